@@ -1,0 +1,47 @@
+# `make` only builds. The targets that install packages or need root are in tests/targets.mk.
+VERSION := 0.1.0
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+LIBRARIES := libbpf libelf glib-2.0 jansson
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Werror
+USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DJLEAKBPF_VERSION='"$(VERSION)"' $(WARNINGS) -Iuser -I. -isystem $(BUILD) \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
+USER_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
+# v3 brings the atomic instructions that return a value.
+BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_x86 -Wall -Wextra -Wno-unused-parameter -Werror \
+	-I. -Ivmlinux -idirafter /usr/include/$(shell $(CC) -dumpmachine)
+
+SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+SKELETON := $(BUILD)/jleakbpf.skel.h
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/jleakbpf
+
+$(BUILD)/jleakbpf: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(USER_LIBS)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(filter $(BUILD)/user/trace/%,$(OBJECTS)): | $(SKELETON)
+
+$(BUILD)/jleakbpf.bpf.o: bpf/jleakbpf.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.debug $<
+	$(BPFTOOL) gen object $@ $@.debug
+
+$(SKELETON): $(BUILD)/jleakbpf.bpf.o
+	$(BPFTOOL) gen skeleton $< name jleakbpf_bpf > $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(BUILD)/jleakbpf.bpf.d
+-include tests/targets.mk

@@ -1,0 +1,80 @@
+#include "base/names.h"
+
+/* A process can invent names without end. Past this many bytes, new ones all read as UNKNOWN_NAME. */
+#define POOL_LIMIT_BYTES (128 << 20)
+#define HASH_SLOT_BYTES 32
+#define UNKNOWN_NAME "<unknown>"
+
+struct names {
+    GHashTable *strings;
+    GHashTable *frames;
+    size_t bytes;
+    const struct frame *unknown;
+};
+
+static guint hash_frame(gconstpointer key)
+{
+    const struct frame *frame = key;
+
+    return (g_direct_hash(frame->class_name) * 31 + g_direct_hash(frame->method)) * 31 + (guint)frame->line;
+}
+
+static gboolean frames_equal(gconstpointer left, gconstpointer right)
+{
+    const struct frame *a = left, *b = right;
+
+    return a->class_name == b->class_name && a->method == b->method && a->file == b->file &&
+           a->line == b->line && a->kind == b->kind;
+}
+
+struct names *names_new(void)
+{
+    struct names *names = g_new0(struct names, 1);
+
+    names->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    names->frames = g_hash_table_new_full(hash_frame, frames_equal, g_free, NULL);
+    names->unknown =
+        names_frame(names, (struct frame){UNKNOWN_NAME, UNKNOWN_NAME, NULL, LINE_UNKNOWN, FRAME_UNKNOWN});
+    return names;
+}
+
+void names_free(struct names *names)
+{
+    if (!names)
+        return;
+    g_hash_table_unref(names->frames);
+    g_hash_table_unref(names->strings);
+    g_free(names);
+}
+
+static const void *intern(struct names *names, GHashTable *table, const void *value, size_t size)
+{
+    void *kept = g_hash_table_lookup(table, value);
+
+    if (kept || names->bytes > POOL_LIMIT_BYTES)
+        return kept;
+    kept = g_memdup2(value, size);
+    g_hash_table_add(table, kept);
+    names->bytes += size + HASH_SLOT_BYTES;
+    return kept;
+}
+
+const char *names_string(struct names *names, const char *text)
+{
+    if (!text)
+        return NULL;
+    return intern(names, names->strings, text, strlen(text) + 1) ?: names->unknown->class_name;
+}
+
+const struct frame *names_frame(struct names *names, struct frame frame)
+{
+    frame.class_name = names_string(names, frame.class_name);
+    frame.method = names_string(names, frame.method);
+    frame.file = names_string(names, frame.file);
+    return intern(names, names->frames, &frame, sizeof(frame)) ?: names->unknown;
+}
+
+const struct frame *names_unknown_frame(struct names *names)
+{
+    return names->unknown;
+}

@@ -1,0 +1,51 @@
+/* One copy of each string and frame of a traced JVM, so that equal ones are equal pointers. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* The values that java.lang.StackTraceElement uses. */
+enum {
+    LINE_UNKNOWN = -1,
+    LINE_NATIVE_METHOD = -2
+};
+
+enum frame_kind {
+    FRAME_JAVA,
+    FRAME_UNKNOWN, /* its code was freed before we read it */
+};
+
+/* Strings are valid UTF-8, and otherwise whatever the JVM holds: control characters too. */
+struct frame {
+    const char *class_name; /* com.acme.Pool$Conn */
+    const char *method;
+    const char *file; /* NULL without debug information */
+    int line;
+    enum frame_kind kind;
+};
+
+enum stack_end {
+    STACK_COMPLETE,
+    STACK_TOO_DEEP, /* cut at STACK_DEPTH_LIMIT */
+    STACK_BROKEN,   /* the outer frames, or all of them, could not be read */
+};
+
+enum {
+    STACK_DEPTH_LIMIT = 256
+};
+
+struct stack {
+    const struct frame **frames; /* innermost first */
+    guint depth;
+    enum stack_end end;
+};
+
+struct names;
+
+struct names *names_new(void);
+void names_free(struct names *names);
+
+/* Results live as long as `names`. NULL stays NULL. */
+const char *names_string(struct names *names, const char *text);
+const struct frame *names_frame(struct names *names, struct frame frame);
+const struct frame *names_unknown_frame(struct names *names);

@@ -1,0 +1,104 @@
+/* What the tracer tells the ledger. Every string and frame belongs to ledger_names(). */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/names.h"
+
+enum source {
+    SOURCE_FINALIZABLE,
+};
+
+/* What makes a site: a class and the stack that created it. */
+struct origin {
+    const char *class_name;
+    enum source source;
+    struct stack stack;
+    guint own_constructors; /* leading frames that construct the object itself; the `new` line follows them */
+};
+
+enum {
+    NO_SITE = -1
+};
+
+struct jvm_identity {
+    int pid;
+    const char *java_version; /* 17.0.15+6 */
+    const char *collector;    /* G1, Parallel, Serial */
+};
+
+/* One site at one moment. Its `created` is the sum of the four counts. */
+struct tally {
+    uint64_t live, queued, freed, unknown;
+    uint64_t live_bytes, queued_bytes; /* the objects themselves, not what they hold */
+    double oldest_age_s;               /* of the live and queued ones */
+    double oldest_queued_age_s;        /* since its birth */
+};
+
+struct tracked_object {
+    uint64_t id, address;
+    int site;
+    bool queued;
+};
+
+struct class_count {
+    const char *class_name;
+    uint64_t count;
+};
+
+enum finalizer_activity {
+    FINALIZER_UNSEEN, /* the JVM has no finalizer thread, or we could not read it */
+    FINALIZER_IDLE,
+    FINALIZER_WORKING,
+    FINALIZER_STUCK, /* in one finalize() call for a second or more, and far longer than any that we saw end */
+};
+
+struct finalizer_thread {
+    enum finalizer_activity activity;
+    struct stack stack;
+    const char *object_class; /* of the object in finalize(), or NULL */
+    int object_site;          /* NO_SITE if that object is older than the attach */
+    double object_seen_s;     /* how long we have seen it there */
+};
+
+struct queue_reading {
+    /* When the lists were last read, or negative if never. Long lists are not read for every snapshot: then
+     * this time, and each `queued` count, stay as they were. */
+    double read_at_s;
+    uint64_t length;   /* waiting; not the one in finalize() */
+    GArray *untracked; /* struct class_count: older than the attach, or lost */
+    struct finalizer_thread thread;
+};
+
+/* Each is a running count. */
+enum loss {
+    LOSS_TABLE_FULL,       /* objects not followed because --max-objects was reached */
+    LOSS_TABLE_LATE,       /* objects not followed because they came faster than we could add memory */
+    LOSS_NOT_FOLLOWED,     /* objects dropped because a collection could not be followed */
+    LOSS_CAPTURE_FAILED,   /* objects missed altogether: their class or thread could not be read */
+    LOSS_STACK_TABLE_FULL, /* objects followed with no class or stack, as there were too many distinct stacks */
+    LOSS_STACK_BROKEN,     /* objects whose stack could not be walked to its end */
+    LOSS_FRAME_UNKNOWN,    /* frames whose code was freed before we read it */
+    LOSS_RING_FULL,        /* records (stack names, thread names, --events lines) that the ring had no room for */
+    LOSS_QUEUE_UNREAD,     /* attempts to read the finalizer lists that were given up */
+    LOSS_COUNT
+};
+
+struct snapshot {
+    double time_s;            /* since the attach */
+    uint64_t collections;     /* of any kind, since the attach */
+    uint64_t old_collections; /* those that examined the old objects */
+    GArray *tallies;          /* struct tally, indexed by site; a site past the end has nothing yet */
+    GArray *objects;          /* struct tracked_object; NULL unless asked for */
+    struct queue_reading queue;
+    uint64_t lost[LOSS_COUNT];
+    bool jvm_ended; /* then `queue` is the last reading from before its end */
+};
+
+/* A birth, for --events. */
+struct birth {
+    int64_t unix_time_us;
+    uint64_t id;
+    int site;
+    const char *thread; /* NULL if unknown; valid during the call only */
+};

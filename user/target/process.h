@@ -1,0 +1,30 @@
+/* A process that we read and never change. Its memory and files are untrusted. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct process;
+
+/* Fails if there is no such process, or we may not read it. Errors do not name the pid. */
+struct process *process_open(pid_t pid, GError **error);
+void process_free(struct process *process);
+
+pid_t process_pid(const struct process *process);
+
+/* Becomes readable when the process ends. */
+int process_exit_fd(const struct process *process);
+
+/* A pid can be reused: what was read counts only if this is still true afterwards. */
+bool process_is_alive(const struct process *process);
+
+/* All `size` bytes, or false. */
+bool process_read(const struct process *process, uint64_t address, void *into, size_t size);
+
+/* An unsigned integer of 1, 2, 4 or 8 bytes; 0 if it is unreadable. */
+uint64_t process_read_uint(const struct process *process, uint64_t address, size_t size);
+
+/* A C string that fits in `size` bytes with its NUL, or false. */
+bool process_read_string(const struct process *process, uint64_t address, char *into, size_t size);

@@ -1,0 +1,41 @@
+/* The life of one traced JVM. One thread drives it; nothing here is global. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "ledger/ledger.h"
+
+#define MAX_OBJECTS_DEFAULT 6000000
+#define MAX_OBJECTS_LIMIT 100000000
+
+struct tracer_options {
+    uint32_t max_objects;
+    void (*on_birth)(void *context, const struct birth *birth); /* optional */
+    void *context;
+};
+
+struct tracer;
+
+/* Returns once every probe is armed. The error does not name the pid: the caller adds it. */
+struct tracer *tracer_attach(pid_t pid, const struct tracer_options *options, struct ledger *ledger,
+                             GError **error);
+
+/* Removes the probes. */
+void tracer_free(struct tracer *tracer);
+
+enum tracer_progress {
+    TRACER_WAITED,
+    TRACER_RECORDED, /* the ledger has a new snapshot; the first step always makes one */
+    TRACER_JVM_ENDED,
+};
+
+/* Waits a quarter of a second at most, less if `wake_fd` becomes readable, then does the work that is due. */
+enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd);
+
+/* Records a snapshot now, for a report in mid-trace. */
+void tracer_snapshot(struct tracer *tracer, bool list_objects);
+
+/* Stops capturing and records the last snapshot. May take two seconds to tell a stuck finalize() from a slow
+ * one. Works after the JVM's end too. */
+void tracer_finish(struct tracer *tracer, bool list_objects);
