@@ -1,0 +1,235 @@
+#include "target/library.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/user.h>
+#include <unistd.h>
+
+#include "target/mappings.h"
+#include "target/symbol_table.h"
+
+#define MAX_FILE_BYTES (INT64_C(2) << 30) /* a libjvm with its debug information nears 1 GB */
+
+enum {
+    MAX_PROGRAM_HEADERS = 256
+};
+
+struct library {
+    int fd;
+    char *path, *probe_path;
+    uint64_t load_bias;
+    GArray *code_segments; /* Elf64_Phdr */
+    struct symbol_table *dynsym, *symtab;
+    GStringChunk *function_names;
+};
+
+bool library_is_mapped(const struct process *process, const char *file_name)
+{
+    g_autoptr(GArray) mappings = mappings_find_code(process, file_name, NULL);
+    return mappings && mappings->len > 0;
+}
+
+static bool fail_as_damaged(const struct library *library, GError **error)
+{
+    return fail(error, "%s is damaged, or is not an ELF library. Reinstall the JDK and restart the JVM.",
+                library->path);
+}
+
+/* libelf allocates for every header that a file claims, so those counts are bounded before it sees the file.
+ */
+static bool check_file(const struct library *library, GError **error)
+{
+    struct stat status;
+    Elf64_Ehdr header;
+    if (fstat(library->fd, &status) != 0 ||
+        pread(library->fd, &header, sizeof(header), 0) != sizeof(header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+        return fail_as_damaged(library, error);
+    if (status.st_size > MAX_FILE_BYTES)
+        return fail(error, "%s is larger than 2 GB. Use a JDK whose debug information is in separate files.",
+                    library->path);
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+        header.e_machine != EM_X86_64)
+        return fail(error, "%s is not built for x86-64. Run the program on a 64-bit x86 JDK.", library->path);
+
+    bool has_extended_section_count = header.e_shnum == 0 && header.e_shoff != 0;
+    if (has_extended_section_count || header.e_phnum > MAX_PROGRAM_HEADERS)
+        return fail_as_damaged(library, error);
+    return true;
+}
+
+static bool read_code_segments(struct library *library, Elf *elf)
+{
+    size_t count;
+    const Elf64_Phdr *segments = elf64_getphdr(elf);
+    if (!segments || elf_getphdrnum(elf, &count) != 0 || count > MAX_PROGRAM_HEADERS)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & PF_X))
+            g_array_append_val(library->code_segments, segments[i]);
+    return true;
+}
+
+static bool read_symbol_tables(struct library *library, Elf *elf)
+{
+    for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+        if (!header)
+            return false;
+        if (header->sh_type != SHT_SYMTAB && header->sh_type != SHT_DYNSYM)
+            continue;
+
+        struct symbol_table **table = header->sh_type == SHT_SYMTAB ? &library->symtab : &library->dynsym;
+        if (*table || !(*table = symbol_table_new(library->fd, elf, section)))
+            return false;
+    }
+    return library->symtab || library->dynsym;
+}
+
+static bool read_elf(struct library *library, GError **error)
+{
+    elf_version(EV_CURRENT);
+    /* Not ELF_C_READ_MMAP: the file's owner could truncate it and kill us with SIGBUS. */
+    Elf *elf = elf_begin(library->fd, ELF_C_READ, NULL);
+    bool ok = elf && read_code_segments(library, elf) && read_symbol_tables(library, elf);
+    elf_end(elf);
+    return ok || fail_as_damaged(library, error);
+}
+
+/* The loader maps just the pages of a code segment; any other view of the file says nothing about the bias.
+ */
+static bool find_load_bias(struct library *library, const struct mapping *mapping, GError **error)
+{
+    uint64_t mapped_end = mapping->file_offset + (mapping->end - mapping->start);
+    for (guint i = 0; i < library->code_segments->len; i++) {
+        const Elf64_Phdr *segment = &g_array_index(library->code_segments, Elf64_Phdr, i);
+        uint64_t pages_start = segment->p_offset & PAGE_MASK;
+        uint64_t pages_end = (segment->p_offset + segment->p_filesz + PAGE_SIZE - 1) & PAGE_MASK;
+        if (mapping->file_offset >= pages_start && mapped_end <= pages_end) {
+            library->load_bias = mapping->start - mapping->file_offset + segment->p_offset - segment->p_vaddr;
+            return true;
+        }
+    }
+    return fail(error, "%s is mapped, but not loaded as a library. If the JVM is still starting, try again.",
+                library->path);
+}
+
+static struct library *open_mapping(const struct process *process, const struct mapping *mapping,
+                                    GError **error)
+{
+    int fd = mapping_open(process, mapping, error);
+    if (fd < 0)
+        return NULL;
+
+    struct library *library = g_new(struct library, 1);
+    *library = (struct library){
+        .fd = fd,
+        .path = g_strdup(mapping->path),
+        .probe_path = g_strdup_printf("/proc/self/fd/%d", fd),
+        .code_segments = g_array_new(false, false, sizeof(Elf64_Phdr)),
+        .function_names = g_string_chunk_new(1024),
+    };
+    if (!check_file(library, error) || !read_elf(library, error) || !find_load_bias(library, mapping, error))
+        g_clear_pointer(&library, library_free);
+    return library;
+}
+
+struct library *library_open(const struct process *process, const char *file_name, GError **error)
+{
+    g_autoptr(GArray) mappings = mappings_find_code(process, file_name, error);
+    if (!mappings)
+        return NULL;
+
+    struct library *library = NULL;
+    for (guint i = 0; i < mappings->len && !library; i++) {
+        bool is_last_chance = i + 1 == mappings->len;
+        library =
+            open_mapping(process, &g_array_index(mappings, struct mapping, i), is_last_chance ? error : NULL);
+    }
+    if (mappings->len == 0)
+        fail(error, "the process has not loaded %s. Check that it is a running JVM.", file_name);
+    return library;
+}
+
+void library_free(struct library *library)
+{
+    if (!library)
+        return;
+    symbol_table_free(library->dynsym);
+    symbol_table_free(library->symtab);
+    g_string_chunk_free(library->function_names);
+    g_array_unref(library->code_segments);
+    g_free(library->probe_path);
+    g_free(library->path);
+    close(library->fd);
+    g_free(library);
+}
+
+const char *library_path(const struct library *library)
+{
+    return library->path;
+}
+
+const char *library_probe_path(const struct library *library)
+{
+    return library->probe_path;
+}
+
+bool library_has_symtab(const struct library *library)
+{
+    return library->symtab != NULL;
+}
+
+uint64_t library_address(const struct library *library, const char *symbol)
+{
+    struct symbol_search exported = {.text = symbol, .match = SYMBOL_EXACT};
+    if (symbol_table_next(library->dynsym, &exported))
+        return library->load_bias + exported.symbol.st_value;
+
+    struct symbol_search internal = {.text = symbol, .match = SYMBOL_EXACT};
+    if (symbol_table_next(library->symtab, &internal))
+        return library->load_bias + internal.symbol.st_value;
+    return 0;
+}
+
+static bool is_whole_function(const struct symbol_search *search)
+{
+    return ELF64_ST_TYPE(search->symbol.st_info) == STT_FUNC && !strstr(search->name, ".cold") &&
+           !strstr(search->name, ".part") && !strstr(search->name, ".localalias");
+}
+
+static bool find_code_offset(const struct library *library, uint64_t link_address, uint64_t *file_offset)
+{
+    for (guint i = 0; i < library->code_segments->len; i++) {
+        const Elf64_Phdr *segment = &g_array_index(library->code_segments, Elf64_Phdr, i);
+        if (link_address - segment->p_vaddr < segment->p_filesz) {
+            *file_offset = link_address - segment->p_vaddr + segment->p_offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+size_t library_functions(const struct library *library, const char *prefix, struct function *found,
+                         size_t capacity)
+{
+    const struct symbol_table *tables[] = {library->dynsym, library->symtab};
+    g_autoptr(GHashTable) seen_offsets = g_hash_table_new(NULL, NULL);
+    size_t count = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        struct symbol_search search = {.text = prefix, .match = SYMBOL_PREFIX};
+        while (symbol_table_next(tables[i], &search)) {
+            uint64_t offset;
+            if (!is_whole_function(&search) || !find_code_offset(library, search.symbol.st_value, &offset) ||
+                !g_hash_table_add(seen_offsets, GSIZE_TO_POINTER(offset)))
+                continue;
+            if (count < capacity) {
+                found[count].symbol = g_string_chunk_insert_const(library->function_names, search.name);
+                found[count].file_offset = offset;
+            }
+            count++;
+        }
+    }
+    return count;
+}

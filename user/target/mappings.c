@@ -1,0 +1,118 @@
+#include "target/mappings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DELETED_SUFFIX " (deleted)"
+
+enum {
+    MAX_LINE_BYTES = PATH_MAX + 128,
+    MAX_LINES = 4 << 20, /* four times the vm.max_map_count of the most generous distributions */
+    MAX_MATCHES = 8,
+};
+
+static void fail_to_open(const char *what, int cause, GError **error)
+{
+    if (cause == EPERM || cause == EACCES)
+        fail(error,
+             "no privilege to open %s. Run jleakbpf as root with sudo, or grant it CAP_SYS_ADMIN, "
+             "CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.",
+             what);
+    else
+        fail(error, "cannot open %s (%s). Check that the process is still running, and try again.", what,
+             g_strerror(cause));
+}
+
+static void mapping_clear(void *mapping)
+{
+    g_free(((struct mapping *)mapping)->path);
+}
+
+static bool parse_code_mapping(char *line, const char *file_name, struct mapping *mapping)
+{
+    char *path = strchr(line, '/');
+    if (!path)
+        return false;
+    if (g_str_has_suffix(path, DELETED_SUFFIX))
+        path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
+    if (strcmp(strrchr(path, '/') + 1, file_name) != 0)
+        return false;
+
+    char permissions[5];
+    int path_column = 0;
+    sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &mapping->start, &mapping->end,
+           permissions, &mapping->file_offset, &path_column);
+    if (line + path_column != path || permissions[2] != 'x')
+        return false;
+
+    /* The process chose the path, and it ends up on a terminal. */
+    mapping->path = g_utf8_make_valid(path, -1);
+    for (char *c = mapping->path; *c; c++)
+        if (g_ascii_iscntrl(*c))
+            *c = '?';
+    return true;
+}
+
+GArray *mappings_find_code(const struct process *process, const char *file_name, GError **error)
+{
+    g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", process_pid(process));
+    FILE *maps = fopen(maps_path, "re");
+    if (!maps) {
+        fail_to_open("the process's memory map", errno, error);
+        return NULL;
+    }
+
+    GArray *found = g_array_new(false, false, sizeof(struct mapping));
+    g_array_set_clear_func(found, mapping_clear);
+    char line[MAX_LINE_BYTES];
+    bool at_line_start = true; /* the rest of an overlong path must not pass for a line */
+    for (int i = 0; i < MAX_LINES && found->len < MAX_MATCHES && fgets(line, sizeof(line), maps); i++) {
+        char *newline = strchr(line, '\n');
+        if (newline && at_line_start) {
+            *newline = '\0';
+            struct mapping mapping;
+            if (parse_code_mapping(line, file_name, &mapping))
+                g_array_append_val(found, mapping);
+        }
+        at_line_start = newline != NULL;
+    }
+    fclose(maps);
+    return found;
+}
+
+static int reopen_if_regular(int handle, const char *name, GError **error)
+{
+    struct stat status;
+    if (fstat(handle, &status) != 0 || !S_ISREG(status.st_mode)) {
+        fail(error, "%s is not a regular file. Check that the process is a JVM.", name);
+        return -1;
+    }
+
+    /* Without O_NONBLOCK, the file's owner could stall us with a lease. */
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
+    int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        fail_to_open(name, errno, error);
+    return fd;
+}
+
+int mapping_open(const struct process *process, const struct mapping *mapping, GError **error)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process_pid(process),
+                                            mapping->start, mapping->end);
+    /* O_PATH first, because merely opening a device can have effects. */
+    int handle = open(link, O_PATH | O_CLOEXEC);
+    if (handle < 0) {
+        fail_to_open(mapping->path, errno, error);
+        return -1;
+    }
+    int fd = reopen_if_regular(handle, mapping->path, error);
+    close(handle);
+    return fd;
+}

@@ -1,0 +1,17 @@
+/* Where a process has a file mapped as code, from /proc/PID/maps. */
+#pragma once
+
+#include "target/process.h"
+
+struct mapping {
+    uint64_t start, end;
+    uint64_t file_offset;
+    char *path; /* without " (deleted)" */
+};
+
+/* The first few executable mappings of files with this name, as `struct mapping`; perhaps none. */
+GArray *mappings_find_code(const struct process *process, const char *file_name, GError **error);
+
+/* Opens the mapped file itself for reading, whatever its path leads to by now. -1 unless it is a regular
+ * file. */
+int mapping_open(const struct process *process, const struct mapping *mapping, GError **error);

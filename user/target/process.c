@@ -1,0 +1,157 @@
+#include "target/process.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <unistd.h>
+
+#include "target/proc_status.h"
+
+#define FIND_THE_JVM "Find the JVM's pid with `pgrep -a java`."
+
+enum {
+    PF_KTHREAD = 0x00200000 /* among the flags in /proc/PID/stat */
+};
+
+struct process {
+    pid_t pid;
+    int pidfd;
+};
+
+static bool is_kernel_thread(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+    g_autofree char *stat = NULL;
+    if (!g_file_get_contents(path, &stat, NULL, NULL))
+        return false;
+
+    const char *name_end = strrchr(stat, ')');
+    unsigned flags;
+    return name_end && sscanf(name_end, ") %*c %*d %*d %*d %*d %*d %u", &flags) == 1 && (flags & PF_KTHREAD);
+}
+
+static bool fail_as_absent(GError **error)
+{
+    return fail(error, "no such process. " FIND_THE_JVM);
+}
+
+/* The errno for a thread's id differs between kernels, so /proc decides. */
+static bool explain_no_pidfd(pid_t pid, int cause, GError **error)
+{
+    g_autofree char *owner = proc_status_field(pid, pid, "Tgid");
+    if (owner && atoi(owner) != pid)
+        return fail(error, "this is the id of a thread, not of a process. Use its process's pid, %s.", owner);
+    if (cause == ESRCH || cause == EINVAL || cause == ENOENT)
+        return fail_as_absent(error);
+    return fail(error,
+                "cannot watch the process (pidfd_open: %s). Check the limit on open files, and that no "
+                "seccomp profile blocks the call.",
+                g_strerror(cause));
+}
+
+static bool explain_unreadable(const struct process *process, int cause, GError **error)
+{
+    if (is_kernel_thread(process->pid))
+        return fail(error, "this is a kernel thread, not a JVM. " FIND_THE_JVM);
+
+    g_autofree char *state = proc_status_field(process->pid, process->pid, "State");
+    if (state && state[0] == 'Z' && process_is_alive(process))
+        return fail(error, "its main thread is a zombie, which hides the memory of the others. Start the JVM "
+                           "from a launcher that keeps its main thread, as `java` does.");
+    if (state && state[0] == 'Z')
+        return fail(error, "the process has ended and is a zombie. " FIND_THE_JVM);
+    if (cause == ESRCH)
+        return fail_as_absent(error);
+    if (cause == EPERM)
+        return fail(error, "no privilege to read the process. Run jleakbpf as root with sudo, or grant it "
+                           "CAP_SYS_ADMIN, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.");
+    return fail(
+        error,
+        "cannot read the process (process_vm_readv: %s). Check that no seccomp profile blocks the call.",
+        g_strerror(cause));
+}
+
+static bool check_readable(const struct process *process, GError **error)
+{
+    /* The kernel checks our right to read before it looks at the address. */
+    char byte;
+    if (process_read(process, 0, &byte, 1) || errno == EFAULT)
+        return true;
+    return explain_unreadable(process, errno, error);
+}
+
+struct process *process_open(pid_t pid, GError **error)
+{
+    int pidfd = pidfd_open(pid, 0);
+    if (pidfd < 0) {
+        explain_no_pidfd(pid, errno, error);
+        return NULL;
+    }
+
+    struct process *process = g_new(struct process, 1);
+    *process = (struct process){.pid = pid, .pidfd = pidfd};
+    if (!check_readable(process, error))
+        g_clear_pointer(&process, process_free);
+    return process;
+}
+
+void process_free(struct process *process)
+{
+    if (!process)
+        return;
+    close(process->pidfd);
+    g_free(process);
+}
+
+pid_t process_pid(const struct process *process)
+{
+    return process->pid;
+}
+
+int process_exit_fd(const struct process *process)
+{
+    return process->pidfd;
+}
+
+bool process_is_alive(const struct process *process)
+{
+    struct pollfd ended = {.fd = process->pidfd, .events = POLLIN};
+    return TEMP_FAILURE_RETRY(poll(&ended, 1, 0)) == 0;
+}
+
+bool process_read(const struct process *process, uint64_t address, void *into, size_t size)
+{
+    struct iovec local = {into, size};
+    struct iovec remote = {(void *)address, size};
+    ssize_t copied = process_vm_readv(process->pid, &local, 1, &remote, 1, 0);
+    return copied >= 0 && (size_t)copied == size;
+}
+
+uint64_t process_read_uint(const struct process *process, uint64_t address, size_t size)
+{
+    uint64_t little_endian = 0;
+    if (size > sizeof(little_endian) || !process_read(process, address, &little_endian, size))
+        return 0;
+    return little_endian;
+}
+
+bool process_read_string(const struct process *process, uint64_t address, char *into, size_t size)
+{
+    /* A page at a time, since the one after the string may be unmapped. */
+    for (size_t done = 0; done < size;) {
+        size_t piece = MIN(size - done, PAGE_SIZE - (address + done) % PAGE_SIZE);
+        if (!process_read(process, address + done, into + done, piece))
+            break;
+        if (memchr(into + done, '\0', piece))
+            return true;
+        done += piece;
+    }
+    if (size > 0)
+        into[0] = '\0';
+    return false;
+}
