@@ -1,0 +1,1 @@
+"""Starts workloads and tracers, for the end-to-end tests and the benchmark."""
