@@ -1,0 +1,27 @@
+"""Commands that run their arguments in private namespaces. Nothing that they mount is seen outside."""
+import shlex
+import subprocess
+
+NOBODY = 65534
+
+
+def _after(script, *unshare_options):
+    unshare = ["unshare", "--mount", "--propagation", "private", *unshare_options]
+    return [*unshare, "sh", "-ec", f'{script}\nexec "$@"', "sh"]
+
+
+def with_folder_replaced(folder, files):
+    """The folder holds only `files`, a {name: text}."""
+    writes = [f"echo {shlex.quote(text)} > {folder}/{name}" for name, text in files.items()]
+    return _after("\n".join([f"mount -t tmpfs none {folder}", *writes]))
+
+
+def in_container(mounts):
+    """As nobody, with pid 1. `mounts` is a {new folder: existing folder}."""
+    binds = [shlex.join(["mount", "--mkdir", "--bind", str(outer), str(inner)]) for inner, outer in mounts.items()]
+    as_nobody = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "--pdeathsig", "keep"]
+    return _after("\n".join([*binds, "cd /"]), "--pid", "--kill-child", "--mount-proc") + as_nobody
+
+
+def only_child(pid):
+    return int(subprocess.check_output(["pgrep", "--parent", str(pid)]))

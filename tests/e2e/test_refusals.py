@@ -1,0 +1,93 @@
+"""What cannot be traced gets status 1 and one line with the pid and the cause."""
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.tracer import run_tracer, tracer_path
+from launchers import NOBODY, with_folder_replaced
+
+
+def assert_refused(pid, cause, *options, **how):
+    result = run_tracer("-p", pid, "-d", "1s", *options, **how)
+    assert (result.returncode, result.stdout) == (1, ""), result.stderr
+    [line] = result.stderr.splitlines()
+    assert re.search(rf"\b{pid}\b", line)
+    assert re.search(cause, line, re.I)
+
+
+@pytest.fixture
+def start_impostor(running, tmp_path):
+    """Starts a `cat` that has loaded empty libraries of the given names."""
+    def start(*library_names):
+        libraries = [str(tmp_path / name) for name in library_names]
+        for library in libraries:
+            subprocess.run(["cc", "-shared", "-x", "c", "/dev/null", "-o", library], check=True)
+        cat = running.enter_context(subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
+                                                     env={**os.environ, "LD_PRELOAD": " ".join(libraries)}))
+        cat.stdin.write(b"loaded\n")
+        cat.stdout.readline()
+        return cat
+
+    return start
+
+
+def test_no_such_process():
+    never_a_pid = int(Path("/proc/sys/kernel/pid_max").read_text())
+    assert_refused(never_a_pid, "no such process")
+
+
+def test_not_a_jvm(start_impostor):
+    assert_refused(start_impostor().pid, "not a .*JVM")
+
+
+def test_a_libjvm_that_is_not_hotspot(start_impostor):
+    assert_refused(start_impostor("libjvm.so").pid, "HotSpot")
+
+
+def test_openj9(start_impostor):
+    assert_refused(start_impostor("libjvm.so", "libj9vm29.so").pid, "OpenJ9.*-Xtrace")
+
+
+def test_a_thread_id(start_jvm):
+    jvm = start_jvm()
+    thread = next(task for task in os.listdir(f"/proc/{jvm.pid}/task") if int(task) != jvm.pid)
+    assert_refused(thread, rf"thread.*\b{jvm.pid}\b")
+
+
+def test_no_privilege(start_jvm, public_folder):
+    program = shutil.copy(tracer_path(), public_folder)
+    assert_refused(start_jvm().pid, "sudo", program=program, user=NOBODY, group=NOBODY, extra_groups=[])
+
+
+@pytest.mark.parametrize("folder, files, cause", [
+    ("/sys/kernel/security", {"lockdown": "none integrity [confidentiality]"}, "lockdown"),
+    ("/sys/kernel/btf", {}, "BTF"),
+    ("/sys/bus/event_source/devices", {}, "uprobe"),
+], ids=["lockdown", "no BTF", "no uprobes"])
+def test_a_kernel_that_cannot_trace(start_jvm, folder, files, cause):
+    assert_refused(start_jvm().pid, cause, launcher=with_folder_replaced(folder, files))
+
+
+@pytest.mark.parametrize("version, flag, cause", [
+    (8, "-XX:+UseConcMarkSweepGC", "CMS"),
+    (11, "-XX:+UseConcMarkSweepGC", "CMS"),
+    (17, "-XX:+UseEpsilonGC", "Epsilon"),
+])
+def test_a_collector_that_we_cannot_follow(start_jvm, flag, cause):
+    assert_refused(start_jvm("-XX:+UnlockExperimentalVMOptions", flag).pid, cause)
+
+
+def test_a_stripped_libjvm(start_jvm, jdk, tmp_path):
+    stripped = jdk.with_private_libjvm(tmp_path / "jdk")
+    subprocess.run(["strip", stripped.libjvm], check=True)
+    assert_refused(start_jvm(jdk=stripped).pid, "stripped")
+
+
+@pytest.mark.parametrize("option", ["-o", "--events"])
+def test_an_unwritable_output_fails_before_tracing(start_jvm, tmp_path, option):
+    path = str(tmp_path / "no-such-folder/report.json")
+    assert_refused(start_jvm().pid, re.escape(path), option, path)
