@@ -1,0 +1,93 @@
+# Tests, linters, the demo and the benchmark. Each installs what it lacks and then starts a second make,
+# because the Makefile looks for bpftool and the libraries as it is read.
+PYTHON ?= /usr/bin/python3
+WORKERS ?= 3
+PYTEST_FLAGS ?=
+ACCEPT ?= ../shared/accept
+
+JAVAC := javac --release 8 -Xlint:all,-options -Werror
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
+UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+WORKLOADS := $(BUILD)/workloads/workloads/Driver.class
+DEMO := $(BUILD)/demo/com/acme/shop/Shop.class
+EMPTY_PROBE := $(BUILD)/tests/bench/empty_probe
+
+C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] vmlinux/*.h user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch])
+TIDY_USER := $(addprefix tidy/,$(SOURCES) $(wildcard tests/*/*.c))
+SUBMAKE = $(MAKE) --no-print-directory --output-sync=target $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+HARNESS_ENV = JLEAKBPF=$(abspath $(BUILD)/jleakbpf) JLEAKBPF_WORKLOADS=$(abspath $(BUILD)/workloads) \
+	PYTHONDONTWRITEBYTECODE=1
+PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest tests/e2e -n $(WORKERS)
+
+.PHONY: test unit-test e2e-test sweep accept-sweep demo bench lint e2e-setup \
+	linters lint-format lint-shell lint-python tidy/bpf $(TIDY_USER)
+
+test:
+	@$(MAKE) --no-print-directory unit-test
+	@$(MAKE) --no-print-directory e2e-test
+
+unit-test:
+	@scripts/install-packages build test
+	+@$(SUBMAKE) $(UNIT_PROGRAMS)
+	@status=0; for program in $(UNIT_PROGRAMS); do $$program || status=1; done; exit $$status
+
+e2e-test: e2e-setup
+	$(PYTEST) -m 'not sweep' $(PYTEST_FLAGS)
+
+sweep: e2e-setup
+	$(PYTEST) $(PYTEST_FLAGS)
+
+accept-sweep: e2e-setup
+	scripts/accept-sweep $(ACCEPT) $(BUILD)/jleakbpf
+
+e2e-setup:
+	@scripts/install-packages build java test
+	@scripts/install-jdks
+	+@$(SUBMAKE) all $(WORKLOADS)
+
+demo:
+	@scripts/install-packages build java
+	+@$(SUBMAKE) --silent all $(DEMO)
+	@demo/run $(BUILD)/jleakbpf $(BUILD)/demo
+
+bench:
+	@scripts/install-packages build java test
+	+@$(SUBMAKE) all $(WORKLOADS) $(EMPTY_PROBE)
+	$(HARNESS_ENV) PYTHONPATH=tests $(PYTHON) tests/bench/capture_cost.py $(EMPTY_PROBE)
+
+lint:
+	@scripts/install-packages build java test lint
+	+@$(SUBMAKE) --keep-going linters
+
+# Java is linted as it is compiled.
+linters: lint-format lint-shell lint-python $(WORKLOADS) $(DEMO) tidy/bpf $(TIDY_USER)
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	@shellcheck scripts/* demo/run .ci/run
+
+lint-python:
+	@$(PYTHON) -m flake8 --config tests/.flake8 tests
+
+tidy/bpf:
+	@clang-tidy --quiet bpf/jleakbpf.bpf.c -- $(BPF_FLAGS) -fno-caret-diagnostics
+
+$(TIDY_USER): tidy/%: % $(SKELETON)
+	@clang-tidy --quiet $< -- $(USER_FLAGS) -fno-caret-diagnostics
+
+$(UNIT_PROGRAMS): %: %.o $(UNIT_SUPPORT:%.c=$(BUILD)/%.o) $(filter-out %/cli/main.o,$(OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(USER_LIBS) -lcmocka
+
+$(EMPTY_PROBE): %: %.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(USER_LIBS)
+
+$(WORKLOADS): $(wildcard tests/workloads/*.java)
+	$(JAVAC) -d $(BUILD)/workloads $^
+
+$(DEMO): $(wildcard demo/*.java)
+	$(JAVAC) -d $(BUILD)/demo $^
+
+-include $(wildcard $(BUILD)/tests/*/*.d)
