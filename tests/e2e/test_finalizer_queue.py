@@ -23,8 +23,8 @@ def assert_stuck_in_blocker(report, jvm):
 def assert_blames(report, text, made_at):
     maker = next(frame for frame in report["finalizer_queue"]["finalizing"]["stack"] if frame["method"] != "<init>")
     assert position(maker) == position(made_at)
-    assert text.index(f"{BLOCKER}.finalize") < text.index(RESOURCE)
-    assert as_java_prints(made_at) in text
+    headline = " ".join(text.split("\n\n")[0].split())
+    assert f"stuck in {BLOCKER}.finalize()" in headline and as_java_prints(made_at) in headline
 
 
 @pytest.mark.parametrize("version, way", STUCK_CASES)
@@ -47,8 +47,8 @@ def test_a_stuck_finalizer_is_the_headline(start_jvm, attach, way):
     assert_stuck_in_blocker(report, jvm)
     assert not report["finalizer_queue"]["finalizing"]["stack"]  # it was made before the attach
     assert resource_counts(report) == {1: Counts(queued=300)}
-    assert {"class": RESOURCE, "count": 700} in report["finalizer_queue"]["untracked"]
-    assert "before the attach" in late.text
+    assert {"class": RESOURCE, "count": 700} in report["finalizer_queue"]["older_than_attach"]
+    assert "Queued objects older than the attach" in late.text
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -94,6 +94,6 @@ def test_the_few_guilty_callers_lead_the_report(start_jvm, attach):
     report = tracer.stop()
     assert_exact(jvm, report, census)
     backlog = [site for site in suspects(report) if site["class"] == RESOURCE]
-    assert [site_number(site["stack"]) for site in backlog] == sorted(
-        guilty, key=lambda number: (-len(census["sites"][number]["dropped"]), number))
+    assert sorted(site_number(site["stack"]) for site in backlog) == guilty
+    assert backlog == sorted(backlog, key=lambda site: -site["queued"])
     assert report["sites"][:len(guilty)] == backlog

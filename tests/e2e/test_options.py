@@ -33,7 +33,7 @@ def test_max_objects_shows_what_it_left_out(start_jvm, attach):
 
 def test_events_stream_every_birth(start_jvm, attach, tmp_path):
     per_site, sites, threads = 5, 64, 4
-    path = tmp_path / "events.jsonl"
+    path, start = tmp_path / "events.jsonl", time.time()
     jvm = start_jvm()
     tracer = attach(jvm, "--events", path, "--objects", "--class", RESOURCE)
     jvm.call("Resources.createEverywhere", per_site, 1)
@@ -45,7 +45,7 @@ def test_events_stream_every_birth(start_jvm, attach, tmp_path):
     for event in events.values():
         assert event["class"] == RESOURCE
         assert event["thread"] == f"creator-{site_number(event['stack']) * threads // sites}"
-        assert event["time"]
+        assert start <= event["time"] <= time.time()
     listed = [(entry["id"], site["stack"]) for site in sites_of(report, RESOURCE) for entry in site["objects"]]
     assert listed
     assert all(events[object_id]["stack"] == stack for object_id, stack in listed)
@@ -72,7 +72,7 @@ def test_top_limits_the_text_report_only(start_jvm, attach, tmp_path):
     sites = sites_of(tracer.stop(), RESOURCE)
     assert [site_number(site["stack"]) for site in sites] == [4, 3, 2, 1, 0]
     text = path.read_text()
-    assert [f"{site['live']:,}" in text for site in sites] == [True, True, False, False, False]
+    assert [f"{site['live']:,} live" in text for site in sites] == [True, True, False, False, False]
     creation = next(frame for frame in sites[0]["stack"] if frame["method"] != "<init>")
     assert as_java_prints(creation) in text
     assert tracer.text == text
@@ -80,10 +80,11 @@ def test_top_limits_the_text_report_only(start_jvm, attach, tmp_path):
 
 def test_interval_prints_reports_during_the_trace(start_jvm, attach):
     jvm = start_jvm()
-    tracer = attach(jvm, "-i", "1s")
+    tracer = attach(jvm, "-i", "500ms")
     for site, count in (0, 771), (1, 883):
         jvm.call("Resources.keep", site, count)
-        wait_until(lambda: str(count) in tracer.text and RESOURCE in tracer.text, "a report shows the new objects")
+        wait_until(lambda: f"{count} live" in tracer.text, "a report shows the new objects")
+        tracer.await_interim_report(lambda report: resource_counts(report).get(site) == Counts(live=count))
 
     assert resource_counts(tracer.stop()) == {0: Counts(live=771), 1: Counts(live=883)}
 
@@ -139,7 +140,7 @@ def test_a_terminal_gets_a_status_line(start_jvm, attach, running):
     wait_until(lambda: screen_shows(b"Tracing") and screen_shows(b"\n"), "the tracer says Tracing")
     shown.clear()
     jvm.call("Resources.keep", 0, 777)
-    wait_until(lambda: screen_shows(b"777"), "the status line counts the new objects")
+    wait_until(lambda: screen_shows(b"777 live"), "the status line counts the new objects")
 
     assert b"\r" in shown and b"\n" not in shown, "the status line must overwrite itself"
     assert resource_counts(tracer.stop()) == {0: Counts(live=777)}

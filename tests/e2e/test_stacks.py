@@ -65,4 +65,4 @@ def test_a_stack_cut_at_the_depth_limit_says_so(start_jvm, attach):
     assert len(cut["stack"]) >= DEPTH_LIMIT
     assert tuple(map(position, cut["stack"][1:])) == deep[:len(cut["stack"]) - 1]
     assert (whole["stack_end"], cut["stack_end"]) == ("complete", "too_deep")
-    assert "cut" in tracer.text
+    assert tracer.text.count("cut at the depth limit") == 1

@@ -8,7 +8,6 @@ import pytest
 
 from harness.jdk import Jdk
 from harness.jvm import workload_classes
-from harness.waiting import wait_until
 from launchers import NOBODY, in_container, only_child
 from reports import Counts, assert_exact, resource_counts, sites_of
 
@@ -52,20 +51,21 @@ def test_a_libjvm_replaced_on_disk(start_jvm, attach, jdk, tmp_path):
 @pytest.mark.parametrize("ending", ["exit", "kill"])
 def test_the_report_comes_when_the_jvm_ends(start_jvm, attach, ending):
     jvm = start_jvm("-Xmx64m")
-    tracer = attach(jvm, "-i", "1s")
+    tracer = attach(jvm, "-i", "500ms")
     jvm.call("Blocker.block", "SLEEP")
     jvm.call("Resources.discard", 0, 683)
     jvm.call("Resources.queueDropped")
-    # The lists go with the JVM, so let the tracer read them first: it has once it shows a later birth.
-    jvm.call("Resources.keep", 1, 547)
-    wait_until(lambda: "547" in tracer.text and "683" in tracer.text, "a report shows both sites")
-    jvm.call("Resources.keep", 1, 3)
+    # The lists go with the JVM, so let the tracer read them first. The table of objects stays.
+    tracer.await_interim_report(lambda report: resource_counts(report) == {0: Counts(queued=683)})
+    jvm.call("Resources.keep", 1, 550)
     if ending == "exit":
         assert jvm.exit() == 0
     else:
         jvm.process.kill()
 
-    assert resource_counts(tracer.await_report()) == {0: Counts(queued=683), 1: Counts(live=550)}
+    report = tracer.await_report()
+    assert report["jvm_ended"]
+    assert resource_counts(report) == {0: Counts(queued=683), 1: Counts(live=550)}
 
 
 @pytest.mark.parametrize("version", [8, 25])

@@ -57,6 +57,19 @@ class Tracer:
 
     def await_report(self, status=0):
         assert self.process.wait(DEADLINE_S) == status, self.progress[-2000:]
+        return self._read_report()
+
+    def await_interim_report(self, is_wanted):
+        """Under -i, waits for a report of which is_wanted() is true."""
+        def wanted_report_is_written():
+            try:
+                return is_wanted(self._read_report())
+            except (FileNotFoundError, json.JSONDecodeError):  # none has been written yet
+                return False
+
+        wait_until(wanted_report_is_written, "an interim report shows what the workload did")
+
+    def _read_report(self):
         document = json.loads(self._report.read_text())
         assert document["schema"] == 1
         [report] = document["jvms"]
