@@ -1,0 +1,86 @@
+/* Remembers what was found out about a pc, a bytecode or a class, as reads of the JVM set the cost of a walk.
+ * Every line is void once the JVM frees any code or class. */
+#pragma once
+
+#include "bpf/globals.bpf.h"
+
+enum {
+    CODE_CACHE_BITS = 14
+};
+
+/* `check` covers the value too, so a line that two CPUs wrote at once matches no key. */
+struct code_cache_line {
+    __u64 check, value;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1 << CODE_CACHE_BITS);
+    __type(key, __u32);
+    __type(value, struct code_cache_line);
+} code_cache SEC(".maps");
+
+#define CACHED(key, compute)                                                                                  \
+    ({                                                                                                        \
+        __u64 hash_ = mix(0, key), stamp_ = hash_ + state.code_generation * hash_ * 2, value_ = 0;            \
+        __u32 index_ = hash_ >> (64 - CODE_CACHE_BITS);                                                       \
+        volatile struct code_cache_line *line_ = bpf_map_lookup_elem(&code_cache, &index_);                   \
+                                                                                                              \
+        if (line_) {                                                                                          \
+            value_ = line_->value;                                                                            \
+            if (!value_ || (line_->check ^ value_) != stamp_) {                                               \
+                value_ = (compute);                                                                           \
+                line_->value = value_;                                                                        \
+                line_->check = stamp_ ^ value_;                                                               \
+            }                                                                                                 \
+        }                                                                                                     \
+        value_;                                                                                               \
+    })
+
+union class_facts {
+    struct {
+        __u32 fingerprint;
+        __s32 layout_helper;
+    };
+    __u64 bits;
+};
+
+__noinline __u64 describe_class(__u64 klass)
+{
+    union class_facts facts = {.layout_helper = jvm_uint(THIS_JVM, klass + settings.code.klass_layout_helper, 4)};
+
+    if (facts.layout_helper)
+        facts.fingerprint = klass_fingerprint(THIS_JVM, klass);
+    return facts.bits;
+}
+
+static __always_inline __u64 pc_facts(jvm_handle jvm, __u64 pc)
+{
+    return CACHED(pc, describe_pc(jvm, pc));
+}
+
+static __always_inline __u64 bytecode_facts(jvm_handle jvm, __u64 method, __u64 bcp)
+{
+    return CACHED(mix(0, method) + bcp, describe_bytecode(jvm, method, bcp));
+}
+
+static __always_inline union class_facts class_facts(__u64 klass)
+{
+    return (union class_facts){.bits = CACHED(klass, describe_class(klass))};
+}
+
+/* CodeCache::free(blob). Compilers free a scratch buffer for every method; those hold no frames. */
+SEC("uprobe.s")
+int on_code_freed(struct pt_regs *regs)
+{
+    if ((__s32)jvm_uint(THIS_JVM, regs->di + settings.code.blob_frame_words, 4) > 0)
+        __sync_fetch_and_add(&state.code_generation, 1);
+    return 0;
+}
+
+SEC("uprobe.s")
+int on_metadata_freed(struct pt_regs *regs)
+{
+    __sync_fetch_and_add(&state.code_generation, 1);
+    return 0;
+}

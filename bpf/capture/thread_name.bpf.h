@@ -1,0 +1,65 @@
+/* The current thread's Java name. It is read here because a short-lived thread is gone before user space looks. */
+#pragma once
+
+#include "bpf/capture/code_cache.bpf.h"
+
+struct thread_name {
+    /* The String that was read, valid until the next collection. */
+    __u64 string;
+    __u64 collections;
+    __u32 sent_key, sent_generation;
+    struct thread_record record;
+};
+
+/* Returns a hash of the text, or 0. */
+__noinline __u64 read_java_text(__u64 string, struct java_text *text)
+{
+    __u64 array = read_reference(string + settings.threads.string_value);
+    __u32 layout = class_facts(read_klass(array)).layout_helper;
+    __u64 element_shift = layout & LAYOUT_FIELD_MASK;
+    __u64 bytes = jvm_uint(THIS_JVM, array + settings.objects.array_length, 4) << element_shift;
+    __u64 hash;
+
+    if (!text || !layout)
+        return 0;
+    __builtin_memset(text, 0, sizeof(*text));
+    if (bytes > sizeof(text->words))
+        bytes = sizeof(text->words);
+    if (!jvm_read(THIS_JVM, array + (layout >> LAYOUT_HEADER_SIZE_SHIFT & LAYOUT_FIELD_MASK), text->words, bytes))
+        return 0;
+    text->bytes = bytes;
+    text->is_utf16 = !settings.threads.string_coder || jvm_uint(THIS_JVM, string + settings.threads.string_coder, 1);
+    hash = mix(text->is_utf16, bytes + 2);
+    for (__u32 i = 0; i < sizeof(text->words) / WORD; i++)
+        hash = mix(hash, text->words[i]);
+    return hash;
+}
+
+static __always_inline __u64 java_thread_object(__u64 thread)
+{
+    __u64 object = read_word(thread + settings.threads.java_object);
+
+    return settings.threads.java_object_is_handle ? read_word(object) : object;
+}
+
+static __always_inline __u32 thread_key(struct thread_name *known, __u64 thread)
+{
+    __u64 object = java_thread_object(thread);
+    __u64 string = object ? read_reference(object + settings.threads.name) : 0;
+    __u32 generation = state.thread_generation;
+
+    if (!string)
+        return 0;
+    if (string != known->string || known->collections != state.collections) {
+        known->string = string;
+        known->collections = state.collections;
+        known->record.kind = RECORD_THREAD;
+        known->record.key = read_java_text(string, &known->record.name);
+    }
+    if (known->record.key && (known->sent_key != known->record.key || known->sent_generation != generation) &&
+        send_record(&known->record, sizeof(known->record), 0)) {
+        known->sent_key = known->record.key;
+        known->sent_generation = generation;
+    }
+    return known->record.key;
+}

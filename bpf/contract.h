@@ -1,0 +1,289 @@
+/* Everything that the kernel side and user space share: the layout that user space works out before loading,
+ * the state and tables that it maps, and the records of the ring buffer. */
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+/* ---- Layout: read-only. Plain __u32 members are byte offsets unless their name gives another unit. ---- */
+
+enum {
+    CODE_HEAP_LIMIT = 4
+};
+
+struct code_heap {
+    __u64 low, high;
+    __u64 segment_map;
+    __u64 segment_shift;
+};
+
+/* What it takes to step from frame to frame, and to tell one method or class from another. */
+struct code_layout {
+    __u64 interpreter_low, interpreter_high;
+    __u64 call_stub_return;
+    struct code_heap heaps[CODE_HEAP_LIMIT];
+    __u32 bcp_words_below_fp;
+    __u32 thread_anchor, call_wrapper_anchor;
+    __u32 heap_block_bytes;
+    __u32 blob_frame_words, blob_header_size;
+    __u32 nmethod_bytes; /* a blob with a header of this size is an nmethod */
+    __u32 nmethod_compile_id, nmethod_original_pc;
+    __u32 nmethod_deopt_handlers[2];
+    __u32 method_const;
+    __u32 const_method_bytes, const_method_pool, const_method_code_size, const_method_name_index;
+    __u32 pool_bytes, pool_holder;
+    __u32 klass_name, klass_layout_helper;
+    __u32 symbol_length, symbol_body, symbol_random_hash;
+    bool deopt_handlers_are_offsets;
+};
+
+enum klass_encoding {
+    KLASS_WIDE,
+    KLASS_NARROW,
+    KLASS_IN_MARK, /* compact object headers */
+};
+
+struct object_layout {
+    __u64 reference_base, klass_base;
+    __u32 reference_shift, klass_shift;
+    __u32 mark_klass_shift;
+    __u32 klass_encoding;
+    __u32 array_length;
+    __u32 alignment_shift;
+    bool narrow_references;
+};
+
+struct thread_layout {
+    __u32 java_object; /* in JavaThread */
+    __u32 name;        /* in java.lang.Thread */
+    __u32 string_value;
+    __u32 string_coder; /* 0 where strings are char[] */
+    bool java_object_is_handle;
+};
+
+enum collector {
+    COLLECTOR_SERIAL,
+    COLLECTOR_PARALLEL,
+    COLLECTOR_G1,
+};
+
+/* Where a full collection keeps an object's next address. */
+enum forwarding {
+    FORWARDING_POINTER, /* in the mark word */
+    FORWARDING_ENCODED, /* in the mark word, as words from the heap's base */
+    FORWARDING_SUMMARY, /* nowhere: Parallel computes it from its summary tables */
+};
+
+struct g1_layout {
+    __u64 concurrent_tracer; /* vtable */
+    __u64 regions;           /* the array of region pointers */
+    __u64 attributes;        /* the collection-set table */
+    __u32 region_count, region_shift, region_top;
+    __u32 attribute_bytes, attribute_type;
+    __s32 young_type; /* old regions of the collection set have the next value, and all others lower ones */
+    bool judges_at_cleanup; /* its marking may restart after it has reported its references */
+};
+
+struct summary_layout {
+    __u64 end_bits;
+    __u64 regions, blocks;
+};
+
+struct gc_layout {
+    __u64 heap_low, heap_high;
+    __u64 young_tracer; /* vtable */
+    __u64 young_space;  /* a MemRegion; Serial and Parallel */
+    /* The mark bitmap's words are at *(*bitmap_holder + bitmap_words), or at *bitmap_words with no holder. */
+    __u64 bitmap_holder, bitmap_words;
+    __u64 forwarding_base, forwarding_mask;
+    __u64 moving_phase, moving_phase_mask; /* the first eight letters of its name, in lower case */
+    __u64 self_forwarded_bit;              /* 0 where a self-forwarded object points at itself */
+    __u32 collector;
+    __u32 forwarding;
+    bool full_marks_in_bitmap;
+    bool may_skip_moving_phase;
+    struct g1_layout g1;
+    struct summary_layout summary;
+};
+
+struct settings {
+    struct code_layout code;
+    struct object_layout objects;
+    struct thread_layout threads;
+    struct gc_layout gc;
+    __u64 start_ns; /* CLOCK_MONOTONIC */
+    __u32 max_objects;
+    __u32 ring_bytes;
+    bool report_births;
+};
+
+/* ---- Stacks ---- */
+
+enum raw_frame_kind {
+    RAW_UNREADABLE,
+    RAW_INTERPRETED,
+    RAW_COMPILED,
+    RAW_STUB,
+    RAW_DEOPT_HANDLER, /* never recorded: the real pc is saved in the frame */
+};
+
+union frame_facts {
+    struct {
+        __u32 fingerprint; /* tells this code from whatever later reuses its address */
+        __u16 detail;      /* the bytecode index; the frame's words; or the word that holds the real pc */
+        __u16 kind;
+    };
+    __u64 bits;
+};
+
+struct raw_frame {
+    __u64 place; /* the Method of an interpreted frame, else the pc */
+    union frame_facts facts;
+};
+
+enum walk_end {
+    WALK_UNFINISHED,
+    WALK_COMPLETE,
+    WALK_BROKEN,
+};
+
+enum {
+    /* Half again the depth that we show, as stubs and hidden frames are among these. */
+    RAW_FRAME_LIMIT = 384,
+    STACK_SLOTS = 1 << 16,
+    STACK_ID_NONE = 0, /* shared by all objects whose stack found no slot */
+};
+
+enum stack_slot_hash {
+    SLOT_FREE,
+    SLOT_RETIRING, /* user space is about to free it: see trace/stacks.c */
+    SLOT_FIRST_HASH,
+};
+
+/* A stack id is the index of its slot. Objects that are still in the table are counted there, not here. */
+struct stack_slot {
+    __u64 hash;
+    __u64 freed, unknown;
+    __u32 holders; /* table entries and captures in progress */
+    __u32 announced;
+};
+
+/* ---- The table of tracked objects ---- */
+
+enum {
+    CHUNK_SHIFT = 15,
+    CHUNK_ENTRIES = 1 << CHUNK_SHIFT,
+    CHUNKS_PER_TABLE = 4096,
+    BOOKMARKS = 4,
+    TICK_NS = 10 * 1000 * 1000,
+};
+
+enum entry_flags {
+    ENTRY_LEFT_IN_PLACE = 1, /* evacuation failed, and it has not moved since */
+};
+
+struct entry {
+    __u64 address; /* 0 in a hole; written last */
+    __u64 id;
+    __u32 stack_id;
+    __u32 thread_key;
+    __u32 born_tick;
+    __u32 size_words;
+    __u16 placed_at; /* the low bits of `collections` when it came to this address */
+    __u16 flags;
+};
+
+struct chunk {
+    struct entry entries[CHUNK_ENTRIES];
+};
+
+enum table_index {
+    TABLE_YOUNG, /* what every young collection must look at */
+    TABLE_OLD,
+    TABLE_COUNT,
+};
+
+struct table {
+    __u64 fill;     /* low half: slots in use; high half: appends in progress */
+    __u32 capacity; /* written by user space */
+    __u32 rewrites; /* odd while a pass rewrites it */
+};
+
+/* ---- State ---- */
+
+enum kernel_loss {
+    KERNEL_LOSS_TABLE_FULL,
+    KERNEL_LOSS_TABLE_LATE,
+    KERNEL_LOSS_NOT_FOLLOWED,
+    KERNEL_LOSS_CAPTURE_FAILED,
+    KERNEL_LOSS_STACK_TABLE_FULL,
+    KERNEL_LOSS_STACK_BROKEN,
+    KERNEL_LOSS_RING_FULL,
+    KERNEL_LOSS_COUNT
+};
+
+enum pause_stage {
+    STAGE_NONE,
+    STAGE_YOUNG_FOLLOWED,
+    STAGE_FULL_MARKING, /* nothing has moved yet, so user space may still read the heap */
+    STAGE_FULL_MARKED,
+    STAGE_FULL_FOLLOWED,
+};
+
+struct state {
+    struct table tables[TABLE_COUNT];
+    struct entry bookmarks[BOOKMARKS]; /* objects that user space wants to find again after a collection */
+    __u64 last_id;
+    __u64 last_collected_id; /* no collection has seen an object with a higher id */
+    __u64 collections, old_collections;
+    __u64 lost[KERNEL_LOSS_COUNT];
+    __u64 code_generation;   /* changes before the JVM frees code or classes */
+    __u32 thread_generation; /* user space changes it to have thread names sent again */
+    __u32 passes;            /* odd while the tables or bookmarks are being brought up to date */
+    __u32 stage;
+    __u32 capturing;
+};
+
+/* ---- Ring buffer records ---- */
+
+enum record_kind {
+    RECORD_STACK,
+    RECORD_THREAD,
+    RECORD_BIRTH,
+    RECORD_WAKE, /* a table has started a new chunk, or old objects were examined */
+};
+
+struct stack_record {
+    __u32 kind;
+    __u32 stack_id;
+    __u64 klass;
+    __u64 code_generation;
+    __u32 klass_fingerprint;
+    __u16 depth;
+    __u16 end;
+    struct raw_frame frames[RAW_FRAME_LIMIT]; /* only `depth` are sent */
+};
+
+enum {
+    THREAD_NAME_BYTES = 256
+};
+
+struct java_text {
+    __u32 bytes;
+    __u32 is_utf16; /* else Latin-1 */
+    __u64 words[THREAD_NAME_BYTES / sizeof(__u64)];
+};
+
+struct thread_record {
+    __u32 kind;
+    __u32 key; /* a hash of the name; 0 stands for an unknown thread */
+    struct java_text name;
+};
+
+struct birth_record {
+    __u32 kind;
+    __u32 stack_id;
+    __u64 id;
+    __u64 time_ns;
+    __u32 thread_key;
+};

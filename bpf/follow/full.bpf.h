@@ -1,0 +1,47 @@
+/* Full collections of Serial, Parallel and G1. They take two passes, because by the time that new addresses are
+ * known, a live object that stays in place looks like a dead one. */
+#pragma once
+
+#include "bpf/follow/g1.bpf.h"
+#include "bpf/follow/parallel_summary.bpf.h"
+#include "bpf/follow/two_spaces.bpf.h"
+
+static __always_inline enum fate judge_marked(struct entry *entry)
+{
+    __u64 mark;
+
+    if (settings.gc.full_marks_in_bitmap)
+        return judge_by_bitmap(entry);
+    if (!jvm_read(THIS_JVM, entry->address, &mark, sizeof(mark)))
+        return FATE_UNKNOWN;
+    return is_forwarded(mark) ? FATE_ALIVE : FATE_DEAD;
+}
+
+DEFINE_PASS(full_drop_unmarked, judge_marked)
+
+static __always_inline enum fate follow_forwarding(struct entry *entry)
+{
+    const int tag_bits = 2;
+    __u64 mark;
+
+    if (!jvm_read(THIS_JVM, entry->address, &mark, sizeof(mark)))
+        return FATE_UNKNOWN;
+    if (!is_forwarded(mark))
+        return move_entry(entry, entry->address);
+    if (settings.gc.forwarding == FORWARDING_POINTER)
+        return move_entry(entry, mark & ~(__u64)MARK_TAG_MASK);
+    return move_entry(entry, settings.gc.forwarding_base + ((mark & settings.gc.forwarding_mask) >> tag_bits) * WORD);
+}
+
+static __always_inline enum fate judge_compacted(struct entry *entry)
+{
+    enum fate fate = settings.gc.forwarding == FORWARDING_SUMMARY ? follow_summary(entry) : follow_forwarding(entry);
+
+    if (fate != FATE_ALIVE)
+        return fate;
+    if (settings.gc.collector == COLLECTOR_G1)
+        return g1_outside_young(entry);
+    return in_young_space(entry->address) ? FATE_ALIVE : FATE_OLD;
+}
+
+DEFINE_PASS(full_follow_compaction, judge_compacted)

@@ -1,0 +1,162 @@
+/* G1's young and mixed pauses, its marking cycle, and the regions that it frees without evacuating them. */
+#pragma once
+
+#include "bpf/follow/marks.bpf.h"
+
+enum {
+    ATTRIBUTES_PER_READ = 64,
+    ATTRIBUTE_BYTES_LIMIT = 4,
+};
+
+struct region_note {
+    __u64 top;
+    __u32 top_read_in; /* the value of state.passes then */
+    __s32 type;        /* in the collection-set table */
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1); /* user space makes it one per region */
+    __type(key, __u32);
+    __type(value, struct region_note);
+} region_notes SEC(".maps");
+
+static __s8 attributes_read[ATTRIBUTES_PER_READ * ATTRIBUTE_BYTES_LIMIT];
+static bool attributes_unreadable, pause_is_mixed;
+static bool cycle_is_running, sweep_is_due;
+static __u64 cycle_started_after; /* collections */
+
+static __always_inline __u32 region_index(__u64 address)
+{
+    return (address - settings.gc.heap_low) >> settings.gc.g1.region_shift;
+}
+
+static __always_inline struct region_note *region_note(__u32 index)
+{
+    return bpf_map_lookup_elem(&region_notes, &index);
+}
+
+/* Any young pause may free a humongous object, so what could be one stays in the young table. */
+static __always_inline bool may_be_humongous(const struct entry *entry)
+{
+    return (__u64)entry->size_words * WORD * 2 >= 1ULL << settings.gc.g1.region_shift;
+}
+
+static __always_inline enum fate g1_outside_young(const struct entry *entry)
+{
+    return may_be_humongous(entry) ? FATE_ALIVE : FATE_OLD;
+}
+
+static long note_attribute(__u32 index, void *unused)
+{
+    struct region_note *note = region_note(index);
+    __u32 bytes = settings.gc.g1.attribute_bytes, place = index % ATTRIBUTES_PER_READ;
+
+    if (place == 0) {
+        __u64 count = settings.gc.g1.region_count - index;
+
+        if (count > ATTRIBUTES_PER_READ)
+            count = ATTRIBUTES_PER_READ;
+        if (!jvm_read(THIS_JVM, settings.gc.g1.attributes + (__u64)index * bytes, attributes_read, count * bytes))
+            attributes_unreadable = true;
+    }
+    if (note) {
+        note->type = attributes_read[(place * bytes + settings.gc.g1.attribute_type) % sizeof(attributes_read)];
+        if (note->type > settings.gc.g1.young_type)
+            pause_is_mixed = true;
+    }
+    return 0;
+}
+
+/* Every young region is in every collection set, so an entry outside it is old. That shows a promotion one pause
+ * late, and needs no region types. */
+static __always_inline enum fate judge_evacuated(struct entry *entry)
+{
+    const struct region_note *note = region_note(region_index(entry->address));
+
+    if (!note || attributes_unreadable)
+        return FATE_UNKNOWN;
+    return note->type >= settings.gc.g1.young_type ? follow_copy(entry) : g1_outside_young(entry);
+}
+
+DEFINE_PASS(g1_follow_evacuation, judge_evacuated)
+
+static __always_inline void g1_follow_pause(void)
+{
+    attributes_unreadable = pause_is_mixed = false;
+    bpf_loop(settings.gc.g1.region_count, note_attribute, NULL, 0);
+    g1_follow_evacuation(pause_is_mixed || attributes_unreadable);
+}
+
+/* A freed region's top is back at its bottom. */
+static __always_inline enum fate judge_by_top(struct entry *entry)
+{
+    __u32 index = region_index(entry->address);
+    struct region_note *note = region_note(index);
+
+    if (!note)
+        return FATE_UNKNOWN;
+    if (note->top_read_in != state.passes) {
+        note->top_read_in = state.passes;
+        note->top = read_word(read_word(settings.gc.g1.regions + (__u64)index * WORD) + settings.gc.g1.region_top);
+    }
+    if (!note->top)
+        return FATE_UNKNOWN;
+    return entry->address < note->top ? FATE_ALIVE : FATE_DEAD;
+}
+
+DEFINE_PASS(g1_sweep, judge_by_top)
+
+/* Marking says nothing of objects that were born or moved since the cycle began, nor of those in regions that
+ * were kept after a failed evacuation. */
+static __always_inline enum fate judge_by_marking(struct entry *entry)
+{
+    __u16 collections_in_place = state.collections - entry->placed_at;
+
+    if (collections_in_place < state.collections - cycle_started_after || entry->flags & ENTRY_LEFT_IN_PLACE)
+        return FATE_ALIVE;
+    return judge_by_bitmap(entry);
+}
+
+DEFINE_PASS(g1_drop_unmarked, judge_by_marking)
+
+static __always_inline void g1_finish_marking(void)
+{
+    if (!cycle_is_running)
+        return;
+    cycle_is_running = false;
+    find_mark_bitmap();
+    g1_drop_unmarked(true);
+    state.old_collections++;
+}
+
+/* In the young pause that starts a marking cycle, before it evacuates. */
+SEC("uprobe.s")
+int on_g1_cycle_start(struct pt_regs *regs)
+{
+    cycle_started_after = state.collections;
+    cycle_is_running = true;
+    return 0;
+}
+
+/* The pause that frees wholly dead regions: Remark, or on JDK 8 Cleanup. */
+SEC("uprobe.s")
+int on_g1_reclaim_pause(struct pt_regs *regs)
+{
+    if (settings.gc.g1.judges_at_cleanup)
+        g1_finish_marking();
+    sweep_is_due = true;
+    return 0;
+}
+
+/* This stands in for a return probe on that pause, which would rewrite the JVM's stack. */
+SEC("uprobe.s")
+int on_safepoint_end(struct pt_regs *regs)
+{
+    if (sweep_is_due) {
+        sweep_is_due = false;
+        g1_sweep(true);
+        wake_user_space();
+    }
+    return 0;
+}

@@ -1,0 +1,69 @@
+/* What the stop-the-world collectors leave in mark words and mark bitmaps. */
+#pragma once
+
+#include "bpf/table/pass.bpf.h"
+
+enum {
+    WORD_BITS = 64
+};
+
+static __u64 mark_bitmap;
+
+static __always_inline void place_entry(struct entry *entry, __u64 address)
+{
+    entry->address = address;
+    entry->placed_at = state.collections;
+    entry->flags &= ~ENTRY_LEFT_IN_PLACE;
+}
+
+static __always_inline bool in_heap(__u64 address)
+{
+    return address >= settings.gc.heap_low && address < settings.gc.heap_high;
+}
+
+static __always_inline enum fate move_entry(struct entry *entry, __u64 address)
+{
+    place_entry(entry, address);
+    return in_heap(address) ? FATE_ALIVE : FATE_UNKNOWN;
+}
+
+/* For an object in the space that a copying collection has just emptied. */
+static __always_inline enum fate follow_copy(struct entry *entry)
+{
+    __u64 mark, copy;
+
+    if (!jvm_read(THIS_JVM, entry->address, &mark, sizeof(mark)))
+        return FATE_UNKNOWN;
+    if (mark & settings.gc.self_forwarded_bit)
+        copy = entry->address;
+    else if (is_forwarded(mark))
+        copy = mark & ~(__u64)MARK_TAG_MASK;
+    else
+        return FATE_DEAD;
+    if (copy != entry->address)
+        return move_entry(entry, copy);
+    entry->flags |= ENTRY_LEFT_IN_PLACE;
+    return FATE_ALIVE;
+}
+
+/* Before each pass that reads it: G1 may have two bitmaps, which swap roles. */
+static __always_inline void find_mark_bitmap(void)
+{
+    __u64 holder = settings.gc.bitmap_holder ? read_word(settings.gc.bitmap_holder) : 0;
+
+    mark_bitmap = read_word(holder + settings.gc.bitmap_words);
+}
+
+static __always_inline __u64 bitmap_index(__u64 address)
+{
+    return (address - settings.gc.heap_low) >> settings.objects.alignment_shift;
+}
+
+static __always_inline enum fate judge_by_bitmap(const struct entry *entry)
+{
+    __u64 bit = bitmap_index(entry->address), word;
+
+    if (!mark_bitmap || !jvm_read(THIS_JVM, mark_bitmap + bit / WORD_BITS * WORD, &word, sizeof(word)))
+        return FATE_UNKNOWN;
+    return word >> bit % WORD_BITS & 1 ? FATE_ALIVE : FATE_DEAD;
+}

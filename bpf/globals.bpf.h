@@ -1,0 +1,71 @@
+/* The settings, the shared state, the ring buffer, and the one way to read the JVM. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/contract.h"
+
+const volatile struct settings settings;
+struct state state;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+/* One loaded object serves one JVM, so the handle carries nothing. */
+typedef int jvm_handle;
+#define THIS_JVM 0
+#define CODE_LAYOUT(jvm) (settings.code)
+/* A global function is verified once, however many paths reach it. */
+#define SLOW_PATH __noinline
+
+/* The probes are sleepable, so this waits for a page that is swapped out or not yet touched. */
+static __always_inline bool jvm_read(jvm_handle jvm, __u64 address, void *into, __u32 size)
+{
+    return bpf_copy_from_user(into, size, (const void *)address) == 0;
+}
+
+#include "bpf/jvm/frames.h"
+#include "bpf/jvm/objects.h"
+
+static __always_inline __u64 read_word(__u64 address)
+{
+    return jvm_uint(THIS_JVM, address, WORD);
+}
+
+static __always_inline __u64 read_reference(__u64 address)
+{
+    return decode_reference(&settings.objects,
+                            jvm_uint(THIS_JVM, address, settings.objects.narrow_references ? 4 : WORD));
+}
+
+static __always_inline __u64 read_klass(__u64 object)
+{
+    struct object_header header = {0};
+
+    jvm_read(THIS_JVM, object, &header, HEADER_BYTES(settings.objects));
+    return header_klass(&settings.objects, header);
+}
+
+static __always_inline void count_loss(enum kernel_loss reason)
+{
+    __sync_fetch_and_add(&state.lost[reason], 1);
+}
+
+static __always_inline bool send_record(void *record, __u64 size, __u64 wakeup)
+{
+    if (bpf_ringbuf_output(&ring, record, size, wakeup) == 0)
+        return true;
+    count_loss(KERNEL_LOSS_RING_FULL);
+    return false;
+}
+
+static __always_inline void wake_user_space(void)
+{
+    __u32 kind = RECORD_WAKE;
+
+    /* If the ring is full, it is awake already. */
+    bpf_ringbuf_output(&ring, &kind, sizeof(kind), BPF_RB_FORCE_WAKEUP);
+}

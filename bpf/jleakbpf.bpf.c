@@ -1,0 +1,12 @@
+/* The kernel side: one object, loaded once for each JVM and specialised by `settings`.
+ *
+ *   jvm/       how HotSpot lays out code, frames and objects; user space compiles these too
+ *   capture/   a new object gets an id, a stack id and an entry
+ *   table/     the entries, and the passes that rewrite them
+ *   follow/    what each collector did with them
+ */
+#include "bpf/capture/finalizable.bpf.h"
+#include "bpf/follow/pauses.bpf.h"
+
+/* The kernel keeps some helpers that we need for programs under a GPL-compatible licence. */
+char LICENSE[] SEC("license") = "Dual BSD/GPL";

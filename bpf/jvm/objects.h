@@ -1,0 +1,43 @@
+/* Object headers and references. Both sides compile this file. */
+#pragma once
+
+#include "bpf/contract.h"
+
+enum {
+    MARK_TAG_MASK = 3,
+    MARK_FORWARDED = 3, /* also "marked", in a full collection that marks in headers */
+    /* Klass::_layout_helper of an instance is its size, with this flag; of an array it holds these fields. */
+    LAYOUT_SLOW_PATH_BIT = 1,
+    LAYOUT_HEADER_SIZE_SHIFT = 16,
+    LAYOUT_FIELD_MASK = 0xff,
+};
+
+struct object_header {
+    __u64 mark, klass;
+};
+
+/* An object of a compact header may be no longer than the mark. */
+#define HEADER_BYTES(layout) ((layout).klass_encoding == KLASS_IN_MARK ? 8 : 16)
+
+static inline __u64 header_klass(const volatile struct object_layout *layout, struct object_header header)
+{
+    __u64 narrow = (__u32)header.klass;
+
+    if (layout->klass_encoding == KLASS_WIDE)
+        return header.klass;
+    if (layout->klass_encoding == KLASS_IN_MARK)
+        narrow = header.mark >> layout->mark_klass_shift;
+    return narrow ? layout->klass_base + (narrow << layout->klass_shift) : 0;
+}
+
+static inline __u64 decode_reference(const volatile struct object_layout *layout, __u64 stored)
+{
+    if (!layout->narrow_references || !stored)
+        return stored;
+    return layout->reference_base + (stored << layout->reference_shift);
+}
+
+static inline bool is_forwarded(__u64 mark)
+{
+    return (mark & MARK_TAG_MASK) == MARK_FORWARDED;
+}

@@ -1,0 +1,66 @@
+/* Gives each distinct stack an id, and counts the objects of that stack that have left the table. */
+#pragma once
+
+#include "bpf/globals.bpf.h"
+
+enum {
+    STACK_PROBES = 32
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, STACK_SLOTS);
+    __type(key, __u32);
+    __type(value, struct stack_slot);
+} stack_slots SEC(".maps");
+
+static __always_inline struct stack_slot *stack_slot(__u32 stack_id)
+{
+    return bpf_map_lookup_elem(&stack_slots, &stack_id);
+}
+
+/* Counting before the second look keeps user space from freeing the slot under us. */
+static __always_inline bool hold_slot(struct stack_slot *slot, __u64 hash)
+{
+    __sync_fetch_and_add(&slot->holders, 1);
+    if (*(volatile __u64 *)&slot->hash == hash)
+        return true;
+    __sync_fetch_and_add(&slot->holders, -1);
+    return false;
+}
+
+/* Takes the first slot that is free or has this hash. So one stack may get two ids; user space joins them. */
+__noinline __u32 hold_stack_id(__u64 hash)
+{
+    struct stack_slot *slot;
+
+    hash |= SLOT_FIRST_HASH;
+    for (__u32 probe = 0; probe < STACK_PROBES; probe++) {
+        __u32 stack_id = ((hash >> 32) + probe) % STACK_SLOTS;
+
+        slot = stack_slot(stack_id);
+        if (!slot || stack_id == STACK_ID_NONE)
+            continue;
+        if (slot->hash == SLOT_FREE)
+            __sync_val_compare_and_swap(&slot->hash, SLOT_FREE, hash);
+        if (*(volatile __u64 *)&slot->hash == hash && hold_slot(slot, hash))
+            return stack_id;
+    }
+    count_loss(KERNEL_LOSS_STACK_TABLE_FULL);
+    slot = stack_slot(STACK_ID_NONE);
+    if (slot)
+        __sync_fetch_and_add(&slot->holders, 1);
+    return STACK_ID_NONE;
+}
+
+/* The entry leaves the table, or never got into it. */
+static __always_inline void release_stack_id(const struct entry *entry, bool proved_dead)
+{
+    struct stack_slot *slot = stack_slot(entry->stack_id);
+
+    if (!slot)
+        return;
+    __sync_fetch_and_add(proved_dead ? &slot->freed : &slot->unknown, 1);
+    __sync_fetch_and_add(&slot->holders, -1);
+}

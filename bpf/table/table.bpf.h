@@ -1,0 +1,67 @@
+/* The two tables of tracked objects: dense arrays, in chunks that user space adds ahead of need. Any thread may
+ * append; only a pass (pass.bpf.h) changes or removes an entry. */
+#pragma once
+
+#include "bpf/globals.bpf.h"
+
+#define ONE_APPEND (1ULL << 32)
+
+/* Appends check for room before they take a slot, so this many may overshoot together. */
+enum {
+    APPEND_RACE_MARGIN = 1024
+};
+
+struct chunk_map {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct chunk));
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __uint(max_entries, (TABLE_COUNT * CHUNKS_PER_TABLE));
+    __type(key, __u32);
+    __array(values, struct chunk_map);
+} chunks SEC(".maps");
+
+static __always_inline __u32 table_length(enum table_index table)
+{
+    return (__u32)state.tables[table].fill;
+}
+
+static __always_inline struct entry *table_entry(enum table_index table, __u32 index)
+{
+    __u32 key = table * CHUNKS_PER_TABLE + (index >> CHUNK_SHIFT), only = 0;
+    void *map = bpf_map_lookup_elem(&chunks, &key);
+    struct chunk *chunk = map ? bpf_map_lookup_elem(map, &only) : NULL;
+
+    return chunk ? &chunk->entries[index % CHUNK_ENTRIES] : NULL;
+}
+
+static __always_inline void publish_entry(struct entry *slot, const struct entry *entry)
+{
+    const __u32 rest = __builtin_offsetof(struct entry, id);
+
+    __builtin_memcpy(&slot->id, &entry->id, sizeof(*entry) - rest);
+    barrier();
+    slot->address = entry->address;
+}
+
+static __always_inline bool table_append(enum table_index table, const struct entry *entry)
+{
+    struct entry *slot;
+    __u32 index;
+
+    if (table_length(table) + APPEND_RACE_MARGIN >= state.tables[table].capacity)
+        return false;
+    index = __sync_fetch_and_add(&state.tables[table].fill, ONE_APPEND + 1);
+    slot = table_entry(table, index);
+    if (slot)
+        publish_entry(slot, entry);
+    __sync_fetch_and_add(&state.tables[table].fill, -ONE_APPEND);
+    if (index % CHUNK_ENTRIES == CHUNK_ENTRIES - 1)
+        wake_user_space();
+    return slot;
+}

@@ -1,0 +1,12 @@
+/* The kernel types that the probes use. libbpf relocates their fields against the running kernel's BTF. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/types.h>
+#include <stdbool.h>
+
+struct task_struct;
+
+struct pt_regs {
+    unsigned long di, si;
+} __attribute__((preserve_access_index));
