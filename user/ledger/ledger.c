@@ -1,0 +1,105 @@
+#include "ledger/ledger.h"
+
+#include "ledger/history.h"
+
+enum {
+    SITE_LIMIT = 200000,
+    FRAME_LIMIT = 16000000,
+    QUEUE_POINTS = 256,
+    SITE_POINTS = 48,
+};
+
+struct ledger {
+    struct names *names;
+    struct history history;
+};
+
+struct ledger *ledger_new(void)
+{
+    struct ledger *ledger = g_new0(struct ledger, 1);
+
+    ledger->names = names_new();
+    ledger->history.sites = sites_new((struct site_limits){SITE_LIMIT, FRAME_LIMIT});
+    ledger->history.latest.queue = (struct queue_reading){.read_at_s = -1, .thread.object_site = NO_SITE};
+    ledger_identify(ledger, (struct jvm_identity){0});
+    return ledger;
+}
+
+static void clear_snapshot(struct snapshot *snapshot)
+{
+    g_clear_pointer(&snapshot->tallies, g_array_unref);
+    g_clear_pointer(&snapshot->objects, g_array_unref);
+    g_clear_pointer(&snapshot->queue.untracked, g_array_unref);
+    g_clear_pointer(&snapshot->queue.thread.stack.frames, g_free);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    if (!ledger)
+        return;
+    clear_snapshot(&ledger->history.latest);
+    series_clear(&ledger->history.queue_length);
+    series_clear(&ledger->history.finalized);
+    sites_free(ledger->history.sites);
+    names_free(ledger->names);
+    g_free(ledger);
+}
+
+struct names *ledger_names(struct ledger *ledger)
+{
+    return ledger->names;
+}
+
+const struct history *ledger_history(const struct ledger *ledger)
+{
+    return &ledger->history;
+}
+
+void ledger_identify(struct ledger *ledger, struct jvm_identity identity)
+{
+    identity.java_version = names_string(ledger->names, identity.java_version ?: "unknown");
+    identity.collector = names_string(ledger->names, identity.collector ?: "unknown");
+    ledger->history.identity = identity;
+}
+
+int ledger_site(struct ledger *ledger, const struct origin *origin)
+{
+    struct origin named = *origin;
+
+    named.class_name = names_string(ledger->names, origin->class_name ?: "<unknown>");
+    return sites_intern(ledger->history.sites, &named)->index;
+}
+
+const struct origin *ledger_origin(const struct ledger *ledger, int site)
+{
+    return &sites_at(ledger->history.sites, site)->origin;
+}
+
+static void record_queue(struct history *history)
+{
+    const struct queue_reading *queue = &history->latest.queue;
+    double previous_s = history->queue_length.length ? series_last(&history->queue_length).time_s : -1;
+
+    if (queue->read_at_s < 0 || queue->read_at_s <= previous_s)
+        return;
+    series_add(&history->queue_length, queue->read_at_s, queue->length, QUEUE_POINTS);
+    series_add(&history->finalized, queue->read_at_s, history_total(history).freed, QUEUE_POINTS);
+
+    for (guint i = 0; i < sites_count(history->sites); i++) {
+        struct series *series = &sites_at(history->sites, i)->queued;
+        uint64_t queued = history_tally(history, i).queued;
+
+        if (!series->length && !queued)
+            continue;
+        if (!series->length && previous_s >= 0)
+            series_add(series, previous_s, 0, SITE_POINTS);
+        series_add(series, queue->read_at_s, queued, SITE_POINTS);
+    }
+}
+
+void ledger_record(struct ledger *ledger, struct snapshot snapshot)
+{
+    clear_snapshot(&ledger->history.latest);
+    ledger->history.latest = snapshot;
+    record_queue(&ledger->history);
+}

@@ -1,0 +1,185 @@
+#include "ledger/report.h"
+
+#include "ledger/backlog.h"
+#include "ledger/ranking.h"
+
+static void clear_jvm(gpointer data)
+{
+    struct jvm_report *jvm = data;
+
+    for (guint i = 0; i < jvm->sites->len; i++)
+        g_clear_pointer(&g_array_index(jvm->sites, struct site_report, i).objects, g_array_unref);
+    g_array_unref(jvm->sites);
+    g_array_unref(jvm->classes);
+    g_array_unref(jvm->unmatched_globs);
+    g_array_unref(jvm->queue.untracked);
+    g_free(jvm->queue.thread.stack.frames);
+    series_clear(&jvm->queue.series);
+}
+
+struct report *report_new(void)
+{
+    struct report *report = g_new0(struct report, 1);
+
+    report->jvms = g_array_new(false, false, sizeof(struct jvm_report));
+    g_array_set_clear_func(report->jvms, clear_jvm);
+    return report;
+}
+
+void report_free(struct report *report)
+{
+    if (!report)
+        return;
+    g_array_unref(report->jvms);
+    g_free(report);
+}
+
+static struct queue_report copy_queue(const struct history *history)
+{
+    const struct queue_reading *reading = &history->latest.queue;
+    const struct finalizer_thread *thread = &reading->thread;
+    struct queue_report queue = {
+        .read_at_s = reading->read_at_s,
+        .length = reading->length,
+        .series = series_copy(&history->queue_length),
+        .untracked = g_array_new(false, false, sizeof(struct class_count)),
+        .thread = *thread,
+    };
+
+    queue.thread.stack.frames =
+        g_memdup2(thread->stack.frames, thread->stack.depth * sizeof(*thread->stack.frames));
+    if (thread->object_class && (guint)thread->object_site < sites_count(history->sites))
+        queue.finalizing_origin = &sites_at(history->sites, thread->object_site)->origin;
+    if (reading->untracked)
+        g_array_append_vals(queue.untracked, reading->untracked->data, reading->untracked->len);
+    rank_classes(queue.untracked);
+    for (guint i = 0; i < queue.untracked->len; i++)
+        queue.untracked_total += g_array_index(queue.untracked, struct class_count, i).count;
+    return queue;
+}
+
+static void list_sites(struct jvm_report *jvm, const struct history *history)
+{
+    jvm->sites = g_array_new(false, false, sizeof(struct site_report));
+    for (guint i = 0; i < sites_count(history->sites); i++) {
+        const struct site *site = sites_at(history->sites, i);
+        struct site_report entry = {
+            .origin = &site->origin,
+            .index = site->index,
+            .folded = site->folded,
+            .tally = history_tally(history, i),
+            .verdict = VERDICT_OK,
+        };
+
+        if (site->folded)
+            jvm->folded_objects += tally_created(&entry.tally);
+        if (tally_created(&entry.tally))
+            g_array_append_val(jvm->sites, entry);
+    }
+}
+
+static GArray *count_classes(const GArray *sites)
+{
+    GArray *classes = g_array_new(false, true, sizeof(struct class_count));
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL); /* counted from 1 */
+
+    for (guint i = 0; i < sites->len; i++) {
+        const struct site_report *site = &g_array_index(sites, struct site_report, i);
+        const char *name = site->origin->class_name;
+        guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, name));
+
+        if (!position) {
+            position = g_array_append_vals(classes, &(struct class_count){name, 0}, 1)->len;
+            g_hash_table_insert(positions, (gpointer)name, GUINT_TO_POINTER(position));
+        }
+        g_array_index(classes, struct class_count, position - 1).count += tally_created(&site->tally);
+    }
+    rank_classes(classes);
+    return classes;
+}
+
+static void apply_filter(struct jvm_report *jvm, const struct class_filter *filter)
+{
+    guint kept = 0;
+
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        struct site_report site = g_array_index(jvm->sites, struct site_report, i);
+
+        if (class_filter_passes(filter, site.origin->class_name)) {
+            g_array_index(jvm->sites, struct site_report, kept++) = site;
+        } else {
+            jvm->hidden_sites++;
+            jvm->hidden_suspects += verdict_is_suspect(site.verdict);
+        }
+    }
+    g_array_set_size(jvm->sites, kept);
+    jvm->unmatched_globs = class_filter_unmatched(filter, jvm->classes, jvm->queue.untracked);
+}
+
+static void list_objects(struct jvm_report *jvm, const struct history *history)
+{
+    const GArray *objects = history->latest.objects;
+    guint site_count = sites_count(history->sites);
+    g_autofree struct site_report **by_index = g_new0(struct site_report *, site_count);
+
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        struct site_report *site = &g_array_index(jvm->sites, struct site_report, i);
+
+        by_index[site->index] = site;
+    }
+    for (guint i = 0; i < objects->len; i++) {
+        const struct tracked_object *object = &g_array_index(objects, struct tracked_object, i);
+        struct site_report *site = (guint)object->site < site_count ? by_index[object->site] : NULL;
+
+        if (!site)
+            continue;
+        if (!site->objects)
+            site->objects = g_array_new(false, false, sizeof(*object));
+        g_array_append_vals(site->objects, object, 1);
+    }
+}
+
+const struct jvm_report *report_add_jvm(struct report *report, const struct ledger *ledger,
+                                        const struct class_filter *filter)
+{
+    const struct history *history = ledger_history(ledger);
+    const struct snapshot *latest = &history->latest;
+    struct jvm_report jvm = {
+        .identity = history->identity,
+        .duration_s = latest->time_s,
+        .collections = latest->collections,
+        .old_collections = latest->old_collections,
+        .jvm_ended = latest->jvm_ended,
+        .objects_listed = latest->objects != NULL,
+        .queue = copy_queue(history),
+        .total = history_total(history),
+    };
+
+    memcpy(jvm.lost, latest->lost, sizeof(jvm.lost));
+    list_sites(&jvm, history);
+    backlog_judge(&jvm, history);
+    jvm.classes = count_classes(jvm.sites);
+    apply_filter(&jvm, filter);
+    rank_sites(jvm.sites);
+    if (jvm.objects_listed)
+        list_objects(&jvm, history);
+    g_array_append_val(report->jvms, jvm);
+    return &g_array_index(report->jvms, struct jvm_report, report->jvms->len - 1);
+}
+
+bool report_has_suspect(const struct report *report)
+{
+    for (guint i = 0; i < report->jvms->len; i++) {
+        const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
+
+        if (jvm->queue.thread.activity == FINALIZER_STUCK || jvm->queue.trend.direction == TREND_GROWING ||
+            (jvm->sites->len && verdict_is_suspect(g_array_index(jvm->sites, struct site_report, 0).verdict)))
+            return true;
+    }
+    return false;
+}
+
+bool verdict_is_suspect(enum verdict verdict)
+{
+    return verdict == VERDICT_BACKLOG || verdict == VERDICT_LEAK;
+}
