@@ -1,0 +1,28 @@
+#include "output/formats.h"
+
+#include "output/json.h"
+#include "output/text.h"
+
+static const struct format FORMATS[] = {
+    {".txt", text_write_report},
+    {".json", json_write_report},
+};
+
+const struct format *format_for_path(const char *path)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+
+    for (guint i = 0; i < G_N_ELEMENTS(FORMATS); i++)
+        if (g_str_has_suffix(lower, FORMATS[i].ending))
+            return &FORMATS[i];
+    return NULL;
+}
+
+char *format_endings(void)
+{
+    GString *endings = g_string_new(NULL);
+
+    for (guint i = 0; i < G_N_ELEMENTS(FORMATS); i++)
+        g_string_append_printf(endings, "%s%s", i ? ", " : "", FORMATS[i].ending);
+    return g_string_free(endings, false);
+}

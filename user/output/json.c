@@ -1,0 +1,197 @@
+/* The lists that can be huge, sites and objects, are streamed: jansson holds one site at a time. */
+#include "output/json.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "output/json_values.h"
+#include "output/summary.h"
+#include "output/vocabulary.h"
+
+enum {
+    SCHEMA = 1
+};
+
+static void put(json_t *object, const char *key, json_t *value)
+{
+    json_object_set_new(object, key, value);
+}
+
+static json_t *rounded(double value)
+{
+    return json_real(round(value * 1e6) / 1e6 + 0.0); /* the sum turns -0 into 0 */
+}
+
+static json_t *rounded_if(bool known, double value)
+{
+    return known ? rounded(value) : json_null();
+}
+
+/* Writes the object without its closing brace, and releases it. */
+static void open_object(FILE *out, json_t *object)
+{
+    fputc('{', out);
+    json_dumpf(object, out, JSON_STYLE | JSON_EMBED);
+    json_decref(object);
+}
+
+static void put_stack(json_t *object, const struct origin *origin)
+{
+    put(object, "stack", origin ? json_from_stack(&origin->stack) : json_array());
+    put(object, "stack_end", json_from_text(origin ? stack_end_word(origin->stack.end) : NULL));
+    put(object, "own_constructors", json_integer(origin ? origin->own_constructors : 0));
+}
+
+static json_t *finalizing_json(const struct queue_report *queue)
+{
+    if (!queue->thread.object_class)
+        return json_null();
+
+    json_t *object = json_object();
+
+    put(object, "class", json_from_text(queue->thread.object_class));
+    put(object, "tracked", json_boolean(queue->finalizing_origin));
+    put(object, "seen_seconds", rounded(queue->thread.object_seen_s));
+    put_stack(object, queue->finalizing_origin);
+    return object;
+}
+
+static json_t *series_json(const struct series *series)
+{
+    json_t *points = json_array();
+
+    for (guint i = 0; i < series->length; i++) {
+        const struct point *point = &series->points[i];
+
+        json_array_append_new(points, json_pack("{so sI sI}", "seconds", rounded(point->time_s), "length",
+                                                (json_int_t)point->value, "peak", (json_int_t)point->peak));
+    }
+    return points;
+}
+
+static json_t *classes_json(const GArray *classes)
+{
+    json_t *list = json_array();
+
+    for (guint i = 0; i < classes->len; i++) {
+        const struct class_count *entry = &g_array_index(classes, struct class_count, i);
+
+        json_array_append_new(list, json_pack("{so sI}", "class", json_from_text(entry->class_name), "count",
+                                              (json_int_t)entry->count));
+    }
+    return list;
+}
+
+static json_t *queue_json(const struct queue_report *queue)
+{
+    json_t *object = json_object();
+
+    put(object, "length", json_integer(queue->length));
+    put(object, "growth_per_second", rounded(queue->trend.per_second));
+    put(object, "trend", json_string(direction_word(queue->trend.direction)));
+    put(object, "read_at_seconds", rounded_if(queue->read_at_s >= 0, queue->read_at_s));
+    put(object, "stuck", json_boolean(queue->thread.activity == FINALIZER_STUCK));
+    put(object, "finalizer_state", json_string(activity_word(queue->thread.activity)));
+    put(object, "finalizer_stack", json_from_stack(&queue->thread.stack));
+    put(object, "finalizer_stack_end", json_string(stack_end_word(queue->thread.stack.end)));
+    put(object, "finalizing", finalizing_json(queue));
+    put(object, "older_than_attach", classes_json(queue->untracked));
+    put(object, "series", series_json(&queue->series));
+    return object;
+}
+
+static json_t *lost_json(const struct jvm_report *jvm)
+{
+    json_t *object = json_object();
+
+    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+        put(object, loss_words(loss)->key, json_integer(jvm->lost[loss]));
+    put(object, "site_table_full", json_integer(jvm->folded_objects));
+    return object;
+}
+
+static json_t *filter_json(const struct jvm_report *jvm)
+{
+    json_t *globs = json_array();
+
+    for (guint i = 0; i < jvm->unmatched_globs->len; i++)
+        json_array_append_new(
+            globs, json_from_text(g_array_index(jvm->unmatched_globs, struct unmatched_glob, i).glob));
+    return json_pack("{si si so}", "hidden_sites", (int)jvm->hidden_sites, "hidden_suspects",
+                     (int)jvm->hidden_suspects, "unmatched", globs);
+}
+
+static void write_objects(FILE *out, const GArray *objects)
+{
+    fputs(", \"objects\": [", out);
+    for (guint i = 0; objects && i < objects->len && !ferror(out); i++) {
+        const struct tracked_object *object = &g_array_index(objects, struct tracked_object, i);
+
+        fprintf(out, "%s\n{\"id\": %" PRIu64 ", \"address\": \"0x%" PRIx64 "\", \"state\": \"%s\"}",
+                i ? "," : "", object->id, object->address, object->queued ? "queued" : "live");
+    }
+    fputc(']', out);
+}
+
+static void write_site(FILE *out, const struct site_report *site, bool with_objects)
+{
+    const struct tally *tally = &site->tally;
+    json_t *object = json_object();
+
+    put(object, "class", json_from_text(site->origin->class_name));
+    put(object, "source", json_string(source_word(site->origin->source)));
+    put(object, "exact", json_true());
+    put(object, "verdict", json_string(verdict_word(site->verdict)));
+    put(object, "blocker", json_boolean(site->blocker));
+    put(object, "created", json_integer(tally_created(tally)));
+    put(object, "live", json_integer(tally->live));
+    put(object, "queued", json_integer(tally->queued));
+    put(object, "freed", json_integer(tally->freed));
+    put(object, "unknown", json_integer(tally->unknown));
+    put(object, "live_bytes", json_integer(tally->live_bytes));
+    put(object, "queued_bytes", json_integer(tally->queued_bytes));
+    put(object, "growth_share", rounded(site->growth_share));
+    put(object, "oldest_age_seconds", rounded_if(tally->live || tally->queued, tally->oldest_age_s));
+    put(object, "oldest_queued_age_seconds", rounded_if(tally->queued, tally->oldest_queued_age_s));
+    put_stack(object, site->origin);
+    open_object(out, object);
+    if (with_objects)
+        write_objects(out, site->objects);
+    fputc('}', out);
+}
+
+static void write_jvm(FILE *out, const struct jvm_report *jvm)
+{
+    g_autofree char *summary = summary_sentence(jvm);
+    json_t *object = json_object();
+
+    put(object, "pid", json_integer(jvm->identity.pid));
+    put(object, "java_version", json_from_text(jvm->identity.java_version));
+    put(object, "collector", json_from_text(jvm->identity.collector));
+    put(object, "summary", json_from_text(summary));
+    put(object, "duration_seconds", rounded(jvm->duration_s));
+    put(object, "collections", json_integer(jvm->collections));
+    put(object, "old_collections", json_integer(jvm->old_collections));
+    put(object, "jvm_ended", json_boolean(jvm->jvm_ended));
+    put(object, "finalizer_queue", queue_json(&jvm->queue));
+    put(object, "lost", lost_json(jvm));
+    put(object, "class_filter", filter_json(jvm));
+    open_object(out, object);
+    fputs(", \"sites\": [", out);
+    for (guint i = 0; i < jvm->sites->len && !ferror(out); i++) {
+        fputs(i ? ",\n" : "\n", out);
+        write_site(out, &g_array_index(jvm->sites, struct site_report, i), jvm->objects_listed);
+    }
+    fputs("]}", out);
+}
+
+void json_write_report(FILE *out, const struct report *report,
+                       G_GNUC_UNUSED const struct format_options *options)
+{
+    fprintf(out, "{\"schema\": %d, \"jvms\": [", SCHEMA);
+    for (guint i = 0; i < report->jvms->len; i++) {
+        fputs(i ? ",\n" : "\n", out);
+        write_jvm(out, &g_array_index(report->jvms, struct jvm_report, i));
+    }
+    fputs("]}\n", out);
+}

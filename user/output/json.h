@@ -1,0 +1,6 @@
+/* The report for programs. */
+#pragma once
+
+#include "output/formats.h"
+
+void json_write_report(FILE *out, const struct report *report, const struct format_options *options);

@@ -1,0 +1,94 @@
+#include "output/page.h"
+
+#include <stdbool.h>
+
+static bool is_harmless(gunichar character)
+{
+    switch (g_unichar_type(character)) {
+    case G_UNICODE_CONTROL:
+    case G_UNICODE_FORMAT:
+    case G_UNICODE_UNASSIGNED:
+    case G_UNICODE_LINE_SEPARATOR:
+    case G_UNICODE_PARAGRAPH_SEPARATOR:
+        return false;
+    default:
+        return true;
+    }
+}
+
+char *page_escape(const char *text)
+{
+    GString *safe = g_string_new(NULL);
+
+    while (*text) {
+        gunichar character = g_utf8_get_char_validated(text, -1);
+
+        if (!g_unichar_validate(character)) {
+            g_string_append_printf(safe, "\\x%02x", (guchar)*text++);
+            continue;
+        }
+        if (is_harmless(character))
+            g_string_append_unichar(safe, character);
+        else if (character <= 0xffff)
+            g_string_append_printf(safe, "\\u%04x", character);
+        else
+            g_string_append_printf(safe, "\\U%08x", character);
+        text = g_utf8_next_char(text);
+    }
+    return g_string_free(safe, false);
+}
+
+static guint first_character_columns(const char *text)
+{
+    gunichar character = g_utf8_get_char(text);
+
+    return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
+}
+
+guint page_columns(const char *text)
+{
+    guint columns = 0;
+
+    for (; *text; text = g_utf8_next_char(text))
+        columns += first_character_columns(text);
+    return columns;
+}
+
+const char *page_fit(const char *text, guint columns)
+{
+    for (; *text && first_character_columns(text) <= columns; text = g_utf8_next_char(text))
+        columns -= first_character_columns(text);
+    return text;
+}
+
+/* At the last space that fits, unless the word after it needs breaking anyway. */
+static const char *line_end(const char *text, guint columns, guint next_columns)
+{
+    const char *limit = page_fit(text, columns);
+
+    if (!*limit || *limit == ' ')
+        return limit;
+
+    const char *space = memrchr(text, ' ', limit - text);
+
+    return space && strchrnul(limit, ' ') <= page_fit(space + 1, next_columns) ? space : limit;
+}
+
+void page_print(FILE *out, guint indent, guint hanging, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    g_autofree char *safe = page_escape(raw);
+    guint margin = indent;
+
+    for (const char *text = safe; *text; margin = indent + hanging) {
+        const char *end = line_end(text, PAGE_COLUMNS - margin, PAGE_COLUMNS - indent - hanging);
+
+        fprintf(out, "%*s%.*s\n", margin, "", (int)(end - text), text);
+        text = end + strspn(end, " ");
+    }
+}

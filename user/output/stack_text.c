@@ -1,0 +1,138 @@
+#include "output/stack_text.h"
+
+#include "output/page.h"
+#include "output/quantity.h"
+
+enum {
+    SHOWN_WHOLE = 12,
+    INNER_FRAMES = 6,
+    APPLICATION_FRAMES = 4,
+    DIFFERING_FRAMES = 2,
+    OUTER_FRAMES = 2,
+};
+
+char *frame_text(const struct frame *frame)
+{
+    if (frame->kind == FRAME_UNKNOWN)
+        return g_strdup("<unknown frame>");
+    if (frame->line == LINE_NATIVE_METHOD)
+        return g_strdup_printf("%s.%s(Native Method)", frame->class_name, frame->method);
+    if (!frame->file || frame->line < 0)
+        return g_strdup_printf("%s.%s(%s)", frame->class_name, frame->method,
+                               frame->file ?: "Unknown Source");
+    return g_strdup_printf("%s.%s(%s:%d)", frame->class_name, frame->method, frame->file, frame->line);
+}
+
+struct stack stack_from_new(const struct origin *origin)
+{
+    struct stack stack = origin->stack;
+
+    /* An object made by native code has only its constructors, which are better than nothing. */
+    if (origin->own_constructors < stack.depth) {
+        stack.frames += origin->own_constructors;
+        stack.depth -= origin->own_constructors;
+    }
+    return stack;
+}
+
+static bool is_application_frame(const struct frame *frame)
+{
+    static const char *const JDK_PACKAGES[] = {"java.", "javax.", "jdk.", "sun.", "com.sun."};
+
+    for (guint i = 0; i < G_N_ELEMENTS(JDK_PACKAGES); i++)
+        if (g_str_has_prefix(frame->class_name, JDK_PACKAGES[i]))
+            return false;
+    return frame->kind == FRAME_JAVA;
+}
+
+guint stack_first_application_frame(const struct stack *stack)
+{
+    guint i = 0;
+
+    while (i < stack->depth && !is_application_frame(stack->frames[i]))
+        i++;
+    return i;
+}
+
+guint stack_first_difference(const struct stack *a, const struct stack *b)
+{
+    guint i = 0;
+
+    while (i < a->depth && i < b->depth && a->frames[i] == b->frames[i])
+        i++;
+    return i;
+}
+
+static void show(bool *shown, guint depth, guint from, guint count)
+{
+    for (guint i = from; i < MIN(from + count, depth); i++)
+        shown[i] = true;
+}
+
+static bool *choose_frames(const struct stack *stack, const struct stack *others, guint other_count)
+{
+    guint depth = stack->depth;
+    bool *shown = g_new0(bool, depth);
+
+    if (depth <= SHOWN_WHOLE) {
+        show(shown, depth, 0, depth);
+        return shown;
+    }
+    show(shown, depth, 0, INNER_FRAMES);
+    show(shown, depth, stack_first_application_frame(stack), APPLICATION_FRAMES);
+    show(shown, depth, depth - OUTER_FRAMES, OUTER_FRAMES);
+    for (guint i = 0; i < other_count; i++)
+        show(shown, depth, stack_first_difference(stack, &others[i]), DIFFERING_FRAMES);
+    for (guint i = 1; i + 1 < depth; i++)
+        shown[i] |= shown[i - 1] && shown[i + 1]; /* a gap takes a line too */
+    return shown;
+}
+
+/* Cuts packages to their initials, from the left, until the frame fits: o.a.catalina.core.StandardHost. */
+static char *fitted_frame_text(const struct frame *frame, guint columns)
+{
+    g_autofree char *class_name = g_strdup(frame->class_name);
+    struct frame shortened = *frame;
+
+    shortened.class_name = class_name;
+    for (char *package = class_name;;) {
+        g_autofree char *raw = frame_text(&shortened);
+        g_autofree char *safe = page_escape(raw);
+        char *dot = strchr(package, '.');
+
+        if (!dot || dot == package || page_columns(safe) <= columns)
+            return g_steal_pointer(&raw);
+        package = g_utf8_next_char(package);
+        memmove(package, dot, strlen(dot) + 1);
+        package++;
+    }
+}
+
+void stack_print(FILE *out, guint indent, const struct stack *stack, const struct stack *others,
+                 guint other_count)
+{
+    g_autofree bool *shown = choose_frames(stack, others, other_count);
+    guint skipped = 0;
+
+    for (guint i = 0; i < stack->depth; i++) {
+        if (!shown[i]) {
+            skipped++;
+            continue;
+        }
+        if (skipped)
+            page_print(out, indent, 0, "... %s", counted_text(skipped, "more frame").text);
+        skipped = 0;
+
+        g_autofree char *text = fitted_frame_text(stack->frames[i], PAGE_COLUMNS - indent - strlen("at "));
+
+        page_print(out, indent, 3, "at %s", text);
+    }
+    if (stack->end == STACK_TOO_DEEP)
+        page_print(out, indent, 0, "... stack cut at the depth limit of %d frames", STACK_DEPTH_LIMIT);
+    else if (stack->end == STACK_BROKEN)
+        page_print(out, indent, 0,
+                   stack->depth ? "... stack cut: the outer frames could not be read"
+                                : "(the stack could not be read)");
+    else if (!stack->depth)
+        page_print(out, indent, 0, "(no Java frames)");
+}

@@ -1,0 +1,51 @@
+#include "output/text.h"
+
+#include "output/page.h"
+#include "output/quantity.h"
+#include "output/summary.h"
+#include "output/text_sections.h"
+
+static void write_summary(FILE *out, const struct jvm_report *jvm)
+{
+    g_autofree char *sentence = summary_sentence(jvm);
+
+    page_print(out, 0, 0, "%s", sentence);
+}
+
+static void write_circumstances(FILE *out, const struct jvm_report *jvm)
+{
+    page_print(out, 0, 2, "Pid %d, Java %s, %s: traced for %s, through %s (%s of old objects).",
+               jvm->identity.pid, jvm->identity.java_version, jvm->identity.collector,
+               duration_text(jvm->duration_s).text, counted_text(jvm->collections, "collection").text,
+               count_text(jvm->old_collections).text);
+    if (jvm->jvm_ended)
+        page_print(out, 0, 2, "The JVM has ended. This is the last state seen before its end.");
+}
+
+void text_write_report(FILE *out, const struct report *report, const struct format_options *options)
+{
+    for (guint i = 0; i < report->jvms->len; i++) {
+        const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
+
+        if (i)
+            fputc('\n', out);
+        write_summary(out, jvm);
+        fputc('\n', out);
+        write_circumstances(out, jvm);
+        fputc('\n', out);
+        text_write_queue(out, jvm);
+        text_write_finalizer_thread(out, jvm);
+        text_write_untracked(out, jvm);
+        fputc('\n', out);
+        text_write_sites(out, jvm, options->top);
+        fputc('\n', out);
+        text_write_gaps(out, jvm);
+    }
+}
+
+void text_write_first_look(FILE *out, const struct jvm_report *jvm)
+{
+    if (jvm->queue.thread.activity == FINALIZER_STUCK)
+        write_summary(out, jvm);
+    text_write_untracked(out, jvm);
+}

@@ -1,0 +1,140 @@
+#include "output/page.h"
+#include "output/quantity.h"
+#include "output/stack_text.h"
+#include "output/text_sections.h"
+#include "output/vocabulary.h"
+
+enum {
+    TIMELINE_COLUMNS = 7,
+    UNTRACKED_CLASSES = 8,
+    STALE_READING_S = 3,
+};
+
+static void write_timeline(FILE *out, const struct series *series)
+{
+    g_autoptr(GString) times = g_string_new("time  ");
+    g_autoptr(GString) lengths = g_string_new("length");
+    double first_s = series_at(series, 0).time_s, last_s = series_last(series).time_s, shown_s = -1;
+    uint64_t peak = 0;
+
+    for (guint i = 0; i < series->length; i++)
+        peak = MAX(peak, series->points[i].peak);
+    if (!peak || series->length < 2)
+        return;
+    for (guint column = 0; column < TIMELINE_COLUMNS; column++) {
+        double time_s =
+            last_s - (last_s - first_s) * (TIMELINE_COLUMNS - 1 - column) / (TIMELINE_COLUMNS - 1);
+        struct point point = series_at(series, time_s);
+
+        if (point.time_s == shown_s)
+            continue;
+        shown_s = point.time_s;
+
+        struct quantity time = duration_text(point.time_s), length = count_text(point.value);
+        int width = MAX(strlen(time.text), strlen(length.text));
+
+        g_string_append_printf(times, "  %*s", width, time.text);
+        g_string_append_printf(lengths, "  %*s", width, length.text);
+    }
+    page_print(out, 4, 0, "%s", times->str);
+    page_print(out, 4, 0, "%s  (peak %s)", lengths->str, count_text(peak).text);
+}
+
+static char *trend_text(const struct queue_report *queue)
+{
+    const struct trend *trend = &queue->trend;
+
+    switch (trend->direction) {
+    case TREND_GROWING:
+        return g_strdup_printf("growing by %s over the last %s", rate_text(trend->per_second).text,
+                               duration_text(queue->read_at_s - trend->since_s).text);
+    case TREND_SHRINKING:
+        return g_strdup_printf("shrinking by %s", rate_text(trend->per_second).text);
+    case TREND_UNKNOWN:
+        return g_strdup("trend not yet known");
+    default:
+        return g_strdup("no lasting growth");
+    }
+}
+
+void text_write_queue(FILE *out, const struct jvm_report *jvm)
+{
+    const struct queue_report *queue = &jvm->queue;
+    g_autofree char *trend = trend_text(queue);
+
+    if (queue->read_at_s < 0) {
+        page_print(out, 0, 2, "Finalizer queue: could not be read, so queued objects count as live");
+        return;
+    }
+    if (queue->length)
+        page_print(out, 0, 2, "Finalizer queue: %s waiting, %s", counted_text(queue->length, "object").text,
+                   trend);
+    else
+        page_print(out, 0, 2, "Finalizer queue: empty");
+    write_timeline(out, &queue->series);
+    if (jvm->duration_s - queue->read_at_s > STALE_READING_S)
+        page_print(out, 4, 0, "Last read %s before this report; every queued count is from then.",
+                   duration_text(jvm->duration_s - queue->read_at_s).text);
+}
+
+static void write_object_in_finalize(FILE *out, const struct jvm_report *jvm)
+{
+    const struct queue_report *queue = &jvm->queue;
+
+    if (!queue->finalizing_origin) {
+        page_print(out, 2, 2, "The %s in finalize() is %s, so it has no site.", queue->thread.object_class,
+                   untracked_words(jvm));
+        return;
+    }
+
+    struct stack stack = stack_from_new(queue->finalizing_origin);
+
+    page_print(out, 2, 2, "The %s in finalize() was made", queue->thread.object_class);
+    stack_print(out, 4, &stack, NULL, 0);
+}
+
+void text_write_finalizer_thread(FILE *out, const struct jvm_report *jvm)
+{
+    const struct finalizer_thread *thread = &jvm->queue.thread;
+
+    switch (thread->activity) {
+    case FINALIZER_UNSEEN:
+        page_print(out, 0, 2, "Finalizer thread: not seen (the JVM has none, or it could not be read)");
+        return;
+    case FINALIZER_IDLE:
+        page_print(out, 0, 2, "Finalizer thread: idle");
+        return;
+    case FINALIZER_WORKING:
+        page_print(out, 0, 2, "Finalizer thread: working, not stuck%s",
+                   jvm->queue.trend.direction == TREND_GROWING ? ", but slower than the producers" : "");
+        break;
+    case FINALIZER_STUCK:
+        page_print(out, 0, 2, "Finalizer thread: STUCK in one finalize() call for at least %s",
+                   duration_text(thread->object_seen_s).text);
+        break;
+    }
+    if (thread->stack.depth || thread->activity == FINALIZER_STUCK)
+        stack_print(out, 4, &thread->stack, NULL, 0);
+    if (thread->object_class && thread->activity == FINALIZER_STUCK)
+        write_object_in_finalize(out, jvm);
+}
+
+void text_write_untracked(FILE *out, const struct jvm_report *jvm)
+{
+    const GArray *classes = jvm->queue.untracked;
+    uint64_t rest = jvm->queue.untracked_total;
+    int width = strlen(count_text(rest).text);
+
+    if (!rest)
+        return;
+    page_print(out, 0, 2, "Queued objects %s (no site known): %s", untracked_words(jvm),
+               count_text(rest).text);
+    for (guint i = 0; i < MIN(classes->len, UNTRACKED_CLASSES); i++) {
+        const struct class_count *entry = &g_array_index(classes, struct class_count, i);
+
+        page_print(out, 4, width + 2, "%*s  %s", width, count_text(entry->count).text, entry->class_name);
+        rest -= entry->count;
+    }
+    if (rest)
+        page_print(out, 4, 0, "%*s  of other classes", width, count_text(rest).text);
+}

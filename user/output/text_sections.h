@@ -1,0 +1,12 @@
+/* The parts of the text report, in their order. */
+#pragma once
+
+#include <stdio.h>
+
+#include "ledger/report.h"
+
+void text_write_queue(FILE *out, const struct jvm_report *jvm);
+void text_write_finalizer_thread(FILE *out, const struct jvm_report *jvm);
+void text_write_untracked(FILE *out, const struct jvm_report *jvm);
+void text_write_sites(FILE *out, const struct jvm_report *jvm, guint top);
+void text_write_gaps(FILE *out, const struct jvm_report *jvm);

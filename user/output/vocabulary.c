@@ -1,0 +1,80 @@
+#include "output/vocabulary.h"
+
+const char *verdict_word(enum verdict verdict)
+{
+    return (const char *[]){
+        [VERDICT_BACKLOG] = "backlog",
+        [VERDICT_LEAK] = "leak",
+        [VERDICT_UNCONFIRMED] = "unconfirmed",
+        [VERDICT_OK] = "ok",
+    }[verdict];
+}
+
+const char *source_word(enum source source)
+{
+    return (const char *[]){[SOURCE_FINALIZABLE] = "finalizable"}[source];
+}
+
+const char *stack_end_word(enum stack_end end)
+{
+    return (const char *[]){
+        [STACK_COMPLETE] = "complete",
+        [STACK_TOO_DEEP] = "too_deep",
+        [STACK_BROKEN] = "broken",
+    }[end];
+}
+
+const char *activity_word(enum finalizer_activity activity)
+{
+    return (const char *[]){
+        [FINALIZER_UNSEEN] = "unseen",
+        [FINALIZER_IDLE] = "idle",
+        [FINALIZER_WORKING] = "working",
+        [FINALIZER_STUCK] = "stuck",
+    }[activity];
+}
+
+const char *direction_word(enum direction direction)
+{
+    return (const char *[]){
+        [TREND_UNKNOWN] = "unknown", [TREND_EMPTY] = "empty",     [TREND_SHRINKING] = "shrinking",
+        [TREND_LEVEL] = "level",     [TREND_GROWING] = "growing",
+    }[direction];
+}
+
+static const struct loss_words LOSSES[] = {
+    [LOSS_TABLE_FULL] = {"table_full", "object", "not followed, because the table was full",
+                         "Raise --max-objects."},
+    [LOSS_TABLE_LATE] = {"table_late", "object", "not followed, because memory could not be added in time",
+                         "Give jleakbpf more CPU time (nice -n -10), and check its memory limit."},
+    [LOSS_NOT_FOLLOWED] = {"not_followed", "object", "dropped in a collection that could not be followed",
+                           "Trace again; if it recurs, report it with the Java version and JVM flags."},
+    [LOSS_CAPTURE_FAILED] = {"capture_failed", "object", "missed, because a class or thread was unreadable",
+                             "Check whether the JVM's memory is being swapped out, and trace again."},
+    [LOSS_STACK_TABLE_FULL] = {"stack_table_full", "object",
+                               "with no class or stack, because there were too many distinct stacks",
+                               "Trace for a shorter time (-d)."},
+    [LOSS_STACK_BROKEN] = {"stack_broken", "object", "whose stack could not be walked to its end",
+                           "The frames shown are right; look for a site with the same top frames."},
+    [LOSS_FRAME_UNKNOWN] = {"frame_unknown", "frame", "whose code was freed before it could be named",
+                            "Trace again once the JVM has warmed up."},
+    [LOSS_RING_FULL] = {"ring_full", "record",
+                        "(names, --events lines) dropped because they came too fast; counts are not affected",
+                        "Leave out --events, or give jleakbpf more CPU time (nice -n -10)."},
+    [LOSS_QUEUE_UNREAD] = {"queue_unread", "reading", "of the finalizer queue given up",
+                           "Trace for longer, so that one fits between two collections."},
+};
+G_STATIC_ASSERT(G_N_ELEMENTS(LOSSES) == LOSS_COUNT);
+
+const struct loss_words *loss_words(enum loss loss)
+{
+    return &LOSSES[loss];
+}
+
+const char *untracked_words(const struct jvm_report *jvm)
+{
+    bool objects_lost = jvm->lost[LOSS_TABLE_FULL] || jvm->lost[LOSS_TABLE_LATE] ||
+                        jvm->lost[LOSS_NOT_FOLLOWED] || jvm->lost[LOSS_CAPTURE_FAILED];
+
+    return objects_lost ? "older than the attach, or lost" : "older than the attach";
+}

@@ -1,0 +1,22 @@
+/* The words that every format uses for the report's enumerations. */
+#pragma once
+
+#include "ledger/report.h"
+
+const char *verdict_word(enum verdict verdict);
+const char *source_word(enum source source);
+const char *stack_end_word(enum stack_end end);
+const char *activity_word(enum finalizer_activity activity);
+const char *direction_word(enum direction direction);
+
+struct loss_words {
+    const char *key;
+    const char *noun; /* what is counted */
+    const char *cause;
+    const char *remedy;
+};
+
+const struct loss_words *loss_words(enum loss loss);
+
+/* "older than the attach", and "or lost" if an object could have slipped past us. */
+const char *untracked_words(const struct jvm_report *jvm);
