@@ -1,0 +1,23 @@
+/* The stream of --events. A slow reader does not hold up the trace: its lines wait in a bounded buffer. */
+#pragma once
+
+#include "base/error.h"
+#include "output/events.h"
+
+struct event_log;
+
+/* A file stays as it is until there is something to write, or the first flush. */
+struct event_log *event_log_open(const char *path, const struct ledger *ledger,
+                                 const struct class_filter *filter, GError **error);
+void event_log_free(struct event_log *log);
+
+bool event_log_is_stdout(const struct event_log *log);
+
+/* Fits tracer_options.on_birth. */
+void event_log_add(void *log, const struct birth *birth);
+
+/* Writes what the reader has room for. A failure is returned once, and ends the log. */
+bool event_log_flush(struct event_log *log, GError **error);
+
+/* Writes everything, for as long as the reader keeps reading. Also fails if lines were dropped. */
+bool event_log_drain(struct event_log *log, GError **error);

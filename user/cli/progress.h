@@ -1,0 +1,13 @@
+/* What the user sees on standard error while a trace runs. */
+#pragma once
+
+#include "cli/options.h"
+#include "ledger/ledger.h"
+
+/* The line that starts with "Tracing", which scripts wait for. */
+void progress_announce(const struct ledger *ledger, const struct options *options);
+
+/* Tells what was wrong before the attach. Returns false if the queue has not been read yet. */
+bool progress_first_look(const struct ledger *ledger);
+
+void progress_show_status(const struct ledger *ledger);
