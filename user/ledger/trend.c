@@ -62,17 +62,31 @@ static uint64_t deepest_fall(const struct series *series, double since_s)
     return deepest;
 }
 
+static double fastest_rate(const struct series *series, double since_s)
+{
+    double fastest = 0;
+
+    for (guint i = 1; i < series->length; i++) {
+        struct point point = series->points[i];
+
+        /* Readings a few milliseconds apart would give a wild rate. */
+        if (point.time_s >= since_s)
+            fastest = MAX(fastest, slope(series_at(series, point.time_s - READING_INTERVAL_S / 2), point));
+    }
+    return fastest;
+}
+
 /* Readings miss the true troughs by up to one interval's work. When they drift against the collections' beat,
- * a queue that drains every time seems to rise by that much. */
+ * a queue that drains every time seems to rise by that much. So the first step must be higher than that; or,
+ * where the teeth are shallow, the whole rise well above it. */
 static bool exceeds_reading_error(const struct series *length, const struct series *finalized, double since_s,
                                   const struct floors *floors)
 {
-    double error = slope(series_at(finalized, since_s), series_last(finalized)) * READING_INTERVAL_S;
-    uint64_t base = floors->early.value;
+    double error = fastest_rate(finalized, since_s) * READING_INTERVAL_S;
+    uint64_t base = floors->early.value, first_step = floors->middle.value - base;
 
-    return floors->middle.value - base > error ||
-           (series_last(length).value - base > error &&
-            floors->late.value - base > 2 * deepest_fall(length, since_s));
+    return first_step > 1.5 * error ||
+           (first_step > deepest_fall(length, since_s) && series_last(length).value - base > 2 * error);
 }
 
 static bool was_higher_before(const struct series *series, double time_s, uint64_t value)
