@@ -1,0 +1,183 @@
+#include "scene.h"
+
+#include "output/page.h"
+#include "output/quantity.h"
+
+static const char *text_of(struct scene *scene)
+{
+    const char *text = scene_render(scene, ".txt", 10);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+
+    for (char **line = lines; *line; line++)
+        assert_in_range(page_columns(*line), 0, PAGE_COLUMNS);
+    return text;
+}
+
+static void test_the_blocker_is_the_headline_whatever_the_filter(void **state)
+{
+    struct scene *scene = *state;
+    int blocker = scene_site(scene, "app.Blocker", "java.lang.Object.<init>:1 app.Main.block:30");
+
+    scene_tally(scene, scene_site(scene, "app.Conn", "app.Conn.<init>:3 app.Pool.open:12"))->queued = 1200;
+    scene_block(scene, "app.Blocker", blocker);
+    scene_filter(scene, "app/Conn");
+    scene_record(scene, 3);
+
+    const char *text = text_of(scene);
+
+    assert_true(g_str_has_prefix(text, "The finalizer thread is stuck in app.Blocker.finalize()"));
+    assert_says(text, "made at app.Main.block(Main.java:30), with 1,200 objects waiting behind it.");
+    assert_says(text, "at java.lang.Thread.sleep(Native Method)");
+    assert_says(text, "1,200 waiting behind the stuck finalize()");
+    assert_says(text, "at app.Pool.open(Pool.java:12)");
+    assert_omits(text, "<init>");
+}
+
+static void test_a_slow_finalizer_names_the_caller_behind_a_factory(void **state)
+{
+    struct scene *scene = *state;
+    int guilty = scene_site(scene, "app.Conn", "app.Pool.open:12 app.Export.run:40");
+    int innocent = scene_site(scene, "app.Conn", "app.Pool.open:12 app.Login.run:9");
+
+    scene_tally(scene, innocent)->freed = 5000;
+    for (int second = 0; second <= 4; second++) {
+        scene_tally(scene, guilty)->queued = second * 250ULL;
+        scene_record(scene, second);
+    }
+
+    const char *text = text_of(scene);
+
+    assert_says(text, "keeps growing by 250/s");
+    assert_says(text, "not stuck, only slower");
+    assert_says(text,
+                "100% of the growth is app.Conn made at app.Pool.open(Pool.java:12) via app.Export.run");
+    assert_says(text, "length 0 250 500 750 1,000");
+    assert_says(text, "1 more site whose objects were all freed");
+}
+
+static void test_an_unread_queue_is_not_called_healthy(void **state)
+{
+    assert_true(g_str_has_prefix(text_of(*state), "No verdict"));
+}
+
+static void test_losses_change_the_label_of_untracked_objects(void **state)
+{
+    struct scene *scene = *state;
+
+    scene_untracked(scene, "app.Old", 40);
+    scene_record(scene, 0);
+    assert_says(text_of(scene), "older than the attach (no site known): 40 40 app.Old");
+    assert_says(text_of(scene), "Lost: nothing");
+    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+        scene->next.lost[loss] = 3;
+    scene_record(scene, 1);
+    assert_says(text_of(scene), "older than the attach, or lost");
+    assert_says(text_of(scene), "3 objects not followed, because the table was full. Raise --max-objects.");
+}
+
+static void test_hostile_names_stay_text(void **state)
+{
+    struct scene *scene = *state;
+    g_autofree char *endless = g_strnfill(500, 'x');
+    g_autofree char *name = g_strconcat("E\033[2J\n\xc2\x9b\342\200\256\342\200\254%s漢", endless, NULL);
+    g_autofree char *frames = g_strconcat(name, ".run:1", NULL);
+
+    scene_block(scene, name, scene_site(scene, name, frames));
+    scene_untracked(scene, name, 1);
+    scene_record(scene, 0);
+
+    const char *text = text_of(scene);
+
+    assert_says(text, "E\\u001b[2J\\u000a\\u009b\\u202e\\u202c%s漢");
+    assert_null(strpbrk(text, "\033\x9b\256"));
+
+    g_autofree char *bytes = page_escape("a\xff\xe2");
+
+    assert_string_equal(bytes, "a\\xff\\xe2");
+}
+
+static void test_long_stacks_keep_the_frames_that_differ(void **state)
+{
+    struct scene *scene = *state;
+
+    for (int caller = 1; caller <= 2; caller++) {
+        g_autoptr(GString) frames = g_string_new("java.net.Socket.open:1");
+
+        for (int depth = 1; depth < 80; depth++)
+            g_string_append_printf(frames, " %s.Layer.f%d:%d", depth < 20 ? "java.net" : "app", depth,
+                                   depth == 50 ? caller : 9);
+        scene_tally(scene, scene_site(scene, "Socket", frames->str))->live = caller;
+    }
+    scene_record(scene, 0);
+
+    const char *text = text_of(scene);
+
+    assert_says(text, "... 14 more frames at app.Layer.f20(");
+    assert_says(text, "at app.Layer.f50(Layer.java:1)");
+    assert_says(text, "at app.Layer.f50(Layer.java:2)");
+    assert_omits(text, "f40");
+    assert_says(scene_render(scene, ".txt", 1), "Not shown: 1 more site (0 suspects) with 1 live");
+}
+
+static void test_cut_stacks_say_so_and_wide_frames_fit(void **state)
+{
+    struct scene *scene = *state;
+    struct origin origin = {.class_name = "A"};
+
+    origin.stack =
+        scene_stack(scene, "org.springframework.beans.factory.support.DefaultListableBeanFactory.get:1");
+    origin.stack.end = STACK_TOO_DEEP;
+    scene_tally(scene, ledger_site(scene->ledger, &origin))->live = 1;
+    g_free(origin.stack.frames);
+    scene_record(scene, 0);
+    assert_says(text_of(scene), "at o.s.beans.factory.support.DefaultListableBeanFactory.get(");
+    assert_says(text_of(scene), "stack cut at the depth limit");
+}
+
+static void test_a_filter_that_matches_nothing_gets_a_hint(void **state)
+{
+    static const char *const HINTS[][2] = {
+        {"com.acme.pool$conn", "Letter case matters: did you mean com.acme.Pool$Conn?"},
+        {"Pool*", "package included: did you mean com.acme.Pool$Conn?"},
+        {"Conn", "package included: did you mean com.acme.Pool$Conn?"},
+        {"*Old", "only queued objects that have no site"},
+        {"Nothing", "Classes that were seen: com.acme.Pool$Conn (4 created)"},
+    };
+    struct scene *scene = *state;
+
+    scene_tally(scene, scene_site(scene, "com.acme.Pool$Conn", "a.B.make:1"))->live = 4;
+    scene_untracked(scene, "app.Old", 1);
+    scene_record(scene, 0);
+    for (guint i = 0; i < G_N_ELEMENTS(HINTS); i++) {
+        scene_filter(scene, HINTS[i][0]);
+        assert_says(text_of(scene), HINTS[i][1]);
+        assert_omits(text_of(scene), "a.B.make");
+    }
+}
+
+static void test_quantities_round_into_the_next_unit(G_GNUC_UNUSED void **state)
+{
+    assert_string_equal(count_text(UINT64_MAX).text, "18,446,744,073,709,551,615");
+    assert_string_equal(bytes_text(999999).text, "1.0 MB");
+    assert_string_equal(duration_text(59.7).text, "1m 00s");
+    assert_string_equal(duration_text(90000).text, "1d 01h");
+    assert_string_equal(rate_text(0.01).text, "36/h");
+    assert_string_equal(share_text(0.001).text, "<1%");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scene_test(test_the_blocker_is_the_headline_whatever_the_filter),
+        scene_test(test_a_slow_finalizer_names_the_caller_behind_a_factory),
+        scene_test(test_an_unread_queue_is_not_called_healthy),
+        scene_test(test_losses_change_the_label_of_untracked_objects),
+        scene_test(test_hostile_names_stay_text),
+        scene_test(test_long_stacks_keep_the_frames_that_differ),
+        scene_test(test_cut_stacks_say_so_and_wide_frames_fit),
+        scene_test(test_a_filter_that_matches_nothing_gets_a_hint),
+        cmocka_unit_test(test_quantities_round_into_the_next_unit),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
