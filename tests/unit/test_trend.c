@@ -95,9 +95,10 @@ static void serve_until(struct simulation *queue, double time_s)
 
 static struct trend read_at(struct simulation *queue, double time_s)
 {
-    for (; queue->next_collection_s <= time_s; queue->next_collection_s += queue->period_s) {
+    while (queue->next_collection_s <= time_s) {
         serve_until(queue, queue->next_collection_s);
         queue->length += queue->load * queue->service_per_s * queue->period_s;
+        queue->next_collection_s += queue->period_s;
     }
     serve_until(queue, time_s);
     series_add(&queue->lengths, time_s, queue->length, 256);

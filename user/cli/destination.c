@@ -206,7 +206,7 @@ ssize_t destination_append(struct destination *destination, const char *bytes, s
     /* O_NONBLOCK would reach whoever shares the stream. A pipe that polls ready takes this much at once. */
     size_t chunk = destination->file ? size : PIPE_BUF, done = 0;
 
-    if (destination->fd < 0 && (destination->fd = open_emptied(destination)) < 0) {
+    if (destination->file && destination->fd < 0 && (destination->fd = open_emptied(destination)) < 0) {
         fail_to_write(destination, errno, error);
         return -1;
     }

@@ -13,8 +13,8 @@ void event_log_free(struct event_log *log);
 
 bool event_log_is_stdout(const struct event_log *log);
 
-/* Fits tracer_options.on_birth. */
-void event_log_add(void *log, const struct birth *birth);
+/* Fits tracer_options.on_birth, with the log as its context. */
+void event_log_add(void *context, const struct birth *birth);
 
 /* Writes what the reader has room for. A failure is returned once, and ends the log. */
 bool event_log_flush(struct event_log *log, GError **error);

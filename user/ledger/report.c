@@ -116,10 +116,8 @@ static void apply_filter(struct jvm_report *jvm, const struct class_filter *filt
     jvm->unmatched_globs = class_filter_unmatched(filter, jvm->classes, jvm->queue.untracked);
 }
 
-static void list_objects(struct jvm_report *jvm, const struct history *history)
+static void list_objects(struct jvm_report *jvm, const GArray *objects, guint site_count)
 {
-    const GArray *objects = history->latest.objects;
-    guint site_count = sites_count(history->sites);
     g_autofree struct site_report **by_index = g_new0(struct site_report *, site_count);
 
     for (guint i = 0; i < jvm->sites->len; i++) {
@@ -161,8 +159,8 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
     jvm.classes = count_classes(jvm.sites);
     apply_filter(&jvm, filter);
     rank_sites(jvm.sites);
-    if (jvm.objects_listed)
-        list_objects(&jvm, history);
+    if (latest->objects)
+        list_objects(&jvm, latest->objects, sites_count(history->sites));
     g_array_append_val(report->jvms, jvm);
     return &g_array_index(report->jvms, struct jvm_report, report->jvms->len - 1);
 }
