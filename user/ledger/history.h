@@ -1,0 +1,22 @@
+/* The reading side of the ledger. */
+#pragma once
+
+#include "ledger/ledger.h"
+#include "ledger/sites.h"
+
+struct history {
+    struct jvm_identity identity;
+    struct sites *sites;
+    struct snapshot latest;
+    struct series queue_length;
+    struct series finalized; /* running count of tracked objects, at the times of `queue_length` */
+};
+
+const struct history *ledger_history(const struct ledger *ledger);
+
+/* As of the latest snapshot. */
+struct tally history_tally(const struct history *history, guint site);
+struct tally history_total(const struct history *history);
+
+uint64_t tally_created(const struct tally *tally);
+void tally_add(struct tally *total, const struct tally *part);
