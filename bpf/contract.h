@@ -22,7 +22,6 @@ struct code_layout {
     __u64 interpreter_low, interpreter_high;
     __u64 call_stub_return;
     struct code_heap heaps[CODE_HEAP_LIMIT];
-    __u32 bcp_words_below_fp;
     __u32 thread_anchor, call_wrapper_anchor;
     __u32 heap_block_bytes;
     __u32 blob_frame_words, blob_header_size;
@@ -35,6 +34,7 @@ struct code_layout {
     __u32 klass_name, klass_layout_helper;
     __u32 symbol_length, symbol_body, symbol_random_hash;
     bool deopt_handlers_are_offsets;
+    bool frames_hold_mirror; /* one more slot above the bytecode pointer */
 };
 
 enum klass_encoding {

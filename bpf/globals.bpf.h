@@ -18,8 +18,9 @@ struct {
 typedef int jvm_handle;
 #define THIS_JVM 0
 #define CODE_LAYOUT(jvm) (settings.code)
-/* A global function is verified once, however many paths reach it. */
-#define SLOW_PATH __noinline
+/* A global function is verified once, however many paths reach it. Weak, or clang would stop passing the
+ * unused handle, which the verifier wants set. */
+#define SLOW_PATH __weak __noinline
 
 /* The probes are sleepable, so this waits for a page that is swapped out or not yet touched. */
 static __always_inline bool jvm_read(jvm_handle jvm, __u64 address, void *into, __u32 size)

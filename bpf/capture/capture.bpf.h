@@ -12,7 +12,8 @@ struct thread_state {
     struct thread_name name;
 };
 
-_Static_assert(sizeof(struct thread_state) <= 8000, "with its header, task storage must fit an 8 KB slab object");
+_Static_assert(sizeof(struct thread_state) <= 8000,
+               "with its header, task storage must fit an 8 KB slab object");
 
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -23,7 +24,8 @@ struct {
 
 static __always_inline struct thread_state *current_thread_state(void)
 {
-    return bpf_task_storage_get(&thread_states, bpf_get_current_task_btf(), NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    return bpf_task_storage_get(&thread_states, bpf_get_current_task_btf(), NULL,
+                                BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
 /* If the ring is full, the stack's next object tries again. */
@@ -36,7 +38,8 @@ static __always_inline void announce_stack(struct stack_record *record, __u32 st
         return;
     record->kind = RECORD_STACK;
     record->stack_id = stack_id;
-    if (send_record(record, __builtin_offsetof(struct stack_record, frames) + depth * sizeof(struct raw_frame), 0))
+    if (send_record(record,
+                    __builtin_offsetof(struct stack_record, frames) + depth * sizeof(struct raw_frame), 0))
         slot->announced = true;
 }
 

@@ -20,21 +20,21 @@ struct {
     __type(value, struct code_cache_line);
 } code_cache SEC(".maps");
 
-#define CACHED(key, compute)                                                                                  \
-    ({                                                                                                        \
-        __u64 hash_ = mix(0, key), stamp_ = hash_ + state.code_generation * hash_ * 2, value_ = 0;            \
-        __u32 index_ = hash_ >> (64 - CODE_CACHE_BITS);                                                       \
-        volatile struct code_cache_line *line_ = bpf_map_lookup_elem(&code_cache, &index_);                   \
-                                                                                                              \
-        if (line_) {                                                                                          \
-            value_ = line_->value;                                                                            \
-            if (!value_ || (line_->check ^ value_) != stamp_) {                                               \
-                value_ = (compute);                                                                           \
-                line_->value = value_;                                                                        \
-                line_->check = stamp_ ^ value_;                                                               \
-            }                                                                                                 \
-        }                                                                                                     \
-        value_;                                                                                               \
+#define CACHED(key, compute)                                                                                 \
+    ({                                                                                                       \
+        __u64 hash_ = mix(0, key), stamp_ = hash_ + state.code_generation * hash_ * 2, value_ = 0;           \
+        __u32 index_ = hash_ >> (64 - CODE_CACHE_BITS);                                                      \
+        volatile struct code_cache_line *line_ = bpf_map_lookup_elem(&code_cache, &index_);                  \
+                                                                                                             \
+        if (line_) {                                                                                         \
+            value_ = line_->value;                                                                           \
+            if (!value_ || (line_->check ^ value_) != stamp_) {                                              \
+                value_ = (compute);                                                                          \
+                line_->value = value_;                                                                       \
+                line_->check = stamp_ ^ value_;                                                              \
+            }                                                                                                \
+        }                                                                                                    \
+        value_;                                                                                              \
     })
 
 union class_facts {
@@ -47,7 +47,8 @@ union class_facts {
 
 __noinline __u64 describe_class(__u64 klass)
 {
-    union class_facts facts = {.layout_helper = jvm_uint(THIS_JVM, klass + settings.code.klass_layout_helper, 4)};
+    union class_facts facts = {.layout_helper =
+                                   jvm_uint(THIS_JVM, klass + settings.code.klass_layout_helper, 4)};
 
     if (facts.layout_helper)
         facts.fingerprint = klass_fingerprint(THIS_JVM, klass);

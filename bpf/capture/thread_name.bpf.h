@@ -1,4 +1,5 @@
-/* The current thread's Java name. It is read here because a short-lived thread is gone before user space looks. */
+/* The current thread's Java name. It is read here because a short-lived thread is gone before user space
+ * looks. */
 #pragma once
 
 #include "bpf/capture/code_cache.bpf.h"
@@ -25,10 +26,12 @@ __noinline __u64 read_java_text(__u64 string, struct java_text *text)
     __builtin_memset(text, 0, sizeof(*text));
     if (bytes > sizeof(text->words))
         bytes = sizeof(text->words);
-    if (!jvm_read(THIS_JVM, array + (layout >> LAYOUT_HEADER_SIZE_SHIFT & LAYOUT_FIELD_MASK), text->words, bytes))
+    if (!jvm_read(THIS_JVM, array + (layout >> LAYOUT_HEADER_SIZE_SHIFT & LAYOUT_FIELD_MASK), text->words,
+                  bytes))
         return 0;
     text->bytes = bytes;
-    text->is_utf16 = !settings.threads.string_coder || jvm_uint(THIS_JVM, string + settings.threads.string_coder, 1);
+    text->is_utf16 =
+        !settings.threads.string_coder || jvm_uint(THIS_JVM, string + settings.threads.string_coder, 1);
     hash = mix(text->is_utf16, bytes + 2);
     for (__u32 i = 0; i < sizeof(text->words) / WORD; i++)
         hash = mix(hash, text->words[i]);

@@ -1,5 +1,5 @@
-/* Full collections of Serial, Parallel and G1. They take two passes, because by the time that new addresses are
- * known, a live object that stays in place looks like a dead one. */
+/* Full collections of Serial, Parallel and G1. They take two passes, because by the time that new addresses
+ * are known, a live object that stays in place looks like a dead one. */
 #pragma once
 
 #include "bpf/follow/g1.bpf.h"
@@ -30,12 +30,14 @@ static __always_inline enum fate follow_forwarding(struct entry *entry)
         return move_entry(entry, entry->address);
     if (settings.gc.forwarding == FORWARDING_POINTER)
         return move_entry(entry, mark & ~(__u64)MARK_TAG_MASK);
-    return move_entry(entry, settings.gc.forwarding_base + ((mark & settings.gc.forwarding_mask) >> tag_bits) * WORD);
+    return move_entry(entry, settings.gc.forwarding_base +
+                                 ((mark & settings.gc.forwarding_mask) >> tag_bits) * WORD);
 }
 
 static __always_inline enum fate judge_compacted(struct entry *entry)
 {
-    enum fate fate = settings.gc.forwarding == FORWARDING_SUMMARY ? follow_summary(entry) : follow_forwarding(entry);
+    enum fate fate =
+        settings.gc.forwarding == FORWARDING_SUMMARY ? follow_summary(entry) : follow_forwarding(entry);
 
     if (fate != FATE_ALIVE)
         return fate;

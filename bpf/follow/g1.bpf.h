@@ -57,19 +57,21 @@ static long note_attribute(__u32 index, void *unused)
 
         if (count > ATTRIBUTES_PER_READ)
             count = ATTRIBUTES_PER_READ;
-        if (!jvm_read(THIS_JVM, settings.gc.g1.attributes + (__u64)index * bytes, attributes_read, count * bytes))
+        if (!jvm_read(THIS_JVM, settings.gc.g1.attributes + (__u64)index * bytes, attributes_read,
+                      count * bytes))
             attributes_unreadable = true;
     }
     if (note) {
-        note->type = attributes_read[(place * bytes + settings.gc.g1.attribute_type) % sizeof(attributes_read)];
+        note->type =
+            attributes_read[(place * bytes + settings.gc.g1.attribute_type) % sizeof(attributes_read)];
         if (note->type > settings.gc.g1.young_type)
             pause_is_mixed = true;
     }
     return 0;
 }
 
-/* Every young region is in every collection set, so an entry outside it is old. That shows a promotion one pause
- * late, and needs no region types. */
+/* Every young region is in every collection set, so an entry outside it is old. That shows a promotion one
+ * pause late, and needs no region types. */
 static __always_inline enum fate judge_evacuated(struct entry *entry)
 {
     const struct region_note *note = region_note(region_index(entry->address));
@@ -98,7 +100,8 @@ static __always_inline enum fate judge_by_top(struct entry *entry)
         return FATE_UNKNOWN;
     if (note->top_read_in != state.passes) {
         note->top_read_in = state.passes;
-        note->top = read_word(read_word(settings.gc.g1.regions + (__u64)index * WORD) + settings.gc.g1.region_top);
+        note->top =
+            read_word(read_word(settings.gc.g1.regions + (__u64)index * WORD) + settings.gc.g1.region_top);
     }
     if (!note->top)
         return FATE_UNKNOWN;

@@ -1,5 +1,5 @@
-/* Parallel's full collection up to JDK 22 forwards nothing. It computes each new address from a table of regions,
- * a table of blocks and two bitmaps, and so do we (ParallelCompactData::calc_new_pointer). */
+/* Parallel's full collection up to JDK 22 forwards nothing. It computes each new address from a table of
+ * regions, a table of blocks and two bitmaps, and so do we (ParallelCompactData::calc_new_pointer). */
 #pragma once
 
 #include "bpf/follow/marks.bpf.h"
@@ -38,7 +38,8 @@ static __always_inline bool read_bits_before(__u64 bitmap, __u64 first, __u64 bi
     return true;
 }
 
-/* The bits from each begin bit to its end bit. An end with no begin belongs to an object of an earlier block. */
+/* The bits from each begin bit to its end bit. An end with no begin belongs to an object of an earlier block.
+ */
 static __always_inline __u64 count_covered_bits(struct block_bits begins, struct block_bits ends)
 {
     __u64 low, high;
@@ -61,14 +62,14 @@ static __always_inline enum fate follow_summary(struct entry *entry)
     struct block_bits begins, ends;
     __u16 words_before_block;
 
-    if (!jvm_read(THIS_JVM, settings.gc.summary.regions + word / SUMMARY_REGION_WORDS * sizeof(region), &region,
-                  sizeof(region)))
+    if (!jvm_read(THIS_JVM, settings.gc.summary.regions + word / SUMMARY_REGION_WORDS * sizeof(region),
+                  &region, sizeof(region)))
         return FATE_UNKNOWN;
     if (region.partial_words + (region.live_words & SUMMARY_LIVE_WORDS_MASK) == SUMMARY_REGION_WORDS)
         return move_entry(entry, region.destination + word % SUMMARY_REGION_WORDS * WORD);
     if (!region.blocks_filled ||
-        !jvm_read(THIS_JVM, settings.gc.summary.blocks + block * sizeof(words_before_block), &words_before_block,
-                  sizeof(words_before_block)) ||
+        !jvm_read(THIS_JVM, settings.gc.summary.blocks + block * sizeof(words_before_block),
+                  &words_before_block, sizeof(words_before_block)) ||
         !read_bits_before(mark_bitmap, first, bit, &begins) ||
         !read_bits_before(settings.gc.summary.end_bits, first, bit, &ends))
         return FATE_UNKNOWN;

@@ -1,6 +1,6 @@
-/* The probes of the stop-the-world collectors. All three tell a GCTracer of their progress, whatever the flags, and
- * its vtable says which kind of collection this is. The end of a pause is too late to look: by then forwarding
- * pointers may be gone. */
+/* The probes of the stop-the-world collectors. All three tell a GCTracer of their progress, whatever the
+ * flags, and its vtable says which kind of collection this is. The end of a pause is too late to look: by
+ * then forwarding pointers may be gone. */
 #pragma once
 
 #include "bpf/follow/full.bpf.h"
@@ -86,7 +86,8 @@ SEC("uprobe.s")
 int on_phase_start(struct pt_regs *regs)
 {
     if (state.stage != STAGE_FULL_MARKED ||
-        ((read_word(regs->si) | LOWER_CASE_BITS) & settings.gc.moving_phase_mask) != settings.gc.moving_phase ||
+        ((read_word(regs->si) | LOWER_CASE_BITS) & settings.gc.moving_phase_mask) !=
+            settings.gc.moving_phase ||
         !(is_g1() || find_young_space()))
         return 0;
     full_follow_compaction(true);

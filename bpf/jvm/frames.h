@@ -2,7 +2,8 @@
  * checks that they are still the same code. Before including it, define:
  *
  *   jvm_handle, CODE_LAYOUT(jvm), jvm_read(jvm, address, into, size)    the JVM's memory
- *   SLOW_PATH                                                           the linkage of the describe_ functions
+ *   SLOW_PATH                                                           the linkage of the describe_
+ * functions
  */
 #pragma once
 
@@ -34,7 +35,8 @@ static inline __attribute__((always_inline)) __u64 jvm_uint(jvm_handle jvm, __u6
     return jvm_read(jvm, address, &value, size) ? value : 0;
 }
 
-/* Names made one after another reuse addresses and differ at their end; the JVM's random hash covers the rest. */
+/* Names made one after another reuse addresses and differ at their end; the JVM's random hash covers the
+ * rest. */
 SLOW_PATH __u64 symbol_fingerprint(jvm_handle jvm, __u64 symbol)
 {
     __u64 tail[FINGERPRINT_TAIL_WORDS] = {0};
@@ -69,7 +71,8 @@ SLOW_PATH __u64 describe_bytecode(jvm_handle jvm, __u64 method, __u64 bcp)
 
     if (!holder || !name || index > code_size)
         return 0;
-    facts.fingerprint = mix(mix(body + code_size, symbol_fingerprint(jvm, name)), klass_fingerprint(jvm, holder));
+    facts.fingerprint =
+        mix(mix(body + code_size, symbol_fingerprint(jvm, name)), klass_fingerprint(jvm, holder));
     return facts.bits;
 }
 

@@ -8,7 +8,8 @@
 
 /* Slots of an interpreted frame, in words from its frame pointer. */
 enum {
-    FRAME_LOWEST_SLOT = -8,
+    FRAME_BCP = -8,
+    FRAME_LOWEST_SLOT = FRAME_BCP,
     FRAME_CALL_WRAPPER = -6, /* in the call stub's frame */
     FRAME_METHOD = -3,
     FRAME_SENDER_SP = -1,
@@ -49,14 +50,16 @@ static inline __attribute__((always_inline)) enum step step_interpreted(struct w
 {
     const __u64 *slots = stack_words(walker, walker->at.fp + (__s64)FRAME_LOWEST_SLOT * WORD, FRAME_SLOTS);
     const __u64 *fp;
+    __u64 bcp;
 
     if (!slots)
         return STEP_BROKEN;
     fp = slots - FRAME_LOWEST_SLOT;
     frame->place = fp[FRAME_METHOD];
-    frame->facts.bits =
-        bytecode_facts(walker->jvm, frame->place, *(fp - CODE_LAYOUT(walker->jvm).bcp_words_below_fp));
-    walker->at = (struct frame_cursor){.sp = fp[FRAME_SENDER_SP], .pc = fp[FRAME_RETURN_PC], .fp = fp[FRAME_LINK]};
+    bcp = CODE_LAYOUT(walker->jvm).frames_hold_mirror ? fp[FRAME_BCP] : fp[FRAME_BCP + 1];
+    frame->facts.bits = bytecode_facts(walker->jvm, frame->place, bcp);
+    walker->at =
+        (struct frame_cursor){.sp = fp[FRAME_SENDER_SP], .pc = fp[FRAME_RETURN_PC], .fp = fp[FRAME_LINK]};
     return frame->facts.bits ? STEP_FRAME : STEP_BROKEN;
 }
 
@@ -86,7 +89,8 @@ static inline __attribute__((always_inline)) enum step step_compiled(struct walk
 }
 
 /* Describes the frame at the cursor, and moves to its caller. */
-static inline __attribute__((always_inline)) enum step step_frame(struct walker *walker, struct raw_frame *frame)
+static inline __attribute__((always_inline)) enum step step_frame(struct walker *walker,
+                                                                  struct raw_frame *frame)
 {
     __u64 pc = walker->at.pc;
     const __u64 *wrapper;
@@ -97,5 +101,6 @@ static inline __attribute__((always_inline)) enum step step_frame(struct walker 
         return step_compiled(walker, frame);
     /* The JVM called Java here, and saved where Java had called the JVM. */
     wrapper = stack_words(walker, walker->at.fp + (__s64)FRAME_CALL_WRAPPER * WORD, 1);
-    return wrapper ? step_to_anchor(walker, *wrapper + CODE_LAYOUT(walker->jvm).call_wrapper_anchor) : STEP_BROKEN;
+    return wrapper ? step_to_anchor(walker, *wrapper + CODE_LAYOUT(walker->jvm).call_wrapper_anchor)
+                   : STEP_BROKEN;
 }

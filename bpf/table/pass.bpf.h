@@ -1,4 +1,5 @@
-/* A pass asks a collector's judge what became of each entry of a table, and closes the gaps that the dead leave.
+/* A pass asks a collector's judge what became of each entry of a table, and closes the gaps that the dead
+ * leave.
  *
  * A judge is `enum fate judge(struct entry *)`. It writes a survivor's new address into the entry. */
 #pragma once
@@ -18,7 +19,8 @@ static struct pass_cursor {
     __u32 next, kept, end;
 } pass_cursors[TABLE_COUNT];
 
-static __always_inline void settle_entry(enum table_index table, __u32 index, struct entry *entry, enum fate fate)
+static __always_inline void settle_entry(enum table_index table, __u32 index, struct entry *entry,
+                                         enum fate fate)
 {
     struct pass_cursor *cursor = &pass_cursors[table];
     struct entry *slot;
@@ -51,42 +53,42 @@ static __always_inline void run_pass(enum table_index table, void *visit_chunk)
 }
 
 /* Two loops, as one bpf_loop stops at 2^23 rounds. */
-#define DEFINE_TABLE_PASS(name, judge, table)                                                                 \
-    static long name##_entry(__u32 round, void *unused)                                                       \
-    {                                                                                                         \
-        __u32 index = pass_cursors[table].next++;                                                             \
-        struct entry *entry = index < pass_cursors[table].end ? table_entry(table, index) : NULL;             \
-                                                                                                              \
-        if (entry && entry->address)                                                                          \
-            settle_entry(table, index, entry, judge(entry));                                                  \
-        return !entry;                                                                                        \
-    }                                                                                                         \
-    static long name##_chunk(__u32 round, void *unused)                                                       \
-    {                                                                                                         \
-        bpf_loop(CHUNK_ENTRIES, name##_entry, NULL, 0);                                                       \
-        return 0;                                                                                             \
+#define DEFINE_TABLE_PASS(name, judge, table)                                                                \
+    static long name##_entry(__u32 round, void *unused)                                                      \
+    {                                                                                                        \
+        __u32 index = pass_cursors[table].next++;                                                            \
+        struct entry *entry = index < pass_cursors[table].end ? table_entry(table, index) : NULL;            \
+                                                                                                             \
+        if (entry && entry->address)                                                                         \
+            settle_entry(table, index, entry, judge(entry));                                                 \
+        return !entry;                                                                                       \
+    }                                                                                                        \
+    static long name##_chunk(__u32 round, void *unused)                                                      \
+    {                                                                                                        \
+        bpf_loop(CHUNK_ENTRIES, name##_entry, NULL, 0);                                                      \
+        return 0;                                                                                            \
     }
 
 /* Defines `name(bool old_too)`. The old table goes first, so that what is promoted is not judged twice. */
-#define DEFINE_PASS(name, judge)                                                                              \
-    __noinline int name##_judge(struct entry *entry)                                                          \
-    {                                                                                                         \
-        return entry ? judge(entry) : FATE_UNKNOWN;                                                           \
-    }                                                                                                         \
-    DEFINE_TABLE_PASS(name##_old, name##_judge, TABLE_OLD)                                                    \
-    DEFINE_TABLE_PASS(name##_young, name##_judge, TABLE_YOUNG)                                                \
-    __noinline int name(bool old_too)                                                                         \
-    {                                                                                                         \
-        __sync_fetch_and_add(&state.passes, 1);                                                               \
-        if (old_too)                                                                                          \
-            run_pass(TABLE_OLD, name##_old_chunk);                                                            \
-        run_pass(TABLE_YOUNG, name##_young_chunk);                                                            \
-        for (int i = 0; i < BOOKMARKS; i++) {                                                                 \
-            if (state.bookmarks[i].address && name##_judge(&state.bookmarks[i]) >= FATE_DEAD)                 \
-                state.bookmarks[i].address = 0;                                                               \
-        }                                                                                                     \
-        __sync_fetch_and_add(&state.passes, 1);                                                               \
-        return 0;                                                                                             \
+#define DEFINE_PASS(name, judge)                                                                             \
+    __noinline int name##_judge(struct entry *entry)                                                         \
+    {                                                                                                        \
+        return entry ? judge(entry) : FATE_UNKNOWN;                                                          \
+    }                                                                                                        \
+    DEFINE_TABLE_PASS(name##_old, name##_judge, TABLE_OLD)                                                   \
+    DEFINE_TABLE_PASS(name##_young, name##_judge, TABLE_YOUNG)                                               \
+    __noinline int name(bool old_too)                                                                        \
+    {                                                                                                        \
+        __sync_fetch_and_add(&state.passes, 1);                                                              \
+        if (old_too)                                                                                         \
+            run_pass(TABLE_OLD, name##_old_chunk);                                                           \
+        run_pass(TABLE_YOUNG, name##_young_chunk);                                                           \
+        for (int i = 0; i < BOOKMARKS; i++) {                                                                \
+            if (state.bookmarks[i].address && name##_judge(&state.bookmarks[i]) >= FATE_DEAD)                \
+                state.bookmarks[i].address = 0;                                                              \
+        }                                                                                                    \
+        __sync_fetch_and_add(&state.passes, 1);                                                              \
+        return 0;                                                                                            \
     }
 
 static __always_inline enum fate judge_lost(struct entry *entry)

@@ -1,5 +1,5 @@
-/* The two tables of tracked objects: dense arrays, in chunks that user space adds ahead of need. Any thread may
- * append; only a pass (pass.bpf.h) changes or removes an entry. */
+/* The two tables of tracked objects: dense arrays, in chunks that user space adds ahead of need. Any thread
+ * may append; only a pass (pass.bpf.h) changes or removes an entry. */
 #pragma once
 
 #include "bpf/globals.bpf.h"

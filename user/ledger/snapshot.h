@@ -50,7 +50,8 @@ enum finalizer_activity {
     FINALIZER_UNSEEN, /* the JVM has no finalizer thread, or we could not read it */
     FINALIZER_IDLE,
     FINALIZER_WORKING,
-    FINALIZER_STUCK, /* in one finalize() call for a second or more, and far longer than any that we saw end */
+    FINALIZER_STUCK, /* in one finalize() call for a second or more, and far longer than any that we saw end
+                      */
 };
 
 struct finalizer_thread {
@@ -76,11 +77,12 @@ enum loss {
     LOSS_TABLE_LATE,       /* objects not followed because they came faster than we could add memory */
     LOSS_NOT_FOLLOWED,     /* objects dropped because a collection could not be followed */
     LOSS_CAPTURE_FAILED,   /* objects missed altogether: their class or thread could not be read */
-    LOSS_STACK_TABLE_FULL, /* objects followed with no class or stack, as there were too many distinct stacks */
+    LOSS_STACK_TABLE_FULL, /* objects followed with no class or stack, as there were too many distinct stacks
+                            */
     LOSS_STACK_BROKEN,     /* objects whose stack could not be walked to its end */
     LOSS_FRAME_UNKNOWN,    /* frames whose code was freed before we read it */
-    LOSS_RING_FULL,        /* records (stack names, thread names, --events lines) that the ring had no room for */
-    LOSS_QUEUE_UNREAD,     /* attempts to read the finalizer lists that were given up */
+    LOSS_RING_FULL,    /* records (stack names, thread names, --events lines) that the ring had no room for */
+    LOSS_QUEUE_UNREAD, /* attempts to read the finalizer lists that were given up */
     LOSS_COUNT
 };
 

@@ -1,0 +1,131 @@
+#include "hotspot/classes.h"
+
+#include "hotspot/text.h"
+#include "hotspot/varint.h"
+
+enum {
+    SYMBOL_SHOWN_BYTES = 1024, /* of up to 65,535 */
+    CORE_CLASS_LIMIT = 256,
+    FIELD_BYTES_LIMIT = 16384, /* we only look into the JDK's own classes */
+    ARRAY_DATA = 4,            /* Array<u1> and Array<u2> have an int length first */
+    FIELD_OFFSET_LIMIT = 4096,
+};
+
+/* A field before JDK 21. */
+struct field_slots {
+    uint16_t access_flags, name_index, signature_index, initial_value_index, packed_low, packed_high;
+};
+
+enum {
+    FIELD_TAG_BITS = 2,
+    FIELD_OPTIONAL_ITEMS = 1 << 0 | 1 << 2 | 1 << 4, /* each of these flags adds an integer to the stream */
+};
+
+char *symbol_text(const struct jvm *jvm, uint64_t symbol)
+{
+    uint8_t bytes[SYMBOL_SHOWN_BYTES];
+    size_t length = jvm_uint(jvm, symbol + jvm->code.symbol_length, sizeof(uint16_t));
+
+    length = MIN(length, sizeof(bytes));
+    if (!length || !jvm_read(jvm, symbol + jvm->code.symbol_body, bytes, length))
+        return NULL;
+    return text_from_symbol(bytes, length);
+}
+
+char *pool_text(const struct jvm *jvm, uint64_t pool, uint32_t index)
+{
+    return index ? symbol_text(jvm, jvm_word(jvm, pool + jvm->code.pool_bytes + (uint64_t)index * WORD))
+                 : NULL;
+}
+
+static char *internal_name_of(const struct jvm *jvm, uint64_t klass)
+{
+    return symbol_text(jvm, jvm_word(jvm, klass + jvm->code.klass_name));
+}
+
+char *class_name(const struct jvm *jvm, uint64_t klass)
+{
+    g_autofree char *internal = internal_name_of(jvm, klass);
+
+    return internal ? text_class_name(internal) : NULL;
+}
+
+/* Only some elements of the array of core classes are exported, but Object is the first. */
+uint64_t class_find_core(struct jvm *jvm, const char *internal_name)
+{
+    uint64_t classes = vm_static_address(
+        jvm->vm, "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]|"
+                 "SystemDictionary::_well_known_klasses[SystemDictionary::Object_klass_knum]");
+
+    for (uint64_t i = 0; i < CORE_CLASS_LIMIT; i++) {
+        uint64_t klass = jvm_word(jvm, classes + i * WORD);
+        g_autofree char *name = klass ? internal_name_of(jvm, klass) : NULL;
+
+        if (g_strcmp0(name, internal_name) == 0)
+            return klass;
+    }
+    return 0;
+}
+
+static bool pool_text_is(const struct jvm *jvm, uint64_t klass, uint32_t index, const char *wanted)
+{
+    g_autofree char *text = pool_text(jvm, jvm_word(jvm, klass + jvm->metadata.klass_pool), index);
+
+    return g_strcmp0(text, wanted) == 0;
+}
+
+static uint32_t field_in_slots(const struct jvm *jvm, uint64_t klass, uint64_t fields, const char *name)
+{
+    uint64_t count = jvm_uint(jvm, klass + jvm->metadata.klass_field_count, sizeof(uint16_t));
+    struct field_slots field;
+
+    for (uint64_t i = 0; i < MIN(count, FIELD_BYTES_LIMIT / sizeof(field)); i++) {
+        if (jvm_read(jvm, fields + ARRAY_DATA + i * sizeof(field), &field, sizeof(field)) &&
+            pool_text_is(jvm, klass, field.name_index, name))
+            return ((uint32_t)field.packed_high << 16 | field.packed_low) >> FIELD_TAG_BITS;
+    }
+    return 0;
+}
+
+static uint32_t field_in_stream(const struct jvm *jvm, uint64_t klass, uint64_t fields, const char *name)
+{
+    uint8_t bytes[FIELD_BYTES_LIMIT];
+    uint64_t length = jvm_uint(jvm, fields, sizeof(int32_t));
+    struct varints stream = {bytes, bytes + MIN(length, sizeof(bytes)), jvm->metadata.varint_excluded, false};
+    uint32_t count;
+
+    if (!jvm_read(jvm, fields + ARRAY_DATA, bytes, stream.end - bytes))
+        return 0;
+    count = varint_unsigned(&stream);
+    varint_unsigned(&stream); /* the count of injected fields, which come last */
+    for (uint32_t i = 0; i < count && !stream.overrun; i++) {
+        uint32_t name_index = varint_unsigned(&stream), offset;
+
+        varint_unsigned(&stream); /* signature */
+        offset = varint_unsigned(&stream);
+        varint_unsigned(&stream); /* access flags */
+        for (int items = __builtin_popcount(varint_unsigned(&stream) & FIELD_OPTIONAL_ITEMS); items; items--)
+            varint_unsigned(&stream);
+        if (pool_text_is(jvm, klass, name_index, name))
+            return offset;
+    }
+    return 0;
+}
+
+uint32_t class_field(const struct jvm *jvm, uint64_t klass, const char *name)
+{
+    uint64_t fields = jvm_word(jvm, klass + jvm->metadata.klass_fields);
+    uint32_t offset =
+        (jvm->metadata.fields_are_stream ? field_in_stream : field_in_slots)(jvm, klass, fields, name);
+
+    return offset < FIELD_OFFSET_LIMIT ? offset : 0;
+}
+
+uint32_t class_require_field(struct jvm *jvm, uint64_t klass, const char *name)
+{
+    g_autofree char *what = g_strdup_printf("the JDK's field \"%s\"", name);
+    uint32_t offset = class_field(jvm, klass, name);
+
+    vm_expect(jvm->vm, offset, what);
+    return offset;
+}

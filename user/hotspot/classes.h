@@ -1,0 +1,19 @@
+/* Classes, their names and their fields. The caller frees each string; NULL means unreadable. */
+#pragma once
+
+#include "hotspot/jvm.h"
+
+char *symbol_text(const struct jvm *jvm, uint64_t symbol);
+char *pool_text(const struct jvm *jvm, uint64_t pool, uint32_t index);
+
+/* As Java spells it: com.acme.Pool$Conn. */
+char *class_name(const struct jvm *jvm, uint64_t klass);
+
+/* One of the classes that the JVM itself needs, by its internal name, or 0. */
+uint64_t class_find_core(struct jvm *jvm, const char *internal_name);
+
+/* The offset of a field that this very class declares, or 0. A static one lies in the mirror. */
+uint32_t class_field(const struct jvm *jvm, uint64_t klass, const char *name);
+
+/* The same, but a missing field fails vm_check. */
+uint32_t class_require_field(struct jvm *jvm, uint64_t klass, const char *name);

@@ -1,0 +1,34 @@
+/* java.lang.ref.Finalizer's list of objects whose finalize() has not been called. It holds the queued ones
+ * too, so the queue itself is never walked. New ones join at its head; the finalizer thread unlinks them
+ * anywhere. */
+#pragma once
+
+#include "hotspot/heap.h"
+
+struct finalizer_layout {
+    uint64_t klass;
+    uint32_t unfinalized, next;
+    uint32_t referent, queue_next; /* of java.lang.ref.Reference */
+};
+
+struct finalizer_layout finalizer_layout_read(struct jvm *jvm);
+
+struct finalizer {
+    uint64_t address, referent;
+    uint64_t queued_klass; /* the referent's class once a collection has found it unreachable, else 0 */
+};
+
+enum list_walk {
+    LIST_ENDED,
+    LIST_GOES_ON,
+    LIST_LOST, /* the place to go on from has left the list */
+    LIST_TORN,
+};
+
+/* Appends up to `limit` struct finalizer, starting behind `after`, or at the head if that is 0. */
+enum list_walk finalizers_walk(const struct jvm *jvm, const struct finalizer_layout *layout,
+                               struct heap *heap, uint64_t after, guint limit, GArray *found);
+
+/* If `address` is a Finalizer that has left the list and has not yet let go of its object: that object. */
+uint64_t finalizer_running_referent(const struct finalizer_layout *layout, struct heap *heap,
+                                    uint64_t address);

@@ -1,0 +1,30 @@
+/* Reads Java objects. What it returns is only true if no collection ran meanwhile: see heap_activity. */
+#pragma once
+
+#include "hotspot/jvm.h"
+
+struct heap;
+
+struct heap *heap_new(struct jvm *jvm);
+void heap_free(struct heap *heap);
+
+struct heap_activity {
+    uint32_t collections;
+    bool in_pause;
+    bool has_ended;
+};
+
+struct heap_activity heap_activity(const struct heap *heap);
+
+bool heap_contains(const struct heap *heap, uint64_t address);
+
+/* Memory is fetched in blocks and kept until this call, as neighbours in a list mostly lie close together. */
+void heap_forget(struct heap *heap);
+
+/* Each gives 0 for what is unreadable. */
+uint64_t heap_mark(struct heap *heap, uint64_t object);
+uint64_t heap_klass(struct heap *heap, uint64_t object);
+uint64_t heap_field(struct heap *heap, uint64_t object, uint32_t offset);
+
+/* The object that a C++ field of the JVM refers to, directly or through a handle. */
+uint64_t heap_root(const struct heap *heap, uint64_t field, bool is_handle);

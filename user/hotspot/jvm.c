@@ -1,0 +1,105 @@
+#include "hotspot/jvm.h"
+
+#include <poll.h>
+
+#include "hotspot/layout.h"
+
+enum {
+    OLDEST_RELEASE = 8,
+    FIRST_MODERN_RELEASE = 11,
+    NEWEST_RELEASE = 25,
+    START_UP_POLL_MS = 20,
+    START_UP_POLLS = 250,
+    VERSION_BYTES = 512,
+};
+
+static bool open_libjvm(struct jvm *jvm, GError **error)
+{
+    if (library_is_mapped(jvm->process, "libj9vm29.so"))
+        return fail(error, "it runs on OpenJ9, and we can only follow HotSpot. "
+                           "Use OpenJ9's own tracing: -Xtrace:methods={com/acme/Class.<init>},"
+                           "trigger=method{com/acme/Class.<init>,jstacktrace}");
+    if (!library_is_mapped(jvm->process, "libjvm.so"))
+        return fail(error, "it is not a JVM (it has not loaded libjvm.so). "
+                           "Give the pid of the java process itself: `pgrep -a java` lists them");
+    jvm->libjvm = library_open(jvm->process, "libjvm.so", error);
+    return jvm->libjvm;
+}
+
+/* The first Java thread to be counted is main; the next ones start once the core classes are ready. */
+static bool has_started(struct jvm *jvm)
+{
+    const int main_and_two_more = 3;
+
+    return vm_static(jvm->vm, "Threads::_number_of_threads", sizeof(int32_t)) >= main_and_two_more;
+}
+
+static bool await_start(struct jvm *jvm, GError **error)
+{
+    struct pollfd end = {.fd = process_exit_fd(jvm->process), .events = POLLIN};
+
+    for (int i = 0; !has_started(jvm); i++) {
+        if (!vm_check(jvm->vm, error))
+            return false;
+        if (i == START_UP_POLLS || poll(&end, 1, START_UP_POLL_MS) > 0)
+            return fail(error, "its JVM has not finished starting, or has shut down. Try again once it runs");
+    }
+    return true;
+}
+
+static char *find_in_static_string(struct jvm *jvm, const char *field, const char *pattern)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    char text[VERSION_BYTES];
+
+    if (!process_read_string(jvm->process, vm_static(jvm->vm, field, WORD), text, sizeof(text)) ||
+        !g_regex_match(regex, text, 0, &match))
+        return NULL;
+    return g_match_info_fetch(match, 0);
+}
+
+static bool read_version(struct jvm *jvm, GError **error)
+{
+    /* Up to JDK 8, HotSpot had version numbers of its own. */
+    if (vm_has(jvm->vm, "Abstract_VM_Version::_vm_security_version")) {
+        jvm->release = (int)vm_static(jvm->vm, "Abstract_VM_Version::_vm_major_version", sizeof(int32_t));
+        jvm->version =
+            find_in_static_string(jvm, "Abstract_VM_Version::_s_vm_release", "^[-+.0-9A-Za-z]{1,60}");
+    } else {
+        jvm->version = find_in_static_string(jvm, "Abstract_VM_Version::_s_internal_vm_info_string",
+                                             "(?<=\\()1\\.[6-8]\\.0[-_0-9A-Za-z]{0,50}");
+        jvm->release = jvm->version ? jvm->version[strlen("1.")] - '0' : OLDEST_RELEASE;
+    }
+    if (!jvm->version)
+        jvm->version = g_strdup_printf("%d", jvm->release);
+    if (jvm->release == OLDEST_RELEASE ||
+        (jvm->release >= FIRST_MODERN_RELEASE && jvm->release <= NEWEST_RELEASE))
+        return true;
+    return fail(error, "it runs Java %s, whose collectors we do not know. Use JDK 8, 11, 17, 21 or 25",
+                jvm->version);
+}
+
+struct jvm *jvm_open(pid_t pid, GError **error)
+{
+    struct jvm *jvm = g_new0(struct jvm, 1);
+
+    jvm->process = process_open(pid, error);
+    if (jvm->process && open_libjvm(jvm, error))
+        jvm->vm = vmstructs_read(jvm->process, jvm->libjvm, error);
+    if (jvm->vm && await_start(jvm, error) && read_version(jvm, error) && layout_read(jvm, error))
+        return jvm;
+    jvm_free(jvm);
+    return NULL;
+}
+
+void jvm_free(struct jvm *jvm)
+{
+    if (!jvm)
+        return;
+    vmstructs_free(jvm->vm);
+    library_free(jvm->libjvm);
+    process_free(jvm->process);
+    g_free(jvm->version);
+    g_free(jvm);
+}

@@ -1,0 +1,63 @@
+/* A running HotSpot JVM, and its layout, worked out once. */
+#pragma once
+
+#include "bpf/contract.h"
+#include "hotspot/vmstructs.h"
+
+/* What it takes to name a class, a field, a method and a line. Members are byte offsets unless named
+ * otherwise. */
+struct metadata_layout {
+    uint32_t klass_super, klass_mirror, klass_pool, klass_fields, klass_field_count;
+    uint32_t source_file_index; /* in the class, or in its constant pool */
+    uint32_t method_access_flags, const_method_size_words, const_method_flags;
+    uint32_t hidden_flags, hidden_bit; /* in the method, or in its constant part; no bit where names tell */
+    uint32_t varint_excluded;          /* byte values that a compressed integer avoids */
+    bool mirror_is_handle, fields_are_stream, source_file_in_pool, hidden_in_const_method;
+};
+
+/* A part of an nmethod starts at the pointer in `base` (else at the nmethod) plus the int in `offset` (else
+ * 0). */
+struct nmethod_part {
+    uint32_t base, offset;
+    bool has_base, has_offset;
+};
+
+struct nmethod_layout {
+    struct nmethod_part code, pcs, pcs_end, scopes, metadata;
+    uint32_t method, state;
+};
+
+struct jvm {
+    struct process *process;
+    struct library *libjvm;
+    struct vmstructs *vm;
+    char *version;
+    int release;   /* 8, 11, 17 */
+    uint64_t heap; /* the CollectedHeap */
+    struct code_layout code;
+    struct object_layout objects;
+    struct thread_layout threads;
+    struct metadata_layout metadata;
+    struct nmethod_layout nmethod;
+};
+
+struct jvm *jvm_open(pid_t pid, GError **error);
+void jvm_free(struct jvm *jvm);
+
+/* What bpf/jvm/ needs in order to compile in user space. */
+typedef const struct jvm *jvm_handle;
+#define CODE_LAYOUT(jvm) ((jvm)->code)
+#define SLOW_PATH static inline
+
+static inline bool jvm_read(jvm_handle jvm, uint64_t address, void *into, size_t size)
+{
+    return process_read(jvm->process, address, into, size);
+}
+
+#include "bpf/jvm/frames.h"
+#include "bpf/jvm/objects.h"
+
+static inline uint64_t jvm_word(jvm_handle jvm, uint64_t address)
+{
+    return jvm_uint(jvm, address, WORD);
+}

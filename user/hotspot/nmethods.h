@@ -1,0 +1,16 @@
+/* From a pc in compiled code to the methods that are inlined there. */
+#pragma once
+
+#include "hotspot/methods.h"
+
+enum {
+    INLINE_DEPTH_LIMIT = 128
+};
+
+/* Fills `positions`, innermost first, and returns their number; 0 if they are unreadable. Debug information
+ * exists only at calls and safepoints: `nearest` accepts that of the next one. */
+size_t nmethod_positions(const struct jvm *jvm, uint64_t nmethod, uint64_t pc, bool nearest,
+                         struct position positions[INLINE_DEPTH_LIMIT]);
+
+/* Whether the JVM still enters it, which keeps every method in it loaded. */
+bool nmethod_is_in_use(const struct jvm *jvm, uint64_t nmethod);

@@ -1,0 +1,144 @@
+#include "hotspot/threads.h"
+
+#include "hotspot/classes.h"
+
+enum {
+    /* The JVM's own threads are the oldest: first in the array, but last in the linked list. */
+    THREAD_ARRAY_LIMIT = 64,
+    THREAD_LIST_LIMIT = 100000,
+    STACK_ATTEMPTS = 6,
+    SAMPLE_TIMEOUT_MS = 20,
+    NATIVE_FRAME_LIMIT = 16,
+};
+
+static GArray *list_threads(struct jvm *jvm)
+{
+    struct vmstructs *vm = jvm->vm;
+    GArray *threads = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+    uint64_t thread, list, length;
+
+    if (vm_has(vm, "Threads::_thread_list")) {
+        uint32_t next = vm_offset(vm, "JavaThread::_next");
+
+        thread = vm_static(vm, "Threads::_thread_list", WORD);
+        for (; thread && threads->len < THREAD_LIST_LIMIT; thread = jvm_word(jvm, thread + next))
+            g_array_append_val(threads, thread);
+        return threads;
+    }
+    list = vm_static(vm, "ThreadsSMRSupport::_java_thread_list", WORD);
+    length = jvm_uint(jvm, list + vm_offset(vm, "ThreadsList::_length"), sizeof(uint32_t));
+    g_array_set_size(threads, MIN(length, THREAD_ARRAY_LIMIT));
+    jvm_read(jvm, jvm_word(jvm, list + vm_offset(vm, "ThreadsList::_threads")), threads->data,
+             (size_t)threads->len * WORD);
+    return threads;
+}
+
+uint64_t thread_find(struct jvm *jvm, struct heap *heap, const char *class)
+{
+    g_autoptr(GArray) threads = list_threads(jvm);
+
+    for (guint i = threads->len; i-- > 0 && threads->len - i <= THREAD_ARRAY_LIMIT;) {
+        uint64_t thread = g_array_index(threads, uint64_t, i);
+        uint64_t object =
+            heap_root(heap, thread + jvm->threads.java_object, jvm->threads.java_object_is_handle);
+        g_autofree char *name = class_name(jvm, heap_klass(heap, object));
+
+        if (g_strcmp0(name, class) == 0)
+            return thread;
+    }
+    return 0;
+}
+
+struct walker {
+    jvm_handle jvm;
+    struct frame_cursor at;
+    const struct thread_sample *copy;
+    __u64 words[16];
+};
+
+/* The outer frames of a deep stack lie beyond the copy, and are the last to change. */
+static const __u64 *stack_words(struct walker *walker, uint64_t address, size_t count)
+{
+    uint64_t offset = address - walker->copy->sp;
+
+    if (offset >= walker->copy->stack_bytes || offset + count * WORD > walker->copy->stack_bytes)
+        return jvm_read(walker->jvm, address, walker->words, count * WORD) ? walker->words : NULL;
+    return memcpy(walker->words, walker->copy->stack + offset, count * WORD);
+}
+
+#define bytecode_facts describe_bytecode
+#define pc_facts describe_pc
+#include "bpf/jvm/unwind.h"
+
+static void walk(struct walker *walker, enum step step, struct thread_stack *stack)
+{
+    struct raw_stack *raw = &stack->raw;
+
+    for (int steps = 0; steps < 2 * RAW_FRAME_LIMIT && raw->depth < RAW_FRAME_LIMIT; steps++) {
+        if (step == STEP_END || step == STEP_BROKEN) {
+            raw->end = step == STEP_END ? WALK_COMPLETE : WALK_BROKEN;
+            return;
+        }
+        step = step_frame(walker, &stack->frames[raw->depth]);
+        raw->depth += step == STEP_FRAME;
+    }
+}
+
+static bool take_waiting(struct walker *walker, uint64_t anchor, struct thread_stack *stack)
+{
+    struct thread_sample *copy = &stack->sample;
+    struct frame_cursor before, after;
+
+    if (!jvm_read(walker->jvm, anchor, &before, sizeof(before)) || !before.sp || before.sp > stack->base)
+        return false;
+    memset(copy, 0, offsetof(struct thread_sample, stack));
+    copy->sp = before.sp;
+    copy->stack_bytes = MIN(stack->base - copy->sp, sizeof(copy->stack));
+    if (!jvm_read(walker->jvm, copy->sp, copy->stack, copy->stack_bytes))
+        return false;
+    walk(walker, step_to_anchor(walker, anchor), stack);
+    return jvm_read(walker->jvm, anchor, &after, sizeof(after)) &&
+           memcmp(&before, &after, sizeof(after)) == 0;
+}
+
+static bool take_running(struct walker *walker, pid_t tid, struct thread_stack *stack)
+{
+    const struct thread_sample *sample = &stack->sample;
+    struct raw_frame *top = &stack->frames[0];
+
+    if (!thread_sample_take(walker->jvm->process, tid, SAMPLE_TIMEOUT_MS, &stack->sample))
+        return false;
+    walker->at = (struct frame_cursor){.sp = sample->sp, .pc = sample->pc, .fp = sample->fp};
+    /* Java calls such helpers as System.nanoTime without leaving an anchor. */
+    for (int i = 0; i < NATIVE_FRAME_LIMIT && !find_blob(walker->jvm, walker->at.pc); i++) {
+        const __u64 *link = stack_words(walker, walker->at.fp, 2);
+
+        if (!link)
+            return false;
+        walker->at = (struct frame_cursor){.sp = walker->at.fp + 2ULL * WORD, .pc = link[1], .fp = link[0]};
+    }
+    stack->raw.top_is_approximate = true;
+    walk(walker, STEP_NO_FRAME, stack);
+    /* The interpreter saves its bytecode pointer only when it calls. */
+    if (stack->raw.depth && top->facts.kind == RAW_INTERPRETED)
+        top->facts.bits = describe_bytecode(walker->jvm, top->place, sample->r13) ?: top->facts.bits;
+    return true;
+}
+
+bool thread_stack_take(struct jvm *jvm, uint64_t thread, struct thread_stack *stack)
+{
+    struct vmstructs *vm = jvm->vm;
+    uint64_t anchor = thread + jvm->code.thread_anchor;
+    uint64_t os_thread = jvm_word(jvm, thread + vm_offset(vm, "JavaThread::_osthread|Thread::_osthread"));
+    pid_t tid = (pid_t)jvm_uint(jvm, os_thread + vm_offset(vm, "OSThread::_thread_id"), sizeof(tid));
+    struct walker walker = {.jvm = jvm, .copy = &stack->sample};
+    bool taken = false;
+
+    stack->base = jvm_word(jvm, thread + vm_offset(vm, "JavaThread::_stack_base"));
+    for (int i = 0; i < STACK_ATTEMPTS && (!taken || stack->raw.end == WALK_BROKEN); i++) {
+        stack->raw = (struct raw_stack){.frames = stack->frames};
+        stack->is_running = !jvm_word(jvm, anchor + offsetof(struct frame_cursor, sp));
+        taken = stack->is_running ? take_running(&walker, tid, stack) : take_waiting(&walker, anchor, stack);
+    }
+    return taken;
+}

@@ -1,0 +1,20 @@
+/* Finds a Java thread, and copies and walks its stack from outside. */
+#pragma once
+
+#include "hotspot/heap.h"
+#include "hotspot/symboliser.h"
+#include "target/thread_sample.h"
+
+/* The JavaThread whose java.lang.Thread is of this class, or 0. */
+uint64_t thread_find(struct jvm *jvm, struct heap *heap, const char *class);
+
+struct thread_stack {
+    struct thread_sample sample; /* with no registers if the thread is waiting */
+    bool is_running;             /* in Java code */
+    uint64_t base;
+    struct raw_frame frames[RAW_FRAME_LIMIT];
+    struct raw_stack raw;
+};
+
+/* False if the thread kept moving under us. */
+bool thread_stack_take(struct jvm *jvm, uint64_t thread, struct thread_stack *stack);

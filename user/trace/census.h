@@ -1,0 +1,23 @@
+/* Counts the tables by site. It reads nothing of the JVM, so it works after the JVM's end. */
+#pragma once
+
+#include "trace/listing.h"
+#include "trace/stacks.h"
+#include "trace/table.h"
+
+struct census {
+    const struct probes *probes;
+    const struct tables *tables;
+    struct stacks *stacks;
+    struct listing *listing;
+    uint64_t finalizing_id;
+    bool list_objects;
+    bool distrusts_table; /* then every object counts as unknown */
+    /* Called once the entries are fixed, so that their stacks can be named. */
+    void (*drain_ring)(void *context);
+    void *context;
+};
+
+/* Fills in the counts, tallies and objects of a snapshot that has its time, and the site of the object in
+ * finalize(). False if a collection was in the way. */
+bool census_take(const struct census *census, struct snapshot *snapshot);

@@ -1,0 +1,25 @@
+/* Watches the finalizer thread: which object it is on, and for how long. */
+#pragma once
+
+#include "hotspot/finalizers.h"
+#include "trace/stacks.h"
+#include "trace/table.h"
+
+struct finalizer_watch;
+
+struct finalizer_watch *finalizer_watch_new(struct jvm *jvm, struct heap *heap, struct probes *probes,
+                                            const struct tables *tables, struct symboliser *symboliser,
+                                            struct names *names);
+void finalizer_watch_free(struct finalizer_watch *watch);
+
+/* False if a collection was in the way. */
+bool finalizer_watch_look(struct finalizer_watch *watch);
+
+/* How long it has been on its object, if that is not yet long enough to be called stuck; else negative. */
+double finalizer_watch_undecided_for_s(const struct finalizer_watch *watch);
+
+/* The id of the object in finalize(), or 0. */
+uint64_t finalizer_watch_object_id(const struct finalizer_watch *watch);
+
+/* As of the last look, with no site. The caller frees the array of frames. */
+struct finalizer_thread finalizer_watch_thread(const struct finalizer_watch *watch);

@@ -1,0 +1,20 @@
+/* What one reading of the finalizer list said of each id. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum object_state {
+    OBJECT_LIVE,
+    OBJECT_QUEUED,
+    OBJECT_FINALIZED, /* off the list, though not yet collected */
+};
+
+struct listing;
+
+/* No collection had seen the ids above `last_collected_id`, so those are live, listed or not. */
+struct listing *listing_new(uint64_t last_collected_id);
+void listing_free(struct listing *listing);
+
+void listing_note(struct listing *listing, uint64_t id, bool queued);
+enum object_state listing_state(struct listing *listing, uint64_t id);

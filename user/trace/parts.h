@@ -1,0 +1,27 @@
+/* The parts of one tracer. attach.c puts them together, and tracer.c drives them. */
+#pragma once
+
+#include "trace/audit.h"
+#include "trace/finalizer_watch.h"
+#include "trace/queue_join.h"
+#include "trace/records.h"
+
+struct tracer {
+    struct ledger *ledger;
+    struct jvm *jvm;
+    struct heap *heap;
+    struct symboliser *symboliser;
+    struct probes *probes;
+    struct tables *tables;
+    struct stacks *stacks;
+    struct thread_names *threads;
+    struct records *records;
+    struct queue_join *join;
+    struct finalizer_watch *watch;
+
+    double start_s, next_look_s, next_snapshot_s, next_join_s, last_snapshot_s;
+    uint64_t old_collections_seen;
+    uint64_t unread_queues;
+    struct audit audit;
+    bool ring_has_more;
+};

@@ -1,0 +1,136 @@
+#include "trace/probes.h"
+
+#include <errno.h>
+
+#include "trace/hooks.h"
+
+#include "jleakbpf.skel.h"
+
+enum {
+    OVERLOAD_LIMIT = 8
+};
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+    G_GNUC_PRINTF(2, 0);
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    return level != LIBBPF_DEBUG && g_getenv("JLEAKBPF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
+}
+
+static bool applies(const struct hook *hook, const struct settings *settings)
+{
+    return !hook->applies || hook->applies(settings);
+}
+
+static size_t find_functions(const struct jvm *jvm, const struct hook *hook, struct function *found)
+{
+    size_t count = 0;
+
+    for (int i = 0; i < HOOK_SPELLINGS && hook->functions[i] && !count; i++)
+        count = library_functions(jvm->libjvm, hook->functions[i], found, OVERLOAD_LIMIT);
+    return count <= OVERLOAD_LIMIT ? count : 0;
+}
+
+static bool choose_programs(struct bpf_object *object, const struct jvm *jvm, const struct settings *settings,
+                            GError **error)
+{
+    struct function found[OVERLOAD_LIMIT];
+    struct bpf_program *program;
+
+    bpf_object__for_each_program(program, object)
+    {
+        bpf_program__set_autoload(program, false);
+    }
+    for (const struct hook *hook = hooks; hook->program; hook++) {
+        if (applies(hook, settings) &&
+            vm_expect(jvm->vm, find_functions(jvm, hook, found), hook->functions[0]))
+            bpf_program__set_autoload(bpf_object__find_program_by_name(object, hook->program), true);
+    }
+    return vm_check(jvm->vm, error);
+}
+
+static bool refused(GError **error, const char *what)
+{
+    return fail(
+        error,
+        "the kernel refused to %s (%s). Run again with JLEAKBPF_DEBUG=1 to see why, and report it to us",
+        what, g_strerror(errno));
+}
+
+static bool load(struct probes *probes, const struct jvm *jvm, const struct settings *settings,
+                 GError **error)
+{
+    struct jleakbpf_bpf *skeleton = probes->skeleton = jleakbpf_bpf__open();
+
+    if (!skeleton)
+        return refused(error, "open the probes");
+    memcpy((void *)&skeleton->rodata->settings, settings, sizeof(*settings));
+    bpf_map__set_max_entries(skeleton->maps.ring, settings->ring_bytes);
+    bpf_map__set_max_entries(skeleton->maps.region_notes, MAX(settings->gc.g1.region_count, 1));
+    if (!choose_programs(skeleton->obj, jvm, settings, error))
+        return false;
+    if (jleakbpf_bpf__load(skeleton) != 0)
+        return refused(error, "load the probes");
+    probes->state = &skeleton->bss->state;
+    probes->ring_fd = bpf_map__fd(skeleton->maps.ring);
+    probes->chunks_fd = bpf_map__fd(skeleton->maps.chunks);
+    probes->stack_slots_fd = bpf_map__fd(skeleton->maps.stack_slots);
+    return true;
+}
+
+struct probes *probes_load(const struct jvm *jvm, const struct settings *settings, GError **error)
+{
+    struct probes *probes = g_new0(struct probes, 1);
+
+    libbpf_set_print(print_libbpf);
+    probes->links = g_ptr_array_new();
+    if (load(probes, jvm, settings, error))
+        return probes;
+    probes_free(probes);
+    return NULL;
+}
+
+bool probes_attach(struct probes *probes, const struct jvm *jvm, GError **error)
+{
+    const struct settings *settings = (const struct settings *)&probes->skeleton->rodata->settings;
+
+    for (const struct hook *hook = hooks; hook->program; hook++) {
+        struct bpf_program *program = bpf_object__find_program_by_name(probes->skeleton->obj, hook->program);
+        struct function found[OVERLOAD_LIMIT];
+        size_t count = applies(hook, settings) ? find_functions(jvm, hook, found) : 0;
+
+        for (size_t i = 0; i < count; i++) {
+            struct bpf_link *link =
+                bpf_program__attach_uprobe(program, false, process_pid(jvm->process),
+                                           library_probe_path(jvm->libjvm), found[i].file_offset);
+
+            if (!link)
+                return refused(error, "attach a probe");
+            g_ptr_array_add(probes->links, link);
+        }
+    }
+    return true;
+}
+
+static gpointer detach(gpointer link)
+{
+    bpf_link__destroy(link);
+    return NULL;
+}
+
+void probes_free(struct probes *probes)
+{
+    g_autoptr(GPtrArray) threads = NULL;
+
+    if (!probes)
+        return;
+    /* Each removal waits for several grace periods of the kernel, which threads can share. */
+    threads = g_ptr_array_new();
+    for (guint i = 0; i < probes->links->len; i++)
+        g_ptr_array_add(threads, g_thread_new("detach", detach, probes->links->pdata[i]));
+    for (guint i = 0; i < threads->len; i++)
+        g_thread_join(threads->pdata[i]);
+    g_ptr_array_unref(probes->links);
+    jleakbpf_bpf__destroy(probes->skeleton);
+    g_free(probes);
+}

@@ -1,0 +1,19 @@
+/* The BPF object of one JVM: loaded for its layout, and attached to its libjvm. */
+#pragma once
+
+#include "hotspot/jvm.h"
+
+struct probes {
+    struct jleakbpf_bpf *skeleton;
+    GPtrArray *links;
+    volatile struct state *state;
+    int ring_fd, chunks_fd, stack_slots_fd;
+};
+
+struct probes *probes_load(const struct jvm *jvm, const struct settings *settings, GError **error);
+
+/* Nothing is captured until state->capturing is set. So a collection that began before all probes were in
+ * place finds the tables empty. */
+bool probes_attach(struct probes *probes, const struct jvm *jvm, GError **error);
+
+void probes_free(struct probes *probes);

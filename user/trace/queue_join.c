@@ -1,0 +1,203 @@
+#include "trace/queue_join.h"
+
+#include "base/clock.h"
+#include "hotspot/classes.h"
+#include "trace/epoch.h"
+
+enum {
+    SHORTEST_SLICE = 1 << 8,
+    FIRST_SLICE = 1 << 16,
+    LONGEST_SLICE = 1 << 18,
+    LIST_LENGTH_LIMIT = 1 << 28, /* 10 GB of Finalizers; a longer list must be a loop */
+    FILTER_BITS_PER_REFERENT = 32,
+};
+
+struct queue_join {
+    struct jvm *jvm;
+    struct heap *heap;
+    struct probes *probes;
+    const struct tables *tables;
+    struct names *names;
+    struct finalizer_layout layout;
+    struct queue_census result, partial; /* the partial one has no listing between readings */
+    enum bookmark bookmark;
+    uint64_t walked;
+    guint slice_limit;
+};
+
+/* Most entries are not in a slice, and a bit for each referent turns them away cheaply. */
+struct slice_index {
+    GHashTable *positions; /* referent -> 1 + its index in the slice */
+    uint8_t *filter;
+    uint64_t filter_mask;
+    uint64_t *ids;
+};
+
+static void begin_census(struct queue_census *census, uint64_t last_collected_id, double began_s)
+{
+    *census = (struct queue_census){
+        .listing = listing_new(last_collected_id),
+        .untracked = g_hash_table_new(NULL, NULL),
+        .began_s = began_s,
+    };
+}
+
+static void clear_census(struct queue_census *census)
+{
+    g_clear_pointer(&census->listing, listing_free);
+    g_clear_pointer(&census->untracked, g_hash_table_unref);
+}
+
+struct queue_join *queue_join_new(struct jvm *jvm, struct heap *heap, struct probes *probes,
+                                  const struct tables *tables, struct names *names)
+{
+    struct queue_join *join = g_new(struct queue_join, 1);
+
+    *join = (struct queue_join){
+        jvm, heap, probes, tables, names, finalizer_layout_read(jvm), .slice_limit = FIRST_SLICE};
+    begin_census(&join->result, 0, -1);
+    return join;
+}
+
+void queue_join_free(struct queue_join *join)
+{
+    if (!join)
+        return;
+    clear_census(&join->result);
+    clear_census(&join->partial);
+    g_free(join);
+}
+
+void queue_join_restart(struct queue_join *join)
+{
+    clear_census(&join->partial);
+    join->walked = 0;
+}
+
+const struct queue_census *queue_join_result(const struct queue_join *join)
+{
+    return &join->result;
+}
+
+static uint64_t filter_bit(const struct slice_index *index, uint64_t address)
+{
+    return mix(0, address) & index->filter_mask;
+}
+
+static void match_entry(void *context, const struct entry *entry)
+{
+    struct slice_index *index = context;
+    uint64_t bit = filter_bit(index, entry->address);
+    gsize position;
+
+    if (!(index->filter[bit / 8] >> bit % 8 & 1))
+        return;
+    position = GPOINTER_TO_SIZE(g_hash_table_lookup(index->positions, GSIZE_TO_POINTER(entry->address)));
+    if (position)
+        index->ids[position - 1] = entry->id;
+}
+
+/* For each Finalizer of the slice, its referent's id or 0. */
+static uint64_t *find_ids(const GArray *slice, const struct table_view *view)
+{
+    uint64_t bits = 1ULL << g_bit_storage((gulong)(slice->len + 1) * FILTER_BITS_PER_REFERENT);
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
+    g_autofree uint8_t *filter = g_malloc0(bits / 8);
+    struct slice_index index = {positions, filter, bits - 1, g_new0(uint64_t, slice->len + 1)};
+
+    if (!table_view_length(view))
+        return index.ids;
+    for (guint i = 0; i < slice->len; i++) {
+        uint64_t referent = g_array_index(slice, struct finalizer, i).referent,
+                 bit = filter_bit(&index, referent);
+
+        filter[bit / 8] |= 1 << bit % 8;
+        g_hash_table_insert(positions, GSIZE_TO_POINTER(referent), GSIZE_TO_POINTER(i + 1));
+    }
+    table_view_each(view, match_entry, &index);
+    return index.ids;
+}
+
+static void add_count(GHashTable *counts, gconstpointer key, gsize count)
+{
+    count += GPOINTER_TO_SIZE(g_hash_table_lookup(counts, key));
+    g_hash_table_insert(counts, (gpointer)key, GSIZE_TO_POINTER(count));
+}
+
+static void add_slice(struct queue_join *join, const GArray *slice, const uint64_t *ids)
+{
+    g_autoptr(GHashTable) by_klass = g_hash_table_new(NULL, NULL);
+    GHashTableIter iterator;
+    gpointer klass, count;
+
+    for (guint i = 0; i < slice->len; i++) {
+        uint64_t queued_klass = g_array_index(slice, struct finalizer, i).queued_klass;
+
+        join->partial.length += queued_klass != 0;
+        join->partial.unmatched += !ids[i];
+        if (ids[i])
+            listing_note(join->partial.listing, ids[i], queued_klass);
+        else if (queued_klass)
+            add_count(by_klass, GSIZE_TO_POINTER(queued_klass), 1);
+    }
+    g_hash_table_iter_init(&iterator, by_klass);
+    while (g_hash_table_iter_next(&iterator, &klass, &count)) {
+        g_autofree char *name = class_name(join->jvm, GPOINTER_TO_SIZE(klass));
+
+        add_count(join->partial.untracked,
+                  names_string(join->names, name) ?: names_unknown_frame(join->names)->class_name,
+                  GPOINTER_TO_SIZE(count));
+    }
+    join->walked += slice->len;
+}
+
+static enum join_progress finish_reading(struct queue_join *join)
+{
+    clear_census(&join->result);
+    join->result = join->partial;
+    join->result.took_s = now_s() - join->result.began_s;
+    join->partial = (struct queue_census){0};
+    join->walked = 0;
+    return JOIN_DONE;
+}
+
+enum join_progress queue_join_advance(struct queue_join *join)
+{
+    g_autoptr(GArray) slice = g_array_new(FALSE, FALSE, sizeof(struct finalizer));
+    __attribute__((cleanup(table_view_clear))) struct table_view view = {0};
+    g_autofree uint64_t *ids = NULL;
+    /* The bookmark in use stays good if this slice fails. */
+    enum bookmark spare = join->bookmark == BOOKMARK_LIST_EVEN ? BOOKMARK_LIST_ODD : BOOKMARK_LIST_EVEN;
+    enum list_walk walk = LIST_LOST;
+    struct epoch epoch;
+    uint64_t after;
+
+    if (!epoch_begin(&epoch, join->probes, join->heap))
+        return JOIN_MUST_WAIT;
+    if (!join->walked) {
+        clear_census(&join->partial);
+        begin_census(&join->partial, join->probes->state->last_collected_id, now_s());
+    }
+    after = join->walked ? bookmark_address(join->probes, join->bookmark) : 0;
+    if (after || !join->walked)
+        walk = finalizers_walk(join->jvm, &join->layout, join->heap, after, join->slice_limit, slice);
+    if (slice->len)
+        bookmark_set(join->probes, spare, g_array_index(slice, struct finalizer, slice->len - 1).address);
+    table_view_take(join->tables, &view);
+    if (!epoch_holds(&epoch)) {
+        join->slice_limit = MAX(join->slice_limit / 2, SHORTEST_SLICE);
+        return JOIN_GOES_ON;
+    }
+    if (walk == LIST_LOST || walk == LIST_TORN || join->walked > LIST_LENGTH_LIMIT) {
+        queue_join_restart(join);
+        return JOIN_MUST_WAIT;
+    }
+    ids = find_ids(slice, &view);
+    if (!table_view_holds(&view))
+        return JOIN_GOES_ON;
+    add_slice(join, slice, ids);
+    if (slice->len)
+        join->bookmark = spare;
+    join->slice_limit = MIN(join->slice_limit + join->slice_limit / 2, LONGEST_SLICE);
+    return walk == LIST_ENDED ? finish_reading(join) : JOIN_GOES_ON;
+}

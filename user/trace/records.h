@@ -1,0 +1,19 @@
+/* Empties the ring buffer. Stacks are named at once, since the code that they point at may soon be freed. */
+#pragma once
+
+#include "trace/stacks.h"
+#include "trace/thread_names.h"
+#include "trace/tracer.h"
+
+struct records;
+
+struct records *records_new(const struct probes *probes, struct stacks *stacks, struct thread_names *threads,
+                            const struct tracer_options *options, GError **error);
+void records_free(struct records *records);
+
+/* Readable when there is something urgent. */
+int records_fd(const struct records *records);
+
+/* Handles what is there, but stops in time for other work if the JVM keeps adding more. Returns whether it
+ * reached the end. */
+bool records_drain(struct records *records);

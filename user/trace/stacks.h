@@ -1,0 +1,32 @@
+/* From the kernel's stack ids to the ledger's sites. */
+#pragma once
+
+#include "hotspot/symboliser.h"
+#include "ledger/ledger.h"
+#include "trace/probes.h"
+
+struct stacks;
+
+struct stacks *stacks_new(const struct jvm *jvm, const struct probes *probes, struct symboliser *symboliser,
+                          struct ledger *ledger, GError **error);
+void stacks_free(struct stacks *stacks);
+
+void stacks_learn(struct stacks *stacks, const struct stack_record *record);
+
+/* A stack whose record never came belongs to a site of no class and no frames. */
+int stacks_site(struct stacks *stacks, uint32_t stack_id);
+
+/* 0 if its record never came. */
+uint64_t stacks_klass(const struct stacks *stacks, uint32_t stack_id);
+
+/* Copies the kernel's counts of objects that have left the table. The caller checks that no pass ran
+ * meanwhile. */
+void stacks_copy_departures(struct stacks *stacks);
+
+/* Adds those counts to an array of struct tally, by site. */
+void stacks_tally_departures(struct stacks *stacks, GArray *tallies);
+
+/* Frees ids that no object holds, once they run short. Call it between snapshots. */
+void stacks_recycle(struct stacks *stacks);
+
+struct tally *tally_of(GArray *tallies, int site);

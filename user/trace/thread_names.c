@@ -1,0 +1,60 @@
+#include "trace/thread_names.h"
+
+#include "hotspot/text.h"
+
+/* A program can number its threads without end. At this many names, the older half is forgotten. */
+enum {
+    NAME_LIMIT = 1 << 16
+};
+
+struct thread_names {
+    struct probes *probes;
+    GHashTable *recent, *older; /* key -> name, or NULL if two names have that key */
+};
+
+static GHashTable *new_table(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}
+
+struct thread_names *thread_names_new(struct probes *probes)
+{
+    struct thread_names *names = g_new(struct thread_names, 1);
+
+    *names = (struct thread_names){probes, new_table(), new_table()};
+    return names;
+}
+
+void thread_names_free(struct thread_names *names)
+{
+    if (!names)
+        return;
+    g_hash_table_unref(names->recent);
+    g_hash_table_unref(names->older);
+    g_free(names);
+}
+
+void thread_names_learn(struct thread_names *names, const struct thread_record *record)
+{
+    gpointer key = GUINT_TO_POINTER(record->key), known;
+    char *name = text_from_java(&record->name);
+
+    if (g_hash_table_size(names->recent) >= NAME_LIMIT / 2) {
+        g_hash_table_unref(names->older);
+        names->older = g_steal_pointer(&names->recent);
+        names->recent = new_table();
+        names->probes->state->thread_generation++;
+    }
+    if (g_hash_table_lookup_extended(names->recent, key, NULL, &known) && g_strcmp0(known, name) != 0)
+        g_clear_pointer(&name, g_free);
+    g_hash_table_insert(names->recent, key, name);
+}
+
+const char *thread_names_find(const struct thread_names *names, uint32_t key)
+{
+    gpointer name;
+
+    if (g_hash_table_lookup_extended(names->recent, GUINT_TO_POINTER(key), NULL, &name))
+        return name;
+    return g_hash_table_lookup(names->older, GUINT_TO_POINTER(key));
+}

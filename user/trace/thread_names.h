@@ -1,0 +1,14 @@
+/* The names behind the thread keys of entries and births. */
+#pragma once
+
+#include "trace/probes.h"
+
+struct thread_names;
+
+struct thread_names *thread_names_new(struct probes *probes);
+void thread_names_free(struct thread_names *names);
+
+void thread_names_learn(struct thread_names *names, const struct thread_record *record);
+
+/* NULL if unknown. */
+const char *thread_names_find(const struct thread_names *names, uint32_t key);

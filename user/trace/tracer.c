@@ -1,0 +1,211 @@
+/* When each part of a tracer gets its turn. */
+#include <poll.h>
+
+#include "base/clock.h"
+#include "trace/census.h"
+#include "trace/parts.h"
+
+#define LOOK_INTERVAL_S 0.25
+#define SNAPSHOT_INTERVAL_S 1.0
+#define SHORTEST_SNAPSHOT_INTERVAL_S 0.1 /* between those that follow old collections */
+#define RETRY_INTERVAL_S 0.002
+#define SECOND_LOOK_INTERVAL_S 0.05
+#define SECOND_LOOK_LIMIT_S 2.0
+#define LONGEST_JOIN_REST_S 10.0
+#define STEP_PATIENCE_S 0.25
+#define REPORT_PATIENCE_S 8.0
+
+enum {
+    /* After reading a long list we rest this many times as long, which bounds our share of a core. */
+    JOIN_REST_FACTOR = 4,
+};
+
+static void tend(void *context)
+{
+    struct tracer *tracer = context;
+
+    tracer->ring_has_more = !records_drain(tracer->records);
+    tables_grow(tracer->tables);
+}
+
+static bool jvm_runs(const struct tracer *tracer)
+{
+    return process_is_alive(tracer->jvm->process);
+}
+
+static void wait_and_tend(struct tracer *tracer, double seconds, int wake_fd)
+{
+    struct pollfd sources[] = {
+        {.fd = records_fd(tracer->records), .events = POLLIN},
+        {.fd = jvm_runs(tracer) ? process_exit_fd(tracer->jvm->process) : -1, .events = POLLIN},
+        {.fd = wake_fd, .events = POLLIN},
+    };
+
+    if (!tracer->ring_has_more && seconds > 0)
+        poll(sources, G_N_ELEMENTS(sources), (int)(seconds * 1000) + 1);
+    tend(tracer);
+}
+
+/* Waits a moment, and says whether to try again. */
+static bool may_retry(struct tracer *tracer, double deadline_s)
+{
+    wait_and_tend(tracer, RETRY_INTERVAL_S, -1);
+    return now_s() < deadline_s;
+}
+
+static void look_at_finalizer(struct tracer *tracer, double patience_s)
+{
+    double deadline_s = now_s() + patience_s;
+
+    while (jvm_runs(tracer) && !finalizer_watch_look(tracer->watch) && may_retry(tracer, deadline_s))
+        continue;
+    tracer->next_look_s = now_s() + LOOK_INTERVAL_S;
+}
+
+/* A reading that is not done in time goes on at the next call. */
+static bool read_queue(struct tracer *tracer, double patience_s)
+{
+    double deadline_s = now_s() + patience_s;
+
+    while (jvm_runs(tracer) && now_s() < deadline_s) {
+        enum join_progress progress = queue_join_advance(tracer->join);
+
+        if (progress == JOIN_DONE) {
+            const struct queue_census *queue = queue_join_result(tracer->join);
+
+            tracer->next_join_s = now_s() + MIN(queue->took_s * JOIN_REST_FACTOR, LONGEST_JOIN_REST_S);
+            audit_deaths(&tracer->audit, tracer->probes, queue->unmatched);
+            return true;
+        }
+        wait_and_tend(tracer, progress == JOIN_MUST_WAIT ? RETRY_INTERVAL_S : 0, -1);
+    }
+    return false;
+}
+
+static struct queue_reading describe_queue(const struct tracer *tracer, int object_site)
+{
+    const struct queue_census *queue = queue_join_result(tracer->join);
+    struct queue_reading reading = {
+        .read_at_s = queue->began_s < 0 ? -1 : queue->began_s - tracer->start_s,
+        .length = queue->length,
+        .untracked = g_array_new(FALSE, FALSE, sizeof(struct class_count)),
+        .thread = finalizer_watch_thread(tracer->watch),
+    };
+    GHashTableIter iterator;
+    gpointer name, count;
+
+    reading.thread.object_site = object_site;
+    g_hash_table_iter_init(&iterator, queue->untracked);
+    while (g_hash_table_iter_next(&iterator, &name, &count))
+        g_array_append_vals(reading.untracked, &(struct class_count){name, GPOINTER_TO_SIZE(count)}, 1);
+    return reading;
+}
+
+static bool record_snapshot(struct tracer *tracer, bool list_objects, double patience_s)
+{
+    struct census census = {
+        .probes = tracer->probes,
+        .tables = tracer->tables,
+        .stacks = tracer->stacks,
+        .listing = queue_join_result(tracer->join)->listing,
+        .finalizing_id = finalizer_watch_object_id(tracer->watch),
+        .list_objects = list_objects,
+        .distrusts_table = tracer->audit.failed,
+        .drain_ring = tend,
+        .context = tracer,
+    };
+    double deadline_s = now_s() + patience_s;
+    struct snapshot snapshot;
+
+    for (;;) {
+        snapshot =
+            (struct snapshot){.time_s = now_s() - tracer->start_s, .queue.thread.object_site = NO_SITE};
+        if (census_take(&census, &snapshot))
+            break;
+        if (!may_retry(tracer, deadline_s))
+            return false;
+    }
+    snapshot.queue = describe_queue(tracer, snapshot.queue.thread.object_site);
+    snapshot.lost[LOSS_FRAME_UNKNOWN] = symboliser_unknown_frames(tracer->symboliser);
+    snapshot.lost[LOSS_QUEUE_UNREAD] = tracer->unread_queues;
+    snapshot.jvm_ended = !jvm_runs(tracer);
+    tracer->old_collections_seen = snapshot.old_collections;
+    tracer->last_snapshot_s = now_s();
+    tracer->next_snapshot_s = tracer->last_snapshot_s + SNAPSHOT_INTERVAL_S;
+    ledger_record(tracer->ledger, snapshot);
+    return true;
+}
+
+static void audit(struct tracer *tracer)
+{
+    audit_addresses(&tracer->audit, tracer->heap, tracer->probes, tracer->tables, tracer->stacks);
+}
+
+static double snapshot_due_s(const struct tracer *tracer)
+{
+    if (tracer->probes->state->old_collections == tracer->old_collections_seen)
+        return tracer->next_snapshot_s;
+    return tracer->last_snapshot_s + SHORTEST_SNAPSHOT_INTERVAL_S;
+}
+
+enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd)
+{
+    bool is_first = !tracer->last_snapshot_s;
+
+    wait_and_tend(tracer, MIN(tracer->next_look_s, snapshot_due_s(tracer)) - now_s(), wake_fd);
+    if (!jvm_runs(tracer))
+        return TRACER_JVM_ENDED;
+    if (now_s() >= tracer->next_look_s)
+        look_at_finalizer(tracer, RETRY_INTERVAL_S);
+    if (now_s() < snapshot_due_s(tracer))
+        return TRACER_WAITED;
+    if (now_s() >= tracer->next_join_s)
+        read_queue(tracer, is_first ? SNAPSHOT_INTERVAL_S : STEP_PATIENCE_S);
+    audit(tracer);
+    if (!record_snapshot(tracer, false, is_first ? REPORT_PATIENCE_S : STEP_PATIENCE_S))
+        return TRACER_WAITED;
+    stacks_recycle(tracer->stacks);
+    return TRACER_RECORDED;
+}
+
+static void read_afresh(struct tracer *tracer)
+{
+    queue_join_restart(tracer->join);
+    if (!read_queue(tracer, REPORT_PATIENCE_S) && jvm_runs(tracer))
+        tracer->unread_queues++;
+    look_at_finalizer(tracer, SNAPSHOT_INTERVAL_S);
+    audit(tracer);
+}
+
+void tracer_snapshot(struct tracer *tracer, bool list_objects)
+{
+    read_afresh(tracer);
+    record_snapshot(tracer, list_objects, REPORT_PATIENCE_S);
+}
+
+/* A finalize() that has just begun may be the one that never ends. */
+static void look_twice(struct tracer *tracer)
+{
+    double deadline_s, seen_s = 0;
+
+    look_at_finalizer(tracer, SNAPSHOT_INTERVAL_S);
+    deadline_s = now_s() + SECOND_LOOK_LIMIT_S;
+    while (jvm_runs(tracer) && finalizer_watch_undecided_for_s(tracer->watch) >= seen_s &&
+           now_s() < deadline_s) {
+        seen_s = finalizer_watch_undecided_for_s(tracer->watch) + RETRY_INTERVAL_S;
+        for (double until_s = now_s() + SECOND_LOOK_INTERVAL_S; now_s() < until_s;)
+            wait_and_tend(tracer, until_s - now_s(), -1);
+        look_at_finalizer(tracer, deadline_s - now_s());
+    }
+}
+
+void tracer_finish(struct tracer *tracer, bool list_objects)
+{
+    look_twice(tracer);
+    read_afresh(tracer);
+    tracer->probes->state->capturing = false;
+    do
+        wait_and_tend(tracer, RETRY_INTERVAL_S, -1);
+    while (tracer->ring_has_more);
+    record_snapshot(tracer, list_objects, REPORT_PATIENCE_S);
+}
