@@ -21,7 +21,7 @@ static bool open_libjvm(struct jvm *jvm, GError **error)
                            "trigger=method{com/acme/Class.<init>,jstacktrace}");
     if (!library_is_mapped(jvm->process, "libjvm.so"))
         return fail(error, "it is not a JVM (it has not loaded libjvm.so). "
-                           "Give the pid of the java process itself: `pgrep -a java` lists them");
+                           "Give the pid of the java process itself: `pgrep -a java` lists them.");
     jvm->libjvm = library_open(jvm->process, "libjvm.so", error);
     return jvm->libjvm;
 }
@@ -42,7 +42,8 @@ static bool await_start(struct jvm *jvm, GError **error)
         if (!vm_check(jvm->vm, error))
             return false;
         if (i == START_UP_POLLS || poll(&end, 1, START_UP_POLL_MS) > 0)
-            return fail(error, "its JVM has not finished starting, or has shut down. Try again once it runs");
+            return fail(error,
+                        "its JVM has not finished starting, or has shut down. Try again once it runs.");
     }
     return true;
 }
@@ -76,7 +77,7 @@ static bool read_version(struct jvm *jvm, GError **error)
     if (jvm->release == OLDEST_RELEASE ||
         (jvm->release >= FIRST_MODERN_RELEASE && jvm->release <= NEWEST_RELEASE))
         return true;
-    return fail(error, "it runs Java %s, whose collectors we do not know. Use JDK 8, 11, 17, 21 or 25",
+    return fail(error, "it runs Java %s, whose collectors we do not know. Use JDK 8, 11, 17, 21 or 25.",
                 jvm->version);
 }
 

@@ -59,7 +59,7 @@ struct walker {
 /* The outer frames of a deep stack lie beyond the copy, and are the last to change. */
 static const __u64 *stack_words(struct walker *walker, uint64_t address, size_t count)
 {
-    uint64_t offset = address - walker->copy->sp;
+    uint64_t offset = address - walker->copy->registers[REGISTER_SP];
 
     if (offset >= walker->copy->stack_bytes || offset + count * WORD > walker->copy->stack_bytes)
         return jvm_read(walker->jvm, address, walker->words, count * WORD) ? walker->words : NULL;
@@ -92,9 +92,9 @@ static bool take_waiting(struct walker *walker, uint64_t anchor, struct thread_s
     if (!jvm_read(walker->jvm, anchor, &before, sizeof(before)) || !before.sp || before.sp > stack->base)
         return false;
     memset(copy, 0, offsetof(struct thread_sample, stack));
-    copy->sp = before.sp;
-    copy->stack_bytes = MIN(stack->base - copy->sp, sizeof(copy->stack));
-    if (!jvm_read(walker->jvm, copy->sp, copy->stack, copy->stack_bytes))
+    copy->registers[REGISTER_SP] = before.sp;
+    copy->stack_bytes = MIN(stack->base - before.sp, sizeof(copy->stack));
+    if (!jvm_read(walker->jvm, before.sp, copy->stack, copy->stack_bytes))
         return false;
     walk(walker, step_to_anchor(walker, anchor), stack);
     return jvm_read(walker->jvm, anchor, &after, sizeof(after)) &&
@@ -103,12 +103,13 @@ static bool take_waiting(struct walker *walker, uint64_t anchor, struct thread_s
 
 static bool take_running(struct walker *walker, pid_t tid, struct thread_stack *stack)
 {
-    const struct thread_sample *sample = &stack->sample;
+    const uint64_t *registers = stack->sample.registers;
     struct raw_frame *top = &stack->frames[0];
 
     if (!thread_sample_take(walker->jvm->process, tid, SAMPLE_TIMEOUT_MS, &stack->sample))
         return false;
-    walker->at = (struct frame_cursor){.sp = sample->sp, .pc = sample->pc, .fp = sample->fp};
+    walker->at = (struct frame_cursor){
+        .sp = registers[REGISTER_SP], .pc = registers[REGISTER_PC], .fp = registers[REGISTER_FP]};
     /* Java calls such helpers as System.nanoTime without leaving an anchor. */
     for (int i = 0; i < NATIVE_FRAME_LIMIT && !find_blob(walker->jvm, walker->at.pc); i++) {
         const __u64 *link = stack_words(walker, walker->at.fp, 2);
@@ -119,13 +120,14 @@ static bool take_running(struct walker *walker, pid_t tid, struct thread_stack *
     }
     stack->raw.top_is_approximate = true;
     walk(walker, STEP_NO_FRAME, stack);
-    /* The interpreter saves its bytecode pointer only when it calls. */
+    /* The interpreter keeps its bytecode pointer in r13, and saves it only when it calls. */
     if (stack->raw.depth && top->facts.kind == RAW_INTERPRETED)
-        top->facts.bits = describe_bytecode(walker->jvm, top->place, sample->r13) ?: top->facts.bits;
+        top->facts.bits =
+            describe_bytecode(walker->jvm, top->place, registers[REGISTER_R13]) ?: top->facts.bits;
     return true;
 }
 
-bool thread_stack_take(struct jvm *jvm, uint64_t thread, struct thread_stack *stack)
+void thread_stack_take(struct jvm *jvm, uint64_t thread, struct thread_stack *stack)
 {
     struct vmstructs *vm = jvm->vm;
     uint64_t anchor = thread + jvm->code.thread_anchor;
@@ -140,5 +142,8 @@ bool thread_stack_take(struct jvm *jvm, uint64_t thread, struct thread_stack *st
         stack->is_running = !jvm_word(jvm, anchor + offsetof(struct frame_cursor, sp));
         taken = stack->is_running ? take_running(&walker, tid, stack) : take_waiting(&walker, anchor, stack);
     }
-    return taken;
+    if (taken)
+        return;
+    stack->raw = (struct raw_stack){.end = WALK_BROKEN};
+    memset(stack->sample.registers, 0, sizeof(stack->sample.registers));
 }

@@ -16,5 +16,5 @@ struct thread_stack {
     struct raw_stack raw;
 };
 
-/* False if the thread kept moving under us. */
-bool thread_stack_take(struct jvm *jvm, uint64_t thread, struct thread_stack *stack);
+/* The stack is empty and broken if the thread kept moving under us. */
+void thread_stack_take(struct jvm *jvm, uint64_t thread, struct thread_stack *stack);

@@ -104,7 +104,7 @@ struct vmstructs *vmstructs_read(const struct process *process, const struct lib
     read_fields(vm);
     if (!g_hash_table_size(vm->facts)) {
         fail(error, "its libjvm.so does not describe itself as HotSpot's does (no VMStructs). "
-                    "Run the program on a HotSpot server JVM, such as any OpenJDK build");
+                    "Run the program on a HotSpot server JVM, such as any OpenJDK build.");
         vmstructs_free(vm);
         return NULL;
     }
@@ -190,6 +190,6 @@ bool vm_check(const struct vmstructs *vm, GError **error)
         return true;
     return fail(error,
                 "this JVM build is laid out in a way that we cannot follow (not found: %s). "
-                "Use an OpenJDK build of 8, 11, 17, 21 or 25, and report this one to us",
+                "Use an OpenJDK build of 8, 11, 17, 21 or 25, and report this one to us.",
                 vm->missing);
 }

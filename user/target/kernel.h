@@ -3,5 +3,6 @@
 
 #include "base/error.h"
 
-/* Checks the privileges, lockdown and kernel features that the probes need, and names the first one missing. */
+/* Checks the privileges, lockdown and kernel features that the probes need, and names the first one missing.
+ */
 bool kernel_check(GError **error);

@@ -1,5 +1,5 @@
-/* A shared library as a process has it mapped: the same file even if it was since replaced on disk, or lies in
- * another mount namespace. */
+/* A shared library as a process has it mapped: the same file even if it was since replaced on disk, or lies
+ * in another mount namespace. */
 #pragma once
 
 #include "target/process.h"

@@ -7,14 +7,22 @@ enum {
     THREAD_SAMPLE_STACK_BYTES = 60 * 1024 /* a perf record holds 64 KB at most */
 };
 
+/* In the order in which perf writes them: ax, bx, cx, dx, si, di, bp, sp, ip, then r8 to r15. */
+enum {
+    REGISTER_FP = 6,
+    REGISTER_SP = 7,
+    REGISTER_PC = 8,
+    REGISTER_R13 = 14,
+    SAMPLED_REGISTERS = 17,
+};
+
 struct thread_sample {
-    uint64_t pc, sp, fp;
-    uint64_t r13;       /* where HotSpot's interpreter keeps its bytecode pointer */
+    uint64_t registers[SAMPLED_REGISTERS];
     size_t stack_bytes; /* copied from sp upwards */
     uint8_t stack[THREAD_SAMPLE_STACK_BYTES];
 };
 
-/* `inner_tid` is the id in the process's own pid namespace. False if the thread did not run in user mode within
- * the timeout. */
+/* `inner_tid` is the id in the process's own pid namespace. False if the thread did not run in user mode
+ * within the timeout. */
 bool thread_sample_take(const struct process *process, pid_t inner_tid, int timeout_ms,
                         struct thread_sample *sample);

@@ -69,7 +69,7 @@ struct tracer *tracer_attach(pid_t pid, const struct tracer_options *options, st
     }
     if (tracer->jvm && !process_is_alive(tracer->jvm->process)) {
         g_clear_error(error);
-        fail(error, "it ended while we were attaching. Start it again, and give its new pid");
+        fail(error, "it ended while we were attaching. Start it again, and give its new pid.");
     }
     tracer_free(tracer);
     return NULL;

@@ -86,12 +86,12 @@ static uint64_t find_running_finalizer(struct finalizer_watch *watch, const stru
 {
     const struct thread_sample *sample = &watch->stack.sample;
     uint64_t words[OUTERMOST_BYTES / WORD];
-    size_t bytes = MIN(watch->stack.base - sample->sp, sizeof(words)) / WORD * WORD;
+    size_t bytes = MIN(watch->stack.base - sample->registers[REGISTER_SP], sizeof(words)) / WORD * WORD;
     uint64_t found = 0;
 
     if (jvm_read(watch->jvm, watch->stack.base - bytes, words, bytes))
         found = search_words(watch, epoch, words, bytes / WORD);
-    return found; // REGS
+    return found ?: search_words(watch, epoch, sample->registers, SAMPLED_REGISTERS);
 }
 
 static bool is_in_finalize(const struct stack *stack)
@@ -167,8 +167,7 @@ bool finalizer_watch_look(struct finalizer_watch *watch)
     thread = watch->thread ?: thread_find(watch->jvm, watch->heap, "java.lang.ref.Finalizer$FinalizerThread");
     if (!thread)
         return epoch_holds(&epoch);
-    if (!thread_stack_take(watch->jvm, thread, &watch->stack))
-        return false;
+    thread_stack_take(watch->jvm, thread, &watch->stack);
     heap_forget(watch->heap);
     finalizer = find_running_finalizer(watch, &epoch);
     is_same =

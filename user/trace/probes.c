@@ -53,7 +53,7 @@ static bool refused(GError **error, const char *what)
 {
     return fail(
         error,
-        "the kernel refused to %s (%s). Run again with JLEAKBPF_DEBUG=1 to see why, and report it to us",
+        "the kernel refused to %s (%s). Run again with JLEAKBPF_DEBUG=1 to see why, and report it to us.",
         what, g_strerror(errno));
 }
 

@@ -57,7 +57,7 @@ struct records *records_new(const struct probes *probes, struct stacks *stacks, 
     records->ring = ring_buffer__new(probes->ring_fd, handle_record, records, NULL);
     if (records->ring)
         return records;
-    fail(error, "cannot map the ring buffer (%s). Free some memory and try again", g_strerror(errno));
+    fail(error, "cannot map the ring buffer (%s). Free some memory and try again.", g_strerror(errno));
     g_free(records);
     return NULL;
 }

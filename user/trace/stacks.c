@@ -37,7 +37,8 @@ struct stacks *stacks_new(const struct jvm *jvm, const struct probes *probes, st
     struct stacks *stacks;
 
     if (slots == MAP_FAILED) {
-        fail(error, "cannot map the table of stacks (%s). Free some memory and try again", g_strerror(errno));
+        fail(error, "cannot map the table of stacks (%s). Free some memory and try again.",
+             g_strerror(errno));
         return NULL;
     }
     stacks = g_new(struct stacks, 1);

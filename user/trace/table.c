@@ -33,7 +33,7 @@ struct tables *tables_new(struct probes *probes, uint32_t max_objects, GError **
         tables->chunks[i] = g_ptr_array_new_with_free_func(unmap_chunk);
     if (tables_grow(tables))
         return tables;
-    fail(error, "the kernel has no memory for the table of objects (%s). Free some, or lower --max-objects",
+    fail(error, "the kernel has no memory for the table of objects (%s). Free some, or lower --max-objects.",
          g_strerror(errno));
     tables_free(tables);
     return NULL;

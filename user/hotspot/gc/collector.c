@@ -31,7 +31,7 @@ static bool identify(struct jvm *jvm, struct gc_layout *layout, GError **error)
         if (vm_flag(jvm->vm, others[i].flag, sizeof(bool)))
             return fail(error,
                         "it runs the %s collector, which we cannot follow. "
-                        "Run it with -XX:+UseG1GC, -XX:+UseParallelGC or -XX:+UseSerialGC",
+                        "Run it with -XX:+UseG1GC, -XX:+UseParallelGC or -XX:+UseSerialGC.",
                         others[i].name);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(collectors); i++) {
@@ -71,7 +71,7 @@ bool collector_read(struct jvm *jvm, struct gc_layout *layout, GError **error)
         return false;
     if (!library_has_symtab(jvm->libjvm))
         return fail(error, "its libjvm.so is stripped of the symbols that our probes need. "
-                           "Run it on a build that keeps them, such as Debian's, Temurin, Zulu or Corretto");
+                           "Run it on a build that keeps them, such as Debian's, Temurin, Zulu or Corretto.");
     layout->heap_low = jvm_word(jvm, reserved);
     layout->heap_high = layout->heap_low + jvm_word(jvm, reserved + WORD) * WORD;
     layout->young_tracer = vtable_of(jvm, collectors[layout->collector].young_tracer);

@@ -1,0 +1,62 @@
+#include "target/kernel.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define LOCKDOWN_PATH "/sys/kernel/security/lockdown"
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#define UPROBE_PMU_PATH "/sys/bus/event_source/devices/uprobe/type"
+
+static bool check_lockdown(GError **error)
+{
+    g_autofree char *modes = NULL;
+
+    if (!g_file_get_contents(LOCKDOWN_PATH, &modes, NULL, NULL) || !strstr(modes, "[confidentiality]"))
+        return true;
+    return fail(error, "the kernel is in lockdown (confidentiality), which forbids BPF to read memory. "
+                       "Boot with lockdown=integrity.");
+}
+
+static bool check_file(const char *path, const char *feature, const char *option, GError **error)
+{
+    if (access(path, F_OK) == 0)
+        return true;
+    return fail(error, "the kernel offers no %s (%s is missing). Mount /sys, or boot a kernel built with %s.",
+                feature, path, option);
+}
+
+/* Sleepable uprobes are the newest feature that we need, so a kernel that has them has the rest. */
+static bool check_sleepable_uprobes(GError **error)
+{
+    const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                           {.code = BPF_JMP | BPF_EXIT}};
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = BPF_F_SLEEPABLE);
+    int fd =
+        bpf_prog_load(BPF_PROG_TYPE_KPROBE, "check", "GPL", return_zero, G_N_ELEMENTS(return_zero), &options);
+    int cause = errno;
+    struct utsname kernel = {0};
+
+    if (fd >= 0) {
+        close(fd);
+        return true;
+    }
+    if (cause == EPERM || cause == EACCES)
+        return fail(error,
+                    "no privilege to load BPF programs. Run jleakbpf with sudo on the host, or grant its "
+                    "container CAP_SYS_ADMIN and a seccomp profile that allows bpf().");
+    uname(&kernel);
+    return fail(error,
+                "Linux %s cannot load sleepable uprobes (%s). Use Linux 6.1 or later, built with "
+                "CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS.",
+                kernel.release, g_strerror(cause));
+}
+
+bool kernel_check(GError **error)
+{
+    return check_lockdown(error) && check_file(BTF_PATH, "BTF", "CONFIG_DEBUG_INFO_BTF", error) &&
+           check_file(UPROBE_PMU_PATH, "uprobes", "CONFIG_UPROBE_EVENTS", error) &&
+           check_sleepable_uprobes(error);
+}
