@@ -238,6 +238,7 @@ struct state {
     __u64 collections, old_collections;
     __u64 lost[KERNEL_LOSS_COUNT];
     __u64 code_generation;   /* changes before the JVM frees code or classes */
+    __u64 class_generation;  /* before it frees classes or methods */
     __u32 thread_generation; /* user space changes it to have thread names sent again */
     __u32 passes;            /* odd while the tables or bookmarks are being brought up to date */
     __u32 stage;
@@ -246,18 +247,17 @@ struct state {
 
 /* ---- Ring buffer records ---- */
 
+/* Stack records have a ring of their own, and no kind. */
 enum record_kind {
-    RECORD_STACK,
     RECORD_THREAD,
     RECORD_BIRTH,
     RECORD_WAKE, /* a table has started a new chunk, or old objects were examined */
 };
 
 struct stack_record {
-    __u32 kind;
-    __u32 stack_id;
     __u64 klass;
-    __u64 code_generation;
+    __u64 class_generation;
+    __u32 stack_id;
     __u32 klass_fingerprint;
     __u16 depth;
     __u16 end;

@@ -1,4 +1,4 @@
-/* The settings, the shared state, the ring buffer, and the one way to read the JVM. */
+/* The settings, the shared state, the ring buffers, and the one way to read the JVM. */
 #pragma once
 
 #include "vmlinux.h"
@@ -13,6 +13,11 @@ struct state state;
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } ring SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 4 << 20); /* about 5,000 new stacks */
+} stack_ring SEC(".maps");
 
 /* One loaded object serves one JVM, so the handle carries nothing. */
 typedef int jvm_handle;
@@ -55,9 +60,9 @@ static __always_inline void count_loss(enum kernel_loss reason)
     __sync_fetch_and_add(&state.lost[reason], 1);
 }
 
-static __always_inline bool send_record(void *record, __u64 size, __u64 wakeup)
+static __always_inline bool send_record(void *to, void *record, __u64 size, __u64 wakeup)
 {
-    if (bpf_ringbuf_output(&ring, record, size, wakeup) == 0)
+    if (bpf_ringbuf_output(to, record, size, wakeup) == 0)
         return true;
     count_loss(KERNEL_LOSS_RING_FULL);
     return false;

@@ -36,9 +36,8 @@ static __always_inline void announce_stack(struct stack_record *record, __u32 st
 
     if (!slot || slot->announced || stack_id == STACK_ID_NONE || depth > RAW_FRAME_LIMIT)
         return;
-    record->kind = RECORD_STACK;
     record->stack_id = stack_id;
-    if (send_record(record,
+    if (send_record(&stack_ring, record,
                     __builtin_offsetof(struct stack_record, frames) + depth * sizeof(struct raw_frame), 0))
         slot->announced = true;
 }
@@ -55,7 +54,7 @@ static __always_inline void announce_birth(const struct entry *entry, __u64 time
     record.id = entry->id;
     record.time_ns = time_ns;
     record.thread_key = entry->thread_key;
-    send_record(&record, sizeof(record), filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+    send_record(&ring, &record, sizeof(record), filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
 static __always_inline bool track_entry(const struct entry *entry)

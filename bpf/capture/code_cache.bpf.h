@@ -82,6 +82,7 @@ int on_code_freed(struct pt_regs *regs)
 SEC("uprobe.s")
 int on_metadata_freed(struct pt_regs *regs)
 {
+    __sync_fetch_and_add(&state.class_generation, 1);
     __sync_fetch_and_add(&state.code_generation, 1);
     return 0;
 }

@@ -71,7 +71,7 @@ static __always_inline void walk_stack(struct walker *walker, __u64 thread, __u6
     walker->window_high = 0;
     walker->record.depth = 0;
     walker->record.end = WALK_UNFINISHED;
-    walker->record.code_generation = state.code_generation;
+    walker->record.class_generation = state.class_generation;
     if (walk_goes_on(walker, step_to_anchor(walker, thread + settings.code.thread_anchor)))
         bpf_loop(WALK_STEP_LIMIT, walk_one_frame, &walker, 0);
     walker->hash = mix(walker->hash, walker->record.end);

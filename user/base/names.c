@@ -6,6 +6,7 @@
 #define UNKNOWN_NAME "<unknown>"
 
 struct names {
+    GMutex lock;
     GHashTable *strings;
     GHashTable *frames;
     size_t bytes;
@@ -31,6 +32,7 @@ struct names *names_new(void)
 {
     struct names *names = g_new0(struct names, 1);
 
+    g_mutex_init(&names->lock);
     names->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     names->frames = g_hash_table_new_full(hash_frame, frames_equal, g_free, NULL);
     names->unknown =
@@ -44,18 +46,22 @@ void names_free(struct names *names)
         return;
     g_hash_table_unref(names->frames);
     g_hash_table_unref(names->strings);
+    g_mutex_clear(&names->lock);
     g_free(names);
 }
 
 static const void *intern(struct names *names, GHashTable *table, const void *value, size_t size)
 {
-    void *kept = g_hash_table_lookup(table, value);
+    void *kept;
 
-    if (kept || names->bytes > POOL_LIMIT_BYTES)
-        return kept;
-    kept = g_memdup2(value, size);
-    g_hash_table_add(table, kept);
-    names->bytes += size + HASH_SLOT_BYTES;
+    g_mutex_lock(&names->lock);
+    kept = g_hash_table_lookup(table, value);
+    if (!kept && names->bytes <= POOL_LIMIT_BYTES) {
+        kept = g_memdup2(value, size);
+        g_hash_table_add(table, kept);
+        names->bytes += size + HASH_SLOT_BYTES;
+    }
+    g_mutex_unlock(&names->lock);
     return kept;
 }
 
@@ -63,7 +69,7 @@ const char *names_string(struct names *names, const char *text)
 {
     if (!text)
         return NULL;
-    return intern(names, names->strings, text, strlen(text) + 1) ?: names->unknown->class_name;
+    return intern(names, names->strings, text, strlen(text) + 1) ?: UNKNOWN_NAME;
 }
 
 const struct frame *names_frame(struct names *names, struct frame frame)

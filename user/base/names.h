@@ -1,4 +1,5 @@
-/* One copy of each string and frame of a traced JVM, so that equal ones are equal pointers. */
+/* One copy of each string and frame of a traced JVM, so that equal ones are equal pointers. Any thread may
+ * add to it. */
 #pragma once
 
 #include <glib.h>

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/console.h"
 #include "cli/event_log.h"
 #include "cli/progress.h"
@@ -27,11 +28,6 @@ enum ending {
     ENDED_BY_JVM,
     ENDED_UNHEARD, /* there is nowhere left to report to */
 };
-
-static double now_s(void)
-{
-    return (double)g_get_monotonic_time() / G_USEC_PER_SEC;
-}
 
 /* Outputs come first: opening a FIFO can wait, and Ctrl-C must still work then. */
 static bool start(struct run *run, GError **error)

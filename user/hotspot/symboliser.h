@@ -10,7 +10,7 @@ struct raw_stack {
     size_t depth;
     enum walk_end end;
     bool top_is_approximate; /* its pc is not at a call */
-    /* Optional: the count of the JVM's frees of code and classes, and its value at the walk. */
+    /* Optional: the count of the JVM's frees of classes, and its value at the walk. */
     const volatile __u64 *generation;
     uint64_t walked_in;
 };

@@ -4,7 +4,7 @@
 #include "trace/parts.h"
 
 enum {
-    RING_BYTES = 4 << 20,
+    RING_BYTES = 1 << 20,
     RING_BYTES_WITH_BIRTHS = 16 << 20,
 };
 
@@ -40,18 +40,18 @@ static bool build_readers(struct tracer *tracer, const struct tracer_options *op
     struct jvm *jvm = tracer->jvm;
 
     tracer->heap = heap_new(jvm);
-    tracer->symboliser = symboliser_new(jvm, names);
     tracer->threads = thread_names_new(tracer->probes);
     tracer->tables = tables_new(tracer->probes, options->max_objects, error);
     if (tracer->tables)
-        tracer->stacks = stacks_new(jvm, tracer->probes, tracer->symboliser, tracer->ledger, error);
+        tracer->namer = namer_new(jvm, tracer->probes, names, error);
+    if (tracer->namer)
+        tracer->stacks = stacks_new(tracer->probes, tracer->namer, tracer->ledger, error);
     if (tracer->stacks)
         tracer->records = records_new(tracer->probes, tracer->stacks, tracer->threads, options, error);
     if (!tracer->records)
         return false;
     tracer->join = queue_join_new(jvm, tracer->heap, tracer->probes, tracer->tables, names);
-    tracer->watch =
-        finalizer_watch_new(jvm, tracer->heap, tracer->probes, tracer->tables, tracer->symboliser, names);
+    tracer->watch = finalizer_watch_new(jvm, tracer->heap, tracer->probes, tracer->tables, names);
     return vm_check(jvm->vm, error);
 }
 
@@ -83,10 +83,10 @@ void tracer_free(struct tracer *tracer)
     queue_join_free(tracer->join);
     records_free(tracer->records);
     stacks_free(tracer->stacks);
+    namer_free(tracer->namer);
     tables_free(tracer->tables);
     thread_names_free(tracer->threads);
     probes_free(tracer->probes);
-    symboliser_free(tracer->symboliser);
     heap_free(tracer->heap);
     jvm_free(tracer->jvm);
     g_free(tracer);

@@ -91,7 +91,6 @@ bool census_take(const struct census *census, struct snapshot *snapshot)
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     if (state->passes != passes)
         return false;
-    census->drain_ring(census->context);
     snapshot->tallies = g_array_new(FALSE, TRUE, sizeof(struct tally));
     snapshot->objects =
         census->list_objects ? g_array_new(FALSE, FALSE, sizeof(struct tracked_object)) : NULL;

@@ -13,9 +13,6 @@ struct census {
     uint64_t finalizing_id;
     bool list_objects;
     bool distrusts_table; /* then every object counts as unknown */
-    /* Called once the entries are fixed, so that their stacks can be named. */
-    void (*drain_ring)(void *context);
-    void *context;
 };
 
 /* Fills in the counts, tallies and objects of a snapshot that has its time, and the site of the object in

@@ -32,8 +32,7 @@ struct finalizer_watch {
 };
 
 struct finalizer_watch *finalizer_watch_new(struct jvm *jvm, struct heap *heap, struct probes *probes,
-                                            const struct tables *tables, struct symboliser *symboliser,
-                                            struct names *names)
+                                            const struct tables *tables, struct names *names)
 {
     struct finalizer_watch *watch = g_new(struct finalizer_watch, 1);
 
@@ -41,7 +40,7 @@ struct finalizer_watch *finalizer_watch_new(struct jvm *jvm, struct heap *heap, 
                                       heap,
                                       probes,
                                       tables,
-                                      symboliser,
+                                      symboliser_new(jvm, names),
                                       names,
                                       finalizer_layout_read(jvm),
                                       .seen.object_site = NO_SITE};
@@ -52,6 +51,7 @@ void finalizer_watch_free(struct finalizer_watch *watch)
 {
     if (!watch)
         return;
+    symboliser_free(watch->symboliser);
     g_free(watch->seen.stack.frames);
     g_free(watch);
 }

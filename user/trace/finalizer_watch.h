@@ -2,14 +2,13 @@
 #pragma once
 
 #include "hotspot/finalizers.h"
-#include "trace/stacks.h"
+#include "ledger/snapshot.h"
 #include "trace/table.h"
 
 struct finalizer_watch;
 
 struct finalizer_watch *finalizer_watch_new(struct jvm *jvm, struct heap *heap, struct probes *probes,
-                                            const struct tables *tables, struct symboliser *symboliser,
-                                            struct names *names);
+                                            const struct tables *tables, struct names *names);
 void finalizer_watch_free(struct finalizer_watch *watch);
 
 /* False if a collection was in the way. */

@@ -10,7 +10,7 @@ struct tracer {
     struct ledger *ledger;
     struct jvm *jvm;
     struct heap *heap;
-    struct symboliser *symboliser;
+    struct namer *namer;
     struct probes *probes;
     struct tables *tables;
     struct stacks *stacks;

@@ -73,6 +73,7 @@ static bool load(struct probes *probes, const struct jvm *jvm, const struct sett
         return refused(error, "load the probes");
     probes->state = &skeleton->bss->state;
     probes->ring_fd = bpf_map__fd(skeleton->maps.ring);
+    probes->stack_ring_fd = bpf_map__fd(skeleton->maps.stack_ring);
     probes->chunks_fd = bpf_map__fd(skeleton->maps.chunks);
     probes->stack_slots_fd = bpf_map__fd(skeleton->maps.stack_slots);
     return true;

@@ -39,9 +39,7 @@ static int handle_record(void *context, void *record, size_t size G_GNUC_UNUSED)
     struct records *records = context;
     enum record_kind kind = *(const uint32_t *)record;
 
-    if (kind == RECORD_STACK)
-        stacks_learn(records->stacks, record);
-    else if (kind == RECORD_THREAD)
+    if (kind == RECORD_THREAD)
         thread_names_learn(records->threads, record);
     else if (kind == RECORD_BIRTH)
         report_birth(records, record);

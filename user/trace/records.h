@@ -1,4 +1,4 @@
-/* Empties the ring buffer. Stacks are named at once, since the code that they point at may soon be freed. */
+/* Empties the ring buffer of everything but stacks, which have their own (namer.h). */
 #pragma once
 
 #include "trace/stacks.h"

@@ -3,13 +3,10 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "hotspot/classes.h"
-
 #define SLOTS_BYTES (STACK_SLOTS * sizeof(struct stack_slot))
 
 enum {
     RECYCLE_ABOVE = STACK_SLOTS / 4,
-    SUPERCLASS_LIMIT = 256,
 };
 
 struct known_stack {
@@ -20,9 +17,7 @@ struct known_stack {
 };
 
 struct stacks {
-    const struct jvm *jvm;
-    const struct probes *probes;
-    struct symboliser *symboliser;
+    struct namer *namer;
     struct ledger *ledger;
     volatile struct stack_slot *slots;
     struct known_stack *known;
@@ -30,8 +25,8 @@ struct stacks {
     uint32_t in_use;
 };
 
-struct stacks *stacks_new(const struct jvm *jvm, const struct probes *probes, struct symboliser *symboliser,
-                          struct ledger *ledger, GError **error)
+struct stacks *stacks_new(const struct probes *probes, struct namer *namer, struct ledger *ledger,
+                          GError **error)
 {
     void *slots = mmap(NULL, SLOTS_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, probes->stack_slots_fd, 0);
     struct stacks *stacks;
@@ -42,9 +37,7 @@ struct stacks *stacks_new(const struct jvm *jvm, const struct probes *probes, st
         return NULL;
     }
     stacks = g_new(struct stacks, 1);
-    *stacks = (struct stacks){jvm,
-                              probes,
-                              symboliser,
+    *stacks = (struct stacks){namer,
                               ledger,
                               slots,
                               g_new0(struct known_stack, STACK_SLOTS),
@@ -70,66 +63,30 @@ struct tally *tally_of(GArray *tallies, int site)
     return &g_array_index(tallies, struct tally, site);
 }
 
-static bool is_constructor_of(const struct stack *stack, guint index, const char *class)
+void stacks_learn(struct stacks *stacks)
 {
-    return index < stack->depth && g_str_equal(stack->frames[index]->method, "<init>") &&
-           g_strcmp0(stack->frames[index]->class_name, class) == 0;
-}
+    g_autoptr(GArray) news = namer_collect(stacks->namer);
 
-/* Constructors run from the class up to Object, so the stack shows them from Object down. */
-static guint count_own_constructors(const struct jvm *jvm, uint64_t klass, const struct stack *stack)
-{
-    g_autoptr(GPtrArray) lineage = g_ptr_array_new_with_free_func(g_free);
-    guint count = 0;
+    for (guint i = 0; i < news->len; i++) {
+        const struct named_stack *named = &g_array_index(news, struct named_stack, i);
+        struct known_stack *known = &stacks->known[named->stack_id % STACK_SLOTS];
 
-    for (; klass && lineage->len < SUPERCLASS_LIMIT; klass = jvm_word(jvm, klass + jvm->metadata.klass_super))
-        g_ptr_array_add(lineage, class_name(jvm, klass));
-    for (guint i = lineage->len; i-- > 0;) {
-        while (is_constructor_of(stack, count, lineage->pdata[i]))
-            count++;
+        if (known->is_named)
+            continue;
+        known->klass = named->klass;
+        known->site = ledger_site(stacks->ledger, &named->origin);
+        known->is_named = true;
     }
-    return count;
-}
-
-static const char *unknown_class(struct stacks *stacks)
-{
-    return names_unknown_frame(ledger_names(stacks->ledger))->class_name;
-}
-
-void stacks_learn(struct stacks *stacks, const struct stack_record *record)
-{
-    struct known_stack *known = &stacks->known[record->stack_id % STACK_SLOTS];
-    struct raw_stack raw = {
-        .frames = record->frames,
-        .depth = record->depth,
-        .end = record->end,
-        .generation = &stacks->probes->state->code_generation,
-        .walked_in = record->code_generation,
-    };
-    struct origin origin = {.class_name = unknown_class(stacks), .source = SOURCE_FINALIZABLE};
-    g_autofree char *name = NULL;
-
-    if (known->is_named)
-        return;
-    origin.stack = symbolise(stacks->symboliser, &raw);
-    origin.own_constructors = count_own_constructors(stacks->jvm, record->klass, &origin.stack);
-    name = class_name(stacks->jvm, record->klass);
-    if (name && klass_fingerprint(stacks->jvm, record->klass) == record->klass_fingerprint)
-        origin.class_name = names_string(ledger_names(stacks->ledger), name);
-    known->klass = record->klass;
-    known->site = ledger_site(stacks->ledger, &origin);
-    known->is_named = true;
-    g_free(origin.stack.frames);
 }
 
 int stacks_site(struct stacks *stacks, uint32_t stack_id)
 {
     const struct known_stack *known = &stacks->known[stack_id % STACK_SLOTS];
 
-    if (known->is_named)
-        return known->site;
-    return ledger_site(stacks->ledger,
-                       &(struct origin){.class_name = unknown_class(stacks), .stack.end = STACK_BROKEN});
+    if (!known->is_named && stacks->slots[stack_id % STACK_SLOTS].announced)
+        stacks_learn(stacks);
+    return known->is_named ? known->site
+                           : ledger_site(stacks->ledger, &(struct origin){.stack.end = STACK_BROKEN});
 }
 
 uint64_t stacks_klass(const struct stacks *stacks, uint32_t stack_id)

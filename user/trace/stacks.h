@@ -1,17 +1,17 @@
 /* From the kernel's stack ids to the ledger's sites. */
 #pragma once
 
-#include "hotspot/symboliser.h"
 #include "ledger/ledger.h"
-#include "trace/probes.h"
+#include "trace/namer.h"
 
 struct stacks;
 
-struct stacks *stacks_new(const struct jvm *jvm, const struct probes *probes, struct symboliser *symboliser,
-                          struct ledger *ledger, GError **error);
+struct stacks *stacks_new(const struct probes *probes, struct namer *namer, struct ledger *ledger,
+                          GError **error);
 void stacks_free(struct stacks *stacks);
 
-void stacks_learn(struct stacks *stacks, const struct stack_record *record);
+/* Takes over what the namer has ready. */
+void stacks_learn(struct stacks *stacks);
 
 /* A stack whose record never came belongs to a site of no class and no frames. */
 int stacks_site(struct stacks *stacks, uint32_t stack_id);

@@ -20,10 +20,9 @@ enum {
     JOIN_REST_FACTOR = 4,
 };
 
-static void tend(void *context)
+static void tend(struct tracer *tracer)
 {
-    struct tracer *tracer = context;
-
+    stacks_learn(tracer->stacks);
     tracer->ring_has_more = !records_drain(tracer->records);
     tables_grow(tracer->tables);
 }
@@ -111,8 +110,6 @@ static bool record_snapshot(struct tracer *tracer, bool list_objects, double pat
         .finalizing_id = finalizer_watch_object_id(tracer->watch),
         .list_objects = list_objects,
         .distrusts_table = tracer->audit.failed,
-        .drain_ring = tend,
-        .context = tracer,
     };
     double deadline_s = now_s() + patience_s;
     struct snapshot snapshot;
@@ -126,7 +123,7 @@ static bool record_snapshot(struct tracer *tracer, bool list_objects, double pat
             return false;
     }
     snapshot.queue = describe_queue(tracer, snapshot.queue.thread.object_site);
-    snapshot.lost[LOSS_FRAME_UNKNOWN] = symboliser_unknown_frames(tracer->symboliser);
+    snapshot.lost[LOSS_FRAME_UNKNOWN] = namer_unknown_frames(tracer->namer);
     snapshot.lost[LOSS_QUEUE_UNREAD] = tracer->unread_queues;
     snapshot.jvm_ended = !jvm_runs(tracer);
     tracer->old_collections_seen = snapshot.old_collections;

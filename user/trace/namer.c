@@ -1,0 +1,161 @@
+#include "trace/namer.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "hotspot/classes.h"
+#include "hotspot/symboliser.h"
+
+enum {
+    SUPERCLASS_LIMIT = 256
+};
+
+struct namer {
+    const struct jvm *jvm;
+    const volatile struct state *state;
+    struct names *names;
+    GThread *thread;
+    int stop_fd;
+    GMutex lock; /* of the rest */
+    struct ring_buffer *ring;
+    struct symboliser *symboliser;
+    GArray *named;
+};
+
+static bool is_constructor_of(const struct stack *stack, guint index, const char *class)
+{
+    return index < stack->depth && g_str_equal(stack->frames[index]->method, "<init>") &&
+           g_strcmp0(stack->frames[index]->class_name, class) == 0;
+}
+
+/* Constructors run from the class up to Object, so the stack shows them from Object down. */
+static guint count_own_constructors(const struct jvm *jvm, uint64_t klass, const struct stack *stack)
+{
+    g_autoptr(GPtrArray) lineage = g_ptr_array_new_with_free_func(g_free);
+    guint count = 0;
+
+    for (; klass && lineage->len < SUPERCLASS_LIMIT; klass = jvm_word(jvm, klass + jvm->metadata.klass_super))
+        g_ptr_array_add(lineage, class_name(jvm, klass));
+    for (guint i = lineage->len; i-- > 0;) {
+        while (is_constructor_of(stack, count, lineage->pdata[i]))
+            count++;
+    }
+    return count;
+}
+
+static int name_stack(void *context, void *data, size_t size G_GNUC_UNUSED)
+{
+    struct namer *namer = context;
+    const struct stack_record *record = data;
+    struct raw_stack raw = {
+        .frames = record->frames,
+        .depth = record->depth,
+        .end = record->end,
+        .generation = &namer->state->class_generation,
+        .walked_in = record->class_generation,
+    };
+    struct named_stack named = {record->stack_id, record->klass, {.source = SOURCE_FINALIZABLE}};
+    g_autofree char *name = NULL;
+
+    named.origin.stack = symbolise(namer->symboliser, &raw);
+    named.origin.own_constructors = count_own_constructors(namer->jvm, record->klass, &named.origin.stack);
+    name = class_name(namer->jvm, record->klass);
+    if (klass_fingerprint(namer->jvm, record->klass) == record->klass_fingerprint)
+        named.origin.class_name = names_string(namer->names, name);
+    g_array_append_val(namer->named, named);
+    return 0;
+}
+
+static void clear_named(gpointer named)
+{
+    g_free(((struct named_stack *)named)->origin.stack.frames);
+}
+
+static GArray *new_list(void)
+{
+    GArray *named = g_array_new(FALSE, FALSE, sizeof(struct named_stack));
+
+    g_array_set_clear_func(named, clear_named);
+    return named;
+}
+
+/* Neither the list nor one call grows without bound: each id is sent once until the tracer's thread frees it.
+ */
+static gpointer name_stacks(gpointer context)
+{
+    struct namer *namer = context;
+    struct pollfd sources[] = {
+        {.fd = namer->stop_fd, .events = POLLIN},
+        {.fd = ring_buffer__epoll_fd(namer->ring), .events = POLLIN},
+    };
+
+    while (TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), -1)) > 0 && !sources[0].revents) {
+        g_mutex_lock(&namer->lock);
+        ring_buffer__consume(namer->ring);
+        g_mutex_unlock(&namer->lock);
+    }
+    return NULL;
+}
+
+struct namer *namer_new(const struct jvm *jvm, const struct probes *probes, struct names *names,
+                        GError **error)
+{
+    struct namer *namer = g_new(struct namer, 1);
+
+    *namer = (struct namer){jvm, probes->state, names, .symboliser = symboliser_new(jvm, names),
+                            .named = new_list()};
+    g_mutex_init(&namer->lock);
+    namer->stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (namer->stop_fd >= 0)
+        namer->ring = ring_buffer__new(probes->stack_ring_fd, name_stack, namer, NULL);
+    if (namer->ring) {
+        namer->thread = g_thread_new("namer", name_stacks, namer);
+        return namer;
+    }
+    fail(error, "cannot open the ring buffer of stacks (%s). Check the limits on memory and open files.",
+         g_strerror(errno));
+    namer_free(namer);
+    return NULL;
+}
+
+void namer_free(struct namer *namer)
+{
+    if (!namer)
+        return;
+    if (namer->thread) {
+        eventfd_write(namer->stop_fd, 1);
+        g_thread_join(namer->thread);
+    }
+    if (namer->stop_fd >= 0)
+        close(namer->stop_fd);
+    ring_buffer__free(namer->ring);
+    symboliser_free(namer->symboliser);
+    g_array_unref(namer->named);
+    g_mutex_clear(&namer->lock);
+    g_free(namer);
+}
+
+GArray *namer_collect(struct namer *namer)
+{
+    GArray *named;
+
+    g_mutex_lock(&namer->lock);
+    ring_buffer__consume(namer->ring);
+    named = namer->named;
+    namer->named = new_list();
+    g_mutex_unlock(&namer->lock);
+    return named;
+}
+
+uint64_t namer_unknown_frames(struct namer *namer)
+{
+    uint64_t count;
+
+    g_mutex_lock(&namer->lock);
+    count = symboliser_unknown_frames(namer->symboliser);
+    g_mutex_unlock(&namer->lock);
+    return count;
+}
