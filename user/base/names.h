@@ -14,6 +14,10 @@ enum {
 enum frame_kind {
     FRAME_JAVA,
     FRAME_UNKNOWN, /* its code was freed before we read it */
+    /* Only with --frames full: */
+    FRAME_HIDDEN, /* a Java frame that Throwable leaves out */
+    FRAME_STUB,   /* the JVM's generated code; the class is "<stub>" and the method its name */
+    FRAME_NATIVE, /* the class is the library's file name, and the method the function's */
 };
 
 /* Strings are valid UTF-8, and otherwise whatever the JVM holds: control characters too. */

@@ -7,6 +7,8 @@
 
 enum source {
     SOURCE_FINALIZABLE,
+    SOURCE_SAMPLED,
+    SOURCE_USDT,
 };
 
 /* What makes a site: a class and the stack that created it. */
@@ -25,6 +27,19 @@ struct jvm_identity {
     int pid;
     const char *java_version; /* 17.0.15+6 */
     const char *collector;    /* G1, Parallel, Serial */
+    uint64_t heap_max_bytes;
+    /* Under --class, on a JVM with -XX:+DTraceAllocProbes and -XX:+DTraceMethodProbes. With the second alone,
+     * `usdt` sites count constructions but follow nothing: all their objects are unknown, and that is no
+     * loss. */
+    bool traces_allocations, traces_constructors;
+};
+
+/* A set of objects, as estimated from the entries that stand for them. The variances are 0 where each entry
+ * stands for itself alone. */
+struct estimate {
+    uint64_t entries;
+    double objects, bytes;
+    double objects_variance, bytes_variance;
 };
 
 /* One site at one moment. Its `created` is the sum of the four counts. */
@@ -33,12 +48,53 @@ struct tally {
     uint64_t live_bytes, queued_bytes; /* the objects themselves, not what they hold */
     double oldest_age_s;               /* of the live and queued ones */
     double oldest_queued_age_s;        /* since its birth */
+    struct estimate alive;             /* behind `live` and `live_bytes` */
+    struct estimate survivors;         /* those of them that the latest old collection could have freed */
+    bool estimated;                    /* sampled, or thinned */
+    bool top_frame_guessed; /* for some objects: compiled code has no exact position at the probe */
 };
 
 struct tracked_object {
     uint64_t id, address;
     int site;
     bool queued;
+};
+
+/* The live objects of one site that threads of one name made. */
+struct maker {
+    int site;
+    const char *thread, *group; /* NULL if unknown; a virtual thread's name may be empty */
+    double objects, bytes;
+};
+
+struct constructor_count {
+    int site;
+    const char *signature; /* (I)V */
+    uint64_t count;
+};
+
+struct heap_reading {
+    uint64_t used_bytes; /* after the latest collection; 0 before the first */
+    /* The lowest occupancy after any collection since the latest old one, that one included; 0 before the
+     * first. It falls for a while on G1, whose mixed pauses free what its marking found dead. */
+    uint64_t floor_bytes;
+    double examined_at_s; /* survivors were born before this: when the latest old collection began to mark */
+};
+
+enum sampling_state {
+    SAMPLING_ON,
+    SAMPLING_REPLACED,    /* by exact tracing of the chosen classes */
+    SAMPLING_UNAVAILABLE, /* this JDK 8 build is too old to pass the object to its probe */
+};
+
+struct sampling {
+    enum sampling_state state;
+    uint64_t offered, kept; /* samples */
+    uint64_t covered_bytes; /* allocation that the offered samples stand for */
+    uint64_t missed_bytes;  /* allocation that none stands for: buffers that were refilled unseen, or retired
+                               early */
+    bool refills_unseen;    /* JDK 8's C1 code refills buffers by itself, unless -XX:-FastTLABRefill */
+    bool has_no_buffers;    /* -XX:-UseTLAB */
 };
 
 struct class_count {
@@ -83,6 +139,7 @@ enum loss {
     LOSS_FRAME_UNKNOWN,    /* frames whose code was freed before we read it */
     LOSS_RING_FULL,    /* records (stack names, thread names, --events lines) that the ring had no room for */
     LOSS_QUEUE_UNREAD, /* attempts to read the finalizer lists that were given up */
+    LOSS_THINNED,      /* entries dropped at random near --max-objects; the rest were reweighted */
     LOSS_COUNT
 };
 
@@ -92,6 +149,11 @@ struct snapshot {
     uint64_t old_collections; /* those that examined the old objects */
     GArray *tallies;          /* struct tally, indexed by site; a site past the end has nothing yet */
     GArray *objects;          /* struct tracked_object; NULL unless asked for */
+    GArray *makers;           /* struct maker, the largest few of each site; NULL except before a report */
+    GArray
+        *constructors; /* struct constructor_count; NULL except before a report, with traces_constructors */
+    struct heap_reading heap;
+    struct sampling sampling;
     struct queue_reading queue;
     uint64_t lost[LOSS_COUNT];
     bool jvm_ended; /* then `queue` is the last reading from before its end */

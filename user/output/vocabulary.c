@@ -12,7 +12,11 @@ const char *verdict_word(enum verdict verdict)
 
 const char *source_word(enum source source)
 {
-    return (const char *[]){[SOURCE_FINALIZABLE] = "finalizable"}[source];
+    return (const char *[]){
+        [SOURCE_FINALIZABLE] = "finalizable",
+        [SOURCE_SAMPLED] = "sampled",
+        [SOURCE_USDT] = "usdt",
+    }[source];
 }
 
 const char *stack_end_word(enum stack_end end)
@@ -63,6 +67,10 @@ static const struct loss_words LOSSES[] = {
                         "Leave out --events, or give jleakbpf more CPU time (nice -n -10)."},
     [LOSS_QUEUE_UNREAD] = {"queue_unread", "reading", "of the finalizer queue given up",
                            "Trace for longer, so that one fits between two collections."},
+    [LOSS_THINNED] =
+        {"thinned", "object",
+         "dropped at random as the table filled; the rest stand for them, so their sites are estimates",
+         "Raise --max-objects for exact counts."},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(LOSSES) == LOSS_COUNT);
 
@@ -74,7 +82,8 @@ const struct loss_words *loss_words(enum loss loss)
 const char *untracked_words(const struct jvm_report *jvm)
 {
     bool objects_lost = jvm->lost[LOSS_TABLE_FULL] || jvm->lost[LOSS_TABLE_LATE] ||
-                        jvm->lost[LOSS_NOT_FOLLOWED] || jvm->lost[LOSS_CAPTURE_FAILED];
+                        jvm->lost[LOSS_NOT_FOLLOWED] || jvm->lost[LOSS_CAPTURE_FAILED] ||
+                        jvm->lost[LOSS_THINNED];
 
     return objects_lost ? "older than the attach, or lost" : "older than the attach";
 }

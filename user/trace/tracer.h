@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "ledger/class_filter.h"
 #include "ledger/ledger.h"
 
 #define MAX_OBJECTS_DEFAULT 6000000
@@ -11,6 +12,8 @@
 
 struct tracer_options {
     uint32_t max_objects;
+    const struct class_filter *chosen_classes; /* NULL without --class */
+    bool full_frames;
     void (*on_birth)(void *context, const struct birth *birth); /* optional */
     void *context;
 };
