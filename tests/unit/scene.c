@@ -5,7 +5,10 @@ int scene_setup(void **state)
     struct scene *scene = g_new0(struct scene, 1);
 
     scene->ledger = ledger_new();
-    ledger_identify(scene->ledger, (struct jvm_identity){4242, "17.0.15+6", "G1"});
+    ledger_identify(scene->ledger, (struct jvm_identity){.pid = 4242,
+                                                         .java_version = "17.0.15+6",
+                                                         .collector = "G1",
+                                                         .heap_max_bytes = 1000000000});
     scene->next.tallies = g_array_new(false, true, sizeof(struct tally));
     scene->next.queue.untracked = g_array_new(false, false, sizeof(struct class_count));
     scene->next.queue.thread =

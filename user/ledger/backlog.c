@@ -60,7 +60,14 @@ void backlog_judge(struct jvm_report *jvm, const struct history *history)
         total_rise += rises[i];
     }
     /* Shares add up to less than the whole where untracked objects are part of the growth. */
-    for (guint i = 0; trend.rise && i < jvm->sites->len; i++)
-        g_array_index(jvm->sites, struct site_report, i).growth_share =
-            (double)rises[i] / MAX(total_rise, trend.rise);
+    for (guint i = 0; trend.rise && i < jvm->sites->len; i++) {
+        struct site_report *site = &g_array_index(jvm->sites, struct site_report, i);
+
+        site->growth_share = (double)rises[i] / MAX(total_rise, trend.rise);
+        if (site->verdict == VERDICT_BACKLOG && site->tally.queued) {
+            site->growth.objects_per_s = site->growth_share * trend.per_second;
+            site->growth.bytes_per_s =
+                site->growth.objects_per_s * site->tally.queued_bytes / site->tally.queued;
+        }
+    }
 }

@@ -38,9 +38,14 @@ static bool matches(const char *glob, const char *class_name, bool any_case)
     return g_pattern_match_simple(pattern, name);
 }
 
+bool class_filter_is_set(const struct class_filter *filter)
+{
+    return filter && filter->globs->len;
+}
+
 bool class_filter_passes(const struct class_filter *filter, const char *class_name)
 {
-    if (!filter || !filter->globs->len)
+    if (!class_filter_is_set(filter))
         return true;
     for (guint i = 0; i < filter->globs->len; i++)
         if (matches(filter->globs->pdata[i], class_name, false))

@@ -10,6 +10,7 @@ struct class_filter;
 struct class_filter *class_filter_new(const char *const *globs);
 void class_filter_free(struct class_filter *filter);
 
+bool class_filter_is_set(const struct class_filter *filter);
 bool class_filter_passes(const struct class_filter *filter, const char *class_name);
 
 enum near_miss {

@@ -1,5 +1,7 @@
 #include "ledger/history.h"
 
+#include <math.h>
+
 struct tally history_tally(const struct history *history, guint site)
 {
     const GArray *tallies = history->latest.tallies;
@@ -19,9 +21,40 @@ struct tally history_total(const struct history *history)
     return total;
 }
 
+uint64_t history_collections_since(const struct history *history, double time_s)
+{
+    struct point before = {0};
+
+    for (guint i = 0; i < history->collections.length; i++) {
+        struct point after = history->collections.points[i];
+
+        if (after.time_s > MAX(time_s, 0)) {
+            double share = (after.time_s - MAX(time_s, 0)) / (after.time_s - before.time_s);
+
+            return history->latest.collections - after.value + llround(share * (after.value - before.value));
+        }
+        before = after;
+    }
+    return 0;
+}
+
 uint64_t tally_created(const struct tally *tally)
 {
     return tally->live + tally->queued + tally->freed + tally->unknown;
+}
+
+bool tally_holds_nothing(const struct tally *tally)
+{
+    return tally->freed == tally_created(tally);
+}
+
+static void estimate_add(struct estimate *total, const struct estimate *part)
+{
+    total->entries += part->entries;
+    total->objects += part->objects;
+    total->bytes += part->bytes;
+    total->objects_variance += part->objects_variance;
+    total->bytes_variance += part->bytes_variance;
 }
 
 void tally_add(struct tally *total, const struct tally *part)
@@ -34,4 +67,13 @@ void tally_add(struct tally *total, const struct tally *part)
     total->queued_bytes += part->queued_bytes;
     total->oldest_age_s = MAX(total->oldest_age_s, part->oldest_age_s);
     total->oldest_queued_age_s = MAX(total->oldest_queued_age_s, part->oldest_queued_age_s);
+    estimate_add(&total->alive, &part->alive);
+    estimate_add(&total->survivors, &part->survivors);
+    total->estimated |= part->estimated;
+    total->top_frame_guessed |= part->top_frame_guessed;
+}
+
+double margin_of(double variance)
+{
+    return 1.96 * sqrt(MAX(variance, 0));
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ledger/ledger.h"
-#include "ledger/sites.h"
+#include "ledger/watch.h"
 
 struct history {
     struct jvm_identity identity;
@@ -10,6 +10,8 @@ struct history {
     struct snapshot latest;
     struct series queue_length;
     struct series finalized; /* running count of tracked objects, at the times of `queue_length` */
+    struct series collections;
+    struct watch watches[SOURCE_COUNT];
 };
 
 const struct history *ledger_history(const struct ledger *ledger);
@@ -18,5 +20,12 @@ const struct history *ledger_history(const struct ledger *ledger);
 struct tally history_tally(const struct history *history, guint site);
 struct tally history_total(const struct history *history);
 
+/* Estimated between snapshots. */
+uint64_t history_collections_since(const struct history *history, double time_s);
+
 uint64_t tally_created(const struct tally *tally);
+bool tally_holds_nothing(const struct tally *tally);
 void tally_add(struct tally *total, const struct tally *part);
+
+/* Half the width of the 95% interval. */
+double margin_of(double variance);

@@ -6,6 +6,7 @@ enum {
     SITE_LIMIT = 200000,
     FRAME_LIMIT = 16000000,
     QUEUE_POINTS = 256,
+    COLLECTION_POINTS = 256,
     SITE_POINTS = 48,
 };
 
@@ -21,6 +22,8 @@ struct ledger *ledger_new(void)
     ledger->names = names_new();
     ledger->history.sites = sites_new((struct site_limits){SITE_LIMIT, FRAME_LIMIT});
     ledger->history.latest.queue = (struct queue_reading){.read_at_s = -1, .thread.object_site = NO_SITE};
+    for (guint source = 0; source < SOURCE_COUNT; source++)
+        watch_init(&ledger->history.watches[source], source);
     ledger_identify(ledger, (struct jvm_identity){0});
     return ledger;
 }
@@ -29,6 +32,8 @@ static void clear_snapshot(struct snapshot *snapshot)
 {
     g_clear_pointer(&snapshot->tallies, g_array_unref);
     g_clear_pointer(&snapshot->objects, g_array_unref);
+    g_clear_pointer(&snapshot->makers, g_array_unref);
+    g_clear_pointer(&snapshot->constructors, g_array_unref);
     g_clear_pointer(&snapshot->queue.untracked, g_array_unref);
     g_clear_pointer(&snapshot->queue.thread.stack.frames, g_free);
 }
@@ -40,6 +45,9 @@ void ledger_free(struct ledger *ledger)
     clear_snapshot(&ledger->history.latest);
     series_clear(&ledger->history.queue_length);
     series_clear(&ledger->history.finalized);
+    series_clear(&ledger->history.collections);
+    for (guint source = 0; source < SOURCE_COUNT; source++)
+        watch_clear(&ledger->history.watches[source]);
     sites_free(ledger->history.sites);
     names_free(ledger->names);
     g_free(ledger);
@@ -99,7 +107,13 @@ static void record_queue(struct history *history)
 
 void ledger_record(struct ledger *ledger, struct snapshot snapshot)
 {
-    clear_snapshot(&ledger->history.latest);
-    ledger->history.latest = snapshot;
-    record_queue(&ledger->history);
+    struct history *history = &ledger->history;
+
+    clear_snapshot(&history->latest);
+    history->latest = snapshot;
+    record_queue(history);
+    if (snapshot.time_s > series_last(&history->collections).time_s)
+        series_add(&history->collections, snapshot.time_s, snapshot.collections, COLLECTION_POINTS);
+    for (guint source = 0; source < SOURCE_COUNT; source++)
+        watch_record(&history->watches[source], history->sites, &snapshot);
 }

@@ -5,6 +5,8 @@
 #define ASCENDING(a, b) (((a) > (b)) - ((a) < (b)))
 #define DESCENDING(a, b) ASCENDING(b, a)
 
+#define MANY_OBJECTS 10
+
 static int compare_frames(const struct frame *a, const struct frame *b)
 {
     return strcmp(a->class_name, b->class_name)
@@ -28,6 +30,18 @@ static int compare_counts(const struct tally *a, const struct tally *b)
                       ?: DESCENDING(a->unknown, b->unknown) ?: DESCENDING(a->freed, b->freed);
 }
 
+/* Finalizable objects are small, but most hold something that the heap does not show. */
+static bool holds_many_resources(const struct site_report *site)
+{
+    return site->origin->source == SOURCE_FINALIZABLE && site->tally.live >= MANY_OBJECTS;
+}
+
+/* One stray sample can stand for a megabyte, so an estimate ranks by what is sure of it. */
+static double sure_bytes(const struct tally *tally)
+{
+    return MAX(tally->live_bytes - margin_of(tally->alive.bytes_variance), 0);
+}
+
 static int compare_sites(gconstpointer left, gconstpointer right)
 {
     const struct site_report *a = left, *b = right;
@@ -35,12 +49,93 @@ static int compare_sites(gconstpointer left, gconstpointer right)
 
     if (!order && a->verdict == VERDICT_BACKLOG)
         order = DESCENDING(a->tally.queued, b->tally.queued) ?: DESCENDING(a->waiting, b->waiting);
+    else if (!order && a->verdict != VERDICT_LEAK)
+        order = DESCENDING(holds_many_resources(a), holds_many_resources(b));
+    order = order ?: DESCENDING(a->growth.bytes_per_s, b->growth.bytes_per_s);
+    order = order ?: DESCENDING(sure_bytes(&a->tally), sure_bytes(&b->tally));
+    order = order ?: DESCENDING(a->tally.live_bytes, b->tally.live_bytes);
     return order ?: compare_counts(&a->tally, &b->tally) ?: compare_origins(a->origin, b->origin);
 }
 
 void rank_sites(GArray *sites)
 {
     g_array_sort(sites, compare_sites);
+}
+
+static int compare_findings(gconstpointer left, gconstpointer right)
+{
+    const struct finding *a = left, *b = right;
+
+    return DESCENDING(a->sum.blocker, b->sum.blocker) ?: compare_sites(&a->sum, &b->sum);
+}
+
+void rank_findings(GArray *findings)
+{
+    g_array_sort(findings, compare_findings);
+}
+
+static int compare_maker_names(gconstpointer left, gconstpointer right)
+{
+    const struct maker *a = left, *b = right;
+
+    return g_strcmp0(a->thread, b->thread) ?: g_strcmp0(a->group, b->group);
+}
+
+static int compare_maker_sizes(gconstpointer left, gconstpointer right)
+{
+    return DESCENDING(((const struct maker *)left)->bytes, ((const struct maker *)right)->bytes);
+}
+
+void rank_makers(GArray *makers)
+{
+    if (!makers || !makers->len)
+        return;
+    g_array_sort(makers, compare_maker_names);
+
+    struct maker *rows = (struct maker *)makers->data, *kept = rows;
+
+    for (guint i = 1; i < makers->len; i++) {
+        if (compare_maker_names(kept, &rows[i])) {
+            *++kept = rows[i];
+        } else {
+            kept->objects += rows[i].objects;
+            kept->bytes += rows[i].bytes;
+        }
+    }
+    g_array_set_size(makers, kept - rows + 1);
+    g_array_sort(makers, compare_maker_sizes);
+}
+
+static int compare_signatures(gconstpointer left, gconstpointer right)
+{
+    const struct constructor_count *a = left, *b = right;
+
+    return g_strcmp0(a->signature, b->signature);
+}
+
+static int compare_calls(gconstpointer left, gconstpointer right)
+{
+    const struct constructor_count *a = left, *b = right;
+
+    return DESCENDING(a->count, b->count);
+}
+
+void rank_constructors(GArray *constructors)
+{
+    if (!constructors || !constructors->len)
+        return;
+    g_array_sort(constructors, compare_signatures);
+
+    struct constructor_count *rows = (struct constructor_count *)constructors->data, *kept = rows;
+
+    for (guint i = 1; i < constructors->len; i++) {
+        if (compare_signatures(kept, &rows[i]))
+            *++kept = rows[i];
+        else
+            kept->count += rows[i].count;
+    }
+    g_array_set_size(constructors, kept - rows + 1);
+    g_array_sort(constructors, compare_calls);
 }
 
 static int compare_classes(gconstpointer left, gconstpointer right)

@@ -3,8 +3,15 @@
 
 #include <glib.h>
 
-/* struct site_report: by verdict; then backlogs by queued objects, and the rest by live ones. */
+/* struct site_report: by verdict; then backlogs by queued objects, and the rest by growth and by live bytes.
+ */
 void rank_sites(GArray *sites);
+/* struct finding: likewise, but the blocker comes first. */
+void rank_findings(GArray *findings);
+
+/* struct maker and struct constructor_count: largest first, with equal names merged. Both accept NULL. */
+void rank_makers(GArray *makers);
+void rank_constructors(GArray *constructors);
 
 /* struct class_count: largest first. */
 void rank_classes(GArray *classes);

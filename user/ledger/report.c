@@ -1,14 +1,26 @@
 #include "ledger/report.h"
 
 #include "ledger/backlog.h"
+#include "ledger/findings.h"
+#include "ledger/growth.h"
+#include "ledger/leaks.h"
 #include "ledger/ranking.h"
+
+#define FEW_SAMPLES 200
+#define MUCH_MISSED_SHARE 0.25
 
 static void clear_jvm(gpointer data)
 {
     struct jvm_report *jvm = data;
 
-    for (guint i = 0; i < jvm->sites->len; i++)
-        g_clear_pointer(&g_array_index(jvm->sites, struct site_report, i).objects, g_array_unref);
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        struct site_report *site = &g_array_index(jvm->sites, struct site_report, i);
+
+        g_clear_pointer(&site->objects, g_array_unref);
+        g_clear_pointer(&site->makers, g_array_unref);
+        g_clear_pointer(&site->constructors, g_array_unref);
+    }
+    g_array_unref(jvm->findings);
     g_array_unref(jvm->sites);
     g_array_unref(jvm->classes);
     g_array_unref(jvm->unmatched_globs);
@@ -71,6 +83,9 @@ static void list_sites(struct jvm_report *jvm, const struct history *history)
             .verdict = VERDICT_OK,
         };
 
+        if (entry.tally.live || entry.tally.queued)
+            entry.collections_survived =
+                history_collections_since(history, jvm->duration_s - entry.tally.oldest_age_s);
         if (site->folded)
             jvm->folded_objects += tally_created(&entry.tally);
         if (tally_created(&entry.tally))
@@ -116,7 +131,15 @@ static void apply_filter(struct jvm_report *jvm, const struct class_filter *filt
     jvm->unmatched_globs = class_filter_unmatched(filter, jvm->classes, jvm->queue.untracked);
 }
 
-static void list_objects(struct jvm_report *jvm, const GArray *objects, guint site_count)
+static void append_row(GArray **list, const void *row, guint size)
+{
+    if (!*list)
+        *list = g_array_new(false, false, size);
+    g_array_append_vals(*list, row, 1);
+}
+
+/* Hands each site its rows of the snapshot's lists. */
+static void list_details(struct jvm_report *jvm, const struct snapshot *latest, guint site_count)
 {
     g_autofree struct site_report **by_index = g_new0(struct site_report *, site_count);
 
@@ -125,15 +148,28 @@ static void list_objects(struct jvm_report *jvm, const GArray *objects, guint si
 
         by_index[site->index] = site;
     }
-    for (guint i = 0; i < objects->len; i++) {
-        const struct tracked_object *object = &g_array_index(objects, struct tracked_object, i);
-        struct site_report *site = (guint)object->site < site_count ? by_index[object->site] : NULL;
+    for (guint i = 0; latest->objects && i < latest->objects->len; i++) {
+        const struct tracked_object *row = &g_array_index(latest->objects, struct tracked_object, i);
 
-        if (!site)
-            continue;
-        if (!site->objects)
-            site->objects = g_array_new(false, false, sizeof(*object));
-        g_array_append_vals(site->objects, object, 1);
+        if ((guint)row->site < site_count && by_index[row->site])
+            append_row(&by_index[row->site]->objects, row, sizeof(*row));
+    }
+    for (guint i = 0; latest->makers && i < latest->makers->len; i++) {
+        const struct maker *row = &g_array_index(latest->makers, struct maker, i);
+
+        if ((guint)row->site < site_count && by_index[row->site])
+            append_row(&by_index[row->site]->makers, row, sizeof(*row));
+    }
+    for (guint i = 0; latest->constructors && i < latest->constructors->len; i++) {
+        const struct constructor_count *row =
+            &g_array_index(latest->constructors, struct constructor_count, i);
+
+        if ((guint)row->site < site_count && by_index[row->site])
+            append_row(&by_index[row->site]->constructors, row, sizeof(*row));
+    }
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        rank_makers(g_array_index(jvm->sites, struct site_report, i).makers);
+        rank_constructors(g_array_index(jvm->sites, struct site_report, i).constructors);
     }
 }
 
@@ -150,17 +186,22 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
         .jvm_ended = latest->jvm_ended,
         .objects_listed = latest->objects != NULL,
         .queue = copy_queue(history),
+        .heap = {latest->heap.used_bytes, latest->heap.floor_bytes,
+                 growth_of_total(&history->watches[SOURCE_SAMPLED].survivors)},
+        .sampling = latest->sampling,
+        .filtered = class_filter_is_set(filter),
         .total = history_total(history),
     };
 
     memcpy(jvm.lost, latest->lost, sizeof(jvm.lost));
     list_sites(&jvm, history);
     backlog_judge(&jvm, history);
+    leaks_judge(&jvm, history);
     jvm.classes = count_classes(jvm.sites);
     apply_filter(&jvm, filter);
     rank_sites(jvm.sites);
-    if (latest->objects)
-        list_objects(&jvm, latest->objects, sites_count(history->sites));
+    list_details(&jvm, latest, sites_count(history->sites));
+    jvm.findings = findings_of(jvm.sites);
     g_array_append_val(report->jvms, jvm);
     return &g_array_index(report->jvms, struct jvm_report, report->jvms->len - 1);
 }
@@ -180,4 +221,22 @@ bool report_has_suspect(const struct report *report)
 bool verdict_is_suspect(enum verdict verdict)
 {
     return verdict == VERDICT_BACKLOG || verdict == VERDICT_LEAK;
+}
+
+double seconds_until_full(const struct jvm_report *jvm, double bytes_per_s)
+{
+    uint64_t limit = jvm->identity.heap_max_bytes, held = jvm->heap.floor_bytes ?: jvm->heap.used_bytes;
+
+    return bytes_per_s > 0 && limit ? (limit - MIN(held, limit)) / bytes_per_s : -1;
+}
+
+bool sampling_misses_much(const struct sampling *sampling)
+{
+    return sampling->missed_bytes > MUCH_MISSED_SHARE * (sampling->missed_bytes + sampling->covered_bytes);
+}
+
+bool sampling_is_scarce(const struct sampling *sampling)
+{
+    return sampling->state == SAMPLING_ON &&
+           (sampling->kept < FEW_SAMPLES || sampling->refills_unseen || sampling_misses_much(sampling));
 }

@@ -14,16 +14,45 @@ enum verdict {
     VERDICT_OK,
 };
 
+/* Why a site is `unconfirmed`. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_NO_OLD_COLLECTION,
+    DOUBT_FEW_COLLECTIONS,
+    DOUBT_FEW_SAMPLES,
+    DOUBT_TOTAL_NOT_GROWING, /* it may only be replacing objects older than the attach */
+};
+
+struct growth {
+    double bytes_per_s, objects_per_s;
+};
+
 struct site_report {
     const struct origin *origin;
     int index;   /* in the ledger */
     bool folded; /* see struct site */
     struct tally tally;
     enum verdict verdict;
-    bool blocker;        /* it made the object that the finalizer thread is stuck in */
-    uint64_t waiting;    /* the queued objects, less the one inside finalize() */
-    double growth_share; /* of the queue's growth, 0 to 1 */
-    GArray *objects;     /* struct tracked_object; NULL if there are none, or they are not listed */
+    enum doubt doubt;
+    struct growth growth;          /* 0 if `ok` */
+    uint64_t collections_survived; /* by its oldest object */
+    guint finding;                 /* counted from 1 */
+    bool blocker;                  /* it made the object that the finalizer thread is stuck in */
+    uint64_t waiting;              /* the queued objects, less the one inside finalize() */
+    double growth_share;           /* of the queue's growth, 0 to 1 */
+    GArray *objects;               /* struct tracked_object; NULL if there are none, or they are not listed */
+    GArray *makers;                /* struct maker, largest first; NULL if there are none */
+    GArray *constructors;          /* struct constructor_count, most called first; NULL if there are none */
+};
+
+struct finding {
+    struct site_report sum; /* its leading site, with the counts and growth of all */
+    GPtrArray *sites;       /* struct site_report, in their rank */
+};
+
+struct heap_report {
+    uint64_t used_bytes, floor_bytes; /* see struct heap_reading */
+    double growth_bytes_per_s;        /* of the floor; 0 unless it keeps rising */
 };
 
 struct queue_report {
@@ -43,8 +72,12 @@ struct jvm_report {
     uint64_t collections, old_collections;
     bool jvm_ended, objects_listed;
     struct queue_report queue;
+    struct heap_report heap;
+    struct sampling sampling;
+    bool filtered; /* by --class */
     uint64_t lost[LOSS_COUNT];
-    GArray *sites; /* struct site_report, most suspicious first */
+    GArray *sites;    /* struct site_report, most suspicious first */
+    GArray *findings; /* struct finding: the blocker, then as the sites */
 
     /* These count the sites that the class filter hides too. */
     struct tally total;
@@ -69,3 +102,10 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
 bool report_has_suspect(const struct report *report);
 
 bool verdict_is_suspect(enum verdict verdict);
+
+/* Negative if the heap is not growing, or its limit is unknown. */
+double seconds_until_full(const struct jvm_report *jvm, double bytes_per_s);
+
+/* Too few samples for a small leak to show, or much allocation that none stands for. */
+bool sampling_is_scarce(const struct sampling *sampling);
+bool sampling_misses_much(const struct sampling *sampling);

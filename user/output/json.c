@@ -121,6 +121,60 @@ static json_t *filter_json(const struct jvm_report *jvm)
                      (int)jvm->hidden_suspects, "unmatched", globs);
 }
 
+static json_t *heap_json(const struct jvm_report *jvm)
+{
+    double until_full_s = seconds_until_full(jvm, jvm->heap.growth_bytes_per_s);
+    json_t *object = json_object();
+
+    put(object, "max_bytes", json_integer(jvm->identity.heap_max_bytes));
+    put(object, "used_bytes", json_integer(jvm->heap.used_bytes));
+    put(object, "floor_bytes", json_integer(jvm->heap.floor_bytes));
+    put(object, "growth_bytes_per_minute", rounded(jvm->heap.growth_bytes_per_s * 60));
+    put(object, "seconds_until_full", rounded_if(until_full_s >= 0, until_full_s));
+    return object;
+}
+
+static json_t *sampling_json(const struct sampling *sampling)
+{
+    json_t *object = json_object();
+
+    put(object, "state", json_string(sampling_word(sampling->state)));
+    put(object, "offered", json_integer(sampling->offered));
+    put(object, "kept", json_integer(sampling->kept));
+    put(object, "covered_bytes", json_integer(sampling->covered_bytes));
+    put(object, "missed_bytes", json_integer(sampling->missed_bytes));
+    put(object, "scarce", json_boolean(sampling_is_scarce(sampling)));
+    return object;
+}
+
+static json_t *threads_json(const GArray *makers)
+{
+    json_t *list = json_array();
+
+    for (guint i = 0; makers && i < makers->len; i++) {
+        const struct maker *maker = &g_array_index(makers, struct maker, i);
+
+        json_array_append_new(list, json_pack("{so so sI sI}", "name", json_from_text(maker->thread), "group",
+                                              json_from_text(maker->group), "objects",
+                                              (json_int_t)llround(maker->objects), "bytes",
+                                              (json_int_t)llround(maker->bytes)));
+    }
+    return list;
+}
+
+static json_t *constructors_json(const GArray *constructors)
+{
+    json_t *object = json_object();
+
+    for (guint i = 0; constructors && i < constructors->len; i++) {
+        const struct constructor_count *row = &g_array_index(constructors, struct constructor_count, i);
+        g_autofree char *signature = g_utf8_make_valid(row->signature ?: "<unknown>", -1);
+
+        put(object, signature, json_integer(row->count));
+    }
+    return object;
+}
+
 static void write_objects(FILE *out, const GArray *objects)
 {
     fputs(", \"objects\": [", out);
@@ -133,15 +187,18 @@ static void write_objects(FILE *out, const GArray *objects)
     fputc(']', out);
 }
 
-static void write_site(FILE *out, const struct site_report *site, bool with_objects)
+static void write_site(FILE *out, const struct jvm_report *jvm, const struct site_report *site)
 {
     const struct tally *tally = &site->tally;
     json_t *object = json_object();
 
     put(object, "class", json_from_text(site->origin->class_name));
     put(object, "source", json_string(source_word(site->origin->source)));
-    put(object, "exact", json_true());
+    put(object, "exact", json_boolean(!tally->estimated));
     put(object, "verdict", json_string(verdict_word(site->verdict)));
+    put(object, "unconfirmed_because", json_from_text(doubt_words(site->doubt)->key));
+    put(object, "would_settle", json_from_text(doubt_words(site->doubt)->remedy));
+    put(object, "finding", json_integer(site->finding));
     put(object, "blocker", json_boolean(site->blocker));
     put(object, "created", json_integer(tally_created(tally)));
     put(object, "live", json_integer(tally->live));
@@ -150,12 +207,21 @@ static void write_site(FILE *out, const struct site_report *site, bool with_obje
     put(object, "unknown", json_integer(tally->unknown));
     put(object, "live_bytes", json_integer(tally->live_bytes));
     put(object, "queued_bytes", json_integer(tally->queued_bytes));
+    put(object, "live_margin", json_integer(llround(margin_of(tally->alive.objects_variance))));
+    put(object, "live_bytes_margin", json_integer(llround(margin_of(tally->alive.bytes_variance))));
+    put(object, "growth_bytes_per_minute", rounded(site->growth.bytes_per_s * 60));
+    put(object, "growth_objects_per_minute", rounded(site->growth.objects_per_s * 60));
     put(object, "growth_share", rounded(site->growth_share));
     put(object, "oldest_age_seconds", rounded_if(tally->live || tally->queued, tally->oldest_age_s));
     put(object, "oldest_queued_age_seconds", rounded_if(tally->queued, tally->oldest_queued_age_s));
+    put(object, "collections_survived", json_integer(site->collections_survived));
+    put(object, "threads", threads_json(site->makers));
+    if (site->constructors || (jvm->identity.traces_constructors && site->origin->source == SOURCE_USDT))
+        put(object, "constructors", constructors_json(site->constructors));
+    put(object, "top_frame_guessed", json_boolean(tally->top_frame_guessed));
     put_stack(object, site->origin);
     open_object(out, object);
-    if (with_objects)
+    if (jvm->objects_listed)
         write_objects(out, site->objects);
     fputc('}', out);
 }
@@ -173,6 +239,8 @@ static void write_jvm(FILE *out, const struct jvm_report *jvm)
     put(object, "collections", json_integer(jvm->collections));
     put(object, "old_collections", json_integer(jvm->old_collections));
     put(object, "jvm_ended", json_boolean(jvm->jvm_ended));
+    put(object, "heap", heap_json(jvm));
+    put(object, "sampling", sampling_json(&jvm->sampling));
     put(object, "finalizer_queue", queue_json(&jvm->queue));
     put(object, "lost", lost_json(jvm));
     put(object, "class_filter", filter_json(jvm));
@@ -180,7 +248,7 @@ static void write_jvm(FILE *out, const struct jvm_report *jvm)
     fputs(", \"sites\": [", out);
     for (guint i = 0; i < jvm->sites->len && !ferror(out); i++) {
         fputs(i ? ",\n" : "\n", out);
-        write_site(out, &g_array_index(jvm->sites, struct site_report, i), jvm->objects_listed);
+        write_site(out, jvm, &g_array_index(jvm->sites, struct site_report, i));
     }
     fputs("]}", out);
 }

@@ -1,5 +1,7 @@
 #include "output/json_values.h"
 
+#include "output/vocabulary.h"
+
 json_t *json_from_text(const char *text)
 {
     if (!text)
@@ -22,6 +24,8 @@ json_t *json_from_stack(const struct stack *stack)
         json_object_set_new(entry, "method", json_from_text(frame->method));
         json_object_set_new(entry, "file", json_from_text(frame->file));
         json_object_set_new(entry, "line", json_integer(frame->line));
+        if (frame->kind != FRAME_JAVA)
+            json_object_set_new(entry, "kind", json_string(frame_kind_word(frame->kind)));
         json_array_append_new(frames, entry);
     }
     return frames;

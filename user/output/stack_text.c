@@ -23,46 +23,6 @@ char *frame_text(const struct frame *frame)
     return g_strdup_printf("%s.%s(%s:%d)", frame->class_name, frame->method, frame->file, frame->line);
 }
 
-struct stack stack_from_new(const struct origin *origin)
-{
-    struct stack stack = origin->stack;
-
-    /* An object made by native code has only its constructors, which are better than nothing. */
-    if (origin->own_constructors < stack.depth) {
-        stack.frames += origin->own_constructors;
-        stack.depth -= origin->own_constructors;
-    }
-    return stack;
-}
-
-static bool is_application_frame(const struct frame *frame)
-{
-    static const char *const JDK_PACKAGES[] = {"java.", "javax.", "jdk.", "sun.", "com.sun."};
-
-    for (guint i = 0; i < G_N_ELEMENTS(JDK_PACKAGES); i++)
-        if (g_str_has_prefix(frame->class_name, JDK_PACKAGES[i]))
-            return false;
-    return frame->kind == FRAME_JAVA;
-}
-
-guint stack_first_application_frame(const struct stack *stack)
-{
-    guint i = 0;
-
-    while (i < stack->depth && !is_application_frame(stack->frames[i]))
-        i++;
-    return i;
-}
-
-guint stack_first_difference(const struct stack *a, const struct stack *b)
-{
-    guint i = 0;
-
-    while (i < a->depth && i < b->depth && a->frames[i] == b->frames[i])
-        i++;
-    return i;
-}
-
 static void show(bool *shown, guint depth, guint from, guint count)
 {
     for (guint i = from; i < MIN(from + count, depth); i++)

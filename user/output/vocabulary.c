@@ -46,6 +46,45 @@ const char *direction_word(enum direction direction)
     }[direction];
 }
 
+const char *frame_kind_word(enum frame_kind kind)
+{
+    return (const char *[]){
+        [FRAME_JAVA] = "java", [FRAME_UNKNOWN] = "unknown", [FRAME_HIDDEN] = "hidden",
+        [FRAME_STUB] = "stub", [FRAME_NATIVE] = "native",
+    }[kind];
+}
+
+const char *sampling_word(enum sampling_state state)
+{
+    return (const char *[]){
+        [SAMPLING_ON] = "on",
+        [SAMPLING_REPLACED] = "replaced",
+        [SAMPLING_UNAVAILABLE] = "unavailable",
+    }[state];
+}
+
+static const struct doubt_words DOUBTS[] = {
+    [DOUBT_NO_OLD_COLLECTION] =
+        {"no_old_collection", "no collection has examined old objects yet, so it may be garbage",
+         "Trace through 4 old collections; `jcmd PID GC.run` forces one, with a pause."},
+    [DOUBT_FEW_COLLECTIONS] = {"few_old_collections",
+                               "too few collections have examined old objects while it grew",
+                               "Trace through 4 old collections, seconds or more apart; `jcmd PID GC.run` "
+                               "forces one, with a pause."},
+    [DOUBT_FEW_SAMPLES] = {"few_samples", "too few of its objects were seen to rule out chance",
+                           "Trace for longer, or under more load."},
+    [DOUBT_TOTAL_NOT_GROWING] =
+        {"total_not_growing",
+         "the JVM's own total is not growing with it, so it may only be replacing objects older than the "
+         "attach",
+         "Trace for longer: a cache levels off once it has turned over, and a leak does not."},
+};
+
+const struct doubt_words *doubt_words(enum doubt doubt)
+{
+    return &DOUBTS[doubt];
+}
+
 static const struct loss_words LOSSES[] = {
     [LOSS_TABLE_FULL] = {"table_full", "object", "not followed, because the table was full",
                          "Raise --max-objects."},

@@ -8,6 +8,17 @@ const char *source_word(enum source source);
 const char *stack_end_word(enum stack_end end);
 const char *activity_word(enum finalizer_activity activity);
 const char *direction_word(enum direction direction);
+const char *frame_kind_word(enum frame_kind kind);
+const char *sampling_word(enum sampling_state state);
+
+/* All NULL for DOUBT_NONE. */
+struct doubt_words {
+    const char *key;
+    const char *cause;  /* a clause */
+    const char *remedy; /* a sentence */
+};
+
+const struct doubt_words *doubt_words(enum doubt doubt);
 
 struct loss_words {
     const char *key;

@@ -1,0 +1,262 @@
+/* The sites of one line form a tree, which branches where their callers differ. Each stack is tried alone
+ * first, with all the classes that it makes. What is left is pooled at each branching on the way back to the
+ * line, so that many stacks with a few samples each can add up to a leak, while one guilty caller of a
+ * factory is taken out before it can taint the others. */
+#include "ledger/leaks.h"
+
+#include <math.h>
+
+#include "ledger/growth.h"
+#include "ledger/lines.h"
+
+/* The chance that noise alone passes for a rise, in any of the curves tried. */
+#define FALSE_ALARM_RATE 0.01
+/* In standard deviations. A suspicion takes fewer than a conviction. */
+#define SUSPICION_DISCOUNT 1.0
+#define LAST_THIRD_DEVIATIONS 2.0
+#define BENEFIT_DEVIATIONS 2.0
+/* The JVM's total must grow by these shares of the suspect's growth, and of all sites' together. */
+#define SHARE_OF_SUSPECT 0.5
+#define SHARE_OF_ALL 0.25
+/* A stack with this many entries' worth of evidence, that has since gained under this share, is level. */
+#define LEVEL_ENTRIES 10
+#define LEVEL_GAIN 0.25
+/* Examinations say nothing of the present once this many of their usual gaps have passed without one. */
+#define OVERDUE_GAPS 3
+
+struct member {
+    struct site_report *site;
+    struct stack stack; /* from its line outwards */
+    const struct level *levels;
+    bool left_out; /* of further pools */
+};
+
+struct ruling {
+    enum verdict verdict;
+    enum doubt doubt;
+    guint first; /* the moment from which it grew */
+};
+
+struct trial {
+    const struct watch *watch;
+    const struct timeline *timeline;
+    struct ruling (*rule)(const struct trial *trial, const struct level *levels);
+    struct window windows[TIMELINE_MAX];
+    guint window_count;
+    struct level all[TIMELINE_MAX];
+    double deviations; /* that a rise must exceed */
+};
+
+static const struct ruling ACQUITTED = {VERDICT_OK, DOUBT_NONE, 0};
+
+/* In the unit of the JVM's total. */
+static double least_rise(const struct trial *trial, const struct level *levels, guint first)
+{
+    struct rise rise = growth_since(trial->timeline, levels, first);
+
+    if (!rise_exceeds_error(&rise, BENEFIT_DEVIATIONS))
+        return 0;
+    return (1 - BENEFIT_DEVIATIONS * rise.error / rise.bytes) *
+           (trial->watch->total_counts_objects ? MAX(rise.objects, 0) : rise.bytes);
+}
+
+static bool seems_to_grow(const struct trial *trial, const struct level *levels, const struct window *window)
+{
+    struct rise rise = growth_since(trial->timeline, levels, window->at[0]);
+
+    return rise_exceeds_error(&rise, trial->deviations - SUSPICION_DISCOUNT) &&
+           growth_is_steady(trial->timeline, levels, window);
+}
+
+static enum doubt doubt_about(const struct trial *trial, const struct level *levels,
+                              const struct window *window)
+{
+    guint first = window->at[0];
+    struct rise whole = growth_since(trial->timeline, levels, first);
+    struct rise late = growth_since(trial->timeline, levels, window->at[2]);
+    double expected = MAX(SHARE_OF_SUSPECT * least_rise(trial, levels, first),
+                          SHARE_OF_ALL * least_rise(trial, trial->all, first));
+
+    if (!growth_shows_in_total(trial->timeline, window, expected))
+        return DOUBT_TOTAL_NOT_GROWING;
+    if (!rise_exceeds_error(&whole, trial->deviations) || !rise_exceeds_error(&late, LAST_THIRD_DEVIATIONS))
+        return DOUBT_FEW_SAMPLES;
+    return DOUBT_NONE;
+}
+
+static struct ruling rule_on_leak(const struct trial *trial, const struct level *levels)
+{
+    for (const struct window *window = trial->windows; window < trial->windows + trial->window_count;
+         window++)
+        if (seems_to_grow(trial, levels, window) && doubt_about(trial, levels, window) == DOUBT_NONE)
+            return (struct ruling){VERDICT_LEAK, DOUBT_NONE, window->at[0]};
+    return ACQUITTED;
+}
+
+static struct ruling rule_on_survivors(const struct trial *trial, const struct level *levels)
+{
+    for (const struct window *window = trial->windows; window < trial->windows + trial->window_count;
+         window++)
+        if (seems_to_grow(trial, levels, window))
+            return (struct ruling){VERDICT_UNCONFIRMED,
+                                   doubt_about(trial, levels, window) ?: DOUBT_FEW_SAMPLES, window->at[0]};
+    return ACQUITTED;
+}
+
+/* With too few examinations for a window. */
+static struct ruling rule_on_first_survivors(const struct trial *trial, const struct level *levels)
+{
+    struct rise whole = growth_since(trial->timeline, levels, 0);
+    struct rise late = growth_since(trial->timeline, levels, (trial->timeline->length - 1) / 2);
+
+    if (rise_exceeds_error(&whole, trial->deviations) && rise_exceeds_error(&late, LAST_THIRD_DEVIATIONS))
+        return (struct ruling){VERDICT_UNCONFIRMED, DOUBT_FEW_COLLECTIONS, 0};
+    return ACQUITTED;
+}
+
+static struct ruling rule_on_live(const struct trial *trial, const struct level *levels)
+{
+    enum doubt doubt = trial->watch->examinations ? DOUBT_FEW_COLLECTIONS : DOUBT_NO_OLD_COLLECTION;
+
+    for (const struct window *window = trial->windows; window < trial->windows + trial->window_count;
+         window++)
+        if (seems_to_grow(trial, levels, window))
+            return (struct ruling){VERDICT_UNCONFIRMED, doubt, window->at[0]};
+    return ACQUITTED;
+}
+
+/* One object that happened to be in use at the last moment does not make its site an accomplice. */
+static void apply(const struct trial *trial, const struct ruling *ruling, struct member *member)
+{
+    struct site_report *site = member->site;
+    struct rise rise = growth_since(trial->timeline, member->levels, ruling->first);
+    bool held_before = member->levels[trial->timeline->length - 2].objects > 0;
+
+    if (member->left_out || rise.bytes <= 0 || (!held_before && site->tally.freed))
+        return;
+    site->verdict = ruling->verdict;
+    site->doubt = ruling->doubt;
+    site->growth = (struct growth){rise.bytes / rise.seconds, rise.objects / rise.seconds};
+}
+
+static bool is_level(const struct trial *trial, const struct level *levels)
+{
+    guint middle = trial->window_count ? trial->windows[0].at[1] : 0;
+    double bytes = levels[middle].bytes;
+
+    return bytes > 0 && bytes * bytes >= LEVEL_ENTRIES * levels[middle].noise &&
+           levels[trial->timeline->length - 1].bytes < bytes * (1 + LEVEL_GAIN);
+}
+
+/* Tries `pool`, the sum of the members not left out, and empties it if it is to go no further. */
+static void try_pool(const struct trial *trial, struct member *members, guint count, struct level *pool,
+                     bool one_stack)
+{
+    struct ruling ruling = trial->rule(trial, pool);
+
+    if (ruling.verdict == VERDICT_OK && !(one_stack && is_level(trial, pool)))
+        return;
+    for (guint i = 0; i < count; i++) {
+        if (ruling.verdict != VERDICT_OK)
+            apply(trial, &ruling, &members[i]);
+        members[i].left_out = true;
+    }
+    memset(pool, 0, TIMELINE_MAX * sizeof(*pool));
+}
+
+/* How many of the sorted members go the first one's way at this depth. */
+static guint branch_size(const struct member *members, guint count, guint depth)
+{
+    const struct frame *way = depth < members->stack.depth ? members->stack.frames[depth] : NULL;
+    guint size = 1;
+
+    while (size < count &&
+           (depth < members[size].stack.depth ? members[size].stack.frames[depth] : NULL) == way)
+        size++;
+    return size;
+}
+
+/* Adds what it leaves undecided to `rest`. */
+static void try_tree(const struct trial *trial, struct member *members, guint count, struct level *rest)
+{
+    struct level pool[TIMELINE_MAX] = {0};
+    bool one_stack = !stack_compare(&members->stack, &members[count - 1].stack);
+    guint depth = stack_first_difference(&members->stack, &members[count - 1].stack);
+
+    for (guint i = 0, size = 1; i < count; i += size) {
+        if (one_stack) {
+            timeline_add_levels(trial->timeline, pool, members[i].levels);
+        } else {
+            size = branch_size(members + i, count - i, depth);
+            try_tree(trial, members + i, size, pool);
+        }
+    }
+    try_pool(trial, members, count, pool, one_stack);
+    timeline_add_levels(trial->timeline, rest, pool);
+}
+
+static int compare_members(gconstpointer left, gconstpointer right)
+{
+    return stack_compare(&((const struct member *)left)->stack, &((const struct member *)right)->stack);
+}
+
+static void hold_trial(GArray *sites, struct trial trial)
+{
+    g_autoptr(GArray) summoned = g_array_new(false, false, sizeof(struct member));
+
+    for (guint i = 0; i < sites->len; i++) {
+        struct site_report *site = &g_array_index(sites, struct site_report, i);
+        const struct level *levels = timeline_levels(trial.timeline, site->index);
+
+        if (!levels)
+            continue;
+        timeline_add_levels(trial.timeline, trial.all, levels);
+        if (site->verdict == VERDICT_OK)
+            g_array_append_vals(summoned,
+                                &(struct member){site, stack_from_line(site->origin), levels, false}, 1);
+    }
+    if (!summoned->len)
+        return;
+    g_array_sort(summoned, compare_members);
+    trial.window_count = growth_windows(trial.timeline, trial.windows);
+    trial.deviations = sqrt(2 * log(summoned->len / FALSE_ALARM_RATE));
+    for (guint i = 0, size; i < summoned->len; i += size) {
+        struct member *line = &g_array_index(summoned, struct member, i);
+        struct level rest[TIMELINE_MAX] = {0};
+
+        size = branch_size(line, summoned->len - i, 0);
+        try_tree(&trial, line, size, rest);
+    }
+}
+
+static bool examination_is_overdue(const struct timeline *survivors, double now_s)
+{
+    const struct moment *first = survivors->moments, *last = first + survivors->length - 1;
+
+    return now_s - last->time_s > OVERDUE_GAPS * (last->time_s - first->time_s) / last->number;
+}
+
+static void judge_source(struct jvm_report *jvm, const struct watch *watch)
+{
+    const struct timeline *survivors = &watch->survivors;
+    struct window windows[TIMELINE_MAX];
+    bool well_examined = growth_windows(survivors, windows) > 0;
+
+    if (well_examined) {
+        hold_trial(jvm->sites, (struct trial){.watch = watch, .timeline = survivors, .rule = rule_on_leak});
+        hold_trial(jvm->sites,
+                   (struct trial){.watch = watch, .timeline = survivors, .rule = rule_on_survivors});
+    }
+    if (!well_examined || examination_is_overdue(survivors, jvm->duration_s))
+        hold_trial(jvm->sites,
+                   (struct trial){.watch = watch, .timeline = &watch->live, .rule = rule_on_live});
+    if (!well_examined && survivors->length > 1)
+        hold_trial(jvm->sites,
+                   (struct trial){.watch = watch, .timeline = survivors, .rule = rule_on_first_survivors});
+}
+
+void leaks_judge(struct jvm_report *jvm, const struct history *history)
+{
+    for (guint source = 0; source < SOURCE_COUNT; source++)
+        judge_source(jvm, &history->watches[source]);
+}

@@ -1,0 +1,64 @@
+#include "ledger/lines.h"
+
+static struct stack without_inner(struct stack stack, guint frames)
+{
+    if (frames < stack.depth) {
+        stack.frames += frames;
+        stack.depth -= frames;
+    }
+    return stack;
+}
+
+/* An object made by native code has only its constructors, which are better than nothing. */
+struct stack stack_from_new(const struct origin *origin)
+{
+    return without_inner(origin->stack, origin->own_constructors);
+}
+
+struct stack stack_from_line(const struct origin *origin)
+{
+    struct stack stack = stack_from_new(origin);
+    guint line = stack_first_application_frame(&stack);
+
+    if (line == stack.depth)
+        for (line = 0; line < stack.depth && stack.frames[line]->kind != FRAME_JAVA;)
+            line++;
+    return without_inner(stack, line);
+}
+
+static bool is_application_frame(const struct frame *frame)
+{
+    static const char *const JDK_PACKAGES[] = {"java.", "javax.", "jdk.", "sun.", "com.sun."};
+
+    for (guint i = 0; i < G_N_ELEMENTS(JDK_PACKAGES); i++)
+        if (g_str_has_prefix(frame->class_name, JDK_PACKAGES[i]))
+            return false;
+    return frame->kind == FRAME_JAVA;
+}
+
+guint stack_first_application_frame(const struct stack *stack)
+{
+    guint i = 0;
+
+    while (i < stack->depth && !is_application_frame(stack->frames[i]))
+        i++;
+    return i;
+}
+
+guint stack_first_difference(const struct stack *a, const struct stack *b)
+{
+    guint i = 0;
+
+    while (i < a->depth && i < b->depth && a->frames[i] == b->frames[i])
+        i++;
+    return i;
+}
+
+int stack_compare(const struct stack *a, const struct stack *b)
+{
+    guint i = stack_first_difference(a, b);
+
+    if (i == a->depth || i == b->depth)
+        return (int)a->depth - (int)b->depth;
+    return (uintptr_t)a->frames[i] < (uintptr_t)b->frames[i] ? -1 : 1;
+}

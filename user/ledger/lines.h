@@ -1,0 +1,19 @@
+/* Which line of the program a site belongs to. */
+#pragma once
+
+#include "ledger/snapshot.h"
+
+/* The origin's stack from its `new` line outwards. */
+struct stack stack_from_new(const struct origin *origin);
+
+/* The same from its first frame outside the JDK, if it has one: the line that someone can fix. */
+struct stack stack_from_line(const struct origin *origin);
+
+/* The index of the innermost frame outside the JDK, or the stack's depth if there is none. */
+guint stack_first_application_frame(const struct stack *stack);
+
+/* How many inner frames the two have in common. */
+guint stack_first_difference(const struct stack *a, const struct stack *b);
+
+/* An arbitrary order in which stacks with the same inner frames are neighbours. */
+int stack_compare(const struct stack *a, const struct stack *b);

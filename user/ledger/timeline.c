@@ -1,0 +1,124 @@
+#include "ledger/timeline.h"
+
+#include <math.h>
+
+/* Thinning treats the latest moments as at least this old, or it would spend most of the room on them. */
+#define RECENT_SHARE 0.05
+#define RECENT_MAX_S 600.0
+#define MIN_GAP_S 0.001
+
+struct curve {
+    uint64_t departed;
+    struct level levels[];
+};
+
+void timeline_init(struct timeline *timeline, guint limit)
+{
+    *timeline = (struct timeline){.limit = limit, .curves = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+}
+
+void timeline_clear(struct timeline *timeline)
+{
+    g_clear_pointer(&timeline->curves, g_hash_table_unref);
+}
+
+/* The moment whose neighbours lie closest together for their age. Both ends stay. */
+static guint least_needed(const struct timeline *timeline, double now_s)
+{
+    const struct moment *moments = timeline->moments;
+    double recent_s = MIN((now_s - moments[0].time_s) * RECENT_SHARE, RECENT_MAX_S), least_cost = INFINITY;
+    guint victim = 1;
+
+    for (guint i = 1; i + 1 < timeline->length; i++) {
+        double cost =
+            (moments[i + 1].time_s - moments[i - 1].time_s) / (now_s - moments[i].time_s + recent_s);
+
+        if (cost < least_cost) {
+            least_cost = cost;
+            victim = i;
+        }
+    }
+    return victim;
+}
+
+static void drop_moment(struct timeline *timeline, guint victim)
+{
+    guint later = --timeline->length - victim;
+    GHashTableIter curves;
+    gpointer value;
+
+    memmove(timeline->moments + victim, timeline->moments + victim + 1, later * sizeof(struct moment));
+    g_hash_table_iter_init(&curves, timeline->curves);
+    while (g_hash_table_iter_next(&curves, NULL, &value)) {
+        struct level *levels = ((struct curve *)value)->levels;
+        bool empty = true;
+
+        levels[victim + 1].gone += levels[victim].gone;
+        memmove(levels + victim, levels + victim + 1, later * sizeof(*levels));
+        levels[timeline->length] = (struct level){0};
+        for (guint i = 0; empty && i < timeline->length; i++)
+            empty = levels[i].objects == 0;
+        if (empty)
+            g_hash_table_iter_remove(&curves);
+    }
+}
+
+void timeline_advance(struct timeline *timeline, double time_s, double total)
+{
+    struct moment moment = {time_s, 0, total};
+
+    if (timeline->length) {
+        const struct moment *previous = &timeline->moments[timeline->length - 1];
+
+        moment.time_s = MAX(time_s, previous->time_s + MIN_GAP_S);
+        moment.number = previous->number + 1;
+    }
+    if (timeline->length == timeline->limit)
+        drop_moment(timeline, least_needed(timeline, moment.time_s));
+    timeline->moments[timeline->length++] = moment;
+}
+
+/* Even an exact count wavers, if objects come and go at random: by as much as a sample of that many. */
+static double noise_of(const struct estimate *held)
+{
+    return held->entries ? MAX(held->bytes_variance, held->bytes * held->bytes / held->entries) : 0;
+}
+
+void timeline_set(struct timeline *timeline, int site, const struct estimate *held, uint64_t departed)
+{
+    struct curve *curve = g_hash_table_lookup(timeline->curves, GINT_TO_POINTER(site));
+
+    if (!curve && !held->entries)
+        return;
+    if (!curve) {
+        curve = g_malloc0(sizeof(*curve) + timeline->limit * sizeof(struct level));
+        g_hash_table_insert(timeline->curves, GINT_TO_POINTER(site), curve);
+    }
+
+    struct level *level = &curve->levels[timeline->length - 1];
+
+    *level = (struct level){held->bytes, held->objects, noise_of(held), 0};
+    if (timeline->length > 1 && level[-1].objects > 0) {
+        double share = ((double)departed - (double)curve->departed) / level[-1].objects;
+
+        level->gone = MAX(CLAMP(share, 0, 1) * level[-1].noise, level[-1].noise - level->noise);
+    }
+    curve->departed = departed;
+}
+
+const struct level *timeline_levels(const struct timeline *timeline, int site)
+{
+    const struct curve *curve = g_hash_table_lookup(timeline->curves, GINT_TO_POINTER(site));
+
+    return curve ? curve->levels : NULL;
+}
+
+void timeline_add_levels(const struct timeline *timeline, struct level *sum, const struct level *part)
+{
+    for (guint i = 0; i < timeline->length; i++) {
+        sum[i].bytes += part[i].bytes;
+        sum[i].objects += part[i].objects;
+        sum[i].noise += part[i].noise;
+        sum[i].gone += part[i].gone;
+    }
+}

@@ -1,0 +1,77 @@
+#include "ledger/watch.h"
+
+enum {
+    LIVE_MOMENTS = 12
+};
+
+void watch_init(struct watch *watch, enum source source)
+{
+    *watch = (struct watch){.source = source, .total_counts_objects = source == SOURCE_FINALIZABLE};
+    timeline_init(&watch->survivors, TIMELINE_MAX);
+    timeline_init(&watch->live, LIVE_MOMENTS);
+}
+
+void watch_clear(struct watch *watch)
+{
+    timeline_clear(&watch->survivors);
+    timeline_clear(&watch->live);
+}
+
+/* Returns the live objects that no examination has looked at yet. */
+static double record_sites(struct watch *watch, const struct sites *sites, const GArray *tallies,
+                           bool examined)
+{
+    double unexamined = 0;
+
+    for (guint i = 0; tallies && i < MIN(tallies->len, sites_count(sites)); i++) {
+        const struct tally *tally = &g_array_index(tallies, struct tally, i);
+        uint64_t departed = tally->queued + tally->freed + tally->unknown;
+
+        if (sites_at(sites, i)->origin.source != watch->source)
+            continue;
+        timeline_set(&watch->live, i, &tally->alive, departed);
+        if (examined)
+            timeline_set(&watch->survivors, i, &tally->survivors, departed);
+        unexamined += tally->alive.objects - tally->survivors.objects;
+    }
+    return unexamined;
+}
+
+/* A small leak of finalizable objects is lost in the heap, but plain in the JVM's list of them. */
+static void record_registered(struct watch *watch, const struct queue_reading *queue, double unexamined,
+                              double *total)
+{
+    double examined = (double)queue->registered - (double)queue->length - unexamined;
+
+    if (queue->read_at_s <= watch->total_read_at_s)
+        return;
+    *total = MAX(watch->total_is_stale ? examined : MIN(*total, examined), 0);
+    watch->total_read_at_s = queue->read_at_s;
+    watch->total_is_stale = false;
+}
+
+void watch_record(struct watch *watch, const struct sites *sites, const struct snapshot *snapshot)
+{
+    struct timeline *survivors = &watch->survivors;
+    bool examined = snapshot->old_collections > watch->examinations;
+
+    timeline_advance(&watch->live, snapshot->time_s, 0);
+    if (examined) {
+        timeline_advance(survivors, snapshot->heap.examined_at_s ?: snapshot->time_s,
+                         survivors->length ? survivors->moments[survivors->length - 1].total : 0);
+        watch->examinations = snapshot->old_collections;
+        watch->total_is_stale = true;
+    }
+
+    double unexamined = record_sites(watch, sites, snapshot->tallies, examined);
+
+    if (!survivors->length)
+        return;
+
+    double *total = &survivors->moments[survivors->length - 1].total;
+
+    if (watch->source == SOURCE_FINALIZABLE)
+        record_registered(watch, &snapshot->queue, unexamined, total);
+    else
+        *total = snapshot->heap.floor_bytes;
+}
