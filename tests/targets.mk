@@ -3,6 +3,8 @@
 PYTHON ?= /usr/bin/python3
 WORKERS ?= 3
 PYTEST_FLAGS ?=
+VERDICT_RUNS ?= 20
+SCENARIOS ?=
 ACCEPT ?= ../shared/accept
 
 JAVAC := javac --release 8 -Xlint:all,-options -Werror
@@ -10,6 +12,9 @@ UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 WORKLOADS := $(BUILD)/workloads/workloads/Driver.class
+TOMCAT_WORKLOADS := $(BUILD)/tomcat/workloads/WebServer.class
+TOMCAT_JARS := annotations-api api catalina coyote jaspic-api jni juli servlet-api util util-scan
+TOMCAT_PATH := $(subst $() ,:,$(abspath $(BUILD)/tomcat) $(TOMCAT_JARS:%=/usr/share/java/tomcat10-%.jar))
 DEMO := $(BUILD)/demo/com/acme/shop/Shop.class
 EMPTY_PROBE := $(BUILD)/tests/bench/empty_probe
 
@@ -17,10 +22,10 @@ C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] vmlinux/*.h user/*/*.[ch] user/*/*
 TIDY_USER := $(addprefix tidy/,$(SOURCES) $(wildcard tests/*/*.c))
 SUBMAKE = $(MAKE) --no-print-directory --output-sync=target $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 HARNESS_ENV = JLEAKBPF=$(abspath $(BUILD)/jleakbpf) JLEAKBPF_WORKLOADS=$(abspath $(BUILD)/workloads) \
-	PYTHONDONTWRITEBYTECODE=1
-PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest tests/e2e -n $(WORKERS)
+	JLEAKBPF_TOMCAT=$(TOMCAT_PATH) PYTHONDONTWRITEBYTECODE=1
+PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
 
-.PHONY: test unit-test e2e-test sweep accept-sweep demo bench lint e2e-setup \
+.PHONY: test unit-test e2e-test sweep verdict-sweep tomcat-test accept-sweep demo bench lint e2e-setup tomcat-setup \
 	linters lint-format lint-shell lint-python tidy/bpf $(TIDY_USER)
 
 test:
@@ -33,18 +38,28 @@ unit-test:
 	@status=0; for program in $(UNIT_PROGRAMS); do $$program || status=1; done; exit $$status
 
 e2e-test: e2e-setup
-	$(PYTEST) -m 'not sweep' $(PYTEST_FLAGS)
+	$(PYTEST) tests/e2e -m 'not sweep' $(PYTEST_FLAGS)
 
-sweep: e2e-setup
-	$(PYTEST) $(PYTEST_FLAGS)
+sweep: tomcat-setup
+	$(PYTEST) tests/e2e $(PYTEST_FLAGS)
+
+verdict-sweep: e2e-setup
+	VERDICT_RUNS=$(VERDICT_RUNS) $(PYTEST) tests/e2e/test_verdicts.py $(PYTEST_FLAGS)
+
+tomcat-test: tomcat-setup
+	$(PYTEST) tests/e2e/test_tomcat.py $(PYTEST_FLAGS)
 
 accept-sweep: e2e-setup
-	scripts/accept-sweep $(ACCEPT) $(BUILD)/jleakbpf
+	scripts/accept-sweep $(ACCEPT) $(BUILD)/jleakbpf $(SCENARIOS)
 
 e2e-setup:
 	@scripts/install-packages build java test
 	@scripts/install-jdks
 	+@$(SUBMAKE) all $(WORKLOADS)
+
+tomcat-setup: e2e-setup
+	@scripts/install-packages tomcat
+	+@$(SUBMAKE) $(TOMCAT_WORKLOADS)
 
 demo:
 	@scripts/install-packages build java
@@ -86,6 +101,10 @@ $(EMPTY_PROBE): %: %.o
 
 $(WORKLOADS): $(wildcard tests/workloads/*.java)
 	$(JAVAC) -d $(BUILD)/workloads $^
+
+# Tomcat 10 needs Java 11. Its jars' manifests name files that Debian leaves out.
+$(TOMCAT_WORKLOADS): $(wildcard tests/workloads/tomcat/*.java)
+	javac --release 11 -Xlint:all,-path -Werror -cp $(TOMCAT_PATH) -d $(BUILD)/tomcat $^
 
 $(DEMO): $(wildcard demo/*.java)
 	$(JAVAC) -d $(BUILD)/demo $^

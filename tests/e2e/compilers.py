@@ -4,6 +4,9 @@ import re
 C1, C2 = 3, 4  # their tiers
 LOGGED_FOREGROUND_COMPILERS = ["-Xbatch", "-XX:+UnlockDiagnosticVMOptions", "-XX:+PrintCompilation",
                                "-XX:+DisplayVMOutputToStderr"]
+# Compile early, so that a short run executes code of every tier.
+EAGER_COMPILERS = [*LOGGED_FOREGROUND_COMPILERS, "-XX:Tier3InvocationThreshold=100", "-XX:Tier4InvocationThreshold=500",
+                   "-XX:Tier4MinInvocationThreshold=300", "-XX:Tier4CompileThreshold=600"]
 
 
 def compilation_log(jvm):

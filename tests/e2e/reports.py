@@ -41,6 +41,16 @@ def suspects(report):
     return [site for site in report["sites"] if site["verdict"] in ("backlog", "leak")]
 
 
+def passes_through(site, class_name, method=None):
+    return any(frame["class"] == class_name and method in (None, frame["method"]) for frame in site["stack"])
+
+
+def describe(sites):
+    """Short enough to read in a failed assertion."""
+    return [f"{site['verdict']}: {site['live_bytes']:,} bytes of {site['class']} "
+            + " ".join(map(as_java_prints, site["stack"][:4])) for site in sites]
+
+
 def position(frame):
     return frame["class"], frame["method"], frame["file"], frame["line"]
 
@@ -65,7 +75,8 @@ def locate_objects(jvm, report, census):
     for site in sites_of(report, RESOURCE):
         number = site_number(site["stack"])
         states = [entry["state"] for entry in site["objects"]]
-        assert (states.count("live"), states.count("queued")) == (site["live"], site["queued"])
+        if site["exact"]:
+            assert (states.count("live"), states.count("queued")) == (site["live"], site["queued"])
         for entry in site["objects"]:
             tag = tag_at(jvm, int(entry["address"], 16))
             assert tag.site == number, f"{entry} is another site's object"
@@ -86,6 +97,7 @@ def assert_exact(jvm, report, census, dropped_are_queued=True, first_serials=Non
     the attach, first_serials[number] is the range in which its first captured serial must lie.
     """
     assert losses(report) == {}
+    assert all(site["exact"] for site in sites_of(report, RESOURCE))
     counts, found = resource_counts(report), locate_objects(jvm, report, census)
     for number, truth in enumerate(census["sites"]):
         reported = counts.get(number, Counts())

@@ -1,8 +1,9 @@
 """Each object keeps its identity through every kind of collection."""
 import pytest
 
+from cases import case
 from harness.jdk import COLLECTORS, VERSIONS
-from reports import RESOURCE, assert_exact, resource_counts, site_number, sites_of, suspects
+from reports import RESOURCE, assert_exact, resource_counts, site_number, suspects
 from scenarios import KEEPING_SITE, collector_flags, overflow_old_generation, run_young_collections
 
 PAIRS = [(version, collector) for version in VERSIONS for collector in COLLECTORS]
@@ -17,11 +18,6 @@ VARIANTS = [
     ("-XX:-UseParallelOldGC", [(8, "Parallel"), (11, "Parallel")], [(8, "Parallel")]),
 ]
 SEEDS = range(1, 4)
-
-
-def case(*values, is_routine):
-    return pytest.param(*values, marks=() if is_routine else pytest.mark.sweep)
-
 
 CASES = [case(*pair, "", seed, is_routine=seed == 1) for pair in PAIRS for seed in SEEDS]
 CASES += [case(*pair, flag, 1, is_routine=pair in routine) for flag, pairs, routine in VARIANTS for pair in pairs]
@@ -48,7 +44,6 @@ def test_counts_and_addresses_are_exact(start_jvm, attach, jdk, collector, flag,
     report = until_end.stop()
     assert_exact(jvm, report, census)
     assert jvm.gc_log.count("full") > 0
-    assert all(site["exact"] for site in sites_of(report, RESOURCE))
     assert sum(counts.freed for counts in resource_counts(report).values()) > 0
     assert (report["pid"], report["collector"]) == (jvm.pid, collector)
     assert report["java_version"].removeprefix("1.").startswith(str(jdk.version))

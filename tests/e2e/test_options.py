@@ -8,27 +8,7 @@ from collections import Counter
 import pytest
 
 from harness.waiting import wait_until
-from reports import (RESOURCE, Counts, as_java_prints, assert_exact, locate_objects, losses, resource_counts,
-                     site_number, sites_of, suspects)
-
-
-def test_max_objects_shows_what_it_left_out(start_jvm, attach):
-    limit, per_site = 1000, 100_000
-    jvm = start_jvm("-Xmx256m")
-    tracer = attach(jvm, "--objects", "--max-objects", limit)
-    jvm.call("Resources.keep", 0, per_site)
-    jvm.call("Resources.keep", 1, per_site)
-    jvm.call("Heap.collectFully")
-    census = jvm.call("Resources.census")
-
-    report = tracer.stop()
-    counts = resource_counts(report).values()
-    followed = sum(map(len, locate_objects(jvm, report, census).values()))
-    assert 0 < followed <= limit
-    assert [(sum(site), site.queued, site.freed) for site in counts] == [(per_site, 0, 0)] * 2
-    assert sum(site.unknown for site in counts) == 2 * per_site - followed
-    assert losses(report) == {"table_full": sum(site["unknown"] for site in report["sites"])}
-    assert "--max-objects" in tracer.text
+from reports import RESOURCE, Counts, as_java_prints, assert_exact, resource_counts, site_number, sites_of, suspects
 
 
 def test_events_stream_every_birth(start_jvm, attach, tmp_path):
@@ -53,7 +33,7 @@ def test_events_stream_every_birth(start_jvm, attach, tmp_path):
 
 def test_class_filters_by_glob_with_dots_or_slashes(start_jvm, attach):
     witness = "workloads.Stacks$Witness"
-    expected = {"workloads.Res*": {RESOURCE}, "workloads/*Witness": {witness}, "com.acme.*": set()}
+    expected = {"workloads.R*rce": {RESOURCE}, "workloads/*Witness": {witness}, "com.acme.*": set()}
     jvm = start_jvm()
     tracers = {glob: attach(jvm, "--class", glob) for glob in expected}
     jvm.call("Resources.keep", 0, 10)
@@ -65,7 +45,7 @@ def test_class_filters_by_glob_with_dots_or_slashes(start_jvm, attach):
 def test_top_limits_the_text_report_only(start_jvm, attach, tmp_path):
     path = tmp_path / "report.txt"
     jvm = start_jvm()
-    tracer = attach(jvm, "--top", 2, "-o", path)
+    tracer = attach(jvm, "--top", 2, "-o", path, "--class", RESOURCE)
     for site in range(5):
         jvm.call("Resources.keep", site, 7001 + 100 * site)
 

@@ -1,20 +1,21 @@
 """A site's stack is the one that Throwable gives."""
+import json
 import re
+import zipfile
 from collections import Counter
 
 import pytest
 
-from compilers import C1, C2, LOGGED_FOREGROUND_COMPILERS, compilation_log, was_compiled, was_deoptimised
+from cases import case
+from compilers import C1, C2, EAGER_COMPILERS, compilation_log, was_compiled, was_deoptimised
 from harness.jdk import VERSIONS
 from reports import losses, position, sites_of
 
 WITNESS = "workloads.Stacks$Witness"
 DEPTH_LIMIT = 256
 ROUNDS = 1200
-# Compile early, so that a short run executes code of every tier.
-EAGER_COMPILERS = [
-    *LOGGED_FOREGROUND_COMPILERS, "-XX:+PrintInlining", "-XX:Tier3InvocationThreshold=100",
-    "-XX:Tier4InvocationThreshold=500", "-XX:Tier4MinInvocationThreshold=300", "-XX:Tier4CompileThreshold=600",
+EVERY_TIER = [
+    *EAGER_COMPILERS, "-XX:+PrintInlining",
     *(f"-XX:CompileCommand=dontinline,workloads.Stacks::{name}" for name in ("count", "deoptimised", "neverInlined")),
 ]
 
@@ -38,7 +39,7 @@ def true_stacks(jvm):
 
 @pytest.mark.parametrize("version", [*VERSIONS, pytest.param(None, id="installed")])
 def test_stacks_equal_throwables_in_every_tier(start_jvm, attach):
-    jvm = start_jvm(*EAGER_COMPILERS)
+    jvm = start_jvm(*EVERY_TIER)
     tracer = attach(jvm)
     jvm.call("Stacks.createInEveryShape", ROUNDS)
     report = tracer.stop()
@@ -66,3 +67,63 @@ def test_a_stack_cut_at_the_depth_limit_says_so(start_jvm, attach):
     assert tuple(map(position, cut["stack"][1:])) == deep[:len(cut["stack"]) - 1]
     assert (whole["stack_end"], cut["stack_end"]) == ("complete", "too_deep")
     assert tracer.text.count("cut at the depth limit") == 1
+
+
+@pytest.mark.parametrize("version", [case(version, is_routine=version in (8, 25)) for version in VERSIONS])
+def test_full_frames_add_hidden_stub_and_native_ones(start_jvm, attach):
+    jvm = start_jvm(*EVERY_TIER)
+    tracer = attach(jvm, "--frames", "full")
+    jvm.call("Stacks.createInEveryShape", ROUNDS)
+    sites = [site for site in tracer.stop()["sites"] if site["class"].endswith("Witness")]
+
+    frames = [frame for site in sites for frame in site["stack"]]
+    assert {frame.get("kind") for frame in frames} == {None, "hidden", "stub", "native"}
+    assert any(frame["class"] == "libjvm.so" and "register_finalizer" in frame["method"] for frame in frames)
+    java_stacks = Counter()
+    for site in sites:
+        stack = [position(frame) for frame in site["stack"] if "kind" not in frame]
+        java_stacks[tuple(stack[1:] if stack[0][1] == "<init>" else stack)] += site["created"]
+    assert java_stacks == true_stacks(jvm)
+
+
+@pytest.mark.parametrize("version, flag", [
+    case(version, flag, is_routine=not flag) for version in (21, 25)
+    for flag in ("", "-Xint", "-XX:-UseCompressedOops", "-XX:+UseSerialGC", "-XX:+UseParallelGC")])
+def test_resumed_virtual_threads_have_their_own_stacks_and_names(start_jvm, attach, tmp_path, flag):
+    threads, per_thread = 200, 100
+    events = tmp_path / "events.jsonl"
+    jvm = start_jvm("-Xmn16m", "-Djdk.virtualThreadScheduler.parallelism=1", *flag.split())
+    tracer = attach(jvm, "--events", events, "--class", WITNESS)
+    unmounts = jvm.call("VirtualThreads.create", threads, per_thread)
+    report = tracer.stop()
+
+    assert unmounts > 0.9 * threads * per_thread
+    assert reported_stacks(report) == true_stacks(jvm)
+    assert losses(report) == {}
+    with events.open() as lines:
+        names = Counter(json.loads(line)["thread"] for line in lines)
+    assert names == {f"virtual-{number}": per_thread for number in range(threads)}
+
+
+def agent_flag(folder, premain_class):
+    """The jar holds only a manifest: the class is on the class path."""
+    with zipfile.ZipFile(folder / "agent.jar", "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF", f"Premain-Class: {premain_class}\nCan-Redefine-Classes: true\n")
+    return f"-javaagent:{jar.filename}"
+
+
+@pytest.mark.parametrize("version", [case(version, is_routine=version in (8, 17, 25)) for version in VERSIONS])
+@pytest.mark.parametrize("fate", ["unload", "redefine"])
+def test_discarded_code_never_lends_its_name_to_other_code(start_jvm, attach, tmp_path, fate):
+    generations, objects = 30, 300
+    jvm = start_jvm("-Xmx64m", *EAGER_COMPILERS, agent_flag(tmp_path, "workloads.Generations"))
+    tracer = attach(jvm)
+    assert jvm.call(f"Generations.{fate}", generations, objects) >= generations - 1
+    reported, truth = reported_stacks(tracer.stop()), true_stacks(jvm)
+
+    assert list(truth.values()) == [objects] * generations
+    assert sum(reported.values()) == generations * objects
+    named = {stack: count for stack, count in reported.items() if all(frame[0] != "<unknown>" for frame in stack)}
+    assert {stack: count for stack, count in named.items() if count > truth.get(stack, 0)} == {}
+    assert sum(named.values()) >= generations * objects / 3
+    assert re.search(r"Plugin\d*::execute", compilation_log(jvm))

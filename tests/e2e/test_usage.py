@@ -15,7 +15,8 @@ def test_a_missing_or_malformed_pid_is_a_usage_error(arguments):
 
 
 @pytest.mark.parametrize("option", ["-d soon", "-d -1s", "-d 5parsecs", "-i 0", "--top many", "--top -1",
-                                    "--max-objects 0", "--max-objects 99999999999", "-o report.xyz"])
+                                    "--max-objects 0", "--max-objects 99999999999", "-o report.xyz",
+                                    "--frames some"])
 def test_a_malformed_option_is_a_usage_error(option, tmp_path):
     assert_usage_error(run_tracer(*OWN_PID, *option.split(), cwd=tmp_path))
     assert list(tmp_path.iterdir()) == []
@@ -30,7 +31,8 @@ def test_help_lists_every_option():
     result = run_tracer("--help")
     assert result.returncode == 0
     assert set(re.findall(r"(?<!\w)--?[a-z][a-z-]*", result.stdout)) >= {
-        "-p", "-d", "-i", "-o", "--top", "--objects", "--max-objects", "--events", "--class", "--fail-on-leak"}
+        "-p", "-d", "-i", "-o", "--top", "--objects", "--max-objects", "--events", "--class", "--frames",
+        "--fail-on-leak"}
 
 
 def test_version():

@@ -5,6 +5,8 @@ KINDS = {  # as JDK 8 and later ones word them
     "young": r"\[GC \(Allocation Failure\)|\(young\)|Pause Young",
     "mixed": r"\(mixed\)|\(Mixed\)",
     "full": r"Full GC|Pause Full",
+    "remark": r"GC remark|Pause Remark.*ms",
+    "requested": r"System\.gc\(\)",
     "failed": r"(?i)promotion failed|to-space exhausted|evacuation failure|--\[PSYoungGen",
 }
 

@@ -60,14 +60,15 @@ class Tracer:
         return self._read_report()
 
     def await_interim_report(self, is_wanted):
-        """Under -i, waits for a report of which is_wanted() is true."""
-        def wanted_report_is_written():
+        """Under -i, waits for a report of which is_wanted() is true, and returns it."""
+        def wanted_report():
             try:
-                return is_wanted(self._read_report())
+                report = self._read_report()
+                return is_wanted(report) and report
             except (FileNotFoundError, json.JSONDecodeError):  # none has been written yet
                 return False
 
-        wait_until(wanted_report_is_written, "an interim report shows what the workload did")
+        return wait_until(wanted_report, "an interim report shows what the workload did")
 
     def _read_report(self):
         document = json.loads(self._report.read_text())

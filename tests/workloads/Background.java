@@ -31,7 +31,7 @@ public final class Background {
         stopping = false;
     }
 
-    private static void repeat(int pauseMillis, Runnable step) {
+    static void repeat(int pauseMillis, Runnable step) {
         Thread thread = new Thread(() -> {
             try {
                 while (!stopping) {

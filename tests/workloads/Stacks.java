@@ -64,7 +64,7 @@ public final class Stacks {
         void take() { }
     }
 
-    private static void count(Throwable here, StackTraceElement... onTop) {
+    private static synchronized void count(Throwable here, StackTraceElement... onTop) {
         List<StackTraceElement> stack = new ArrayList<>(Arrays.asList(onTop));
         stack.addAll(Arrays.asList(here.getStackTrace()));
         counts.merge(stack, 1, Integer::sum);

@@ -1,0 +1,81 @@
+package workloads;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.function.IntSupplier;
+
+/** Handlers for {@link Service} that leak about 700 bytes a request. */
+final class Leaks {
+    private static final Map<Integer, byte[]> responses = new HashMap<>();
+    private static final List<IntSupplier> listeners = new ArrayList<>();
+    private static final List<ThreadLocal<byte[]>> contexts = new ArrayList<>();
+    private static final Queue<byte[]> jobs = new LinkedBlockingQueue<>();
+    private static final StringBuilder log = new StringBuilder(560);
+    private static final char[] LOG_LINE = new char[1200];
+    private static final Set<Key> keys = new HashSet<>();
+    private static final List<Object> registry = new ArrayList<>();
+    private static byte[] pluginCode;
+
+    /** It lacks equals() and hashCode(). */
+    private static final class Key {
+        final char[] name = new char[Service.payloadBytes() / 2];
+    }
+
+    public static final class Plugin {
+        static final byte[] TABLES = new byte[30_000];
+    }
+
+    static void growingMap(int request) {
+        responses.put(request, new byte[Service.payloadBytes()]);
+    }
+
+    static void forgottenListeners(int request) {
+        byte[] view = new byte[Service.payloadBytes()];
+        listeners.add(() -> view.length);
+    }
+
+    static void threadLocals(int request) {
+        ThreadLocal<byte[]> context = new ThreadLocal<>();
+        context.set(new byte[Service.payloadBytes()]);
+        contexts.add(context);
+    }
+
+    /** Half of what it creates is freed, oldest first. */
+    static void unboundedQueue(int request) {
+        for (int i = 0; i < 2; i++) jobs.add(new byte[Service.payloadBytes()]);
+        jobs.remove();
+    }
+
+    /**
+     * One array is alive at a time. Between doublings it looks like a finished warm-up, so the initial capacity puts the
+     * last one near request 26,000.
+     */
+    static void growingBuilder(int request) {
+        log.append(LOG_LINE, 0, Service.payloadBytes());
+    }
+
+    static void keyWithoutEquals(int request) {
+        keys.add(new Key());
+    }
+
+    static void manyStacks(int request) {
+        descend(Service.random.nextInt(), 5);
+    }
+
+    private static void descend(int path, int levels) {
+        if (levels == 0) registry.add(new byte[Service.payloadBytes()]);
+        else if (path % 2 == 0) descend(path >> 1, levels - 1);
+        else descend(path >> 1, levels - 1);
+    }
+
+    static void classLoaders(int request) throws Exception {
+        if (pluginCode == null) pluginCode = ClassFiles.renamed(Plugin.class, "Plugin", "Plugin.java");
+        if (Service.random.nextInt(40) == 0) registry.add(ClassFiles.instantiate(pluginCode));
+    }
+}
