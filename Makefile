@@ -9,7 +9,7 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Werror
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DJLEAKBPF_VERSION='"$(VERSION)"' $(WARNINGS) -Iuser -I. -isystem $(BUILD) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-USER_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
+USER_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
 # v3 brings the atomic instructions that return a value.
 BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_x86 -Wall -Wextra -Wno-unused-parameter -Werror \
 	-I. -Ivmlinux -idirafter /usr/include/$(shell $(CC) -dumpmachine)

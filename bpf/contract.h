@@ -31,7 +31,8 @@ struct code_layout {
     __u32 method_const;
     __u32 const_method_bytes, const_method_pool, const_method_code_size, const_method_name_index;
     __u32 pool_bytes, pool_holder;
-    __u32 klass_name, klass_layout_helper;
+    __u32 klass_name, klass_super, klass_layout_helper;
+    __u32 klass_finalizer_flags, klass_has_finalizer_bit;
     __u32 symbol_length, symbol_body, symbol_random_hash;
     bool deopt_handlers_are_offsets;
     bool frames_hold_mirror; /* one more slot above the bytecode pointer */
@@ -54,11 +55,24 @@ struct object_layout {
 };
 
 struct thread_layout {
-    __u32 java_object; /* in JavaThread */
-    __u32 name;        /* in java.lang.Thread */
+    __u64 list; /* the address of the first JavaThread's address; 0 where they form no linked list */
+    /* In JavaThread. The mounted object is the virtual thread while one runs, else the same as the other. */
+    __u32 java_object, mounted_object;
+    __u32 next, stack_base, stack_size;
+    __u32 allocated_bytes, buffer_start, buffer_top;
+    /* In java.lang.Thread. From JDK 19 the group lies in a holder, which a virtual thread lacks. */
+    __u32 name, holder, group;
+    __u32 group_name;
     __u32 string_value;
     __u32 string_coder; /* 0 where strings are char[] */
     bool java_object_is_handle;
+};
+
+/* The frames that a virtual thread has left on the heap. All zero where there are no virtual threads. */
+struct continuation_layout {
+    __u64 return_barrier;
+    __u32 continuation, tail; /* from VirtualThread to its first StackChunk */
+    __u32 chunk_bytes, chunk_parent, chunk_sp, chunk_bottom;
 };
 
 enum collector {
@@ -89,7 +103,17 @@ struct summary_layout {
     __u64 regions, blocks;
 };
 
+enum {
+    USED_TERMS = 4
+};
+
+/* The heap's occupancy is the sum of *top - *bottom over these, where a missing bottom is 0. */
+struct used_term {
+    __u64 top, bottom;
+};
+
 struct gc_layout {
+    struct used_term used[USED_TERMS];
     __u64 heap_low, heap_high;
     __u64 young_tracer; /* vtable */
     __u64 young_space;  /* a MemRegion; Serial and Parallel */
@@ -110,11 +134,14 @@ struct settings {
     struct code_layout code;
     struct object_layout objects;
     struct thread_layout threads;
+    struct continuation_layout continuations;
     struct gc_layout gc;
+    __u64 finalizer_klass;
     __u64 start_ns; /* CLOCK_MONOTONIC */
     __u32 max_objects;
     __u32 ring_bytes;
-    bool report_births;
+    bool report_births, native_frames;
+    bool samples, traces_allocations, traces_constructors;
 };
 
 /* ---- Stacks ---- */
@@ -124,6 +151,7 @@ enum raw_frame_kind {
     RAW_INTERPRETED,
     RAW_COMPILED,
     RAW_STUB,
+    RAW_NATIVE,
     RAW_DEOPT_HANDLER, /* never recorded: the real pc is saved in the frame */
 };
 
@@ -163,9 +191,11 @@ enum stack_slot_hash {
 /* A stack id is the index of its slot. Objects that are still in the table are counted there, not here. */
 struct stack_slot {
     __u64 hash;
-    __u64 freed, unknown;
-    __u32 holders; /* table entries and captures in progress */
-    __u32 announced;
+    __u64 freed, unknown; /* in parts of an object */
+    __u32 holders;        /* table entries and captures in progress */
+    __u8 announced;
+    __u8 thinning;    /* only one in 2^thinning of its objects is kept */
+    __u8 was_thinned; /* so its counts are estimates */
 };
 
 /* ---- The table of tracked objects ---- */
@@ -175,11 +205,13 @@ enum {
     CHUNK_ENTRIES = 1 << CHUNK_SHIFT,
     CHUNKS_PER_TABLE = 4096,
     BOOKMARKS = 4,
+    OBJECT_PARTS = 256, /* a sample stands for no whole number of objects */
     TICK_NS = 10 * 1000 * 1000,
 };
 
 enum entry_flags {
     ENTRY_LEFT_IN_PLACE = 1, /* evacuation failed, and it has not moved since */
+    ENTRY_FINALIZABLE = 2,
 };
 
 struct entry {
@@ -189,9 +221,19 @@ struct entry {
     __u32 thread_key;
     __u32 born_tick;
     __u32 size_words;
-    __u16 placed_at; /* the low bits of `collections` when it came to this address */
-    __u16 flags;
+    __u32 weight_words; /* what it stands for before thinning: its own size, unless it is a sample */
+    __u16 placed_at;    /* the low bits of `collections` when it came to this address */
+    __u8 flags;
+    __u8 thinning; /* it stands for 2^thinning times its weight */
 };
+
+/* In OBJECT_PARTS. */
+static inline __u64 entry_objects(const struct entry *entry)
+{
+    return entry->size_words
+               ? (__u64)entry->weight_words * OBJECT_PARTS / entry->size_words << entry->thinning
+               : 0;
+}
 
 struct chunk {
     struct entry entries[CHUNK_ENTRIES];
@@ -219,6 +261,7 @@ enum kernel_loss {
     KERNEL_LOSS_STACK_TABLE_FULL,
     KERNEL_LOSS_STACK_BROKEN,
     KERNEL_LOSS_RING_FULL,
+    KERNEL_LOSS_THINNED,
     KERNEL_LOSS_COUNT
 };
 
@@ -230,12 +273,26 @@ enum pause_stage {
     STAGE_FULL_FOLLOWED,
 };
 
+/* The latest collection that examined the old objects. */
+struct examination {
+    __u64 last_id, began_ns; /* as its marking began */
+    __u64 floor_bytes;       /* the heap's lowest occupancy since */
+};
+
+struct sample_counts {
+    __u64 offered, kept;
+    __u64 covered_bytes, missed_bytes;
+};
+
 struct state {
     struct table tables[TABLE_COUNT];
     struct entry bookmarks[BOOKMARKS]; /* objects that user space wants to find again after a collection */
     __u64 last_id;
     __u64 last_collected_id; /* no collection has seen an object with a higher id */
     __u64 collections, old_collections;
+    __u64 used_bytes; /* after the latest collection */
+    struct examination examination;
+    struct sample_counts samples;
     __u64 lost[KERNEL_LOSS_COUNT];
     __u64 code_generation;   /* changes before the JVM frees code or classes */
     __u64 class_generation;  /* before it frees classes or methods */
@@ -251,7 +308,14 @@ struct state {
 enum record_kind {
     RECORD_THREAD,
     RECORD_BIRTH,
+    RECORD_CONSTRUCTION,
     RECORD_WAKE, /* a table has started a new chunk, or old objects were examined */
+};
+
+enum raw_source {
+    RAW_FINALIZABLE,
+    RAW_SAMPLED,
+    RAW_USDT,
 };
 
 struct stack_record {
@@ -260,12 +324,13 @@ struct stack_record {
     __u32 stack_id;
     __u32 klass_fingerprint;
     __u16 depth;
-    __u16 end;
+    __u8 end;
+    __u8 source;
     struct raw_frame frames[RAW_FRAME_LIMIT]; /* only `depth` are sent */
 };
 
 enum {
-    THREAD_NAME_BYTES = 256
+    THREAD_NAME_BYTES = 192
 };
 
 struct java_text {
@@ -276,8 +341,8 @@ struct java_text {
 
 struct thread_record {
     __u32 kind;
-    __u32 key; /* a hash of the name; 0 stands for an unknown thread */
-    struct java_text name;
+    __u32 key; /* a hash of the names; 0 stands for an unknown thread */
+    struct java_text name, group;
 };
 
 struct birth_record {
@@ -286,4 +351,20 @@ struct birth_record {
     __u64 id;
     __u64 time_ns;
     __u32 thread_key;
+};
+
+struct construction_record {
+    __u32 kind;
+    __u32 stack_id;
+    struct raw_frame constructor; /* as if interpreted, at its first bytecode */
+};
+
+/* ---- The classes that --class does not choose. User space adds each as it meets it. ---- */
+
+enum {
+    PASSED_OVER_LIMIT = 1 << 17
+};
+
+struct class_key {
+    __u64 klass, fingerprint;
 };

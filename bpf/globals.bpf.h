@@ -55,6 +55,14 @@ static __always_inline __u64 read_klass(__u64 object)
     return header_klass(&settings.objects, header);
 }
 
+/* The java.lang.Thread that a JavaThread is running: the virtual one, if one is mounted. */
+static __always_inline __u64 mounted_thread_object(__u64 thread)
+{
+    __u64 object = read_word(thread + settings.threads.mounted_object);
+
+    return settings.threads.java_object_is_handle ? read_word(object) : object;
+}
+
 static __always_inline void count_loss(enum kernel_loss reason)
 {
     __sync_fetch_and_add(&state.lost[reason], 1);
@@ -66,6 +74,14 @@ static __always_inline bool send_record(void *to, void *record, __u64 size, __u6
         return true;
     count_loss(KERNEL_LOSS_RING_FULL);
     return false;
+}
+
+/* For records that come with every object: a wake-up for each would cost more than the capture. */
+static __always_inline void send_unhurried(void *record, __u64 size)
+{
+    bool filling = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 8;
+
+    send_record(&ring, record, size, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
 static __always_inline void wake_user_space(void)

@@ -5,7 +5,9 @@
  *   table/     the entries, and the passes that rewrite them
  *   follow/    what each collector did with them
  */
+#include "bpf/capture/allocations.bpf.h"
 #include "bpf/capture/finalizable.bpf.h"
+#include "bpf/capture/sampled.bpf.h"
 #include "bpf/follow/pauses.bpf.h"
 
 /* The kernel keeps some helpers that we need for programs under a GPL-compatible licence. */

@@ -8,5 +8,5 @@
 struct task_struct;
 
 struct pt_regs {
-    unsigned long di, si;
+    unsigned long r15, r13, bp, r8, cx, dx, si, di, ip, sp;
 } __attribute__((preserve_access_index));

@@ -39,7 +39,7 @@ struct {
 
 union class_facts {
     struct {
-        __u32 fingerprint;
+        __u32 fingerprint : 31, has_finalizer : 1;
         __s32 layout_helper;
     };
     __u64 bits;
@@ -50,8 +50,11 @@ __noinline __u64 describe_class(__u64 klass)
     union class_facts facts = {.layout_helper =
                                    jvm_uint(THIS_JVM, klass + settings.code.klass_layout_helper, 4)};
 
-    if (facts.layout_helper)
-        facts.fingerprint = klass_fingerprint(THIS_JVM, klass);
+    if (!facts.layout_helper)
+        return 0;
+    facts.fingerprint = klass_fingerprint(THIS_JVM, klass);
+    facts.has_finalizer = (jvm_uint(THIS_JVM, klass + settings.code.klass_finalizer_flags, 4) &
+                           settings.code.klass_has_finalizer_bit) != 0;
     return facts.bits;
 }
 

@@ -1,5 +1,5 @@
-/* The current thread's Java name. It is read here because a short-lived thread is gone before user space
- * looks. */
+/* The names of the current thread and its group. They are read here because a short-lived thread is gone
+ * before user space looks. */
 #pragma once
 
 #include "bpf/capture/code_cache.bpf.h"
@@ -38,16 +38,21 @@ __noinline __u64 read_java_text(__u64 string, struct java_text *text)
     return hash;
 }
 
-static __always_inline __u64 java_thread_object(__u64 thread)
+static __always_inline __u32 read_names(struct thread_record *record, __u64 object, __u64 name)
 {
-    __u64 object = read_word(thread + settings.threads.java_object);
+    __u64 holder = settings.threads.holder ? read_reference(object + settings.threads.holder) : object;
+    __u64 group = holder ? read_reference(holder + settings.threads.group) : 0;
+    __u64 hash = read_java_text(name, &record->name);
 
-    return settings.threads.java_object_is_handle ? read_word(object) : object;
+    record->group.bytes = 0;
+    if (!hash || !group)
+        return hash;
+    return mix(hash, read_java_text(read_reference(group + settings.threads.group_name), &record->group));
 }
 
 static __always_inline __u32 thread_key(struct thread_name *known, __u64 thread)
 {
-    __u64 object = java_thread_object(thread);
+    __u64 object = mounted_thread_object(thread);
     __u64 string = object ? read_reference(object + settings.threads.name) : 0;
     __u32 generation = state.thread_generation;
 
@@ -57,7 +62,7 @@ static __always_inline __u32 thread_key(struct thread_name *known, __u64 thread)
         known->string = string;
         known->collections = state.collections;
         known->record.kind = RECORD_THREAD;
-        known->record.key = read_java_text(string, &known->record.name);
+        known->record.key = read_names(&known->record, object, string);
     }
     if (known->record.key && (known->sent_key != known->record.key || known->sent_generation != generation) &&
         send_record(&ring, &known->record, sizeof(known->record), 0)) {

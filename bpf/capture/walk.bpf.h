@@ -1,42 +1,13 @@
-/* Walks the current thread's Java stack into a stack record, and hashes it on the way. */
+/* Walks the current thread's stack into a stack record, and hashes it on the way. */
 #pragma once
 
-#include "bpf/capture/code_cache.bpf.h"
+#include "bpf/capture/chunks.bpf.h"
 
 enum {
-    /* One read brings a dozen frames or more. */
-    STACK_WINDOW_WORDS = 128,
-    /* Steps that yield no frame: calls from the JVM, and deoptimised frames. */
+    /* Some steps yield no frame: calls from the JVM, deoptimised frames and chunks. */
     WALK_STEP_LIMIT = 2 * RAW_FRAME_LIMIT,
+    NATIVE_FRAME_LIMIT = 16,
 };
-
-struct walker {
-    jvm_handle jvm;
-    struct frame_cursor at;
-    __u64 hash;
-    __u64 window_low, window_high;
-    __u64 window[STACK_WINDOW_WORDS];
-    struct stack_record record;
-};
-
-static __always_inline const __u64 *stack_words(struct walker *walker, __u64 address, __u32 count)
-{
-    __u64 index = (address - walker->window_low) / WORD;
-
-    if (index <= STACK_WINDOW_WORDS - count && address + count * WORD <= walker->window_high) {
-        barrier_var(index);
-        return index <= STACK_WINDOW_WORDS - count ? &walker->window[index] : NULL;
-    }
-    walker->window_low = address;
-    walker->window_high = address + sizeof(walker->window);
-    if (jvm_read(THIS_JVM, address, walker->window, sizeof(walker->window)))
-        return walker->window;
-    /* The stack ends within the window. */
-    walker->window_high = 0;
-    return jvm_read(THIS_JVM, address, walker->window, count * WORD) ? walker->window : NULL;
-}
-
-#include "bpf/jvm/unwind.h"
 
 static __always_inline bool walk_goes_on(struct walker *walker, enum step step)
 {
@@ -47,32 +18,74 @@ static __always_inline bool walk_goes_on(struct walker *walker, enum step step)
     return step == STEP_FRAME || step == STEP_NO_FRAME;
 }
 
+static __always_inline bool add_frame(struct walker *walker, struct raw_frame frame)
+{
+    __u64 depth = walker->record.depth;
+
+    if (depth >= RAW_FRAME_LIMIT)
+        return false;
+    walker->record.frames[depth] = frame;
+    walker->record.depth = depth + 1;
+    walker->hash = mix(mix(walker->hash, frame.place), frame.facts.bits);
+    return true;
+}
+
 static long walk_one_frame(__u32 round, struct walker **context)
 {
     struct walker *walker = *context;
     struct raw_frame frame = {0};
-    enum step step = step_frame(walker, &frame);
-    __u64 depth = walker->record.depth;
+    enum step step = step_frame_or_chunk(walker, &frame);
 
     if (step != STEP_FRAME)
         return !walk_goes_on(walker, step);
-    if (depth >= RAW_FRAME_LIMIT)
-        return 1;
-    walker->record.frames[depth] = frame;
-    walker->record.depth = depth + 1;
-    walker->hash = mix(mix(walker->hash, frame.place), frame.facts.bits);
-    return 0;
+    if (walker->top_bcp) {
+        frame.facts.bits = bytecode_facts(THIS_JVM, frame.place, walker->top_bcp) ?: frame.facts.bits;
+        walker->top_bcp = 0;
+    }
+    return !add_frame(walker, frame);
 }
 
-/* `seed` stands for whatever else tells this stack from others. */
-static __always_inline void walk_stack(struct walker *walker, __u64 thread, __u64 seed)
+static long walk_one_native_frame(__u32 round, struct walker **context)
 {
-    walker->hash = seed;
-    walker->window_high = 0;
+    struct walker *walker = *context;
+
+    if (!walker->at.pc || in_code_cache(THIS_JVM, walker->at.pc))
+        return 1;
+    add_frame(walker, (struct raw_frame){.place = walker->at.pc, .facts.kind = RAW_NATIVE});
+    return !step_native(walker);
+}
+
+/* The probed function has not yet pushed anything. */
+static __always_inline struct frame_cursor caller_of_probe(const struct pt_regs *regs)
+{
+    return (struct frame_cursor){.sp = regs->sp + WORD, .pc = read_word(regs->sp), .fp = regs->bp};
+}
+
+/* The caller has set the walker's thread, and its hash to whatever else tells this stack from others. A
+ * `leaf` probe may be called straight from Java code, which then leaves no anchor. */
+static __always_inline void walk_stack(struct walker *walker, const struct pt_regs *regs, bool leaf)
+{
+    struct frame_cursor caller = {0};
+    enum step step = STEP_NO_FRAME;
+
+    walker->window_high = walker->chunk = walker->top_bcp = 0;
     walker->record.depth = 0;
     walker->record.end = WALK_UNFINISHED;
     walker->record.class_generation = state.class_generation;
-    if (walk_goes_on(walker, step_to_anchor(walker, thread + settings.code.thread_anchor)))
+    if (leaf || settings.native_frames)
+        caller = caller_of_probe(regs);
+    if (settings.native_frames) {
+        /* One past its start, as if it were a return address like the others. */
+        add_frame(walker, (struct raw_frame){.place = regs->ip + 1, .facts.kind = RAW_NATIVE});
+        walker->at = caller;
+        bpf_loop(NATIVE_FRAME_LIMIT, walk_one_native_frame, &walker, 0);
+    }
+    walker->at = caller;
+    if (!leaf || !in_code_cache(THIS_JVM, caller.pc))
+        step = step_to_anchor(walker, walker->thread + settings.code.thread_anchor);
+    else if (in_interpreter(THIS_JVM, caller.pc))
+        walker->top_bcp = regs->r13;
+    if (walk_goes_on(walker, step))
         bpf_loop(WALK_STEP_LIMIT, walk_one_frame, &walker, 0);
     walker->hash = mix(walker->hash, walker->record.end);
 }

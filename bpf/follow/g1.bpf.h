@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/follow/marks.bpf.h"
+#include "bpf/follow/occupancy.bpf.h"
 
 enum {
     ATTRIBUTES_PER_READ = 64,
@@ -23,7 +24,7 @@ struct {
 
 static __s8 attributes_read[ATTRIBUTES_PER_READ * ATTRIBUTE_BYTES_LIMIT];
 static bool attributes_unreadable, pause_is_mixed;
-static bool cycle_is_running, sweep_is_due;
+static bool cycle_is_running, cycle_has_marked, sweep_is_due;
 static __u64 cycle_started_after; /* collections */
 
 static __always_inline __u32 region_index(__u64 address)
@@ -130,7 +131,7 @@ static __always_inline void g1_finish_marking(void)
     cycle_is_running = false;
     find_mark_bitmap();
     g1_drop_unmarked(true);
-    state.old_collections++;
+    cycle_has_marked = true;
 }
 
 /* In the young pause that starts a marking cycle, before it evacuates. */
@@ -139,6 +140,7 @@ int on_g1_cycle_start(struct pt_regs *regs)
 {
     cycle_started_after = state.collections;
     cycle_is_running = true;
+    begin_examination();
     return 0;
 }
 
@@ -156,10 +158,10 @@ int on_g1_reclaim_pause(struct pt_regs *regs)
 SEC("uprobe.s")
 int on_safepoint_end(struct pt_regs *regs)
 {
-    if (sweep_is_due) {
-        sweep_is_due = false;
+    if (sweep_is_due)
         g1_sweep(true);
-        wake_user_space();
-    }
+    if (cycle_has_marked)
+        end_examination();
+    sweep_is_due = cycle_has_marked = false;
     return 0;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "bpf/follow/full.bpf.h"
+#include "bpf/table/thinning.bpf.h"
 
 #define LOWER_CASE_BITS 0x2020202020202020ULL
 
@@ -74,6 +75,7 @@ int on_marking_done(struct pt_regs *regs)
     if (collection_kind(regs) != COLLECTION_FULL)
         return 0;
     state.stage = STAGE_FULL_MARKED;
+    begin_examination();
     count_collection();
     if (settings.gc.full_marks_in_bitmap)
         find_mark_bitmap();
@@ -112,9 +114,10 @@ int on_collection_end(struct pt_regs *regs)
     else if (kind == COLLECTION_YOUNG && is_g1())
         g1_sweep(false);
     state.stage = STAGE_NONE;
-    if (kind == COLLECTION_FULL) {
-        state.old_collections++;
-        wake_user_space();
-    }
+    balance_tables();
+    if (kind == COLLECTION_FULL && followed)
+        end_examination();
+    else
+        note_occupancy();
     return 0;
 }

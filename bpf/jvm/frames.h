@@ -14,6 +14,7 @@ enum {
     SEGMENT_IS_FREE = 0xff,
     SEGMENT_HOP_LIMIT = 96, /* a hop goes back up to 254 segments; two are usual */
     FINGERPRINT_TAIL_WORDS = 4,
+    KLASS_FINGERPRINT_MASK = 0x7fffffff, /* leaves a bit free beside it */
 };
 
 /* Laid out as a JavaFrameAnchor. */
@@ -54,7 +55,8 @@ SLOW_PATH __u64 symbol_fingerprint(jvm_handle jvm, __u64 symbol)
 
 SLOW_PATH __u64 klass_fingerprint(jvm_handle jvm, __u64 klass)
 {
-    return (__u32)symbol_fingerprint(jvm, jvm_uint(jvm, klass + CODE_LAYOUT(jvm).klass_name, WORD));
+    return symbol_fingerprint(jvm, jvm_uint(jvm, klass + CODE_LAYOUT(jvm).klass_name, WORD)) &
+           KLASS_FINGERPRINT_MASK;
 }
 
 /* Returns the bits of a union frame_facts. */
@@ -89,6 +91,20 @@ SLOW_PATH __u64 find_block(jvm_handle jvm, __u64 segment_map, __u64 segment)
         segment -= back;
     }
     return 0;
+}
+
+static inline bool in_interpreter(jvm_handle jvm, __u64 pc)
+{
+    return pc >= CODE_LAYOUT(jvm).interpreter_low && pc < CODE_LAYOUT(jvm).interpreter_high;
+}
+
+static inline bool in_code_cache(jvm_handle jvm, __u64 pc)
+{
+    bool inside = false;
+
+    for (int i = 0; i < CODE_HEAP_LIMIT; i++)
+        inside |= pc >= CODE_LAYOUT(jvm).heaps[i].low && pc < CODE_LAYOUT(jvm).heaps[i].high;
+    return inside;
 }
 
 /* The CodeBlob that holds pc, or 0. */

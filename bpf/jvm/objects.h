@@ -6,8 +6,8 @@
 enum {
     MARK_TAG_MASK = 3,
     MARK_FORWARDED = 3, /* also "marked", in a full collection that marks in headers */
-    /* Klass::_layout_helper of an instance is its size, with this flag; of an array it holds these fields. */
-    LAYOUT_SLOW_PATH_BIT = 1,
+    /* Klass::_layout_helper of an instance is its size. Of an array it is negative, with the size of its
+     * header and, lowest, the shift of its elements. */
     LAYOUT_HEADER_SIZE_SHIFT = 16,
     LAYOUT_FIELD_MASK = 0xff,
 };

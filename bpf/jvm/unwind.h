@@ -10,6 +10,7 @@
 enum {
     FRAME_BCP = -8,
     FRAME_LOWEST_SLOT = FRAME_BCP,
+    FRAME_LOCALS = -7,
     FRAME_CALL_WRAPPER = -6, /* in the call stub's frame */
     FRAME_METHOD = -3,
     FRAME_SENDER_SP = -1,
@@ -88,6 +89,16 @@ static inline __attribute__((always_inline)) enum step step_compiled(struct walk
     return STEP_FRAME;
 }
 
+/* Moves from a function that keeps a frame pointer to its caller. */
+static inline __attribute__((always_inline)) bool step_native(struct walker *walker)
+{
+    const __u64 *link = stack_words(walker, walker->at.fp, 2);
+
+    if (link)
+        walker->at = (struct frame_cursor){.sp = walker->at.fp + 2ULL * WORD, .pc = link[1], .fp = link[0]};
+    return link;
+}
+
 /* Describes the frame at the cursor, and moves to its caller. */
 static inline __attribute__((always_inline)) enum step step_frame(struct walker *walker,
                                                                   struct raw_frame *frame)
@@ -95,7 +106,7 @@ static inline __attribute__((always_inline)) enum step step_frame(struct walker 
     __u64 pc = walker->at.pc;
     const __u64 *wrapper;
 
-    if (pc >= CODE_LAYOUT(walker->jvm).interpreter_low && pc < CODE_LAYOUT(walker->jvm).interpreter_high)
+    if (in_interpreter(walker->jvm, pc))
         return step_interpreted(walker, frame);
     if (pc != CODE_LAYOUT(walker->jvm).call_stub_return)
         return step_compiled(walker, frame);

@@ -12,6 +12,7 @@ enum fate {
     FATE_OLD, /* alive, and of no more concern to young collections */
     FATE_DEAD,
     FATE_UNKNOWN,
+    FATE_THINNED,
 };
 
 /* In a map and not on the stack, where the verifier would try to follow each value through the loop. */
@@ -25,10 +26,12 @@ static __always_inline void settle_entry(enum table_index table, __u32 index, st
     struct pass_cursor *cursor = &pass_cursors[table];
     struct entry *slot;
 
-    if (fate == FATE_DEAD || fate == FATE_UNKNOWN) {
+    if (fate >= FATE_DEAD) {
         if (fate == FATE_UNKNOWN)
             count_loss(KERNEL_LOSS_NOT_FOLLOWED);
-        release_stack_id(entry, fate == FATE_DEAD);
+        release_stack_id(entry, fate == FATE_DEAD      ? DEPARTED_DEAD
+                                : fate == FATE_UNKNOWN ? DEPARTED_UNKNOWN
+                                                       : DEPARTED_THINNED);
     } else if (table == TABLE_OLD || fate != FATE_OLD || !table_append(TABLE_OLD, entry)) {
         __u32 kept = cursor->kept++;
 

@@ -54,13 +54,23 @@ __noinline __u32 hold_stack_id(__u64 hash)
     return STACK_ID_NONE;
 }
 
+enum departure {
+    DEPARTED_DEAD,
+    DEPARTED_UNKNOWN,
+    DEPARTED_THINNED, /* the entries that stay stand for it */
+};
+
 /* The entry leaves the table, or never got into it. */
-static __always_inline void release_stack_id(const struct entry *entry, bool proved_dead)
+static __always_inline void release_stack_id(const struct entry *entry, enum departure departure)
 {
     struct stack_slot *slot = stack_slot(entry->stack_id);
 
     if (!slot)
         return;
-    __sync_fetch_and_add(proved_dead ? &slot->freed : &slot->unknown, 1);
+    if (departure == DEPARTED_THINNED)
+        count_loss(KERNEL_LOSS_THINNED);
+    else
+        __sync_fetch_and_add(departure == DEPARTED_DEAD ? &slot->freed : &slot->unknown,
+                             entry_objects(entry));
     __sync_fetch_and_add(&slot->holders, -1);
 }

@@ -31,6 +31,11 @@ static __always_inline __u32 table_length(enum table_index table)
     return (__u32)state.tables[table].fill;
 }
 
+static __always_inline __u32 tracked_entries(void)
+{
+    return table_length(TABLE_YOUNG) + table_length(TABLE_OLD);
+}
+
 static __always_inline struct entry *table_entry(enum table_index table, __u32 index)
 {
     __u32 key = table * CHUNKS_PER_TABLE + (index >> CHUNK_SHIFT), only = 0;

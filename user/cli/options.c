@@ -17,6 +17,7 @@ enum {
     KEY_EVENTS,
     KEY_CLASS,
     KEY_FAIL_ON_LEAK,
+    KEY_FRAMES,
 };
 
 static const struct argp_option OPTIONS[] = {
@@ -28,9 +29,11 @@ static const struct argp_option OPTIONS[] = {
      "Follow at most N objects at once (default: " G_STRINGIFY(MAX_OBJECTS_DEFAULT) ")", 0},
     {NULL, 0, NULL, 0, "What to report:", 2},
     {"class", KEY_CLASS, "GLOB", 0,
-     "Show only sites and events of these classes, such as 'com.acme.*Conn'; dots or slashes, * and ?; "
-     "repeatable",
+     "Only these classes, such as 'com.acme.*Conn'; dots or slashes, * and ?; repeatable. Exact on a JVM "
+     "with "
+     "-XX:+DTraceAllocProbes",
      0},
+    {"frames", KEY_FRAMES, "java|full", 0, "With full, stacks also hold hidden, stub and native frames", 0},
     {"top", KEY_TOP, "N", 0,
      "Sites in the text report (default: " G_STRINGIFY(TOP_DEFAULT) "); JSON holds every site", 0},
     {"objects", KEY_OBJECTS, NULL, 0, "List each surviving object's id and address in the JSON report", 0},
@@ -139,6 +142,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case KEY_CLASS:
         g_ptr_array_add(options->class_globs, not_empty("--class", value));
+        return 0;
+    case KEY_FRAMES:
+        options->full_frames = g_ascii_strcasecmp(value, "full") == 0;
+        if (!options->full_frames && g_ascii_strcasecmp(value, "java") != 0)
+            refuse("--frames takes java or full, not '%s'", value);
         return 0;
     case KEY_FAIL_ON_LEAK:
         options->fail_on_leak = true;

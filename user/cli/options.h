@@ -11,7 +11,7 @@ struct options {
     double duration_s, interval_s; /* 0 if not given */
     guint top;
     uint32_t max_objects;
-    bool list_objects, fail_on_leak;
+    bool list_objects, full_frames, fail_on_leak;
     const char *events_path;
     GPtrArray *report_paths; /* each with a known ending */
     GPtrArray *class_globs;  /* ends with NULL */

@@ -44,6 +44,8 @@ static bool start(struct run *run, GError **error)
 
     struct tracer_options tracer_options = {
         .max_objects = options->max_objects,
+        .chosen_classes = options->class_globs->pdata[0] ? run->filter : NULL,
+        .full_frames = options->full_frames,
         .on_birth = run->events ? event_log_add : NULL,
         .context = run->events,
     };

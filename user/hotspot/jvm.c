@@ -5,7 +5,6 @@
 #include "hotspot/layout.h"
 
 enum {
-    OLDEST_RELEASE = 8,
     FIRST_MODERN_RELEASE = 11,
     NEWEST_RELEASE = 25,
     START_UP_POLL_MS = 20,

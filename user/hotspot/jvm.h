@@ -4,10 +4,15 @@
 #include "bpf/contract.h"
 #include "hotspot/vmstructs.h"
 
+enum {
+    OLDEST_RELEASE = 8
+};
+
 /* What it takes to name a class, a field, a method and a line. Members are byte offsets unless named
  * otherwise. */
 struct metadata_layout {
-    uint32_t klass_super, klass_mirror, klass_pool, klass_fields, klass_field_count;
+    uint32_t blob_name, const_method_signature_index;
+    uint32_t klass_mirror, klass_pool, klass_fields, klass_field_count;
     uint32_t source_file_index; /* in the class, or in its constant pool */
     uint32_t method_access_flags, const_method_size_words, const_method_flags;
     uint32_t hidden_flags, hidden_bit; /* in the method, or in its constant part; no bit where names tell */
@@ -37,6 +42,7 @@ struct jvm {
     struct code_layout code;
     struct object_layout objects;
     struct thread_layout threads;
+    struct continuation_layout continuations;
     struct metadata_layout metadata;
     struct nmethod_layout nmethod;
 };

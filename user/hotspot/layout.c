@@ -1,6 +1,6 @@
 #include "hotspot/layout.h"
 
-#include "hotspot/classes.h"
+#include "hotspot/thread_layout.h"
 
 /* What only the release number tells. */
 enum {
@@ -116,6 +116,8 @@ static void read_method_layout(struct jvm *jvm)
     code->const_method_pool = vm_offset(vm, "ConstMethod::_constants");
     code->const_method_code_size = vm_offset(vm, "ConstMethod::_code_size");
     code->const_method_name_index = vm_offset(vm, "ConstMethod::_name_index");
+    metadata->const_method_signature_index = vm_offset(vm, "ConstMethod::_signature_index");
+    metadata->blob_name = vm_offset(vm, "CodeBlob::_name");
     metadata->method_access_flags = vm_offset(vm, "Method::_access_flags");
     metadata->const_method_size_words = vm_offset(vm, "ConstMethod::_constMethod_size");
     metadata->const_method_flags = vm_offset(vm, "ConstMethod::_flags|ConstMethod::_flags._flags");
@@ -145,7 +147,7 @@ static void read_class_layout(struct jvm *jvm)
     code->symbol_random_hash = vm_has(vm, "Symbol::_identity_hash")
                                    ? vm_offset(vm, "Symbol::_identity_hash")
                                    : vm_offset(vm, "Symbol::_hash_and_refcount") + sizeof(uint16_t);
-    metadata->klass_super = vm_offset(vm, "Klass::_super");
+    code->klass_super = vm_offset(vm, "Klass::_super");
     metadata->klass_mirror = vm_offset(vm, "Klass::_java_mirror");
     metadata->mirror_is_handle = vm_is_handle(vm, "Klass::_java_mirror");
     metadata->klass_pool = vm_offset(vm, "InstanceKlass::_constants");
@@ -202,16 +204,17 @@ static void read_object_layout(struct jvm *jvm)
               "the encoding of references");
 }
 
-static void read_thread_layout(struct jvm *jvm)
+void layout_read_finalizer_flag(struct jvm *jvm)
 {
-    struct thread_layout *threads = &jvm->threads;
-    uint64_t string = class_find_core(jvm, "java/lang/String");
+    struct vmstructs *vm = jvm->vm;
+    bool is_access_flag = vm_has(vm, "JVM_ACC_HAS_FINALIZER");
 
-    threads->java_object = vm_offset(jvm->vm, "JavaThread::_threadObj");
-    threads->java_object_is_handle = vm_is_handle(jvm->vm, "JavaThread::_threadObj");
-    threads->name = class_require_field(jvm, class_find_core(jvm, "java/lang/Thread"), "name");
-    threads->string_value = class_require_field(jvm, string, "value");
-    threads->string_coder = class_field(jvm, string, "coder");
+    if (!is_access_flag)
+        vmstructs_add_compiler_tables(vm);
+    jvm->code.klass_finalizer_flags =
+        vm_offset(vm, is_access_flag ? "Klass::_access_flags" : "Klass::_misc_flags._flags");
+    jvm->code.klass_has_finalizer_bit =
+        vm_constant(vm, "JVM_ACC_HAS_FINALIZER|KlassFlags::_misc_has_finalizer");
 }
 
 bool layout_read(struct jvm *jvm, GError **error)
@@ -224,6 +227,6 @@ bool layout_read(struct jvm *jvm, GError **error)
     read_class_layout(jvm);
     read_object_layout(jvm);
     if (vm_check(jvm->vm, NULL))
-        read_thread_layout(jvm);
+        thread_layout_read(jvm);
     return vm_check(jvm->vm, error);
 }

@@ -70,7 +70,7 @@ static char *source_file_of(const struct jvm *jvm, uint64_t pool, uint64_t klass
                      jvm_uint(jvm, klass + layout->source_file_index, 2));
 }
 
-struct method_frame method_frame(const struct jvm *jvm, struct names *names, struct position position)
+const struct frame *method_frame(const struct jvm *jvm, struct names *names, struct position position)
 {
     uint64_t body = jvm_word(jvm, position.method + jvm->code.method_const);
     uint64_t pool = jvm_word(jvm, body + jvm->code.const_method_pool);
@@ -81,9 +81,23 @@ struct method_frame method_frame(const struct jvm *jvm, struct names *names, str
     int line = method_is_native(jvm, position.method) ? LINE_NATIVE_METHOD : line_of(jvm, body, position.bci);
 
     if (!holder || !name)
-        return (struct method_frame){0};
-    return (struct method_frame){
-        .frame = names_frame(names, (struct frame){holder, name, file, line, FRAME_JAVA}),
-        .hidden = is_hidden(jvm, position.method, body, holder),
-    };
+        return NULL;
+    return names_frame(
+        names, (struct frame){holder, name, file, line,
+                              is_hidden(jvm, position.method, body, holder) ? FRAME_HIDDEN : FRAME_JAVA});
+}
+
+char *method_signature(const struct jvm *jvm, uint64_t method)
+{
+    uint64_t body = jvm_word(jvm, method + jvm->code.method_const);
+
+    return pool_text(jvm, jvm_word(jvm, body + jvm->code.const_method_pool),
+                     jvm_uint(jvm, body + jvm->metadata.const_method_signature_index, 2));
+}
+
+bool method_is_still_there(const struct jvm *jvm, const struct raw_frame *raw)
+{
+    uint64_t code = jvm_word(jvm, raw->place + jvm->code.method_const) + jvm->code.const_method_bytes;
+
+    return describe_bytecode(jvm, raw->place, code + raw->facts.detail) == raw->facts.bits;
 }

@@ -9,12 +9,13 @@ struct position {
     int bci;
 };
 
-struct method_frame {
-    const struct frame *frame;
-    bool hidden; /* Throwable leaves it out */
-};
-
 bool method_is_native(const struct jvm *jvm, uint64_t method);
 
-/* The frame is NULL if the method is unreadable. */
-struct method_frame method_frame(const struct jvm *jvm, struct names *names, struct position position);
+/* NULL if the method is unreadable. */
+const struct frame *method_frame(const struct jvm *jvm, struct names *names, struct position position);
+
+/* Such as "(I)V", to be freed; NULL if it is unreadable. */
+char *method_signature(const struct jvm *jvm, uint64_t method);
+
+/* Whether the method of an interpreted frame is the one that the walk saw. */
+bool method_is_still_there(const struct jvm *jvm, const struct raw_frame *raw);

@@ -1,16 +1,19 @@
 #include "hotspot/symboliser.h"
 
 #include "hotspot/nmethods.h"
+#include "target/native_names.h"
 
-/* At this size the cache starts again, which also drops what freed code left in it. */
 enum {
-    CACHE_LIMIT = 1 << 16
+    CACHE_LIMIT = 1 << 16, /* then it starts again, which also drops what freed code left in it */
+    STUB_NAME_BYTES = 128,
 };
 
 /* The visible frames of one raw frame. Its fingerprint is part of the key, so reused addresses do not match.
  */
 struct expansion {
     struct raw_frame raw;
+    bool is_guess;
+    bool enters_virtual_thread; /* the frames beyond are its carrier's */
     size_t count;
     const struct frame *frames[];
 };
@@ -18,7 +21,8 @@ struct expansion {
 struct symboliser {
     const struct jvm *jvm;
     struct names *names;
-    GHashTable *cache; /* of struct expansion */
+    struct native_names *natives; /* NULL if only Java's own frames are wanted */
+    GHashTable *cache;            /* of struct expansion */
     uint64_t unknown_frames;
 };
 
@@ -36,12 +40,13 @@ static gboolean raw_frames_equal(gconstpointer left, gconstpointer right)
     return a->place == b->place && a->facts.bits == b->facts.bits;
 }
 
-struct symboliser *symboliser_new(const struct jvm *jvm, struct names *names)
+struct symboliser *symboliser_new(const struct jvm *jvm, struct names *names, bool full_frames)
 {
     struct symboliser *symboliser = g_new0(struct symboliser, 1);
 
     symboliser->jvm = jvm;
     symboliser->names = names;
+    symboliser->natives = full_frames ? native_names_new(jvm->process, names) : NULL;
     symboliser->cache = g_hash_table_new_full(hash_raw_frame, raw_frames_equal, g_free, NULL);
     return symboliser;
 }
@@ -51,6 +56,7 @@ void symboliser_free(struct symboliser *symboliser)
     if (!symboliser)
         return;
     g_hash_table_unref(symboliser->cache);
+    native_names_free(symboliser->natives);
     g_free(symboliser);
 }
 
@@ -62,73 +68,127 @@ uint64_t symboliser_unknown_frames(const struct symboliser *symboliser)
 /* Asked after the names were read, so that a change in the meantime shows too. */
 static bool is_still_there(const struct jvm *jvm, const struct raw_stack *stack, const struct raw_frame *raw)
 {
-    if (raw->facts.kind == RAW_INTERPRETED) {
-        uint64_t code = jvm_word(jvm, raw->place + jvm->code.method_const) + jvm->code.const_method_bytes;
-
-        return describe_bytecode(jvm, raw->place, code + raw->facts.detail) == raw->facts.bits;
-    }
+    if (raw->facts.kind == RAW_INTERPRETED)
+        return method_is_still_there(jvm, raw);
     /* Retired code lingers after the classes inlined in it are gone. */
     return describe_pc(jvm, raw->place) == raw->facts.bits &&
            (!stack->generation || *stack->generation == stack->walked_in ||
             nmethod_is_in_use(jvm, find_blob(jvm, raw->place)));
 }
 
-static struct expansion *expand(struct symboliser *symboliser, const struct raw_stack *stack,
-                                const struct raw_frame *raw, bool nearest)
+static struct expansion *new_expansion(const struct raw_frame *raw, size_t room)
+{
+    struct expansion *expansion = g_malloc0(sizeof(*expansion) + room * sizeof(void *));
+
+    expansion->raw = *raw;
+    return expansion;
+}
+
+static const struct frame *stub_frame(struct symboliser *symboliser, uint64_t pc)
+{
+    const struct jvm *jvm = symboliser->jvm;
+    char name[STUB_NAME_BYTES];
+    g_autofree char *valid = NULL;
+
+    if (!process_read_string(jvm->process, jvm_word(jvm, find_blob(jvm, pc) + jvm->metadata.blob_name), name,
+                             sizeof(name)))
+        return NULL;
+    valid = g_utf8_make_valid(name, -1);
+    return names_frame(symboliser->names, (struct frame){"<stub>", valid, NULL, LINE_UNKNOWN, FRAME_STUB});
+}
+
+static struct expansion *expand_foreign(struct symboliser *symboliser, const struct raw_frame *raw)
+{
+    struct expansion *expansion = new_expansion(raw, 1);
+
+    /* A return address may lie just past the end of its function. */
+    if (symboliser->natives)
+        expansion->frames[0] = raw->facts.kind == RAW_STUB
+                                   ? stub_frame(symboliser, raw->place)
+                                   : native_names_frame(symboliser->natives, raw->place - 1);
+    expansion->count = expansion->frames[0] != NULL;
+    return expansion;
+}
+
+static struct expansion *expand_java(struct symboliser *symboliser, const struct raw_stack *stack,
+                                     const struct raw_frame *raw, bool may_guess)
 {
     const struct jvm *jvm = symboliser->jvm;
     struct position positions[INLINE_DEPTH_LIMIT] = {{raw->place, raw->facts.detail}};
-    size_t count = raw->facts.kind == RAW_INTERPRETED
-                       ? 1
-                       : nmethod_positions(jvm, find_blob(jvm, raw->place), raw->place, nearest, positions);
-    g_autofree struct expansion *expansion = g_malloc0(sizeof(*expansion) + count * sizeof(void *));
+    uint64_t nmethod = raw->facts.kind == RAW_COMPILED ? find_blob(jvm, raw->place) : 0;
+    size_t exact =
+        raw->facts.kind == RAW_COMPILED ? nmethod_positions(jvm, nmethod, raw->place, false, positions) : 1;
+    size_t count = exact || !may_guess ? exact : nmethod_positions(jvm, nmethod, raw->place, true, positions);
+    g_autofree struct expansion *expansion = new_expansion(raw, count);
 
-    expansion->raw = *raw;
+    expansion->is_guess = !exact;
     for (size_t i = 0; i < count; i++) {
-        struct method_frame found = method_frame(jvm, symboliser->names, positions[i]);
+        const struct frame *frame = method_frame(jvm, symboliser->names, positions[i]);
 
-        if (!found.frame)
+        if (!frame)
             return NULL;
-        if (!found.hidden)
-            expansion->frames[expansion->count++] = found.frame;
+        if (g_str_equal(frame->method, "enterSpecial") &&
+            g_str_equal(frame->class_name, "jdk.internal.vm.Continuation"))
+            expansion->enters_virtual_thread = true;
+        else if (frame->kind == FRAME_JAVA || symboliser->natives)
+            expansion->frames[expansion->count++] = frame;
     }
     return count && is_still_there(jvm, stack, raw) ? g_steal_pointer(&expansion) : NULL;
 }
 
-static void append_frames(struct symboliser *symboliser, const struct raw_stack *stack, size_t index,
-                          GArray *frames)
+static bool is_java(const struct raw_frame *raw)
 {
-    const struct raw_frame *raw = &stack->frames[index];
-    bool nearest = index == 0 && stack->top_is_approximate;
-    const struct expansion *expansion = nearest ? NULL : g_hash_table_lookup(symboliser->cache, raw);
-    g_autofree struct expansion *fresh = expansion ? NULL : expand(symboliser, stack, raw, nearest);
-    const struct frame *unknown = names_unknown_frame(symboliser->names);
-
-    expansion = expansion ?: fresh;
-    if (!expansion) {
-        g_array_append_val(frames, unknown);
-        symboliser->unknown_frames += stack->generation != NULL;
-        return;
-    }
-    g_array_append_vals(frames, expansion->frames, expansion->count);
-    if (fresh && !nearest)
-        g_hash_table_add(symboliser->cache, g_steal_pointer(&fresh));
+    return raw->facts.kind == RAW_INTERPRETED || raw->facts.kind == RAW_COMPILED;
 }
 
-struct stack symbolise(struct symboliser *symboliser, const struct raw_stack *raw)
+/* NULL if the code is gone. */
+static const struct expansion *expand(struct symboliser *symboliser, const struct raw_stack *stack,
+                                      const struct raw_frame *raw, bool may_guess)
+{
+    struct expansion *expansion = g_hash_table_lookup(symboliser->cache, raw);
+
+    if (!expansion) {
+        expansion =
+            is_java(raw) ? expand_java(symboliser, stack, raw, may_guess) : expand_foreign(symboliser, raw);
+        if (expansion)
+            g_hash_table_add(symboliser->cache, expansion);
+    }
+    return expansion && (may_guess || !expansion->is_guess) ? expansion : NULL;
+}
+
+struct stack symbolise(struct symboliser *symboliser, const struct raw_stack *raw, bool *top_is_guess)
 {
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(const struct frame *));
-    struct stack stack = {.end = raw->end == WALK_COMPLETE ? STACK_COMPLETE : STACK_BROKEN};
+    const struct frame *unknown = names_unknown_frame(symboliser->names);
+    enum walk_end end = raw->end;
+    bool may_guess = raw->top_is_approximate;
+    guint depth;
 
     if (g_hash_table_size(symboliser->cache) > CACHE_LIMIT)
         g_hash_table_remove_all(symboliser->cache);
     for (size_t i = 0; i < raw->depth && frames->len <= STACK_DEPTH_LIMIT; i++) {
-        if (raw->frames[i].facts.kind != RAW_STUB)
-            append_frames(symboliser, raw, i, frames);
+        const struct expansion *expansion = expand(symboliser, raw, &raw->frames[i], may_guess);
+
+        may_guess &= !is_java(&raw->frames[i]);
+        if (!expansion) {
+            g_array_append_val(frames, unknown);
+            symboliser->unknown_frames += raw->generation != NULL;
+            continue;
+        }
+        g_array_append_vals(frames, expansion->frames, expansion->count);
+        if (top_is_guess && expansion->is_guess)
+            *top_is_guess = true;
+        if (expansion->enters_virtual_thread) {
+            end = WALK_COMPLETE;
+            break;
+        }
     }
-    if (frames->len > STACK_DEPTH_LIMIT || raw->end == WALK_UNFINISHED)
-        stack.end = STACK_TOO_DEEP;
-    stack.depth = MIN(frames->len, STACK_DEPTH_LIMIT);
-    stack.frames = (const struct frame **)g_array_free(frames, FALSE);
-    return stack;
+    depth = frames->len;
+    return (struct stack){
+        .frames = (const struct frame **)g_array_free(frames, FALSE),
+        .depth = MIN(depth, STACK_DEPTH_LIMIT),
+        .end = depth > STACK_DEPTH_LIMIT || end == WALK_UNFINISHED ? STACK_TOO_DEEP
+               : end == WALK_COMPLETE                              ? STACK_COMPLETE
+                                                                   : STACK_BROKEN,
+    };
 }

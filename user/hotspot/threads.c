@@ -17,11 +17,9 @@ static GArray *list_threads(struct jvm *jvm)
     GArray *threads = g_array_new(FALSE, TRUE, sizeof(uint64_t));
     uint64_t thread, list, length;
 
-    if (vm_has(vm, "Threads::_thread_list")) {
-        uint32_t next = vm_offset(vm, "JavaThread::_next");
-
-        thread = vm_static(vm, "Threads::_thread_list", WORD);
-        for (; thread && threads->len < THREAD_LIST_LIMIT; thread = jvm_word(jvm, thread + next))
+    if (jvm->threads.list) {
+        thread = jvm_word(jvm, jvm->threads.list);
+        for (; thread && threads->len < THREAD_LIST_LIMIT; thread = jvm_word(jvm, thread + jvm->threads.next))
             g_array_append_val(threads, thread);
         return threads;
     }
@@ -111,12 +109,9 @@ static bool take_running(struct walker *walker, pid_t tid, struct thread_stack *
     walker->at = (struct frame_cursor){
         .sp = registers[REGISTER_SP], .pc = registers[REGISTER_PC], .fp = registers[REGISTER_FP]};
     /* Java calls such helpers as System.nanoTime without leaving an anchor. */
-    for (int i = 0; i < NATIVE_FRAME_LIMIT && !find_blob(walker->jvm, walker->at.pc); i++) {
-        const __u64 *link = stack_words(walker, walker->at.fp, 2);
-
-        if (!link)
+    for (int i = 0; i < NATIVE_FRAME_LIMIT && !in_code_cache(walker->jvm, walker->at.pc); i++) {
+        if (!step_native(walker))
             return false;
-        walker->at = (struct frame_cursor){.sp = walker->at.fp + 2ULL * WORD, .pc = link[1], .fp = link[0]};
     }
     stack->raw.top_is_approximate = true;
     walk(walker, STEP_NO_FRAME, stack);
@@ -136,7 +131,7 @@ void thread_stack_take(struct jvm *jvm, uint64_t thread, struct thread_stack *st
     struct walker walker = {.jvm = jvm, .copy = &stack->sample};
     bool taken = false;
 
-    stack->base = jvm_word(jvm, thread + vm_offset(vm, "JavaThread::_stack_base"));
+    stack->base = jvm_word(jvm, thread + jvm->threads.stack_base);
     for (int i = 0; i < STACK_ATTEMPTS && (!taken || stack->raw.end == WALK_BROKEN); i++) {
         stack->raw = (struct raw_stack){.frames = stack->frames};
         stack->is_running = !jvm_word(jvm, anchor + offsetof(struct frame_cursor, sp));

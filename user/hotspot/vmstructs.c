@@ -41,9 +41,9 @@ static void add_fact(struct vmstructs *vm, char *name, struct fact fact)
     g_hash_table_replace(vm->facts, name, g_memdup2(&fact, sizeof(fact)));
 }
 
-static void read_fields(struct vmstructs *vm)
+static void read_fields(struct vmstructs *vm, uint64_t row)
 {
-    uint64_t row = exported(vm, "Struct", "s"), stride = exported(vm, "Struct", "EntryArrayStride");
+    uint64_t stride = exported(vm, "Struct", "EntryArrayStride");
     uint64_t type_at = exported(vm, "Struct", "EntryTypeNameOffset");
     uint64_t field_at = exported(vm, "Struct", "EntryFieldNameOffset");
     uint64_t declared_at = exported(vm, "Struct", "EntryTypeStringOffset");
@@ -64,10 +64,10 @@ static void read_fields(struct vmstructs *vm)
     }
 }
 
-static void read_values(struct vmstructs *vm, const char *table, const char *name_column,
+static void read_values(struct vmstructs *vm, uint64_t row, const char *table, const char *name_column,
                         const char *value_column)
 {
-    uint64_t row = exported(vm, table, "s"), stride = exported(vm, table, "EntryArrayStride");
+    uint64_t stride = exported(vm, table, "EntryArrayStride");
     uint64_t name_at = exported(vm, table, name_column), value_at = exported(vm, table, value_column);
     char name[NAME_BYTES];
 
@@ -101,18 +101,25 @@ struct vmstructs *vmstructs_read(const struct process *process, const struct lib
     vm->process = process;
     vm->libjvm = libjvm;
     vm->facts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    read_fields(vm);
+    read_fields(vm, exported(vm, "Struct", "s"));
     if (!g_hash_table_size(vm->facts)) {
         fail(error, "its libjvm.so does not describe itself as HotSpot's does (no VMStructs). "
                     "Run the program on a HotSpot server JVM, such as any OpenJDK build.");
         vmstructs_free(vm);
         return NULL;
     }
-    read_values(vm, "Type", "EntryTypeNameOffset", "EntrySizeOffset");
-    read_values(vm, "IntConstant", "EntryNameOffset", "EntryValueOffset");
-    read_values(vm, "LongConstant", "EntryNameOffset", "EntryValueOffset");
+    read_values(vm, exported(vm, "Type", "s"), "Type", "EntryTypeNameOffset", "EntrySizeOffset");
+    read_values(vm, exported(vm, "IntConstant", "s"), "IntConstant", "EntryNameOffset", "EntryValueOffset");
+    read_values(vm, exported(vm, "LongConstant", "s"), "LongConstant", "EntryNameOffset", "EntryValueOffset");
     read_flags(vm);
     return vm;
+}
+
+void vmstructs_add_compiler_tables(struct vmstructs *vm)
+{
+    read_fields(vm, library_address(vm->libjvm, "_ZN14JVMCIVMStructs21localHotSpotVMStructsE"));
+    read_values(vm, library_address(vm->libjvm, "_ZN14JVMCIVMStructs26localHotSpotVMIntConstantsE"),
+                "IntConstant", "EntryNameOffset", "EntryValueOffset");
 }
 
 void vmstructs_free(struct vmstructs *vm)
@@ -162,6 +169,11 @@ uint64_t vm_static_address(struct vmstructs *vm, const char *names)
 
     vm_expect(vm, fact, names);
     return fact ? fact->value : 0;
+}
+
+uint32_t vm_constant(struct vmstructs *vm, const char *names)
+{
+    return vm_static_address(vm, names);
 }
 
 uint64_t vm_static(struct vmstructs *vm, const char *names, size_t size)

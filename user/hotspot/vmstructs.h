@@ -11,11 +11,15 @@ struct vmstructs;
 struct vmstructs *vmstructs_read(const struct process *process, const struct library *libjvm, GError **error);
 void vmstructs_free(struct vmstructs *vm);
 
+/* Adds what the JVM tells its compiler interface alone. A stripped libjvm hides these tables. */
+void vmstructs_add_compiler_tables(struct vmstructs *vm);
+
 /* "-Name" asks for a flag. */
 bool vm_has(const struct vmstructs *vm, const char *names);
 
-/* The offset of "Type::field", the size of "Type", or the value of a constant. */
+/* The offset of "Type::field", the size of "Type", or the value of a small constant. */
 uint32_t vm_offset(struct vmstructs *vm, const char *names);
+uint32_t vm_constant(struct vmstructs *vm, const char *names);
 
 /* The value of a static field of `size` bytes. */
 uint64_t vm_static(struct vmstructs *vm, const char *names, size_t size);

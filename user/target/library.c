@@ -5,7 +5,6 @@
 #include <sys/user.h>
 #include <unistd.h>
 
-#include "target/mappings.h"
 #include "target/symbol_table.h"
 
 #define MAX_FILE_BYTES (INT64_C(2) << 30) /* a libjvm with its debug information nears 1 GB */
@@ -21,6 +20,7 @@ struct library {
     GArray *code_segments; /* Elf64_Phdr */
     struct symbol_table *dynsym, *symtab;
     GStringChunk *function_names;
+    bool has_usdt;
 };
 
 bool library_is_mapped(const struct process *process, const char *file_name)
@@ -70,12 +70,24 @@ static bool read_code_segments(struct library *library, Elf *elf)
     return true;
 }
 
-static bool read_symbol_tables(struct library *library, Elf *elf)
+static bool holds_usdt_notes(const Elf64_Shdr *header, int fd)
+{
+    static const char owner[] = "stapsdt";
+    char found[sizeof(owner)];
+
+    return header->sh_type == SHT_NOTE &&
+           pread(fd, found, sizeof(found), (off_t)(header->sh_offset + sizeof(Elf64_Nhdr))) ==
+               sizeof(found) &&
+           memcmp(found, owner, sizeof(owner)) == 0;
+}
+
+static bool read_sections(struct library *library, Elf *elf)
 {
     for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
         const Elf64_Shdr *header = elf64_getshdr(section);
         if (!header)
             return false;
+        library->has_usdt |= holds_usdt_notes(header, library->fd);
         if (header->sh_type != SHT_SYMTAB && header->sh_type != SHT_DYNSYM)
             continue;
 
@@ -91,7 +103,7 @@ static bool read_elf(struct library *library, GError **error)
     elf_version(EV_CURRENT);
     /* Not ELF_C_READ_MMAP: the file's owner could truncate it and kill us with SIGBUS. */
     Elf *elf = elf_begin(library->fd, ELF_C_READ, NULL);
-    bool ok = elf && read_code_segments(library, elf) && read_symbol_tables(library, elf);
+    bool ok = elf && read_code_segments(library, elf) && read_sections(library, elf);
     elf_end(elf);
     return ok || fail_as_damaged(library, error);
 }
@@ -114,8 +126,8 @@ static bool find_load_bias(struct library *library, const struct mapping *mappin
                 library->path);
 }
 
-static struct library *open_mapping(const struct process *process, const struct mapping *mapping,
-                                    GError **error)
+struct library *library_open_mapping(const struct process *process, const struct mapping *mapping,
+                                     GError **error)
 {
     int fd = mapping_open(process, mapping, error);
     if (fd < 0)
@@ -143,8 +155,8 @@ struct library *library_open(const struct process *process, const char *file_nam
     struct library *library = NULL;
     for (guint i = 0; i < mappings->len && !library; i++) {
         bool is_last_chance = i + 1 == mappings->len;
-        library =
-            open_mapping(process, &g_array_index(mappings, struct mapping, i), is_last_chance ? error : NULL);
+        library = library_open_mapping(process, &g_array_index(mappings, struct mapping, i),
+                                       is_last_chance ? error : NULL);
     }
     if (mappings->len == 0)
         fail(error, "the process has not loaded %s. Check that it is a running JVM.", file_name);
@@ -178,6 +190,11 @@ const char *library_probe_path(const struct library *library)
 bool library_has_symtab(const struct library *library)
 {
     return library->symtab != NULL;
+}
+
+bool library_has_usdt(const struct library *library)
+{
+    return library->has_usdt;
 }
 
 uint64_t library_address(const struct library *library, const char *symbol)
@@ -227,9 +244,16 @@ size_t library_functions(const struct library *library, const char *prefix, stru
             if (count < capacity) {
                 found[count].symbol = g_string_chunk_insert_const(library->function_names, search.name);
                 found[count].file_offset = offset;
+                found[count].address = library->load_bias + search.symbol.st_value;
+                found[count].bytes = search.symbol.st_size;
             }
             count++;
         }
     }
     return count;
+}
+
+char *library_function_at(const struct library *library, uint64_t address)
+{
+    return symbol_table_function_at(library->symtab ?: library->dynsym, address - library->load_bias);
 }

@@ -34,21 +34,28 @@ static void mapping_clear(void *mapping)
     g_free(((struct mapping *)mapping)->path);
 }
 
-static bool parse_code_mapping(char *line, const char *file_name, struct mapping *mapping)
+/* By name, or else by address. */
+struct query {
+    const char *file_name;
+    uint64_t address;
+};
+
+static bool parse_code_mapping(char *line, struct query query, struct mapping *mapping)
 {
     char *path = strchr(line, '/');
     if (!path)
         return false;
     if (g_str_has_suffix(path, DELETED_SUFFIX))
         path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
-    if (strcmp(strrchr(path, '/') + 1, file_name) != 0)
+    if (query.file_name && strcmp(strrchr(path, '/') + 1, query.file_name) != 0)
         return false;
 
     char permissions[5];
     int path_column = 0;
     sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &mapping->start, &mapping->end,
            permissions, &mapping->file_offset, &path_column);
-    if (line + path_column != path || permissions[2] != 'x')
+    if (line + path_column != path || permissions[2] != 'x' ||
+        (!query.file_name && query.address - mapping->start >= mapping->end - mapping->start))
         return false;
 
     /* The process chose the path, and it ends up on a terminal. */
@@ -59,7 +66,7 @@ static bool parse_code_mapping(char *line, const char *file_name, struct mapping
     return true;
 }
 
-GArray *mappings_find_code(const struct process *process, const char *file_name, GError **error)
+static GArray *find_code(const struct process *process, struct query query, GError **error)
 {
     g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", process_pid(process));
     FILE *maps = fopen(maps_path, "re");
@@ -77,13 +84,23 @@ GArray *mappings_find_code(const struct process *process, const char *file_name,
         if (newline && at_line_start) {
             *newline = '\0';
             struct mapping mapping;
-            if (parse_code_mapping(line, file_name, &mapping))
+            if (parse_code_mapping(line, query, &mapping))
                 g_array_append_val(found, mapping);
         }
         at_line_start = newline != NULL;
     }
     fclose(maps);
     return found;
+}
+
+GArray *mappings_find_code(const struct process *process, const char *file_name, GError **error)
+{
+    return find_code(process, (struct query){.file_name = file_name}, error);
+}
+
+GArray *mappings_find_code_at(const struct process *process, uint64_t address)
+{
+    return find_code(process, (struct query){.address = address}, NULL);
 }
 
 static int reopen_if_regular(int handle, const char *name, GError **error)

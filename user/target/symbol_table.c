@@ -11,6 +11,7 @@ enum {
     MAX_SYMBOLS = 1 << 19,
     MAX_NAMES_BYTES = 64 << 20,
     FINGERPRINT_WORDS = sizeof(uint64_t),
+    SYMBOLS_PER_READ = 2048,
 };
 
 struct symbol_table {
@@ -123,4 +124,23 @@ bool symbol_table_next(const struct symbol_table *table, struct symbol_search *s
         }
     }
     return false;
+}
+
+char *symbol_table_function_at(const struct symbol_table *table, uint64_t link_address)
+{
+    Elf64_Sym symbols[SYMBOLS_PER_READ];
+    struct symbol_search found;
+
+    for (size_t first = 0; first < table->count; first += SYMBOLS_PER_READ) {
+        ssize_t got =
+            pread(table->fd, symbols, sizeof(symbols), table->symbols_offset + first * sizeof(*symbols));
+
+        for (ssize_t i = 0; i < got / (ssize_t)sizeof(*symbols) && first + i < table->count; i++) {
+            if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC &&
+                link_address - symbols[i].st_value < symbols[i].st_size &&
+                read_candidate(table, first + i, &found))
+                return g_strdup(found.name);
+        }
+    }
+    return NULL;
 }

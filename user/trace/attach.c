@@ -1,36 +1,78 @@
 #include "base/clock.h"
 #include "hotspot/gc/collector.h"
+#include "hotspot/layout.h"
 #include "target/kernel.h"
+#include "trace/hooks.h"
 #include "trace/parts.h"
 
 enum {
     RING_BYTES = 1 << 20,
-    RING_BYTES_WITH_BIRTHS = 16 << 20,
+    BUSY_RING_BYTES = 16 << 20, /* with a record for every object */
 };
+
+/* The DTrace probes slow every allocation or call, so they are used only for chosen classes. */
+static void choose_sources(const struct jvm *jvm, const struct tracer_options *options,
+                           struct settings *settings)
+{
+    bool may_use_usdt = options->chosen_classes && library_has_usdt(jvm->libjvm);
+
+    settings->traces_allocations = may_use_usdt && vm_flag(jvm->vm, "DTraceAllocProbes", sizeof(bool));
+    settings->traces_constructors = may_use_usdt && vm_flag(jvm->vm, "DTraceMethodProbes", sizeof(bool));
+    settings->samples = !settings->traces_allocations && hook_exists(jvm, "on_new_buffer");
+    settings->report_births = options->on_birth;
+    settings->ring_bytes =
+        settings->report_births || settings->traces_constructors ? BUSY_RING_BYTES : RING_BYTES;
+}
+
+static struct sampling describe_sampling(const struct jvm *jvm, const struct settings *settings)
+{
+    bool has_buffers = vm_flag(jvm->vm, "UseTLAB", sizeof(bool));
+    bool runs_c1 =
+        vm_flag(jvm->vm, "TieredCompilation", sizeof(bool)) && vm_flag(jvm->vm, "UseCompiler", sizeof(bool));
+
+    return (struct sampling){
+        .state = settings->samples              ? SAMPLING_ON
+                 : settings->traces_allocations ? SAMPLING_REPLACED
+                                                : SAMPLING_UNAVAILABLE,
+        .refills_unseen = has_buffers && runs_c1 && settings->gc.collector != COLLECTOR_G1 &&
+                          jvm->release == OLDEST_RELEASE && vm_flag(jvm->vm, "FastTLABRefill", sizeof(bool)),
+        .has_no_buffers = !has_buffers,
+    };
+}
+
+static void identify(struct tracer *tracer, const struct settings *settings)
+{
+    const struct jvm *jvm = tracer->jvm;
+
+    tracer->sampling = describe_sampling(jvm, settings);
+    ledger_identify(tracer->ledger, (struct jvm_identity){
+                                        .pid = process_pid(jvm->process),
+                                        .java_version = jvm->version,
+                                        .collector = collector_name(settings->gc.collector),
+                                        .heap_max_bytes = vm_flag(jvm->vm, "MaxHeapSize", WORD),
+                                        .traces_allocations = settings->traces_allocations,
+                                        .traces_constructors = settings->traces_constructors,
+                                    });
+}
 
 static bool load_probes(struct tracer *tracer, const struct tracer_options *options, GError **error)
 {
-    const struct jvm *jvm = tracer->jvm;
-    struct settings settings = {
-        .code = jvm->code,
-        .objects = jvm->objects,
-        .threads = jvm->threads,
-        .max_objects = options->max_objects,
-        .ring_bytes = options->on_birth ? RING_BYTES_WITH_BIRTHS : RING_BYTES,
-        .report_births = options->on_birth,
-    };
+    struct jvm *jvm = tracer->jvm;
+    struct settings settings = {.max_objects = options->max_objects, .native_frames = options->full_frames};
 
-    if (!collector_read(tracer->jvm, &settings.gc, error) || !kernel_check(error))
+    if (!collector_read(jvm, &settings.gc, error) || !kernel_check(error))
         return false;
+    layout_read_finalizer_flag(jvm);
+    settings.code = jvm->code;
+    settings.objects = jvm->objects;
+    settings.threads = jvm->threads;
+    settings.continuations = jvm->continuations;
+    settings.finalizer_klass = finalizer_layout_read(jvm).klass;
+    choose_sources(jvm, options, &settings);
+    identify(tracer, &settings);
     tracer->start_s = now_s();
     settings.start_ns = (uint64_t)(tracer->start_s * 1e9);
     tracer->probes = probes_load(jvm, &settings, error);
-    ledger_identify(tracer->ledger,
-                    (struct jvm_identity){
-                        .pid = process_pid(jvm->process),
-                        .java_version = names_string(ledger_names(tracer->ledger), jvm->version),
-                        .collector = collector_name(settings.gc.collector),
-                    });
     return tracer->probes;
 }
 
@@ -41,13 +83,15 @@ static bool build_readers(struct tracer *tracer, const struct tracer_options *op
 
     tracer->heap = heap_new(jvm);
     tracer->threads = thread_names_new(tracer->probes);
+    tracer->constructions = constructions_new(jvm, names);
     tracer->tables = tables_new(tracer->probes, options->max_objects, error);
     if (tracer->tables)
-        tracer->namer = namer_new(jvm, tracer->probes, names, error);
+        tracer->namer = namer_new(jvm, tracer->probes, names, options, error);
     if (tracer->namer)
         tracer->stacks = stacks_new(tracer->probes, tracer->namer, tracer->ledger, error);
     if (tracer->stacks)
-        tracer->records = records_new(tracer->probes, tracer->stacks, tracer->threads, options, error);
+        tracer->records = records_new(tracer->probes, tracer->stacks, tracer->threads, tracer->constructions,
+                                      options, error);
     if (!tracer->records)
         return false;
     tracer->join = queue_join_new(jvm, tracer->heap, tracer->probes, tracer->tables, names);
@@ -82,6 +126,7 @@ void tracer_free(struct tracer *tracer)
     finalizer_watch_free(tracer->watch);
     queue_join_free(tracer->join);
     records_free(tracer->records);
+    constructions_free(tracer->constructions);
     stacks_free(tracer->stacks);
     namer_free(tracer->namer);
     tables_free(tracer->tables);

@@ -23,8 +23,11 @@ void audit_addresses(struct audit *audit, struct heap *heap, const struct probes
         const struct entry *entry = table_view_run(&view, g_random_int() % table_view_length(&view), &run);
         uint64_t klass = stacks_klass(stacks, entry->stack_id);
 
-        /* G1 may overwrite a dead object that it left in place before we learn of its death. */
-        if (entry->address && klass && !(entry->flags & ENTRY_LEFT_IN_PLACE))
+        /* G1 may overwrite a dead object that it left in place before we learn of its death. A new sample may
+         * have no header yet. */
+        if (entry->address && klass &&
+            (entry->flags & ENTRY_FINALIZABLE || entry->id <= probes->state->last_collected_id) &&
+            !(entry->flags & ENTRY_LEFT_IN_PLACE))
             wrong = heap_klass(heap, entry->address) != klass;
     }
     if (wrong && epoch_holds(&epoch))
@@ -35,7 +38,8 @@ void audit_deaths(struct audit *audit, const struct probes *probes, uint64_t unm
 {
     const volatile __u64 *lost = probes->state->lost;
     uint64_t explained = lost[KERNEL_LOSS_TABLE_FULL] + lost[KERNEL_LOSS_TABLE_LATE] +
-                         lost[KERNEL_LOSS_NOT_FOLLOWED] + lost[KERNEL_LOSS_CAPTURE_FAILED];
+                         lost[KERNEL_LOSS_NOT_FOLLOWED] + lost[KERNEL_LOSS_CAPTURE_FAILED] +
+                         lost[KERNEL_LOSS_THINNED];
 
     if (!audit->has_baseline)
         audit->unmatched_at_first = unmatched;

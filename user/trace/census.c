@@ -1,5 +1,7 @@
 #include "trace/census.h"
 
+#include "trace/makers.h"
+
 #define TICKS_PER_S (1e9 / TICK_NS)
 
 static const enum loss loss_of[KERNEL_LOSS_COUNT] = {
@@ -10,29 +12,60 @@ static const enum loss loss_of[KERNEL_LOSS_COUNT] = {
     [KERNEL_LOSS_STACK_TABLE_FULL] = LOSS_STACK_TABLE_FULL,
     [KERNEL_LOSS_STACK_BROKEN] = LOSS_STACK_BROKEN,
     [KERNEL_LOSS_RING_FULL] = LOSS_RING_FULL,
+    [KERNEL_LOSS_THINNED] = LOSS_THINNED,
 };
 
+/* Until they are rounded, the four counts of each tally are in OBJECT_PARTS. */
 struct counting {
     const struct census *census;
     struct snapshot *snapshot;
+    struct makers *makers; /* NULL unless detailed */
     uint32_t now_tick;
+    uint64_t last_examined_id;
 };
+
+static uint64_t entry_bytes(const struct entry *entry)
+{
+    return (uint64_t)entry->weight_words * WORD << entry->thinning;
+}
+
+/* An entry that stands for w objects was kept with probability 1/w (Horvitz and Thompson). */
+static void add_to_estimate(struct estimate *estimate, const struct entry *entry)
+{
+    double objects = (double)entry_objects(entry) / OBJECT_PARTS, bytes = (double)entry_bytes(entry);
+
+    estimate->entries++;
+    estimate->objects += objects;
+    estimate->bytes += bytes;
+    estimate->objects_variance += objects * (objects - 1);
+    estimate->bytes_variance += bytes * (bytes - (double)entry->size_words * WORD);
+}
+
+static void count_live(const struct counting *counting, const struct entry *entry, struct tally *tally)
+{
+    tally->live += entry_objects(entry);
+    tally->live_bytes += entry_bytes(entry);
+    add_to_estimate(&tally->alive, entry);
+    if (entry->id <= counting->last_examined_id && !(entry->flags & ENTRY_LEFT_IN_PLACE))
+        add_to_estimate(&tally->survivors, entry);
+}
 
 static void count_survivor(const struct counting *counting, const struct entry *entry, int site, bool queued)
 {
     struct tally *tally = tally_of(counting->snapshot->tallies, site);
     double age_s = MAX((int32_t)(counting->now_tick - entry->born_tick), 0) / TICKS_PER_S;
-    uint64_t bytes = (uint64_t)entry->size_words * WORD;
 
     tally->oldest_age_s = MAX(tally->oldest_age_s, age_s);
     if (queued) {
-        tally->queued++;
-        tally->queued_bytes += bytes;
+        tally->queued += entry_objects(entry);
+        tally->queued_bytes += entry_bytes(entry);
         tally->oldest_queued_age_s = MAX(tally->oldest_queued_age_s, age_s);
     } else {
-        tally->live++;
-        tally->live_bytes += bytes;
+        count_live(counting, entry, tally);
     }
+    if (counting->makers)
+        makers_add(counting->makers, site, entry->thread_key, (double)entry_objects(entry) / OBJECT_PARTS,
+                   (double)entry_bytes(entry));
     if (counting->snapshot->objects) {
         struct tracked_object object = {
             .id = entry->id, .address = entry->address, .site = site, .queued = queued};
@@ -47,15 +80,29 @@ static void count_entry(void *context, const struct entry *entry)
     const struct census *census = counting->census;
     struct snapshot *snapshot = counting->snapshot;
     int site = stacks_site(census->stacks, entry->stack_id);
-    enum object_state state = listing_state(census->listing, entry->id);
+    enum object_state state =
+        entry->flags & ENTRY_FINALIZABLE ? listing_state(census->listing, entry->id) : OBJECT_LIVE;
 
+    if (site == NO_SITE)
+        return;
     if (entry->id == census->finalizing_id) {
         snapshot->queue.thread.object_site = site;
         count_survivor(counting, entry, site, true);
     } else if (state == OBJECT_FINALIZED) {
-        tally_of(snapshot->tallies, site)->freed++;
+        tally_of(snapshot->tallies, site)->freed += entry_objects(entry);
     } else {
         count_survivor(counting, entry, site, state == OBJECT_QUEUED);
+    }
+}
+
+static void round_counts(GArray *tallies)
+{
+    for (int site = 0; site < (int)tallies->len; site++) {
+        struct tally *tally = tally_of(tallies, site);
+        uint64_t *counts[] = {&tally->live, &tally->queued, &tally->freed, &tally->unknown};
+
+        for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
+            *counts[i] = (*counts[i] + OBJECT_PARTS / 2) / OBJECT_PARTS;
     }
 }
 
@@ -66,41 +113,73 @@ static void keep_only_creations(struct snapshot *snapshot)
         uint64_t followed = tally->live + tally->queued + tally->freed;
 
         snapshot->lost[LOSS_NOT_FOLLOWED] += followed;
-        *tally = (struct tally){.unknown = tally->unknown + followed};
+        *tally = (struct tally){.unknown = tally->unknown + followed, .estimated = tally->estimated};
     }
     if (snapshot->objects)
         g_array_set_size(snapshot->objects, 0);
     snapshot->queue.thread.object_site = NO_SITE;
 }
 
+static void copy_counters(const struct probes *probes, struct snapshot *snapshot)
+{
+    const volatile struct state *state = probes->state;
+
+    for (int i = 0; i < KERNEL_LOSS_COUNT; i++)
+        snapshot->lost[loss_of[i]] = state->lost[i];
+    snapshot->collections = state->collections;
+    snapshot->old_collections = state->old_collections;
+    snapshot->sampling.offered = state->samples.offered;
+    snapshot->sampling.kept = state->samples.kept;
+    snapshot->sampling.covered_bytes = state->samples.covered_bytes;
+    snapshot->sampling.missed_bytes = state->samples.missed_bytes;
+    snapshot->heap.used_bytes = state->used_bytes;
+    snapshot->heap.floor_bytes = state->examination.floor_bytes;
+    if (snapshot->old_collections)
+        snapshot->heap.examined_at_s =
+            (double)(int64_t)(state->examination.began_ns - probes->settings->start_ns) / 1e9;
+}
+
+static bool count_view(struct counting *counting, const struct table_view *view)
+{
+    const struct census *census = counting->census;
+    struct snapshot *snapshot = counting->snapshot;
+
+    snapshot->tallies = stacks_tally_departures(census->stacks);
+    snapshot->objects =
+        census->detail == DETAIL_OBJECTS ? g_array_new(FALSE, FALSE, sizeof(struct tracked_object)) : NULL;
+    table_view_each(view, count_entry, counting);
+    if (!table_view_holds(view)) {
+        g_clear_pointer(&snapshot->tallies, g_array_unref);
+        g_clear_pointer(&snapshot->objects, g_array_unref);
+        return false;
+    }
+    round_counts(snapshot->tallies);
+    if (census->distrusts_table)
+        keep_only_creations(snapshot);
+    else if (counting->makers)
+        snapshot->makers = makers_list(counting->makers, census->threads, census->names);
+    return true;
+}
+
 bool census_take(const struct census *census, struct snapshot *snapshot)
 {
     const volatile struct state *state = census->probes->state;
     __attribute__((cleanup(table_view_clear))) struct table_view view = {0};
-    struct counting counting = {census, snapshot, (uint64_t)(snapshot->time_s * TICKS_PER_S)};
+    struct counting counting = {census, snapshot, .now_tick = (uint64_t)(snapshot->time_s * TICKS_PER_S)};
     uint32_t passes = __atomic_load_n(&state->passes, __ATOMIC_SEQ_CST);
+    bool counted;
 
     if (passes % 2)
         return false;
     table_view_take(census->tables, &view);
     stacks_copy_departures(census->stacks);
-    for (int i = 0; i < KERNEL_LOSS_COUNT; i++)
-        snapshot->lost[loss_of[i]] = state->lost[i];
-    snapshot->collections = state->collections;
-    snapshot->old_collections = state->old_collections;
+    copy_counters(census->probes, snapshot);
+    counting.last_examined_id = state->examination.last_id;
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     if (state->passes != passes)
         return false;
-    snapshot->tallies = g_array_new(FALSE, TRUE, sizeof(struct tally));
-    snapshot->objects =
-        census->list_objects ? g_array_new(FALSE, FALSE, sizeof(struct tracked_object)) : NULL;
-    stacks_tally_departures(census->stacks, snapshot->tallies);
-    table_view_each(&view, count_entry, &counting);
-    if (census->distrusts_table)
-        keep_only_creations(snapshot);
-    if (table_view_holds(&view))
-        return true;
-    g_clear_pointer(&snapshot->tallies, g_array_unref);
-    g_clear_pointer(&snapshot->objects, g_array_unref);
-    return false;
+    counting.makers = census->detail == DETAIL_COUNTS ? NULL : makers_new();
+    counted = count_view(&counting, &view);
+    makers_free(counting.makers);
+    return counted;
 }

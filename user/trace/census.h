@@ -4,6 +4,13 @@
 #include "trace/listing.h"
 #include "trace/stacks.h"
 #include "trace/table.h"
+#include "trace/thread_names.h"
+
+enum detail {
+    DETAIL_COUNTS,
+    DETAIL_REPORT,  /* and who made them */
+    DETAIL_OBJECTS, /* and each object */
+};
 
 struct census {
     const struct probes *probes;
@@ -11,10 +18,12 @@ struct census {
     struct stacks *stacks;
     struct listing *listing;
     uint64_t finalizing_id;
-    bool list_objects;
+    const struct thread_names *threads;
+    struct names *names;
+    enum detail detail;
     bool distrusts_table; /* then every object counts as unknown */
 };
 
-/* Fills in the counts, tallies and objects of a snapshot that has its time, and the site of the object in
- * finalize(). False if a collection was in the way. */
+/* Fills in the counts, tallies, makers and objects of a snapshot that has its time, and the site of the
+ * object in finalize(). False if a collection was in the way. */
 bool census_take(const struct census *census, struct snapshot *snapshot);

@@ -40,7 +40,7 @@ struct finalizer_watch *finalizer_watch_new(struct jvm *jvm, struct heap *heap, 
                                       heap,
                                       probes,
                                       tables,
-                                      symboliser_new(jvm, names),
+                                      symboliser_new(jvm, names, false),
                                       names,
                                       finalizer_layout_read(jvm),
                                       .seen.object_site = NO_SITE};
@@ -176,7 +176,7 @@ bool finalizer_watch_look(struct finalizer_watch *watch)
         return false;
     watch->thread = thread;
     g_free(watch->seen.stack.frames);
-    watch->seen.stack = symbolise(watch->symboliser, &watch->stack.raw);
+    watch->seen.stack = symbolise(watch->symboliser, &watch->stack.raw, NULL);
     if (is_same)
         watch->seen.object_seen_s = now_s() - watch->object_since_s;
     else

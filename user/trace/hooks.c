@@ -1,8 +1,28 @@
 #include "trace/hooks.h"
 
+enum {
+    WRAPPER_BYTES_LIMIT = 256,
+    JUMP_OPCODE = 0xe9,
+};
+
 static bool on_g1(const struct settings *settings)
 {
     return settings->gc.collector == COLLECTOR_G1;
+}
+
+static bool on_sampling(const struct settings *settings)
+{
+    return settings->samples;
+}
+
+static bool on_allocations(const struct settings *settings)
+{
+    return settings->traces_allocations;
+}
+
+static bool on_constructors(const struct settings *settings)
+{
+    return settings->traces_constructors;
 }
 
 const struct hook hooks[] = {
@@ -25,5 +45,70 @@ const struct hook hooks[] = {
      on_g1},
 
     {"on_finalizable", {"_ZN13InstanceKlass18register_finalizerE"}, NULL},
+    /* Early builds of JDK 8 pass no object, and so have other signatures. */
+    {"on_new_buffer",
+     {"_ZN11AllocTracer27send_allocation_in_new_tlabE",
+      "_ZN11AllocTracer33send_allocation_in_new_tlab_eventE11KlassHandleP8HeapWord"},
+     on_sampling},
+    {"on_outside_buffer",
+     {"_ZN11AllocTracer28send_allocation_outside_tlabE",
+      "_ZN11AllocTracer34send_allocation_outside_tlab_eventE11KlassHandleP8HeapWord"},
+     on_sampling},
+    {"on_method_entry", {"_ZN13SharedRuntime19dtrace_method_entryE"}, on_constructors},
+    {"on_allocation",
+     {"_ZN13SharedRuntime19dtrace_object_allocEP10JavaThread",
+      "_ZN13SharedRuntime19dtrace_object_allocEP6Thread", "_ZN13SharedRuntime24dtrace_object_alloc_baseE"},
+     on_allocations},
+    {"on_allocation_without_thread", {"_ZN13SharedRuntime19dtrace_object_allocEP7oopDesc"}, on_allocations},
     {0},
 };
+
+size_t hook_functions(const struct jvm *jvm, const struct hook *hook, struct function found[OVERLOAD_LIMIT])
+{
+    size_t count = 0;
+
+    for (int i = 0; i < HOOK_SPELLINGS && hook->functions[i] && !count; i++)
+        count = library_functions(jvm->libjvm, hook->functions[i], found, OVERLOAD_LIMIT);
+    return count <= OVERLOAD_LIMIT ? count : 0;
+}
+
+bool hook_exists(const struct jvm *jvm, const char *program)
+{
+    struct function found[OVERLOAD_LIMIT];
+
+    for (const struct hook *hook = hooks; hook->program; hook++) {
+        if (g_str_equal(hook->program, program))
+            return hook_functions(jvm, hook, found);
+    }
+    return false;
+}
+
+static bool jumps_to(const struct jvm *jvm, const struct function *from, uint64_t target)
+{
+    uint8_t code[WRAPPER_BYTES_LIMIT];
+    int32_t distance;
+
+    if (from->bytes > sizeof(code) || !jvm_read(jvm, from->address, code, from->bytes))
+        return false;
+    for (size_t end = 1 + sizeof(distance); end <= from->bytes; end++) {
+        memcpy(&distance, code + end - sizeof(distance), sizeof(distance));
+        if (code[end - sizeof(distance) - 1] == JUMP_OPCODE && from->address + end + distance == target)
+            return true;
+    }
+    return false;
+}
+
+bool hook_function_is_wrapper(const struct jvm *jvm, const struct hook *hook, const struct function *function)
+{
+    struct function found[OVERLOAD_LIMIT];
+
+    if (hook->applies != on_allocations)
+        return false;
+    for (const struct hook *other = hooks; other->program; other++) {
+        for (size_t i = other->applies == on_allocations ? hook_functions(jvm, other, found) : 0; i-- > 0;) {
+            if (jumps_to(jvm, function, found[i].address))
+                return true;
+        }
+    }
+    return false;
+}

@@ -4,7 +4,8 @@
 #include "hotspot/jvm.h"
 
 enum {
-    HOOK_SPELLINGS = 3
+    HOOK_SPELLINGS = 3,
+    OVERLOAD_LIMIT = 8,
 };
 
 struct hook {
@@ -16,3 +17,11 @@ struct hook {
 
 /* Ends with a hook that has no program. */
 extern const struct hook hooks[];
+
+size_t hook_functions(const struct jvm *jvm, const struct hook *hook, struct function found[OVERLOAD_LIMIT]);
+bool hook_exists(const struct jvm *jvm, const char *program);
+
+/* Whether it only leads to another probed function, so that probing it would make each allocation trap twice.
+ */
+bool hook_function_is_wrapper(const struct jvm *jvm, const struct hook *hook,
+                              const struct function *function);

@@ -1,5 +1,6 @@
 #include "trace/namer.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <poll.h>
@@ -15,8 +16,9 @@ enum {
 
 struct namer {
     const struct jvm *jvm;
-    const volatile struct state *state;
+    const struct probes *probes;
     struct names *names;
+    const struct class_filter *chosen_classes;
     GThread *thread;
     int stop_fd;
     GMutex lock; /* of the rest */
@@ -31,40 +33,80 @@ static bool is_constructor_of(const struct stack *stack, guint index, const char
            g_strcmp0(stack->frames[index]->class_name, class) == 0;
 }
 
-/* Constructors run from the class up to Object, so the stack shows them from Object down. */
-static guint count_own_constructors(const struct jvm *jvm, uint64_t klass, const struct stack *stack)
+static guint count_foreign_frames(const struct stack *stack)
 {
-    g_autoptr(GPtrArray) lineage = g_ptr_array_new_with_free_func(g_free);
     guint count = 0;
 
-    for (; klass && lineage->len < SUPERCLASS_LIMIT; klass = jvm_word(jvm, klass + jvm->metadata.klass_super))
+    while (count < stack->depth &&
+           (stack->frames[count]->kind == FRAME_NATIVE || stack->frames[count]->kind == FRAME_STUB))
+        count++;
+    return count;
+}
+
+/* Constructors run from the class up to Object, so the stack shows them from Object down. */
+static guint skip_constructor_chain(const struct jvm *jvm, uint64_t klass, const struct stack *stack,
+                                    guint index)
+{
+    g_autoptr(GPtrArray) lineage = g_ptr_array_new_with_free_func(g_free);
+
+    for (; klass && lineage->len < SUPERCLASS_LIMIT; klass = jvm_word(jvm, klass + jvm->code.klass_super))
         g_ptr_array_add(lineage, class_name(jvm, klass));
     for (guint i = lineage->len; i-- > 0;) {
-        while (is_constructor_of(stack, count, lineage->pdata[i]))
-            count++;
+        while (is_constructor_of(stack, index, lineage->pdata[i]))
+            index++;
     }
+    return index;
+}
+
+static guint count_frames_above_new(const struct namer *namer, const struct stack_record *record,
+                                    const struct origin *origin)
+{
+    guint count = count_foreign_frames(&origin->stack);
+
+    if (record->source == RAW_FINALIZABLE)
+        return skip_constructor_chain(namer->jvm, record->klass, &origin->stack, count);
+    if (record->source == RAW_USDT && !namer->probes->settings->traces_allocations)
+        return count + is_constructor_of(&origin->stack, count, origin->class_name);
     return count;
+}
+
+static void pass_over(const struct namer *namer, const struct stack_record *record)
+{
+    struct class_key key = {record->klass, record->klass_fingerprint};
+    bool passed_over = true;
+
+    bpf_map_update_elem(namer->probes->passed_over_fd, &key, &passed_over, BPF_ANY);
 }
 
 static int name_stack(void *context, void *data, size_t size G_GNUC_UNUSED)
 {
+    static const enum source source_of[] = {
+        [RAW_FINALIZABLE] = SOURCE_FINALIZABLE, [RAW_SAMPLED] = SOURCE_SAMPLED, [RAW_USDT] = SOURCE_USDT};
     struct namer *namer = context;
     const struct stack_record *record = data;
     struct raw_stack raw = {
         .frames = record->frames,
         .depth = record->depth,
         .end = record->end,
-        .generation = &namer->state->class_generation,
+        .top_is_approximate = record->source == RAW_USDT,
+        .generation = &namer->probes->state->class_generation,
         .walked_in = record->class_generation,
     };
-    struct named_stack named = {record->stack_id, record->klass, {.source = SOURCE_FINALIZABLE}};
-    g_autofree char *name = NULL;
+    struct named_stack named = {
+        .stack_id = record->stack_id, .klass = record->klass, .origin.source = source_of[record->source]};
+    g_autofree char *name = class_name(namer->jvm, record->klass);
 
-    named.origin.stack = symbolise(namer->symboliser, &raw);
-    named.origin.own_constructors = count_own_constructors(namer->jvm, record->klass, &named.origin.stack);
-    name = class_name(namer->jvm, record->klass);
-    if (klass_fingerprint(namer->jvm, record->klass) == record->klass_fingerprint)
+    if (klass_fingerprint(namer->jvm, record->klass) != record->klass_fingerprint)
+        g_clear_pointer(&name, g_free);
+    named.is_passed_over =
+        record->source == RAW_USDT && name && !class_filter_passes(namer->chosen_classes, name);
+    if (named.is_passed_over) {
+        pass_over(namer, record);
+    } else {
         named.origin.class_name = names_string(namer->names, name);
+        named.origin.stack = symbolise(namer->symboliser, &raw, &named.top_is_guess);
+        named.origin.own_constructors = count_frames_above_new(namer, record, &named.origin);
+    }
     g_array_append_val(namer->named, named);
     return 0;
 }
@@ -101,11 +143,15 @@ static gpointer name_stacks(gpointer context)
 }
 
 struct namer *namer_new(const struct jvm *jvm, const struct probes *probes, struct names *names,
-                        GError **error)
+                        const struct tracer_options *options, GError **error)
 {
     struct namer *namer = g_new(struct namer, 1);
 
-    *namer = (struct namer){jvm, probes->state, names, .symboliser = symboliser_new(jvm, names),
+    *namer = (struct namer){jvm,
+                            probes,
+                            names,
+                            options->chosen_classes,
+                            .symboliser = symboliser_new(jvm, names, options->full_frames),
                             .named = new_list()};
     g_mutex_init(&namer->lock);
     namer->stop_fd = eventfd(0, EFD_CLOEXEC);

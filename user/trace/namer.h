@@ -2,19 +2,21 @@
  * within milliseconds, and the tracer's other work can block for longer than that. */
 #pragma once
 
-#include "ledger/snapshot.h"
 #include "trace/probes.h"
+#include "trace/tracer.h"
 
 struct named_stack {
     uint32_t stack_id;
     uint64_t klass;
     struct origin origin;
+    bool top_is_guess;
+    bool is_passed_over; /* --class does not choose it, so it has no origin */
 };
 
 struct namer;
 
 struct namer *namer_new(const struct jvm *jvm, const struct probes *probes, struct names *names,
-                        GError **error);
+                        const struct tracer_options *options, GError **error);
 void namer_free(struct namer *namer);
 
 /* An array of the struct named_stack that the probes have sent since the last call. */

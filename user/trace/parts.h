@@ -15,6 +15,7 @@ struct tracer {
     struct tables *tables;
     struct stacks *stacks;
     struct thread_names *threads;
+    struct constructions *constructions;
     struct records *records;
     struct queue_join *join;
     struct finalizer_watch *watch;
@@ -22,6 +23,7 @@ struct tracer {
     double start_s, next_look_s, next_snapshot_s, next_join_s, last_snapshot_s;
     uint64_t old_collections_seen;
     uint64_t unread_queues;
+    struct sampling sampling; /* without its counts */
     struct audit audit;
     bool ring_has_more;
 };

@@ -6,10 +6,6 @@
 
 #include "jleakbpf.skel.h"
 
-enum {
-    OVERLOAD_LIMIT = 8
-};
-
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
     G_GNUC_PRINTF(2, 0);
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -20,15 +16,6 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 static bool applies(const struct hook *hook, const struct settings *settings)
 {
     return !hook->applies || hook->applies(settings);
-}
-
-static size_t find_functions(const struct jvm *jvm, const struct hook *hook, struct function *found)
-{
-    size_t count = 0;
-
-    for (int i = 0; i < HOOK_SPELLINGS && hook->functions[i] && !count; i++)
-        count = library_functions(jvm->libjvm, hook->functions[i], found, OVERLOAD_LIMIT);
-    return count <= OVERLOAD_LIMIT ? count : 0;
 }
 
 static bool choose_programs(struct bpf_object *object, const struct jvm *jvm, const struct settings *settings,
@@ -43,7 +30,7 @@ static bool choose_programs(struct bpf_object *object, const struct jvm *jvm, co
     }
     for (const struct hook *hook = hooks; hook->program; hook++) {
         if (applies(hook, settings) &&
-            vm_expect(jvm->vm, find_functions(jvm, hook, found), hook->functions[0]))
+            vm_expect(jvm->vm, hook_functions(jvm, hook, found), hook->functions[0]))
             bpf_program__set_autoload(bpf_object__find_program_by_name(object, hook->program), true);
     }
     return vm_check(jvm->vm, error);
@@ -67,11 +54,15 @@ static bool load(struct probes *probes, const struct jvm *jvm, const struct sett
     memcpy((void *)&skeleton->rodata->settings, settings, sizeof(*settings));
     bpf_map__set_max_entries(skeleton->maps.ring, settings->ring_bytes);
     bpf_map__set_max_entries(skeleton->maps.region_notes, MAX(settings->gc.g1.region_count, 1));
+    if (settings->traces_allocations || settings->traces_constructors)
+        bpf_map__set_max_entries(skeleton->maps.passed_over, PASSED_OVER_LIMIT);
     if (!choose_programs(skeleton->obj, jvm, settings, error))
         return false;
     if (jleakbpf_bpf__load(skeleton) != 0)
         return refused(error, "load the probes");
     probes->state = &skeleton->bss->state;
+    probes->settings = (const struct settings *)&skeleton->rodata->settings;
+    probes->passed_over_fd = bpf_map__fd(skeleton->maps.passed_over);
     probes->ring_fd = bpf_map__fd(skeleton->maps.ring);
     probes->stack_ring_fd = bpf_map__fd(skeleton->maps.stack_ring);
     probes->chunks_fd = bpf_map__fd(skeleton->maps.chunks);
@@ -93,17 +84,18 @@ struct probes *probes_load(const struct jvm *jvm, const struct settings *setting
 
 bool probes_attach(struct probes *probes, const struct jvm *jvm, GError **error)
 {
-    const struct settings *settings = (const struct settings *)&probes->skeleton->rodata->settings;
-
     for (const struct hook *hook = hooks; hook->program; hook++) {
         struct bpf_program *program = bpf_object__find_program_by_name(probes->skeleton->obj, hook->program);
         struct function found[OVERLOAD_LIMIT];
-        size_t count = applies(hook, settings) ? find_functions(jvm, hook, found) : 0;
+        size_t count = applies(hook, probes->settings) ? hook_functions(jvm, hook, found) : 0;
 
         for (size_t i = 0; i < count; i++) {
-            struct bpf_link *link =
-                bpf_program__attach_uprobe(program, false, process_pid(jvm->process),
-                                           library_probe_path(jvm->libjvm), found[i].file_offset);
+            struct bpf_link *link;
+
+            if (hook_function_is_wrapper(jvm, hook, &found[i]))
+                continue;
+            link = bpf_program__attach_uprobe(program, false, process_pid(jvm->process),
+                                              library_probe_path(jvm->libjvm), found[i].file_offset);
 
             if (!link)
                 return refused(error, "attach a probe");

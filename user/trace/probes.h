@@ -6,8 +6,9 @@
 struct probes {
     struct jleakbpf_bpf *skeleton;
     GPtrArray *links;
+    const struct settings *settings;
     volatile struct state *state;
-    int ring_fd, stack_ring_fd, chunks_fd, stack_slots_fd;
+    int passed_over_fd, ring_fd, stack_ring_fd, chunks_fd, stack_slots_fd;
 };
 
 struct probes *probes_load(const struct jvm *jvm, const struct settings *settings, GError **error);

@@ -16,6 +16,7 @@ struct records {
     struct ring_buffer *ring;
     struct stacks *stacks;
     struct thread_names *threads;
+    struct constructions *constructions;
     struct tracer_options options;
     int64_t unix_minus_monotonic_us;
     unsigned handled;
@@ -28,10 +29,19 @@ static void report_birth(struct records *records, const struct birth_record *rec
         .unix_time_us = (int64_t)(record->time_ns / NS_PER_US) + records->unix_minus_monotonic_us,
         .id = record->id,
         .site = stacks_site(records->stacks, record->stack_id),
-        .thread = thread_names_find(records->threads, record->thread_key),
+        .thread = thread_names_find(records->threads, record->thread_key).name,
     };
 
-    records->options.on_birth(records->options.context, &birth);
+    if (birth.site != NO_SITE)
+        records->options.on_birth(records->options.context, &birth);
+}
+
+static void count_construction(struct records *records, const struct construction_record *record)
+{
+    int site = stacks_site(records->stacks, record->stack_id);
+
+    if (site != NO_SITE)
+        constructions_count(records->constructions, site, &record->constructor);
 }
 
 static int handle_record(void *context, void *record, size_t size G_GNUC_UNUSED)
@@ -43,15 +53,19 @@ static int handle_record(void *context, void *record, size_t size G_GNUC_UNUSED)
         thread_names_learn(records->threads, record);
     else if (kind == RECORD_BIRTH)
         report_birth(records, record);
+    else if (kind == RECORD_CONSTRUCTION)
+        count_construction(records, record);
     return ++records->handled % RECORDS_PER_CLOCK_CHECK == 0 && now_s() > records->deadline_s ? -ETIME : 0;
 }
 
 struct records *records_new(const struct probes *probes, struct stacks *stacks, struct thread_names *threads,
-                            const struct tracer_options *options, GError **error)
+                            struct constructions *constructions, const struct tracer_options *options,
+                            GError **error)
 {
     struct records *records = g_new(struct records, 1);
 
-    *records = (struct records){.stacks = stacks, .threads = threads, .options = *options};
+    *records = (struct records){
+        .stacks = stacks, .threads = threads, .constructions = constructions, .options = *options};
     records->ring = ring_buffer__new(probes->ring_fd, handle_record, records, NULL);
     if (records->ring)
         return records;

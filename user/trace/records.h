@@ -1,6 +1,7 @@
 /* Empties the ring buffer of everything but stacks, which have their own (namer.h). */
 #pragma once
 
+#include "trace/constructions.h"
 #include "trace/stacks.h"
 #include "trace/thread_names.h"
 #include "trace/tracer.h"
@@ -8,7 +9,8 @@
 struct records;
 
 struct records *records_new(const struct probes *probes, struct stacks *stacks, struct thread_names *threads,
-                            const struct tracer_options *options, GError **error);
+                            struct constructions *constructions, const struct tracer_options *options,
+                            GError **error);
 void records_free(struct records *records);
 
 /* Readable when there is something urgent. */

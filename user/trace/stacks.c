@@ -13,7 +13,7 @@ struct known_stack {
     uint64_t klass;
     uint64_t freed, unknown; /* as last copied */
     int site;
-    bool is_named;
+    bool is_named, is_in_use, is_estimated, top_is_guess;
 };
 
 struct stacks {
@@ -74,7 +74,9 @@ void stacks_learn(struct stacks *stacks)
         if (known->is_named)
             continue;
         known->klass = named->klass;
-        known->site = ledger_site(stacks->ledger, &named->origin);
+        known->site = named->is_passed_over ? NO_SITE : ledger_site(stacks->ledger, &named->origin);
+        known->is_estimated |= named->origin.source == SOURCE_SAMPLED;
+        known->top_is_guess = named->top_is_guess;
         known->is_named = true;
     }
 }
@@ -94,47 +96,59 @@ uint64_t stacks_klass(const struct stacks *stacks, uint32_t stack_id)
     return stacks->known[stack_id % STACK_SLOTS].klass;
 }
 
+static void copy_slot(struct stacks *stacks, uint32_t id)
+{
+    struct known_stack *known = &stacks->known[id];
+
+    known->freed = stacks->slots[id].freed;
+    known->unknown = stacks->slots[id].unknown;
+    known->is_estimated |= stacks->slots[id].was_thinned;
+    known->is_in_use = known->freed || known->unknown || stacks->slots[id].holders;
+}
+
 void stacks_copy_departures(struct stacks *stacks)
 {
     stacks->in_use = 0;
     for (uint32_t id = 0; id < STACK_SLOTS; id++) {
-        if (stacks->slots[id].hash == SLOT_FREE && id != STACK_ID_NONE)
-            continue;
-        stacks->known[id].freed = stacks->slots[id].freed;
-        stacks->known[id].unknown = stacks->slots[id].unknown;
-        stacks->in_use++;
+        if (stacks->slots[id].hash != SLOT_FREE || id == STACK_ID_NONE) {
+            copy_slot(stacks, id);
+            stacks->in_use++;
+        }
     }
 }
 
-static void add_departures(struct tally *tally, uint64_t freed, uint64_t unknown)
+static void tally_stack(struct stacks *stacks, uint32_t id, GArray *tallies)
 {
-    tally->freed += freed;
-    tally->unknown += unknown;
+    const struct known_stack *known = &stacks->known[id];
+    int site = known->is_in_use ? stacks_site(stacks, id) : NO_SITE;
+    struct tally *tally = site == NO_SITE ? NULL : tally_of(tallies, site);
+
+    if (!tally)
+        return;
+    tally->freed += known->freed;
+    tally->unknown += known->unknown;
+    tally->estimated |= known->is_estimated;
+    tally->top_frame_guessed |= known->top_is_guess;
 }
 
-void stacks_tally_departures(struct stacks *stacks, GArray *tallies)
+GArray *stacks_tally_departures(struct stacks *stacks)
 {
-    for (int site = 0; site < (int)stacks->recycled->len; site++) {
-        const struct tally *recycled = tally_of(stacks->recycled, site);
+    GArray *tallies = g_array_append_vals(g_array_new(FALSE, TRUE, sizeof(struct tally)),
+                                          stacks->recycled->data, stacks->recycled->len);
 
-        add_departures(tally_of(tallies, site), recycled->freed, recycled->unknown);
-    }
-    for (uint32_t id = 0; id < STACK_SLOTS; id++) {
-        const struct known_stack *known = &stacks->known[id];
-
-        if (known->freed || known->unknown)
-            add_departures(tally_of(tallies, stacks_site(stacks, id)), known->freed, known->unknown);
-    }
+    for (uint32_t id = 0; id < STACK_SLOTS; id++)
+        tally_stack(stacks, id, tallies);
+    return tallies;
 }
 
 static void free_slot(struct stacks *stacks, uint32_t id)
 {
     volatile struct stack_slot *slot = &stacks->slots[id];
 
-    if (slot->freed || slot->unknown)
-        add_departures(tally_of(stacks->recycled, stacks_site(stacks, id)), slot->freed, slot->unknown);
+    copy_slot(stacks, id);
+    tally_stack(stacks, id, stacks->recycled);
     stacks->known[id] = (struct known_stack){0};
-    slot->freed = slot->unknown = slot->announced = 0;
+    slot->freed = slot->unknown = slot->announced = slot->thinning = slot->was_thinned = 0;
     slot->hash = SLOT_FREE;
 }
 

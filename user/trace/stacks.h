@@ -13,7 +13,8 @@ void stacks_free(struct stacks *stacks);
 /* Takes over what the namer has ready. */
 void stacks_learn(struct stacks *stacks);
 
-/* A stack whose record never came belongs to a site of no class and no frames. */
+/* A stack whose record never came belongs to a site of no class and no frames. NO_SITE for a class that
+ * --class passes over. */
 int stacks_site(struct stacks *stacks, uint32_t stack_id);
 
 /* 0 if its record never came. */
@@ -23,8 +24,8 @@ uint64_t stacks_klass(const struct stacks *stacks, uint32_t stack_id);
  * meanwhile. */
 void stacks_copy_departures(struct stacks *stacks);
 
-/* Adds those counts to an array of struct tally, by site. */
-void stacks_tally_departures(struct stacks *stacks, GArray *tallies);
+/* Those counts, in OBJECT_PARTS, as a new array of struct tally by site. */
+GArray *stacks_tally_departures(struct stacks *stacks);
 
 /* Frees ids that no object holds, once they run short. Call it between snapshots. */
 void stacks_recycle(struct stacks *stacks);

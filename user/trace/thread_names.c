@@ -9,12 +9,12 @@ enum {
 
 struct thread_names {
     struct probes *probes;
-    GHashTable *recent, *older; /* key -> name, or NULL if two names have that key */
+    GHashTable *recent, *older; /* key -> {name, group}, or NULL if two threads have that key */
 };
 
 static GHashTable *new_table(void)
 {
-    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_strfreev);
 }
 
 struct thread_names *thread_names_new(struct probes *probes)
@@ -37,24 +37,27 @@ void thread_names_free(struct thread_names *names)
 void thread_names_learn(struct thread_names *names, const struct thread_record *record)
 {
     gpointer key = GUINT_TO_POINTER(record->key), known;
-    char *name = text_from_java(&record->name);
+    char **texts = g_new0(char *, 3);
 
+    texts[0] = text_from_java(&record->name);
+    texts[1] = record->group.bytes ? text_from_java(&record->group) : NULL;
     if (g_hash_table_size(names->recent) >= NAME_LIMIT / 2) {
         g_hash_table_unref(names->older);
         names->older = g_steal_pointer(&names->recent);
         names->recent = new_table();
         names->probes->state->thread_generation++;
     }
-    if (g_hash_table_lookup_extended(names->recent, key, NULL, &known) && g_strcmp0(known, name) != 0)
-        g_clear_pointer(&name, g_free);
-    g_hash_table_insert(names->recent, key, name);
+    if (g_hash_table_lookup_extended(names->recent, key, NULL, &known) &&
+        (!known || !g_strv_equal(known, (const char *const *)texts)))
+        g_clear_pointer(&texts, g_strfreev);
+    g_hash_table_insert(names->recent, key, texts);
 }
 
-const char *thread_names_find(const struct thread_names *names, uint32_t key)
+struct thread_name thread_names_find(const struct thread_names *names, uint32_t key)
 {
-    gpointer name;
+    gpointer texts;
 
-    if (g_hash_table_lookup_extended(names->recent, GUINT_TO_POINTER(key), NULL, &name))
-        return name;
-    return g_hash_table_lookup(names->older, GUINT_TO_POINTER(key));
+    if (!g_hash_table_lookup_extended(names->recent, GUINT_TO_POINTER(key), NULL, &texts))
+        texts = g_hash_table_lookup(names->older, GUINT_TO_POINTER(key));
+    return texts ? (struct thread_name){((char **)texts)[0], ((char **)texts)[1]} : (struct thread_name){0};
 }

@@ -10,5 +10,9 @@ void thread_names_free(struct thread_names *names);
 
 void thread_names_learn(struct thread_names *names, const struct thread_record *record);
 
-/* NULL if unknown. */
-const char *thread_names_find(const struct thread_names *names, uint32_t key);
+/* Each is NULL if unknown, and valid until more are learnt. */
+struct thread_name {
+    const char *name, *group;
+};
+
+struct thread_name thread_names_find(const struct thread_names *names, uint32_t key);

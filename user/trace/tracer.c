@@ -100,7 +100,7 @@ static struct queue_reading describe_queue(const struct tracer *tracer, int obje
     return reading;
 }
 
-static bool record_snapshot(struct tracer *tracer, bool list_objects, double patience_s)
+static bool record_snapshot(struct tracer *tracer, enum detail detail, double patience_s)
 {
     struct census census = {
         .probes = tracer->probes,
@@ -108,21 +108,26 @@ static bool record_snapshot(struct tracer *tracer, bool list_objects, double pat
         .stacks = tracer->stacks,
         .listing = queue_join_result(tracer->join)->listing,
         .finalizing_id = finalizer_watch_object_id(tracer->watch),
-        .list_objects = list_objects,
+        .threads = tracer->threads,
+        .names = ledger_names(tracer->ledger),
+        .detail = detail,
         .distrusts_table = tracer->audit.failed,
     };
     double deadline_s = now_s() + patience_s;
     struct snapshot snapshot;
 
     for (;;) {
-        snapshot =
-            (struct snapshot){.time_s = now_s() - tracer->start_s, .queue.thread.object_site = NO_SITE};
+        snapshot = (struct snapshot){.time_s = now_s() - tracer->start_s,
+                                     .sampling = tracer->sampling,
+                                     .queue.thread.object_site = NO_SITE};
         if (census_take(&census, &snapshot))
             break;
         if (!may_retry(tracer, deadline_s))
             return false;
     }
     snapshot.queue = describe_queue(tracer, snapshot.queue.thread.object_site);
+    if (detail != DETAIL_COUNTS && tracer->probes->settings->traces_constructors)
+        snapshot.constructors = constructions_list(tracer->constructions);
     snapshot.lost[LOSS_FRAME_UNKNOWN] = namer_unknown_frames(tracer->namer);
     snapshot.lost[LOSS_QUEUE_UNREAD] = tracer->unread_queues;
     snapshot.jvm_ended = !jvm_runs(tracer);
@@ -159,7 +164,7 @@ enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd)
     if (now_s() >= tracer->next_join_s)
         read_queue(tracer, is_first ? SNAPSHOT_INTERVAL_S : STEP_PATIENCE_S);
     audit(tracer);
-    if (!record_snapshot(tracer, false, is_first ? REPORT_PATIENCE_S : STEP_PATIENCE_S))
+    if (!record_snapshot(tracer, DETAIL_COUNTS, is_first ? REPORT_PATIENCE_S : STEP_PATIENCE_S))
         return TRACER_WAITED;
     stacks_recycle(tracer->stacks);
     return TRACER_RECORDED;
@@ -177,7 +182,7 @@ static void read_afresh(struct tracer *tracer)
 void tracer_snapshot(struct tracer *tracer, bool list_objects)
 {
     read_afresh(tracer);
-    record_snapshot(tracer, list_objects, REPORT_PATIENCE_S);
+    record_snapshot(tracer, list_objects ? DETAIL_OBJECTS : DETAIL_REPORT, REPORT_PATIENCE_S);
 }
 
 /* A finalize() that has just begun may be the one that never ends. */
@@ -204,5 +209,5 @@ void tracer_finish(struct tracer *tracer, bool list_objects)
     do
         wait_and_tend(tracer, RETRY_INTERVAL_S, -1);
     while (tracer->ring_has_more);
-    record_snapshot(tracer, list_objects, REPORT_PATIENCE_S);
+    record_snapshot(tracer, list_objects ? DETAIL_OBJECTS : DETAIL_REPORT, REPORT_PATIENCE_S);
 }

@@ -117,12 +117,23 @@ static void find_mark_bitmap(struct jvm *jvm, struct gc_layout *layout, const ui
     vm_expect(jvm->vm, found, "G1's mark bitmap");
 }
 
+static uint64_t used_bytes_address(struct jvm *jvm)
+{
+    struct vmstructs *vm = jvm->vm;
+
+    if (vm_has(vm, "G1CollectedHeap::_summary_bytes_used"))
+        return jvm->heap + vm_offset(vm, "G1CollectedHeap::_summary_bytes_used");
+    return jvm_word(jvm, jvm->heap + vm_offset(vm, "G1CollectedHeap::_allocator")) +
+           vm_offset(vm, "G1Allocator::_summary_bytes_used");
+}
+
 void g1_layout_read(struct jvm *jvm, struct gc_layout *layout)
 {
     uint64_t heap[HEAP_OBJECT_WORDS_LIMIT] = {0};
     size_t count = MIN(vm_offset(jvm->vm, "G1CollectedHeap") / WORD, HEAP_OBJECT_WORDS_LIMIT);
 
     jvm_read(jvm, jvm->heap, heap, count * WORD);
+    layout->used[0].top = used_bytes_address(jvm);
     read_regions(jvm, layout);
     find_collection_set(jvm, layout, heap, count);
     find_mark_bitmap(jvm, layout, heap, count);

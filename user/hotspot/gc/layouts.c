@@ -29,3 +29,13 @@ size_t find_heap_bitmap(const struct jvm *jvm, const struct gc_layout *layout, c
     }
     return count;
 }
+
+void add_used_space(struct jvm *jvm, struct gc_layout *layout, uint64_t space, const char *top,
+                    const char *bottom)
+{
+    struct used_term *term = layout->used;
+
+    while (term->top && term < layout->used + USED_TERMS - 1)
+        term++;
+    *term = (struct used_term){space + vm_offset(jvm->vm, top), space + vm_offset(jvm->vm, bottom)};
+}

@@ -22,3 +22,8 @@ static inline uint64_t heap_words(const struct gc_layout *layout)
  * can start; `count` if there is none. */
 size_t find_heap_bitmap(const struct jvm *jvm, const struct gc_layout *layout, const uint64_t *words,
                         size_t from, size_t count);
+
+/* Counts a ContiguousSpace or a MutableSpace in the heap's occupancy. Given are the names of its two fields.
+ */
+void add_used_space(struct jvm *jvm, struct gc_layout *layout, uint64_t space, const char *top,
+                    const char *bottom);

@@ -51,10 +51,22 @@ static void read_compaction(struct jvm *jvm, struct gc_layout *layout)
     read_summary(jvm, layout);
 }
 
+static void add_space(struct jvm *jvm, struct gc_layout *layout, uint64_t generation, const char *field)
+{
+    add_used_space(jvm, layout, jvm_word(jvm, generation + vm_offset(jvm->vm, field)), "MutableSpace::_top",
+                   "MutableSpace::_bottom|ImmutableSpace::_bottom");
+}
+
 void parallel_layout_read(struct jvm *jvm, struct gc_layout *layout)
 {
-    layout->young_space = vm_static(jvm->vm, "ParallelScavengeHeap::_young_gen", WORD) +
-                          vm_offset(jvm->vm, "PSYoungGen::_reserved");
+    uint64_t young = vm_static(jvm->vm, "ParallelScavengeHeap::_young_gen", WORD);
+
+    layout->young_space = young + vm_offset(jvm->vm, "PSYoungGen::_reserved");
+    add_space(jvm, layout, young, "PSYoungGen::_eden_space");
+    add_space(jvm, layout, young, "PSYoungGen::_from_space");
+    add_space(jvm, layout, young, "PSYoungGen::_to_space");
+    add_space(jvm, layout, vm_static(jvm->vm, "ParallelScavengeHeap::_old_gen", WORD),
+              "PSOldGen::_object_space");
     if (vm_has(jvm->vm, "-UseParallelOldGC") && !vm_flag(jvm->vm, "UseParallelOldGC", sizeof(bool)))
         set_moving_phase(layout, "phase 3");
     else

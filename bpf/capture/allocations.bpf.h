@@ -1,0 +1,102 @@
+/* The `usdt` source. The probe hotspot:object__alloc has no address, but the function that holds it does, and
+ * one trap is half the cost of two. The thread is in Java code or in the JVM, so no pause can begin. */
+#pragma once
+
+#include "bpf/capture/constructors.bpf.h"
+
+enum {
+    THREAD_LIST_LIMIT = 1 << 17
+};
+
+static __always_inline __u64 object_words(__u64 object, __s32 layout_helper)
+{
+    __u64 alignment = 1ULL << settings.objects.alignment_shift, bytes;
+
+    if (layout_helper > 0)
+        return layout_helper / WORD;
+    bytes = (layout_helper >> LAYOUT_HEADER_SIZE_SHIFT & LAYOUT_FIELD_MASK) +
+            (jvm_uint(THIS_JVM, object + settings.objects.array_length, 4)
+             << (layout_helper & LAYOUT_FIELD_MASK));
+    return ((bytes + alignment - 1) & -alignment) / WORD;
+}
+
+static __always_inline bool owns_stack(__u64 thread, __u64 sp)
+{
+    return read_word(thread + settings.threads.stack_base) - sp <
+           read_word(thread + settings.threads.stack_size);
+}
+
+struct thread_search {
+    struct walker *walker;
+    __u64 sp;
+};
+
+static long try_next_thread(__u32 round, struct thread_search *search)
+{
+    __u64 thread = search->walker->thread;
+
+    if (!thread || owns_stack(thread, search->sp))
+        return 1;
+    search->walker->thread = read_word(thread + settings.threads.next);
+    return 0;
+}
+
+/* Java code keeps its thread in r15. JDK 8 also calls from the JVM without naming the thread. */
+static __always_inline void find_thread(struct walker *walker, const struct pt_regs *regs)
+{
+    struct thread_search search = {walker, regs->sp};
+
+    if (in_code_cache(THIS_JVM, read_word(regs->sp))) {
+        walker->thread = regs->r15;
+    } else if (!owns_stack(walker->thread, regs->sp)) {
+        walker->thread = read_word(settings.threads.list);
+        bpf_loop(THREAD_LIST_LIMIT, try_next_thread, &search, 0);
+    }
+}
+
+/* `thread` is 0 if the JVM did not pass it. */
+static __always_inline void capture_allocation(const struct pt_regs *regs, __u64 thread, __u64 object)
+{
+    __u64 klass = read_klass(object);
+    union class_facts class = class_facts(klass);
+    struct thread_state *mine = is_chosen(klass, class) ? current_thread_state() : NULL;
+    struct entry entry = {.address = object};
+
+    /* One of the probed functions may call another. */
+    if (!mine || klass == settings.finalizer_klass ||
+        mine->last_allocation == mix(mix(0, object), state.collections))
+        return;
+    mine->last_allocation = mix(mix(0, object), state.collections);
+    if (!class.layout_helper) {
+        count_loss(KERNEL_LOSS_CAPTURE_FAILED);
+        return;
+    }
+    if (!class.has_finalizer) {
+        if (thread)
+            mine->walker.thread = thread;
+        else
+            find_thread(&mine->walker, regs);
+        entry.size_words = entry.weight_words = object_words(object, class.layout_helper);
+        entry.stack_id = capture_stack(mine, regs, RAW_USDT, klass, class);
+        track_object(mine, &entry);
+    }
+    if (settings.traces_constructors && class.layout_helper > 0)
+        begin_construction(&mine->constructions,
+                           (struct construction){klass, 0, entry.stack_id, !class.has_finalizer});
+}
+
+/* SharedRuntime::dtrace_object_alloc(thread, object, ...) */
+SEC("uprobe.s")
+int on_allocation(struct pt_regs *regs)
+{
+    capture_allocation(regs, regs->di, regs->si);
+    return 0;
+}
+
+/* SharedRuntime::dtrace_object_alloc(object, ...) */
+SEC("uprobe.s")
+int on_allocation_without_thread(struct pt_regs *regs)
+{
+    capture_allocation(regs, 0, regs->di);
+    return 0;
+}

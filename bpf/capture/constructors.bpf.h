@@ -1,0 +1,110 @@
+/* Counts constructions by signature, from the function that holds hotspot:method__entry.
+ *
+ * Compiled code does not tell `this` at a method's entry. But an object's constructors are entered in a fixed
+ * order, from its own class up to Object, and objects made for their arguments nest within. So each thread
+ * keeps a small stack of the objects under construction, and only the first constructor of each counts. */
+#pragma once
+
+#include "bpf/capture/capture.bpf.h"
+#include "bpf/capture/chosen.bpf.h"
+
+/* The name "<init>" as a Symbol holds it, after its length. */
+#define CONSTRUCTOR_NAME 0x3e74696e693cULL
+enum {
+    CONSTRUCTOR_NAME_BYTES = 6,
+    NOT_A_CONSTRUCTOR = 1,
+};
+
+/* The class of a constructor. */
+__noinline __u64 describe_constructor(__u64 method)
+{
+    __u64 body = read_word(method + settings.code.method_const);
+    __u64 pool = read_word(body + settings.code.const_method_pool);
+    __u64 name_index = jvm_uint(THIS_JVM, body + settings.code.const_method_name_index, 2);
+    __u64 name = read_word(pool + settings.code.pool_bytes + name_index * WORD);
+
+    if (jvm_uint(THIS_JVM, name + settings.code.symbol_length, 2) != CONSTRUCTOR_NAME_BYTES ||
+        jvm_uint(THIS_JVM, name + settings.code.symbol_body, CONSTRUCTOR_NAME_BYTES) != CONSTRUCTOR_NAME)
+        return NOT_A_CONSTRUCTOR;
+    return read_word(pool + settings.code.pool_holder);
+}
+
+static __always_inline struct construction *innermost(struct constructions *all)
+{
+    return &all->nested[all->top % CONSTRUCTIONS_NESTED];
+}
+
+static __always_inline void begin_construction(struct constructions *all, struct construction construction)
+{
+    all->top++;
+    *innermost(all) = construction;
+}
+
+static __always_inline void count_construction(__u32 stack_id, __u64 method)
+{
+    __u64 code = read_word(method + settings.code.method_const) + settings.code.const_method_bytes;
+    struct construction_record record = {RECORD_CONSTRUCTION, stack_id, {.place = method}};
+
+    record.constructor.facts.bits = bytecode_facts(THIS_JVM, method, code);
+    send_unhurried(&record, sizeof(record));
+}
+
+static __always_inline void count_finalizable_construction(struct constructions *all, __u32 stack_id)
+{
+    if (all->just_finished)
+        count_construction(stack_id, all->just_finished);
+    all->just_finished = 0;
+}
+
+/* Whether this constructor belongs to the innermost object. */
+static __always_inline bool continue_construction(struct constructions *all, __u64 klass, __u64 method)
+{
+    struct construction *object = innermost(all);
+
+    if (!object->klass ||
+        (klass != object->klass &&
+         (!object->constructor || klass != read_word(object->klass + settings.code.klass_super))))
+        return false;
+    if (!object->constructor) {
+        object->constructor = method;
+        if (object->has_stack)
+            count_construction(object->stack_id, method);
+    }
+    object->klass = klass;
+    if (!read_word(klass + settings.code.klass_super)) {
+        all->just_finished = object->constructor;
+        object->klass = 0;
+        all->top--;
+    }
+    return true;
+}
+
+/* An object whose allocation we did not capture. Even one of no interest is noted, or the constructor of a
+ * chosen superclass would pass for that of a new object. */
+static __always_inline void begin_unseen_construction(struct thread_state *mine, const struct pt_regs *regs,
+                                                      __u64 klass)
+{
+    union class_facts class = class_facts(klass);
+    struct entry entry = {.size_words = 1, .weight_words = 1};
+    bool counts = !settings.traces_allocations && !class.has_finalizer && is_chosen(klass, class);
+
+    if (counts) {
+        mine->walker.thread = regs->di;
+        entry.stack_id = capture_stack(mine, regs, RAW_USDT, klass, class);
+        release_stack_id(&entry, DEPARTED_UNKNOWN);
+    }
+    begin_construction(&mine->constructions, (struct construction){klass, 0, entry.stack_id, counts});
+    continue_construction(&mine->constructions, klass, regs->si);
+}
+
+/* SharedRuntime::dtrace_method_entry(thread, method) */
+SEC("uprobe.s")
+int on_method_entry(struct pt_regs *regs)
+{
+    __u64 method = regs->si, klass = CACHED(method, describe_constructor(method));
+    struct thread_state *mine = klass > NOT_A_CONSTRUCTOR ? current_thread_state() : NULL;
+
+    if (mine && !continue_construction(&mine->constructions, klass, method))
+        begin_unseen_construction(mine, regs, klass);
+    return 0;
+}

@@ -1,0 +1,95 @@
+/* How many bytes a sample stands for, and whether it is worth a stack walk.
+ *
+ * The JVM tells of an object that did not fit in its thread's allocation buffer. That picks an object in
+ * proportion to its size, so it may stand for the bytes that filled the buffer. But a thread's first object,
+ * and its first after a collection took its buffer away, is told of whatever its size. That one stands for
+ * itself alone. */
+#pragma once
+
+#include "bpf/capture/thread_state.bpf.h"
+
+enum {
+    BUFFER_RESERVE_BYTES = 768, /* the end of a buffer is kept free for prefetching */
+    /* Everything is kept up to 2,000 samples a second. */
+    BUDGET_WINDOW_NS = 250 * 1000 * 1000,
+    BUDGET_PER_WINDOW = 500,
+};
+
+static struct {
+    __u64 began_ns;
+    __u64 offered, kept, bytes;
+    __u64 least_weight;
+} budget;
+
+static __always_inline __u64 min_u64(__u64 a, __u64 b)
+{
+    return a < b ? a : b;
+}
+
+static __always_inline __u64 uncovered_before(const struct buffer_meter *meter, __u64 place)
+{
+    return meter->buffer_ends && place > meter->covered_to ? place - meter->covered_to : 0;
+}
+
+/* The JVM has just added the old buffer's contents to the thread's count. */
+static __always_inline __u64 weigh_refill(struct buffer_meter *meter, __u64 thread, __u64 size,
+                                          __u64 buffer_bytes)
+{
+    __u64 place = read_word(thread + settings.threads.allocated_bytes);
+    __u64 uncovered = uncovered_before(meter, place);
+    bool was_full = place + size + BUFFER_RESERVE_BYTES > meter->buffer_ends;
+    __u64 covered = was_full ? min_u64(uncovered, meter->buffer_bytes) : 0;
+
+    __sync_fetch_and_add(&state.samples.missed_bytes, uncovered - covered);
+    *meter = (struct buffer_meter){place + size, place + buffer_bytes, buffer_bytes};
+    return size + covered;
+}
+
+/* The thread keeps its buffer. An object larger than that is told of for certain, and leaves the rest to
+ * others. */
+static __always_inline __u64 weigh_outside(struct buffer_meter *meter, __u64 thread, __u64 size)
+{
+    __u64 start = read_word(thread + settings.threads.buffer_start);
+    __u64 in_buffer = read_word(thread + settings.threads.buffer_top) - start;
+    __u64 uncovered =
+        uncovered_before(meter, read_word(thread + settings.threads.allocated_bytes) + in_buffer - size);
+    __u64 covered = start && size < meter->buffer_bytes ? min_u64(uncovered, meter->buffer_bytes - size) : 0;
+
+    if (meter->buffer_ends) {
+        meter->covered_to += size + covered;
+        meter->buffer_ends += size;
+    }
+    return size + covered;
+}
+
+/* A window that overspends is closed early. Threads may race here: the result is only ever a probability. */
+static __always_inline void review_budget(void)
+{
+    __u64 now_ns = bpf_ktime_get_ns(), elapsed_ns = now_ns - budget.began_ns;
+    __u64 allowed = elapsed_ns / (BUDGET_WINDOW_NS / BUDGET_PER_WINDOW) + 1;
+
+    if (elapsed_ns < BUDGET_WINDOW_NS && budget.kept < 2ULL * BUDGET_PER_WINDOW)
+        return;
+    budget.least_weight = budget.offered > allowed ? budget.bytes / allowed : 0;
+    budget.began_ns = now_ns;
+    budget.offered = budget.kept = budget.bytes = 0;
+}
+
+/* Keeps a light sample with a probability in proportion to its weight, and then makes up for the others.
+ * Returns its new weight, or 0. */
+static __always_inline __u64 ration_sample(__u64 weight)
+{
+    __u64 least;
+
+    review_budget();
+    least = min_u64(budget.least_weight, (__u32)-1);
+    budget.offered++;
+    budget.bytes += weight;
+    __sync_fetch_and_add(&state.samples.offered, 1);
+    __sync_fetch_and_add(&state.samples.covered_bytes, weight);
+    if (weight < least && (bpf_get_prandom_u32() * least >> 32) >= weight)
+        return 0;
+    budget.kept++;
+    __sync_fetch_and_add(&state.samples.kept, 1);
+    return weight < least ? least : weight;
+}

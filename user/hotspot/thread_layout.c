@@ -1,0 +1,60 @@
+#include "hotspot/thread_layout.h"
+
+#include "hotspot/classes.h"
+
+static void read_java_thread(struct vmstructs *vm, struct thread_layout *threads)
+{
+    uint32_t buffer = vm_offset(vm, "Thread::_tlab");
+
+    threads->java_object = vm_offset(vm, "JavaThread::_threadObj");
+    threads->mounted_object = vm_offset(vm, "JavaThread::_vthread|JavaThread::_threadObj");
+    threads->java_object_is_handle = vm_is_handle(vm, "JavaThread::_threadObj");
+    threads->stack_base = vm_offset(vm, "JavaThread::_stack_base");
+    threads->stack_size = vm_offset(vm, "JavaThread::_stack_size");
+    threads->allocated_bytes = vm_offset(vm, "Thread::_allocated_bytes");
+    threads->buffer_start = buffer + vm_offset(vm, "ThreadLocalAllocBuffer::_start");
+    threads->buffer_top = buffer + vm_offset(vm, "ThreadLocalAllocBuffer::_top");
+    if (vm_has(vm, "Threads::_thread_list")) {
+        threads->list = vm_static_address(vm, "Threads::_thread_list");
+        threads->next = vm_offset(vm, "JavaThread::_next");
+    }
+}
+
+static void read_names(struct jvm *jvm, struct thread_layout *threads)
+{
+    uint64_t thread = class_find_core(jvm, "java/lang/Thread"),
+             string = class_find_core(jvm, "java/lang/String");
+
+    threads->name = class_require_field(jvm, thread, "name");
+    threads->holder = class_field(jvm, thread, "holder");
+    threads->group = class_require_field(
+        jvm, threads->holder ? class_find_core(jvm, "java/lang/Thread$FieldHolder") : thread, "group");
+    threads->group_name = class_require_field(jvm, class_find_core(jvm, "java/lang/ThreadGroup"), "name");
+    threads->string_value = class_require_field(jvm, string, "value");
+    threads->string_coder = class_field(jvm, string, "coder");
+}
+
+static void read_continuations(struct jvm *jvm, struct continuation_layout *layout)
+{
+    uint64_t barrier = library_address(jvm->libjvm, "_ZN12StubRoutines19_cont_returnBarrierE"), chunk;
+
+    if (!barrier)
+        return;
+    chunk = class_find_core(jvm, "jdk/internal/vm/StackChunk");
+    *layout = (struct continuation_layout){
+        .return_barrier = jvm_word(jvm, barrier),
+        .continuation = class_require_field(jvm, class_find_core(jvm, "java/lang/VirtualThread"), "cont"),
+        .tail = class_require_field(jvm, class_find_core(jvm, "jdk/internal/vm/Continuation"), "tail"),
+        .chunk_bytes = jvm_uint(jvm, chunk + jvm->code.klass_layout_helper, sizeof(int32_t)) / WORD * WORD,
+        .chunk_parent = class_require_field(jvm, chunk, "parent"),
+        .chunk_sp = class_require_field(jvm, chunk, "sp"),
+        .chunk_bottom = class_require_field(jvm, chunk, "bottom"),
+    };
+}
+
+void thread_layout_read(struct jvm *jvm)
+{
+    read_java_thread(jvm->vm, &jvm->threads);
+    read_names(jvm, &jvm->threads);
+    read_continuations(jvm, &jvm->continuations);
+}
