@@ -290,6 +290,7 @@ struct state {
     __u64 last_id;
     __u64 last_collected_id; /* no collection has seen an object with a higher id */
     __u64 collections, old_collections;
+    __u64 program_clock;
     __u64 used_bytes; /* after the latest collection */
     struct examination examination;
     struct sample_counts samples;
@@ -301,6 +302,13 @@ struct state {
     __u32 stage;
     __u32 capturing;
 };
+
+/* A clock that stands still at safepoints. It is one word, so that it can be read at any time: with the low
+ * bit set it holds the time at which it stopped, and otherwise how far it is behind CLOCK_MONOTONIC. */
+static inline __u64 program_time_ns(__u64 program_clock, __u64 now_ns)
+{
+    return program_clock & 1 ? program_clock >> 1 : now_ns - (program_clock >> 1);
+}
 
 /* ---- Ring buffer records ---- */
 

@@ -9,6 +9,7 @@
 #include "bpf/capture/finalizable.bpf.h"
 #include "bpf/capture/sampled.bpf.h"
 #include "bpf/follow/pauses.bpf.h"
+#include "bpf/follow/safepoints.bpf.h"
 
 /* The kernel keeps some helpers that we need for programs under a GPL-compatible licence. */
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

@@ -155,13 +155,11 @@ int on_g1_reclaim_pause(struct pt_regs *regs)
 }
 
 /* This stands in for a return probe on that pause, which would rewrite the JVM's stack. */
-SEC("uprobe.s")
-int on_safepoint_end(struct pt_regs *regs)
+static __always_inline void g1_end_safepoint(void)
 {
     if (sweep_is_due)
         g1_sweep(true);
     if (cycle_has_marked)
         end_examination();
     sweep_is_due = cycle_has_marked = false;
-    return 0;
 }

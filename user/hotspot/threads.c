@@ -1,16 +1,16 @@
 #include "hotspot/threads.h"
 
 #include "hotspot/classes.h"
+#include "hotspot/text.h"
 
 enum {
-    /* The JVM's own threads are the oldest: first in the array, but last in the linked list. */
-    THREAD_ARRAY_LIMIT = 64,
-    THREAD_LIST_LIMIT = 100000,
+    THREAD_LIST_LIMIT = 1 << 16,
     STACK_ATTEMPTS = 6,
     SAMPLE_TIMEOUT_MS = 20,
     NATIVE_FRAME_LIMIT = 16,
 };
 
+/* Oldest first. */
 static GArray *list_threads(struct jvm *jvm)
 {
     struct vmstructs *vm = jvm->vm;
@@ -20,31 +20,67 @@ static GArray *list_threads(struct jvm *jvm)
     if (jvm->threads.list) {
         thread = jvm_word(jvm, jvm->threads.list);
         for (; thread && threads->len < THREAD_LIST_LIMIT; thread = jvm_word(jvm, thread + jvm->threads.next))
-            g_array_append_val(threads, thread);
+            g_array_prepend_val(threads, thread);
         return threads;
     }
     list = vm_static(vm, "ThreadsSMRSupport::_java_thread_list", WORD);
     length = jvm_uint(jvm, list + vm_offset(vm, "ThreadsList::_length"), sizeof(uint32_t));
-    g_array_set_size(threads, MIN(length, THREAD_ARRAY_LIMIT));
+    g_array_set_size(threads, MIN(length, THREAD_LIST_LIMIT));
     jvm_read(jvm, jvm_word(jvm, list + vm_offset(vm, "ThreadsList::_threads")), threads->data,
              (size_t)threads->len * WORD);
     return threads;
 }
 
-uint64_t thread_find(struct jvm *jvm, struct heap *heap, const char *class)
+static uint64_t object_of(const struct jvm *jvm, const struct heap *heap, uint64_t thread)
+{
+    return heap_root(heap, thread + jvm->threads.java_object, jvm->threads.java_object_is_handle);
+}
+
+static bool thread_has_class(const struct jvm *jvm, struct heap *heap, uint64_t thread, const char *class)
+{
+    g_autofree char *name = class_name(jvm, heap_klass(heap, object_of(jvm, heap, thread)));
+
+    return g_strcmp0(name, class) == 0;
+}
+
+bool thread_has_name(const struct jvm *jvm, struct heap *heap, uint64_t thread, const char *name)
+{
+    uint64_t string = heap_field(heap, object_of(jvm, heap, thread), jvm->threads.name);
+    uint64_t array = heap_field(heap, string, jvm->threads.string_value);
+    uint32_t layout = jvm_uint(jvm, heap_klass(heap, array) + jvm->code.klass_layout_helper, sizeof(layout));
+    struct java_text text = {.is_utf16 = !jvm->threads.string_coder};
+    g_autofree char *found = NULL;
+
+    text.bytes = MIN(strlen(name) << text.is_utf16, sizeof(text.words));
+    if (!layout || jvm_uint(jvm, array + jvm->objects.array_length, sizeof(int32_t)) != strlen(name) ||
+        !jvm_read(jvm, array + (layout >> LAYOUT_HEADER_SIZE_SHIFT & LAYOUT_FIELD_MASK), text.words,
+                  text.bytes))
+        return false;
+    found = text_from_java(&text);
+    return g_strcmp0(found, name) == 0;
+}
+
+static uint64_t find(struct jvm *jvm, struct heap *heap,
+                     bool (*matches)(const struct jvm *, struct heap *, uint64_t, const char *),
+                     const char *text)
 {
     g_autoptr(GArray) threads = list_threads(jvm);
 
-    for (guint i = threads->len; i-- > 0 && threads->len - i <= THREAD_ARRAY_LIMIT;) {
-        uint64_t thread = g_array_index(threads, uint64_t, i);
-        uint64_t object =
-            heap_root(heap, thread + jvm->threads.java_object, jvm->threads.java_object_is_handle);
-        g_autofree char *name = class_name(jvm, heap_klass(heap, object));
-
-        if (g_strcmp0(name, class) == 0)
-            return thread;
+    for (guint i = 0; i < threads->len; i++) {
+        if (matches(jvm, heap, g_array_index(threads, uint64_t, i), text))
+            return g_array_index(threads, uint64_t, i);
     }
     return 0;
+}
+
+uint64_t thread_find(struct jvm *jvm, struct heap *heap, const char *class)
+{
+    return find(jvm, heap, thread_has_class, class);
+}
+
+uint64_t thread_find_named(struct jvm *jvm, struct heap *heap, const char *name)
+{
+    return find(jvm, heap, thread_has_name, name);
 }
 
 struct walker {

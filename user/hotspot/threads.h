@@ -8,6 +8,10 @@
 /* The JavaThread whose java.lang.Thread is of this class, or 0. */
 uint64_t thread_find(struct jvm *jvm, struct heap *heap, const char *class);
 
+/* For names in ASCII. */
+uint64_t thread_find_named(struct jvm *jvm, struct heap *heap, const char *name);
+bool thread_has_name(const struct jvm *jvm, struct heap *heap, uint64_t thread, const char *name);
+
 struct thread_stack {
     struct thread_sample sample; /* with no registers if the thread is waiting */
     bool is_running;             /* in Java code */

@@ -1,10 +1,10 @@
 #include "trace/finalizer_watch.h"
 
-#include "base/clock.h"
 #include "hotspot/classes.h"
 #include "hotspot/threads.h"
 #include "trace/epoch.h"
 
+#define SECONDARY_NAME "Secondary finalizer"
 #define STUCK_AFTER_S 1.0
 #define STUCK_TIMES_LONGEST 3.0
 /* A call that was stuck and came free must not hide the next one for hours. */
@@ -24,8 +24,9 @@ struct finalizer_watch {
     struct names *names;
     struct finalizer_layout layout;
     uint64_t thread;
+    uint64_t secondary; /* the thread of a System.runFinalization() in progress */
     struct finalizer_thread seen;
-    bool has_bookmark;
+    bool has_sought, has_bookmark;
     uint64_t object_id;
     double object_since_s, longest_call_s;
     struct thread_stack stack;
@@ -138,7 +139,7 @@ static bool begin_call(struct finalizer_watch *watch, const struct epoch *epoch,
     if (!table_view_holds(&view))
         return false;
     watch->has_bookmark = true;
-    watch->object_since_s = now_s();
+    watch->object_since_s = probes_program_time_s(watch->probes);
     watch->object_id = search.id;
     watch->seen.object_class = names_string(watch->names, class);
     return true;
@@ -156,7 +157,36 @@ static enum finalizer_activity judge_activity(const struct finalizer_watch *watc
                : FINALIZER_IDLE;
 }
 
-bool finalizer_watch_look(struct finalizer_watch *watch)
+static uint64_t inspect(struct finalizer_watch *watch, const struct epoch *epoch, uint64_t thread)
+{
+    thread_stack_take(watch->jvm, thread, &watch->stack);
+    heap_forget(watch->heap);
+    return find_running_finalizer(watch, epoch);
+}
+
+static bool is_bookmarked(const struct finalizer_watch *watch, uint64_t finalizer)
+{
+    return watch->has_bookmark && finalizer &&
+           finalizer == bookmark_address(watch->probes, BOOKMARK_FINALIZING);
+}
+
+/* One call is watched at a time. It stays the one until it ends, so that a stuck thread cannot hide behind a
+ * busy one. */
+static uint64_t inspect_threads(struct finalizer_watch *watch, const struct epoch *epoch, uint64_t thread)
+{
+    uint64_t finalizer;
+
+    if (!watch->secondary || !thread_has_name(watch->jvm, watch->heap, watch->secondary, SECONDARY_NAME)) {
+        watch->secondary = 0;
+        return inspect(watch, epoch, thread);
+    }
+    finalizer = inspect(watch, epoch, thread);
+    if (is_bookmarked(watch, finalizer))
+        return finalizer;
+    return inspect(watch, epoch, watch->secondary) ?: inspect(watch, epoch, thread);
+}
+
+bool finalizer_watch_look(struct finalizer_watch *watch, bool thorough)
 {
     uint64_t thread, finalizer;
     struct epoch epoch;
@@ -164,21 +194,22 @@ bool finalizer_watch_look(struct finalizer_watch *watch)
 
     if (!epoch_begin(&epoch, watch->probes, watch->heap))
         return false;
-    thread = watch->thread ?: thread_find(watch->jvm, watch->heap, "java.lang.ref.Finalizer$FinalizerThread");
+    thread = watch->thread;
+    if (!thread && (thorough || !watch->has_sought))
+        thread = thread_find(watch->jvm, watch->heap, "java.lang.ref.Finalizer$FinalizerThread");
     if (!thread)
-        return epoch_holds(&epoch);
-    thread_stack_take(watch->jvm, thread, &watch->stack);
-    heap_forget(watch->heap);
-    finalizer = find_running_finalizer(watch, &epoch);
-    is_same =
-        watch->has_bookmark && finalizer && finalizer == bookmark_address(watch->probes, BOOKMARK_FINALIZING);
+        return watch->has_sought = epoch_holds(&epoch);
+    if (thorough && !watch->secondary)
+        watch->secondary = thread_find_named(watch->jvm, watch->heap, SECONDARY_NAME);
+    finalizer = inspect_threads(watch, &epoch, thread);
+    is_same = is_bookmarked(watch, finalizer);
     if (!epoch_holds(&epoch))
         return false;
     watch->thread = thread;
     g_free(watch->seen.stack.frames);
     watch->seen.stack = symbolise(watch->symboliser, &watch->stack.raw, NULL);
     if (is_same)
-        watch->seen.object_seen_s = now_s() - watch->object_since_s;
+        watch->seen.object_seen_s = probes_program_time_s(watch->probes) - watch->object_since_s;
     else
         end_call(watch);
     if (!is_same && finalizer)

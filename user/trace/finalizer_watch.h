@@ -11,8 +11,9 @@ struct finalizer_watch *finalizer_watch_new(struct jvm *jvm, struct heap *heap, 
                                             const struct tables *tables, struct names *names);
 void finalizer_watch_free(struct finalizer_watch *watch);
 
-/* False if a collection was in the way. */
-bool finalizer_watch_look(struct finalizer_watch *watch);
+/* False if a collection was in the way. The thread that System.runFinalization() starts is watched too once a
+ * thorough look, which reads every thread's name, has found it. */
+bool finalizer_watch_look(struct finalizer_watch *watch, bool thorough);
 
 /* How long it has been on its object, if that is not yet long enough to be called stuck; else negative. */
 double finalizer_watch_undecided_for_s(const struct finalizer_watch *watch);

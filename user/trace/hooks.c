@@ -37,7 +37,8 @@ const struct hook hooks[] = {
     {"on_references_processed", {"_ZNK8GCTracer25report_gc_reference_statsE"}, NULL},
     {"on_collection_start", {"_ZN8GCTracer15report_gc_startE"}, NULL},
 
-    {"on_safepoint_end", {"_ZN20SafepointSynchronize3endE"}, on_g1},
+    {"on_safepoint_end", {"_ZN20SafepointSynchronize3endE"}, NULL},
+    {"on_safepoint_begin", {"_ZN20SafepointSynchronize5beginE"}, NULL},
     {"on_g1_reclaim_pause", {"_ZN16G1ConcurrentMark6remarkE", "_ZN14ConcurrentMark7cleanupE"}, on_g1},
     {"on_g1_cycle_start",
      {"_ZN16G1ConcurrentMark20pre_concurrent_startE", "_ZN16G1ConcurrentMark16pre_initial_markE",

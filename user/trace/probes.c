@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/clock.h"
 #include "trace/hooks.h"
 
 #include "jleakbpf.skel.h"
@@ -103,6 +104,11 @@ bool probes_attach(struct probes *probes, const struct jvm *jvm, GError **error)
         }
     }
     return true;
+}
+
+double probes_program_time_s(const struct probes *probes)
+{
+    return (double)program_time_ns(probes->state->program_clock, (uint64_t)(now_s() * 1e9)) / 1e9;
 }
 
 static gpointer detach(gpointer link)

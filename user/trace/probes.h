@@ -17,4 +17,7 @@ struct probes *probes_load(const struct jvm *jvm, const struct settings *setting
  * place finds the tables empty. */
 bool probes_attach(struct probes *probes, const struct jvm *jvm, GError **error);
 
+/* Stands still while the program is stopped at a safepoint. */
+double probes_program_time_s(const struct probes *probes);
+
 void probes_free(struct probes *probes);

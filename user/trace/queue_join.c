@@ -4,6 +4,9 @@
 #include "hotspot/classes.h"
 #include "trace/epoch.h"
 
+#define REGISTRATION_S 0.02
+#define REGISTRATION_AT_THE_LATEST_S 0.2 /* for a JVM that does little but collect */
+
 enum {
     SHORTEST_SLICE = 1 << 8,
     FIRST_SLICE = 1 << 16,
@@ -22,6 +25,11 @@ struct queue_join {
     struct queue_census result, partial; /* the partial one has no listing between readings */
     enum bookmark bookmark;
     uint64_t walked;
+    struct {
+        uint64_t id;
+        double program_s, wall_s;
+        bool is_settling;
+    } collected;
     guint slice_limit;
 };
 
@@ -72,6 +80,7 @@ void queue_join_restart(struct queue_join *join)
 {
     clear_census(&join->partial);
     join->walked = 0;
+    join->collected.is_settling = false;
 }
 
 const struct queue_census *queue_join_result(const struct queue_join *join)
@@ -156,9 +165,24 @@ static enum join_progress finish_reading(struct queue_join *join)
     clear_census(&join->result);
     join->result = join->partial;
     join->result.took_s = now_s() - join->result.began_s;
+    join->result.registered = join->walked;
     join->partial = (struct queue_census){0};
+    join->collected.is_settling = false;
     join->walked = 0;
     return JOIN_DONE;
+}
+
+/* An object gets its id a moment before the JVM lists it. If a collection falls in between, it would pass for
+ * finalized: so the program gets time to finish what it was doing. */
+static bool await_registrations(struct queue_join *join)
+{
+    uint64_t id = join->probes->state->last_collected_id;
+    double program_s = probes_program_time_s(join->probes);
+
+    if (!join->collected.is_settling && join->collected.id != id)
+        join->collected = (typeof(join->collected)){id, program_s, now_s(), true};
+    return program_s - join->collected.program_s >= REGISTRATION_S ||
+           now_s() - join->collected.wall_s >= REGISTRATION_AT_THE_LATEST_S;
 }
 
 enum join_progress queue_join_advance(struct queue_join *join)
@@ -172,11 +196,12 @@ enum join_progress queue_join_advance(struct queue_join *join)
     struct epoch epoch;
     uint64_t after;
 
-    if (!epoch_begin(&epoch, join->probes, join->heap))
+    if ((!join->walked && !await_registrations(join)) || !epoch_begin(&epoch, join->probes, join->heap))
         return JOIN_MUST_WAIT;
     if (!join->walked) {
         clear_census(&join->partial);
-        begin_census(&join->partial, join->probes->state->last_collected_id, now_s());
+        begin_census(&join->partial, join->collected.id, now_s());
+        join->partial.collections = join->probes->state->collections;
     }
     after = join->walked ? bookmark_address(join->probes, join->bookmark) : 0;
     if (after || !join->walked)

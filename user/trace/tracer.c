@@ -52,11 +52,13 @@ static bool may_retry(struct tracer *tracer, double deadline_s)
     return now_s() < deadline_s;
 }
 
+/* Only the patient looks, before a report, are thorough. */
 static void look_at_finalizer(struct tracer *tracer, double patience_s)
 {
     double deadline_s = now_s() + patience_s;
 
-    while (jvm_runs(tracer) && !finalizer_watch_look(tracer->watch) && may_retry(tracer, deadline_s))
+    while (jvm_runs(tracer) && !finalizer_watch_look(tracer->watch, patience_s >= SNAPSHOT_INTERVAL_S) &&
+           may_retry(tracer, deadline_s))
         continue;
     tracer->next_look_s = now_s() + LOOK_INTERVAL_S;
 }
@@ -87,6 +89,7 @@ static struct queue_reading describe_queue(const struct tracer *tracer, int obje
     struct queue_reading reading = {
         .read_at_s = queue->began_s < 0 ? -1 : queue->began_s - tracer->start_s,
         .length = queue->length,
+        .registered = queue->registered,
         .untracked = g_array_new(FALSE, FALSE, sizeof(struct class_count)),
         .thread = finalizer_watch_thread(tracer->watch),
     };
