@@ -27,6 +27,8 @@ int scene_teardown(void **state)
     g_array_unref(scene->next.tallies);
     g_array_unref(scene->next.queue.untracked);
     g_clear_pointer(&scene->next.objects, g_array_unref);
+    g_clear_pointer(&scene->next.makers, g_array_unref);
+    g_clear_pointer(&scene->next.constructors, g_array_unref);
     g_free(scene->next.queue.thread.stack.frames);
     ledger_free(scene->ledger);
     g_free(scene);
@@ -113,6 +115,8 @@ void scene_record(struct scene *scene, double time_s)
     snapshot.time_s = queue->read_at_s = time_s;
     snapshot.tallies = g_array_copy(snapshot.tallies);
     snapshot.objects = snapshot.objects ? g_array_copy(snapshot.objects) : NULL;
+    snapshot.makers = snapshot.makers ? g_array_copy(snapshot.makers) : NULL;
+    snapshot.constructors = snapshot.constructors ? g_array_copy(snapshot.constructors) : NULL;
     queue->untracked = g_array_copy(queue->untracked);
     stack->frames = g_memdup2(stack->frames, stack->depth * sizeof(*stack->frames));
     for (guint i = 0; i < snapshot.tallies->len; i++)

@@ -80,6 +80,33 @@ static void test_objects_are_listed_under_their_sites(void **state)
     json_decref(root);
 }
 
+static void test_estimates_have_margins_makers_and_constructors(void **state)
+{
+    struct scene *scene = *state;
+    int site = scene_site(scene, "A", "a.B.x:1");
+    const struct maker maker = {site, "worker", NULL, 1000, 16000};
+    const struct constructor_count calls[] = {{site, "()V", 1}, {site, "(I)V", 3}, {site, "()V", 4}};
+
+    *scene_tally(scene, site) =
+        (struct tally){.live = 1000, .alive = {10, 1000, 16000, 1e4, 1e6}, .estimated = true};
+    scene->next.makers = g_array_append_vals(g_array_new(false, false, sizeof(maker)), &maker, 1);
+    scene->next.constructors = g_array_append_vals(g_array_new(false, false, sizeof(*calls)), calls, 3);
+    scene_record(scene, 1);
+
+    json_t *root = parse_ascii(scene_render(scene, ".json", 1)), *jvm = at(root, "jvms.0");
+
+    assert_json(jvm, "sites.0.exact", "false");
+    assert_json(jvm, "sites.0.live_margin", "196");
+    assert_json(jvm, "sites.0.live_bytes_margin", "1960");
+    assert_json(jvm, "sites.0.threads",
+                "[{\"name\":\"worker\",\"group\":null,\"objects\":1000,\"bytes\":16000}]");
+    assert_json(jvm, "sites.0.constructors", "{\"()V\":5,\"(I)V\":3}");
+    assert_json(jvm, "sites.0.unconfirmed_because", "null");
+    assert_json(jvm, "heap.seconds_until_full", "null");
+    assert_json(jvm, "sampling.scarce", "true");
+    json_decref(root);
+}
+
 static void test_an_empty_ledger_gives_a_whole_report(void **state)
 {
     json_t *root = parse_ascii(scene_render(*state, ".json", 1));
@@ -127,6 +154,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scene_test(test_the_report_has_the_fixed_fields),
         scene_test(test_objects_are_listed_under_their_sites),
+        scene_test(test_estimates_have_margins_makers_and_constructors),
         scene_test(test_an_empty_ledger_gives_a_whole_report),
         scene_test(test_events_are_filtered_lines_of_json),
     };

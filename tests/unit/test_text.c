@@ -8,8 +8,11 @@ static const char *text_of(struct scene *scene)
     const char *text = scene_render(scene, ".txt", 10);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 
-    for (char **line = lines; *line; line++)
-        assert_in_range(page_columns(*line), 0, PAGE_COLUMNS);
+    for (char **line = lines; *line; line++) {
+        bool unbreakable = g_regex_match_simple("^[ >]*(at )?[^ ]*$", *line, 0, 0);
+
+        assert_in_range(page_columns(*line), 0, PAGE_COLUMNS + (unbreakable ? PAGE_LONGEST_WORD : 0));
+    }
     return text;
 }
 
@@ -53,6 +56,63 @@ static void test_a_slow_finalizer_names_the_caller_behind_a_factory(void **state
                 "100% of the growth is app.Conn made at app.Pool.open(Pool.java:12) via app.Export.run");
     assert_says(text, "length 0 250 500 750 1,000");
     assert_says(text, "1 more site whose objects were all freed");
+}
+
+static void test_the_blocker_leads_the_sites_with_its_caller(void **state)
+{
+    struct scene *scene = *state;
+
+    scene_tally(scene, scene_site(scene, "app.Conn", "app.Pool.open:12 app.Login.run:9"))->queued = 1200;
+    scene_block(scene, "app.Conn", scene_site(scene, "app.Conn", "app.Pool.open:12 app.Export.run:40"));
+    scene_record(scene, 3);
+    assert_says(text_of(scene),
+                "made at app.Pool.open(Pool.java:12) via app.Export.run(Export.java:40), with");
+    assert_says(scene_render(scene, ".txt", 1), "#1 backlog app.Conn made the object that blocks");
+}
+
+static void test_the_timeline_shows_its_peak(void **state)
+{
+    struct scene *scene = *state;
+
+    for (int second = 0; second <= 60; second++) {
+        scene_untracked(scene, "app.Old", second == 13 ? 9000 : second % 2);
+        scene_record(scene, second);
+    }
+    assert_says(text_of(scene), "time 0.0s 10s 13s 20s 30s 40s 50s 1m 00s length 0 0 9,000 0");
+}
+
+static void test_a_location_is_never_broken(void **state)
+{
+    struct scene *scene = *state;
+    g_autofree char *name = g_strnfill(90, 'C');
+    g_autofree char *frames = g_strdup_printf("%s.run:12 %s.call:-2", name, name);
+    g_autofree char *first = g_strdup_printf("%s.run(%s.java:12)", name, name);
+    g_autofree char *second = g_strdup_printf("at %s.call(Native Method)\n", name);
+
+    scene_block(scene, "A", scene_site(scene, "A", frames));
+    scene_record(scene, 3);
+
+    const char *text = scene_render(scene, ".txt", 1), *headline = strstr(text, first);
+
+    assert_true(headline && headline < strstr(text, "Pid"));
+    assert_non_null(strstr(text, second));
+}
+
+static void test_notes_name_the_flag_that_helps(void **state)
+{
+    struct scene *scene = *state;
+
+    scene->next.sampling = (struct sampling){.kept = 5000, .covered_bytes = 1000000000};
+    scene_record(scene, 0);
+    assert_omits(text_of(scene), "-XX:");
+    scene->next.sampling.refills_unseen = true;
+    scene_filter(scene, "app.*");
+    scene_record(scene, 1);
+    assert_says(text_of(scene), "-XX:-FastTLABRefill");
+    assert_says(text_of(scene), "-XX:+DTraceAllocProbes makes them exact");
+    ledger_identify(scene->ledger, (struct jvm_identity){.traces_allocations = true});
+    assert_says(text_of(scene), "slow every allocation while");
+    assert_omits(text_of(scene), "makes them exact");
 }
 
 static void test_an_unread_queue_is_not_called_healthy(void **state)
@@ -112,7 +172,7 @@ static void test_long_stacks_keep_the_frames_that_differ(void **state)
 
     const char *text = text_of(scene);
 
-    assert_says(text, "... 14 more frames at app.Layer.f20(");
+    assert_says(text, "... 14 more frames > at app.Layer.f20(");
     assert_says(text, "at app.Layer.f50(Layer.java:1)");
     assert_says(text, "at app.Layer.f50(Layer.java:2)");
     assert_omits(text, "f40");
@@ -170,6 +230,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scene_test(test_the_blocker_is_the_headline_whatever_the_filter),
         scene_test(test_a_slow_finalizer_names_the_caller_behind_a_factory),
+        scene_test(test_the_blocker_leads_the_sites_with_its_caller),
+        scene_test(test_the_timeline_shows_its_peak),
+        scene_test(test_a_location_is_never_broken),
+        scene_test(test_notes_name_the_flag_that_helps),
         scene_test(test_an_unread_queue_is_not_called_healthy),
         scene_test(test_losses_change_the_label_of_untracked_objects),
         scene_test(test_hostile_names_stay_text),

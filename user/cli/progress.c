@@ -30,12 +30,18 @@ void progress_show_status(const struct ledger *ledger)
 {
     const struct history *history = ledger_history(ledger);
     const struct snapshot *latest = &history->latest;
-    struct tally total = history_total(history);
+    uint64_t counted = 0, sampled_bytes = 0;
 
-    console_status("%s | queue %s%s | %s live of %s created | %s | %s", duration_text(latest->time_s).text,
-                   latest->queue.read_at_s < 0 ? "unread" : count_text(latest->queue.length).text,
-                   latest->queue.thread.activity == FINALIZER_STUCK ? ", finalizer STUCK" : "",
-                   count_text(total.live).text, count_text(tally_created(&total)).text,
-                   counted_text(sites_count(history->sites), "site").text,
-                   counted_text(latest->collections, "GC").text);
+    for (guint i = 0; i < sites_count(history->sites); i++) {
+        if (sites_at(history->sites, i)->origin.source == SOURCE_SAMPLED)
+            sampled_bytes += history_tally(history, i).live_bytes;
+        else
+            counted += history_tally(history, i).live;
+    }
+    console_status(
+        "%s | queue %s%s | %s live, %s sampled | %s | %s, %s old", duration_text(latest->time_s).text,
+        latest->queue.read_at_s < 0 ? "unread" : count_text(latest->queue.length).text,
+        latest->queue.thread.activity == FINALIZER_STUCK ? ", finalizer STUCK" : "", count_text(counted).text,
+        bytes_text(sampled_bytes).text, counted_text(sites_count(history->sites), "site").text,
+        counted_text(latest->collections, "GC").text, count_text(latest->old_collections).text);
 }

@@ -8,6 +8,8 @@
 /* A late window is at least this share of the timeline, or this long. */
 #define LATE_SHARE 0.25
 #define LATE_ENOUGH_S 600.0
+/* Each window is another chance for noise, so the later ones need more than the fewest moments. */
+#define LATE_MOMENTS 6
 #define NEXT_WINDOW_SHARE 0.75
 /* Collections in a burst are one look, not several. */
 #define MIN_THIRD_SHARE 0.05
@@ -53,6 +55,8 @@ guint growth_windows(const struct timeline *timeline, struct window windows[stat
     for (guint first = 0; first + WINDOW_MOMENTS <= timeline->length; first++) {
         double span_s = seconds_between(timeline, first, timeline->length - 1);
 
+        if (count && first + LATE_MOMENTS > timeline->length)
+            break;
         if (span_s > longest_s || span_s < shortest_s || !place_window(timeline, first, &windows[count]))
             continue;
         if (!count++)

@@ -61,17 +61,36 @@ const char *page_fit(const char *text, guint columns)
     return text;
 }
 
-/* At the last space that fits, unless the word after it needs breaking anyway. */
-static const char *line_end(const char *text, guint columns, guint next_columns)
+/* Java writes these two locations with a space. */
+static bool can_break_at(const char *text)
 {
-    const char *limit = page_fit(text, columns);
+    return !*text ||
+           (*text == ' ' && !g_str_has_prefix(text, " Method)") && !g_str_has_prefix(text, " Source)"));
+}
 
-    if (!*limit || *limit == ' ')
-        return limit;
+/* At the last space that fits. A word wider than the page overruns it, unless it is longer than any honest
+ * one. */
+static const char *line_end(const char *text, guint columns)
+{
+    const char *limit = page_fit(text, columns), *longest = page_fit(text, PAGE_LONGEST_WORD);
 
-    const char *space = memrchr(text, ' ', limit - text);
+    for (const char *end = limit; end > text; end--)
+        if (can_break_at(end))
+            return end;
+    for (const char *end = limit; end <= longest; end++)
+        if (can_break_at(end))
+            return end;
+    return limit;
+}
 
-    return space && strchrnul(limit, ' ') <= page_fit(space + 1, next_columns) ? space : limit;
+void page_print_unwrapped(FILE *out, guint indent, const char *text)
+{
+    g_autofree char *safe = page_escape(text);
+
+    if (page_columns(safe) > PAGE_LONGEST_WORD)
+        page_print(out, indent, 4, "%s", text);
+    else
+        fprintf(out, "%*s%s\n", indent, "", safe);
 }
 
 void page_print(FILE *out, guint indent, guint hanging, const char *format, ...)
@@ -86,7 +105,7 @@ void page_print(FILE *out, guint indent, guint hanging, const char *format, ...)
     guint margin = indent;
 
     for (const char *text = safe; *text; margin = indent + hanging) {
-        const char *end = line_end(text, PAGE_COLUMNS - margin, PAGE_COLUMNS - indent - hanging);
+        const char *end = line_end(text, PAGE_COLUMNS - margin);
 
         fprintf(out, "%*s%.*s\n", margin, "", (int)(end - text), text);
         text = end + strspn(end, " ");

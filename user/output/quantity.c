@@ -27,6 +27,16 @@ struct quantity counted_text(uint64_t count, const char *noun)
     return quantity("%s %s%s", count_text(count).text, noun, count == 1 ? "" : "s");
 }
 
+struct quantity rough_text(double count)
+{
+    if (count < 9.95)
+        return quantity("%.2g", MAX(count, 0));
+
+    double unit = pow(10, MAX(floor(log10(count)) - 2, 0));
+
+    return count_text(llround(round(count / unit) * unit));
+}
+
 struct quantity bytes_text(uint64_t bytes)
 {
     static const char *const UNITS[] = {"kB", "MB", "GB", "TB"};

@@ -11,16 +11,29 @@ enum {
     OUTER_FRAMES = 2,
 };
 
+static char *java_frame_text(const struct frame *frame, const char *suffix)
+{
+    if (frame->line == LINE_NATIVE_METHOD)
+        return g_strdup_printf("%s.%s(Native Method)%s", frame->class_name, frame->method, suffix);
+    if (!frame->file || frame->line < 0)
+        return g_strdup_printf("%s.%s(%s)%s", frame->class_name, frame->method,
+                               frame->file ?: "Unknown Source", suffix);
+    return g_strdup_printf("%s.%s(%s:%d)%s", frame->class_name, frame->method, frame->file, frame->line,
+                           suffix);
+}
+
 char *frame_text(const struct frame *frame)
 {
-    if (frame->kind == FRAME_UNKNOWN)
+    switch (frame->kind) {
+    case FRAME_UNKNOWN:
         return g_strdup("<unknown frame>");
-    if (frame->line == LINE_NATIVE_METHOD)
-        return g_strdup_printf("%s.%s(Native Method)", frame->class_name, frame->method);
-    if (!frame->file || frame->line < 0)
-        return g_strdup_printf("%s.%s(%s)", frame->class_name, frame->method,
-                               frame->file ?: "Unknown Source");
-    return g_strdup_printf("%s.%s(%s:%d)", frame->class_name, frame->method, frame->file, frame->line);
+    case FRAME_STUB:
+        return g_strdup_printf("%s [stub]", frame->method);
+    case FRAME_NATIVE:
+        return g_strdup_printf("%s [%s]", frame->method, frame->class_name);
+    default:
+        return java_frame_text(frame, frame->kind == FRAME_HIDDEN ? " [hidden]" : "");
+    }
 }
 
 static void show(bool *shown, guint depth, guint from, guint count)
@@ -60,7 +73,7 @@ static char *fitted_frame_text(const struct frame *frame, guint columns)
         g_autofree char *safe = page_escape(raw);
         char *dot = strchr(package, '.');
 
-        if (!dot || dot == package || page_columns(safe) <= columns)
+        if (frame->kind == FRAME_NATIVE || !dot || dot == package || page_columns(safe) <= columns)
             return g_steal_pointer(&raw);
         package = g_utf8_next_char(package);
         memmove(package, dot, strlen(dot) + 1);
@@ -68,11 +81,17 @@ static char *fitted_frame_text(const struct frame *frame, guint columns)
     }
 }
 
-void stack_print(FILE *out, guint indent, const struct stack *stack, const struct stack *others,
-                 guint other_count)
+void frame_print(FILE *out, guint indent, const char *prefix, const struct frame *frame)
 {
-    g_autofree bool *shown = choose_frames(stack, others, other_count);
-    guint skipped = 0;
+    g_autofree char *text = fitted_frame_text(frame, PAGE_COLUMNS - indent - strlen(prefix));
+    g_autofree char *line = g_strconcat(prefix, text, NULL);
+
+    page_print_unwrapped(out, indent, line);
+}
+
+static void print_frames(FILE *out, guint indent, const struct stack *stack, const bool *shown)
+{
+    guint skipped = 0, marked = stack_first_application_frame(stack);
 
     for (guint i = 0; i < stack->depth; i++) {
         if (!shown[i]) {
@@ -82,11 +101,26 @@ void stack_print(FILE *out, guint indent, const struct stack *stack, const struc
         if (skipped)
             page_print(out, indent, 0, "... %s", counted_text(skipped, "more frame").text);
         skipped = 0;
-
-        g_autofree char *text = fitted_frame_text(stack->frames[i], PAGE_COLUMNS - indent - strlen("at "));
-
-        page_print(out, indent, 3, "at %s", text);
+        frame_print(out, indent - strlen("> "), i == marked ? "> at " : "  at ", stack->frames[i]);
     }
+}
+
+void stack_print_briefly(FILE *out, guint indent, const struct stack *stack, guint frames)
+{
+    g_autofree bool *shown = g_new0(bool, stack->depth);
+    guint line = stack_first_application_frame(stack);
+
+    show(shown, stack->depth, 0, 1);
+    show(shown, stack->depth, line < stack->depth ? line : 1, frames);
+    print_frames(out, indent, stack, shown);
+}
+
+void stack_print(FILE *out, guint indent, const struct stack *stack, const struct stack *others,
+                 guint other_count)
+{
+    g_autofree bool *shown = choose_frames(stack, others, other_count);
+
+    print_frames(out, indent, stack, shown);
     if (stack->end == STACK_TOO_DEEP)
         page_print(out, indent, 0, "... stack cut at the depth limit of %d frames", STACK_DEPTH_LIMIT);
     else if (stack->end == STACK_BROKEN)

@@ -1,5 +1,6 @@
 #include "output/summary.h"
 
+#include "ledger/growth.h"
 #include "output/quantity.h"
 #include "output/stack_text.h"
 #include "output/vocabulary.h"
@@ -22,28 +23,50 @@ static void append_maker(GString *sentence, const struct origin *origin)
     g_string_append_printf(sentence, "made %s %s", own ? "by the call at" : "at", line);
 }
 
-/* A factory's line is common to all its callers. Names the frame where the first site parts from the rest. */
-static void append_first_site(GString *sentence, const struct jvm_report *jvm)
+/* A factory's line is common to all its callers. Names the frame where this stack parts from the others, if
+ * the whole finding shares it. */
+static void append_caller(GString *sentence, const struct jvm_report *jvm, const struct origin *origin,
+                          guint finding)
 {
-    const struct origin *origin = g_array_index(jvm->sites, struct site_report, 0).origin;
-    struct stack stack = stack_from_new(origin);
-    guint own = stack_first_application_frame(&stack), parting = stack.depth;
+    struct stack stack = stack_from_line(origin);
+    guint parting = stack.depth, shared = stack.depth;
 
-    g_string_append_printf(sentence, "%s ", origin->class_name);
-    append_maker(sentence, origin);
-    for (guint i = 1; i < jvm->sites->len; i++) {
-        const struct origin *rival = g_array_index(jvm->sites, struct site_report, i).origin;
-        struct stack other = stack_from_new(rival);
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        const struct site_report *site = &g_array_index(jvm->sites, struct site_report, i);
+        struct stack other = stack_from_line(site->origin);
         guint depth = stack_first_difference(&stack, &other);
 
-        if (rival->class_name == origin->class_name && depth > own)
+        if (site->finding == finding)
+            shared = MIN(shared, depth);
+        else if (depth)
             parting = MIN(parting, depth);
     }
-    if (parting < stack.depth) {
+    if (parting < shared) {
         g_autofree char *caller = frame_text(stack.frames[parting]);
 
         g_string_append_printf(sentence, " via %s", caller);
     }
+}
+
+static void append_site(GString *sentence, const struct jvm_report *jvm, const struct site_report *site)
+{
+    g_string_append_printf(sentence, "%s ", site->origin->class_name);
+    append_maker(sentence, site->origin);
+    append_caller(sentence, jvm, site->origin, site->finding);
+}
+
+static const struct site_report *first_finding(const struct jvm_report *jvm)
+{
+    return jvm->findings->len ? &g_array_index(jvm->findings, struct finding, 0).sum : NULL;
+}
+
+static guint count_leaks(const struct jvm_report *jvm)
+{
+    guint count = 0;
+
+    for (guint i = 0; i < jvm->findings->len; i++)
+        count += g_array_index(jvm->findings, struct finding, i).sum.verdict == VERDICT_LEAK;
+    return count;
 }
 
 static void describe_stuck(GString *sentence, const struct jvm_report *jvm)
@@ -53,10 +76,12 @@ static void describe_stuck(GString *sentence, const struct jvm_report *jvm)
     g_string_append_printf(sentence, "The finalizer thread %s stuck", jvm->jvm_ended ? "was" : "is");
     if (queue->thread.object_class) {
         g_string_append_printf(sentence, " in %s.finalize(), on an object ", queue->thread.object_class);
-        if (queue->finalizing_origin)
+        if (queue->finalizing_origin) {
             append_maker(sentence, queue->finalizing_origin);
-        else
+            append_caller(sentence, jvm, queue->finalizing_origin, 0);
+        } else {
             g_string_append(sentence, untracked_words(jvm));
+        }
     }
     if (queue->length)
         g_string_append_printf(sentence, ", with %s waiting behind it",
@@ -68,16 +93,16 @@ static void describe_stuck(GString *sentence, const struct jvm_report *jvm)
 static void describe_growing(GString *sentence, const struct jvm_report *jvm)
 {
     const struct queue_report *queue = &jvm->queue;
-    const struct site_report *first = (const struct site_report *)jvm->sites->data;
+    const struct site_report *first = first_finding(jvm);
 
     g_string_append_printf(sentence, "The finalizer queue %s growing by %s, to %s",
                            jvm->jvm_ended ? "was" : "keeps", rate_text(queue->trend.per_second).text,
                            counted_text(queue->length, "object").text);
     if (queue->thread.activity != FINALIZER_UNSEEN)
         g_string_append(sentence, " (its thread is not stuck, only slower than the producers)");
-    if (jvm->sites->len && first->verdict == VERDICT_BACKLOG) {
+    if (first && first->verdict == VERDICT_BACKLOG) {
         g_string_append_printf(sentence, "; %s of the growth is ", share_text(first->growth_share).text);
-        append_first_site(sentence, jvm);
+        append_site(sentence, jvm, first);
     } else if (jvm->hidden_suspects) {
         g_string_append(sentence, "; --class hides the sites that pile up in it");
     } else if (queue->untracked_total > queue->length / 2) {
@@ -89,50 +114,102 @@ static void describe_growing(GString *sentence, const struct jvm_report *jvm)
     }
 }
 
-static void describe_calm_queue(GString *sentence, const struct queue_report *queue)
+static void append_growth(GString *sentence, const struct jvm_report *jvm, const struct site_report *site)
 {
+    append_site(sentence, jvm, site);
+    if (site->origin->source == SOURCE_FINALIZABLE && !site->tally.estimated)
+        g_string_append_printf(sentence, " grows by %s objects a minute, to %s",
+                               rough_text(site->growth.objects_per_s * 60).text,
+                               count_text(site->tally.live).text);
+    else
+        g_string_append_printf(
+            sentence, " grows by %s a minute, to %s%s", bytes_text(site->growth.bytes_per_s * 60).text,
+            site->tally.estimated ? "about " : "", bytes_text(site->tally.live_bytes).text);
+}
+
+static void describe_leak(GString *sentence, const struct jvm_report *jvm)
+{
+    double until_full_s = seconds_until_full(jvm, jvm->heap.growth_bytes_per_s);
+
+    g_string_append(sentence, "Leak: ");
+    append_growth(sentence, jvm, first_finding(jvm));
+    if (count_leaks(jvm) > 1)
+        g_string_append_printf(sentence, " (the fastest of %u leaking lines)", count_leaks(jvm));
+    if (!jvm->jvm_ended && until_full_s >= 0 && until_full_s < FORECAST_LIMIT_S)
+        g_string_append_printf(sentence, "; at its present rate the heap is full in %s",
+                               duration_text(until_full_s).text);
+}
+
+static void describe_unconfirmed(GString *sentence, const struct jvm_report *jvm)
+{
+    g_string_append(sentence, "Unconfirmed growth: ");
+    append_growth(sentence, jvm, first_finding(jvm));
+    g_string_append_printf(sentence, ", but %s", doubt_words(first_finding(jvm)->doubt)->cause);
+}
+
+static void describe_calm(GString *sentence, const struct jvm_report *jvm)
+{
+    const struct queue_report *queue = &jvm->queue;
     struct quantity length = counted_text(queue->length, "object");
 
-    if (queue->read_at_s < 0)
+    if (queue->read_at_s < 0) {
         g_string_append(sentence, "No verdict: the finalizer queue could not be read");
-    else if (queue->trend.direction == TREND_UNKNOWN)
+        return;
+    }
+    if (queue->trend.direction == TREND_UNKNOWN) {
         g_string_append_printf(sentence,
                                "No verdict yet: the finalizer queue holds %s, but was not watched for long "
                                "enough to show a trend",
                                length.text);
-    else if (queue->trend.direction == TREND_EMPTY)
-        g_string_append(sentence, "No backlog: the finalizer queue is empty");
+        return;
+    }
+    g_string_append_printf(sentence,
+                           "No suspect%s: no site was seen to keep growing, and the finalizer queue ",
+                           jvm->filtered                           ? " under --class"
+                           : jvm->old_collections < WINDOW_MOMENTS ? " so far"
+                                                                   : "");
+    if (queue->trend.direction == TREND_EMPTY)
+        g_string_append(sentence, "is empty");
     else
-        g_string_append_printf(sentence, "No backlog: the finalizer queue holds %s and %s", length.text,
+        g_string_append_printf(sentence, "holds %s and %s", length.text,
                                queue->trend.direction == TREND_SHRINKING ? "is being worked off"
                                                                          : "shows no lasting growth");
 }
 
 static void describe_survivors(GString *sentence, const struct jvm_report *jvm)
 {
-    const struct site_report *first = (const struct site_report *)jvm->sites->data;
+    const struct site_report *first = first_finding(jvm);
 
-    if (jvm->sites->len && first->tally.live) {
-        g_string_append_printf(sentence, "; the site with the most live objects has %s of ",
-                               count_text(first->tally.live).text);
-        append_first_site(sentence, jvm);
+    if (jvm->hidden_suspects) {
+        g_string_append_printf(sentence, "; --class hides %s",
+                               counted_text(jvm->hidden_suspects, "suspect").text);
+    } else if (first && first->tally.live && !first->tally.estimated) {
+        g_string_append_printf(sentence, "; the first site holds %s of ", count_text(first->tally.live).text);
+        append_site(sentence, jvm, first);
     } else if (!tally_created(&jvm->total)) {
-        g_string_append(sentence, ", and no finalizable object was seen being created");
-    } else if (!jvm->sites->len) {
-        g_string_append(sentence, ", and no site matches --class");
+        g_string_append(sentence, "; no object was seen being created");
+    } else if (!first) {
+        g_string_append(sentence, "; no site matches --class");
     }
 }
 
 char *summary_sentence(const struct jvm_report *jvm)
 {
     GString *sentence = g_string_new(NULL);
+    enum verdict worst = first_finding(jvm) ? first_finding(jvm)->verdict : VERDICT_OK;
+    bool stuck = jvm->queue.thread.activity == FINALIZER_STUCK;
 
-    if (jvm->queue.thread.activity == FINALIZER_STUCK) {
-        describe_stuck(sentence, jvm);
-    } else if (jvm->queue.trend.direction == TREND_GROWING) {
-        describe_growing(sentence, jvm);
+    if (stuck || jvm->queue.trend.direction == TREND_GROWING) {
+        (stuck ? describe_stuck : describe_growing)(sentence, jvm);
+        if (count_leaks(jvm))
+            g_string_append_printf(sentence, "; see also %s below",
+                                   counted_text(count_leaks(jvm), "leak").text);
+    } else if (worst == VERDICT_LEAK) {
+        describe_leak(sentence, jvm);
+    } else if (worst == VERDICT_UNCONFIRMED) {
+        describe_unconfirmed(sentence, jvm);
     } else {
-        describe_calm_queue(sentence, &jvm->queue);
+        describe_calm(sentence, jvm);
         describe_survivors(sentence, jvm);
     }
     g_string_append_c(sentence, '.');

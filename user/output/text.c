@@ -14,12 +14,32 @@ static void write_summary(FILE *out, const struct jvm_report *jvm)
 
 static void write_circumstances(FILE *out, const struct jvm_report *jvm)
 {
-    page_print(out, 0, 2, "Pid %d, Java %s, %s: traced for %s, through %s (%s of old objects).",
-               jvm->identity.pid, jvm->identity.java_version, jvm->identity.collector,
-               duration_text(jvm->duration_s).text, counted_text(jvm->collections, "collection").text,
-               count_text(jvm->old_collections).text);
+    g_autoptr(GString) collections = g_string_new(counted_text(jvm->collections, "collection").text);
+
+    if (jvm->collections)
+        g_string_append_printf(collections, "; %s examined old objects",
+                               jvm->old_collections ? count_text(jvm->old_collections).text : "none");
+    page_print(out, 0, 2, "Pid %d, Java %s, %s: traced for %s, through %s.", jvm->identity.pid,
+               jvm->identity.java_version, jvm->identity.collector, duration_text(jvm->duration_s).text,
+               collections->str);
     if (jvm->jvm_ended)
         page_print(out, 0, 2, "The JVM has ended. This is the last state seen before its end.");
+}
+
+static void write_heap(FILE *out, const struct jvm_report *jvm)
+{
+    const struct heap_report *heap = &jvm->heap;
+    g_autoptr(GString) line = g_string_new(bytes_text(heap->floor_bytes ?: heap->used_bytes).text);
+
+    if (!heap->floor_bytes && !heap->used_bytes)
+        return;
+    if (jvm->identity.heap_max_bytes)
+        g_string_append_printf(line, " of %s", bytes_text(jvm->identity.heap_max_bytes).text);
+    g_string_append_printf(line, " in use after the latest %scollection", heap->floor_bytes ? "old " : "");
+    if (heap->growth_bytes_per_s > 0)
+        g_string_append_printf(line, ", growing by %s a minute",
+                               bytes_text(heap->growth_bytes_per_s * 60).text);
+    page_print(out, 0, 2, "Heap: %s", line->str);
 }
 
 void text_write_report(FILE *out, const struct report *report, const struct format_options *options)
@@ -33,6 +53,7 @@ void text_write_report(FILE *out, const struct report *report, const struct form
         fputc('\n', out);
         write_circumstances(out, jvm);
         fputc('\n', out);
+        write_heap(out, jvm);
         text_write_queue(out, jvm);
         text_write_finalizer_thread(out, jvm);
         text_write_untracked(out, jvm);

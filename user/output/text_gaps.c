@@ -25,14 +25,54 @@ static void write_losses(FILE *out, const struct jvm_report *jvm)
             counted_text(jvm->folded_objects, "object").text);
 }
 
+static void write_sampling(FILE *out, const struct jvm_report *jvm)
+{
+    const struct sampling *sampling = &jvm->sampling;
+
+    if (sampling->state == SAMPLING_UNAVAILABLE)
+        page_print(out, 2, 2,
+                   "- This JDK build cannot be sampled, so only objects with a finalize() method are traced. "
+                   "Update the JDK.");
+    if (sampling->state != SAMPLING_ON)
+        return;
+    if (sampling_is_scarce(sampling))
+        page_print(
+            out, 2, 2,
+            "- Samples are scarce (%s for %s allocated), so a small leak can hide. Trace for longer%s.",
+            count_text(sampling->kept).text,
+            bytes_text(sampling->covered_bytes + sampling->missed_bytes).text,
+            sampling->has_no_buffers ? "" : ", or start the JVM with -XX:TLABSize=64k -XX:-ResizeTLAB");
+    if (sampling_misses_much(sampling))
+        page_print(out, 2, 2, "- No sample stands for %s of that, so sizes may read low.",
+                   bytes_text(sampling->missed_bytes).text);
+    if (sampling->refills_unseen)
+        page_print(out, 2, 2,
+                   "- Code compiled by C1 allocates unseen on this JVM. Start it with -XX:-FastTLABRefill.");
+}
+
+static void write_class_tracing(FILE *out, const struct jvm_report *jvm)
+{
+    if (jvm->filtered && !jvm->identity.traces_allocations)
+        page_print(out, 2, 2,
+                   "- Classes without finalize() are sampled, even under --class. -XX:+DTraceAllocProbes "
+                   "makes them exact, on JVMs built with DTrace support; others refuse to start with it.");
+    if (jvm->identity.traces_allocations || jvm->identity.traces_constructors)
+        page_print(out, 2, 2,
+                   "- The DTrace probes slow every %s while they are attached. See docs/performance.md.",
+                   !jvm->identity.traces_constructors ? "allocation"
+                   : jvm->identity.traces_allocations ? "allocation and call"
+                                                      : "call");
+}
+
 void text_write_gaps(FILE *out, const struct jvm_report *jvm)
 {
     write_losses(out, jvm);
-    page_print(out, 0, 0, "Not seen:");
+    page_print(out, 0, 0, "Notes:");
     page_print(out, 2, 2,
                "- Objects made before the attach have no site. Trace while the problem is growing.");
-    page_print(out, 2, 2, "- Objects without a finalize() method are not traced. Use a heap dump for those.");
     if (jvm->total.live && !jvm->old_collections)
         page_print(out, 2, 2, "- No collection %s, so some live objects may be garbage. Trace for longer.",
                    jvm->collections ? "examined old objects" : "has run");
+    write_sampling(out, jvm);
+    write_class_tracing(out, jvm);
 }

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "output/page.h"
 #include "output/quantity.h"
 #include "output/stack_text.h"
@@ -10,34 +12,43 @@ enum {
     STALE_READING_S = 3,
 };
 
+/* Whether the point is the last one at or before one of the evenly spaced times. */
+static bool starts_column(const struct series *series, guint i)
+{
+    double first_s = series->points[0].time_s;
+    double column_s = (series_last(series).time_s - first_s) / (TIMELINE_COLUMNS - 1);
+
+    return i + 1 == series->length || !i ||
+           ceil((series->points[i].time_s - first_s) / column_s) <
+               MIN(ceil((series->points[i + 1].time_s - first_s) / column_s), TIMELINE_COLUMNS - 1);
+}
+
 static void write_timeline(FILE *out, const struct series *series)
 {
     g_autoptr(GString) times = g_string_new("time  ");
     g_autoptr(GString) lengths = g_string_new("length");
-    double first_s = series_at(series, 0).time_s, last_s = series_last(series).time_s, shown_s = -1;
-    uint64_t peak = 0;
+    guint highest = 0;
 
     for (guint i = 0; i < series->length; i++)
-        peak = MAX(peak, series->points[i].peak);
-    if (!peak || series->length < 2)
+        if (series->points[i].peak >= series->points[highest].peak)
+            highest = i;
+    if (series->length < 2 || !series->points[highest].peak)
         return;
-    for (guint column = 0; column < TIMELINE_COLUMNS; column++) {
-        double time_s =
-            last_s - (last_s - first_s) * (TIMELINE_COLUMNS - 1 - column) / (TIMELINE_COLUMNS - 1);
-        struct point point = series_at(series, time_s);
+    for (guint i = 0; i < series->length; i++) {
+        const struct point *point = &series->points[i];
 
-        if (point.time_s == shown_s)
+        if (i != highest && !starts_column(series, i))
             continue;
-        shown_s = point.time_s;
 
-        struct quantity time = duration_text(point.time_s), length = count_text(point.value);
+        struct quantity time = duration_text(point->time_s);
+        struct quantity length = count_text(i == highest ? point->peak : point->value);
         int width = MAX(strlen(time.text), strlen(length.text));
 
         g_string_append_printf(times, "  %*s", width, time.text);
         g_string_append_printf(lengths, "  %*s", width, length.text);
     }
-    page_print(out, 4, 0, "%s", times->str);
-    page_print(out, 4, 0, "%s  (peak %s)", lengths->str, count_text(peak).text);
+    page_print_unwrapped(out, 4, times->str);
+    page_print_unwrapped(out, 4, lengths->str);
 }
 
 static char *trend_text(const struct queue_report *queue)

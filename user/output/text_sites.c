@@ -6,18 +6,19 @@
 
 enum {
     CLASSES_NAMED = 8,
+    TELLING_SAMPLES = 4,      /* with fewer, the margin is as large as the estimate */
     COMPARED_NEIGHBOURS = 50, /* on either side; keeps a huge --top from taking quadratic time */
 };
 
-static const struct site_report *site_at(const struct jvm_report *jvm, guint rank)
+static const struct finding *finding_at(const struct jvm_report *jvm, guint rank)
 {
-    return &g_array_index(jvm->sites, struct site_report, rank);
+    return &g_array_index(jvm->findings, struct finding, rank);
 }
 
 static void write_unmatched_glob(FILE *out, const struct unmatched_glob *glob)
 {
     static const char *const HINTS[] = {
-        [MISS_NONE] = "Only classes with a finalize() method are traced.",
+        [MISS_NONE] = "None of its objects was seen being created.",
         [MISS_ONLY_UNTRACKED] = "It matches only queued objects that have no site, of class ",
         [MISS_LETTER_CASE] = "Letter case matters: did you mean ",
         [MISS_PACKAGE] = "It must match the whole name, package included: did you mean ",
@@ -46,113 +47,122 @@ static void write_filter_misses(FILE *out, const struct jvm_report *jvm)
     fputc('\n', out);
 }
 
-static void write_role_in_queue(FILE *out, const struct jvm_report *jvm, const struct site_report *site)
+static bool is_telling(const struct site_report *site)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
-
-    if (site->blocker)
-        page_print(out, 4, 2, "made the object that blocks the finalizer thread");
-    if (site->verdict != VERDICT_BACKLOG || !site->waiting)
-        return;
-    g_string_printf(line, "%s %s", count_text(site->waiting).text,
-                    jvm->queue.thread.activity == FINALIZER_STUCK ? "waiting behind the stuck finalize()"
-                                                                  : "piled up in the queue");
-    if (site->growth_share > 0)
-        g_string_append_printf(line, ", %s of the queue's growth", share_text(site->growth_share).text);
-    page_print(out, 4, 2, "%s", line->str);
+    if (site->verdict != VERDICT_OK)
+        return true;
+    if (site->origin->source == SOURCE_SAMPLED && site->tally.estimated)
+        return site->tally.alive.entries >= TELLING_SAMPLES;
+    return !tally_holds_nothing(&site->tally);
 }
 
-static void write_counts(FILE *out, const struct tally *tally)
+struct selection {
+    GPtrArray *shown;              /* struct finding */
+    guint cut_sites, cut_suspects; /* by --top */
+    struct tally cut;
+    guint idle_sites; /* not worth showing */
+};
+
+static struct selection select_findings(const struct jvm_report *jvm, guint top)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
+    struct selection selection = {.shown = g_ptr_array_new()};
+    bool any_telling = false;
 
-    g_string_printf(line, "%s live", count_text(tally->live).text);
-    if (tally->live)
-        g_string_append_printf(line, " (%s)", bytes_text(tally->live_bytes).text);
-    g_string_append_printf(line, ", %s queued, %s freed", count_text(tally->queued).text,
-                           count_text(tally->freed).text);
-    if (tally->unknown)
-        g_string_append_printf(line, ", %s unknown", count_text(tally->unknown).text);
-    g_string_append_printf(line, " of %s created", count_text(tally_created(tally)).text);
-    if (tally->live || tally->queued)
-        g_string_append_printf(line, "; oldest %s", duration_text(tally->oldest_age_s).text);
-    page_print(out, 4, 2, "%s", line->str);
-}
+    for (guint rank = 0; rank < jvm->findings->len; rank++)
+        any_telling |= is_telling(&finding_at(jvm, rank)->sum);
+    for (guint rank = 0; rank < jvm->findings->len; rank++) {
+        const struct finding *finding = finding_at(jvm, rank);
+        const struct site_report *sum = &finding->sum;
+        /* Exact counts, and the classes that were asked for, are worth a look if there is nothing else. */
+        bool wanted =
+            is_telling(sum) || (!any_telling && (jvm->filtered || sum->origin->source != SOURCE_SAMPLED));
 
-static void write_site(FILE *out, const struct jvm_report *jvm, guint rank, const struct stack *stacks,
-                       guint shown)
-{
-    const struct site_report *site = site_at(jvm, rank);
-    guint from = rank - MIN(rank, COMPARED_NEIGHBOURS), until = MIN(shown, rank + COMPARED_NEIGHBOURS);
-
-    fputc('\n', out);
-    page_print(out, 0, 4, "#%-2u %s  %s", rank + 1, verdict_word(site->verdict), site->origin->class_name);
-    write_role_in_queue(out, jvm, site);
-    write_counts(out, &site->tally);
-    if (site->folded)
-        page_print(out, 6, 0, "(every site that came after the limit on sites was reached)");
-    else
-        stack_print(out, 6, &stacks[rank], stacks + from, until - from);
-}
-
-static bool holds_nothing(const struct site_report *site)
-{
-    return site->tally.freed == tally_created(&site->tally);
-}
-
-static void write_rest(FILE *out, const struct jvm_report *jvm, guint shown)
-{
-    struct tally rest = {0};
-    guint suspects = 0;
-    struct quantity sites = counted_text(jvm->sites->len - shown, "more site");
-
-    if (shown == jvm->sites->len)
-        return;
-    for (guint rank = shown; rank < jvm->sites->len; rank++) {
-        tally_add(&rest, &site_at(jvm, rank)->tally);
-        suspects += verdict_is_suspect(site_at(jvm, rank)->verdict);
+        if (!wanted) {
+            selection.idle_sites += finding->sites->len;
+        } else if (selection.shown->len < top || sum->blocker) {
+            g_ptr_array_add(selection.shown, (gpointer)finding);
+        } else {
+            selection.cut_sites += finding->sites->len;
+            selection.cut_suspects += verdict_is_suspect(sum->verdict) ? finding->sites->len : 0;
+            tally_add(&selection.cut, &sum->tally);
+        }
     }
-    fputc('\n', out);
-    if (holds_nothing(site_at(jvm, shown)))
-        page_print(out, 0, 2, "Not shown: %s whose objects were all freed (%s).", sites.text,
-                   count_text(rest.freed).text);
-    else
-        page_print(out, 0, 2, "Not shown: %s (%s) with %s live and %s queued. Raise --top to see more.",
-                   sites.text, counted_text(suspects, "suspect").text, count_text(rest.live).text,
-                   count_text(rest.queued).text);
+    return selection;
 }
 
-/* Sites that hold nothing rank last, and are worth a look only if there are no others. */
-static guint count_shown(const struct jvm_report *jvm, guint top)
+static void write_introduction(FILE *out, const struct jvm_report *jvm, guint shown)
 {
-    guint most = MIN(top, jvm->sites->len), holding = 0;
-
-    while (holding < most && !holds_nothing(site_at(jvm, holding)))
-        holding++;
-    return holding ?: most;
-}
-
-void text_write_sites(FILE *out, const struct jvm_report *jvm, guint top)
-{
-    guint shown = count_shown(jvm, top);
-    g_autofree struct stack *stacks = g_new(struct stack, shown);
-
-    write_filter_misses(out, jvm);
     if (shown)
-        page_print(out, 0, 2, "Sites: %s of %s, most suspicious first", count_text(shown).text,
-                   count_text(jvm->sites->len).text);
+        page_print(out, 0, 2, "Sites, most suspicious first (> marks the first frame outside the JDK):");
+    else if (jvm->sites->len)
+        page_print(out, 0, 2, "Sites: none that holds enough to show");
     else
         page_print(out, 0, 2, "Sites: none%s", jvm->hidden_sites ? " that match --class" : "");
     if (jvm->hidden_sites)
         page_print(out, 2, 0, "--class hides %s (%s).", counted_text(jvm->hidden_sites, "site").text,
                    counted_text(jvm->hidden_suspects, "suspect").text);
-    if (jvm->queue.thread.activity == FINALIZER_STUCK && shown && site_at(jvm, 0)->waiting)
+    if (jvm->queue.thread.activity == FINALIZER_STUCK && shown && jvm->queue.length)
         page_print(
             out, 2, 0,
             "Fix the stuck finalize() first: behind it every caller queues up, well-behaved ones too.");
-    for (guint rank = 0; rank < shown; rank++)
-        stacks[rank] = stack_from_new(site_at(jvm, rank)->origin);
-    for (guint rank = 0; rank < shown; rank++)
-        write_site(out, jvm, rank, stacks, shown);
-    write_rest(out, jvm, shown);
+}
+
+static void write_findings(FILE *out, const struct jvm_report *jvm, const GPtrArray *shown)
+{
+    g_autofree struct stack *stacks = g_new(struct stack, shown->len);
+
+    for (guint i = 0; i < shown->len; i++)
+        stacks[i] = stack_from_new(((const struct finding *)shown->pdata[i])->sum.origin);
+    for (guint i = 0; i < shown->len; i++) {
+        guint from = i - MIN(i, COMPARED_NEIGHBOURS), until = MIN(shown->len, i + COMPARED_NEIGHBOURS);
+
+        fputc('\n', out);
+        text_write_finding(out, jvm, shown->pdata[i], i + 1, stacks + from, until - from);
+    }
+}
+
+static void write_rest(FILE *out, const struct selection *selection)
+{
+    if (selection->cut_sites || selection->idle_sites)
+        fputc('\n', out);
+    if (selection->cut_sites)
+        page_print(
+            out, 0, 2, "Not shown: %s (%s) with %s live and %s queued. Raise --top to see more.",
+            counted_text(selection->cut_sites, "more site").text,
+            counted_text(selection->cut_suspects, "suspect").text,
+            (selection->cut.estimated ? rough_text(selection->cut.live) : count_text(selection->cut.live))
+                .text,
+            count_text(selection->cut.queued).text);
+    if (selection->idle_sites)
+        page_print(out, 0, 2, "Not shown: %s whose objects were all freed, or all but a stray sample.",
+                   counted_text(selection->idle_sites, "more site").text);
+}
+
+/* Each doubt's remedy once, however many findings share it. */
+static void write_remedies(FILE *out, const GPtrArray *shown)
+{
+    guint said = 0;
+
+    for (guint i = 0; i < shown->len; i++) {
+        enum doubt doubt = ((const struct finding *)shown->pdata[i])->sum.doubt;
+
+        if (doubt == DOUBT_NONE || said & (1U << doubt))
+            continue;
+        if (!said)
+            fputc('\n', out);
+        said |= 1U << doubt;
+        page_print(out, 0, 2, "To settle #%u: %s", i + 1, doubt_words(doubt)->remedy);
+    }
+}
+
+void text_write_sites(FILE *out, const struct jvm_report *jvm, guint top)
+{
+    struct selection selection = select_findings(jvm, top);
+
+    write_filter_misses(out, jvm);
+    write_introduction(out, jvm, selection.shown->len);
+    write_findings(out, jvm, selection.shown);
+    write_rest(out, &selection);
+    write_remedies(out, selection.shown);
+    g_ptr_array_unref(selection.shown);
 }

@@ -3,6 +3,9 @@
 
 #include "ledger/report.h"
 
+/* Sentences leave out a forecast that reaches further than this. */
+#define FORECAST_LIMIT_S (365 * 86400.0)
+
 const char *verdict_word(enum verdict verdict);
 const char *source_word(enum source source);
 const char *stack_end_word(enum stack_end end);

@@ -1,0 +1,234 @@
+#include <math.h>
+
+#include "ledger/ranking.h"
+#include "output/page.h"
+#include "output/quantity.h"
+#include "output/stack_text.h"
+#include "output/text_sections.h"
+#include "output/vocabulary.h"
+
+enum {
+    NAMED = 3, /* classes, threads or other callers */
+    CONSTRUCTORS_NAMED = 8,
+    BRIEF_FRAMES = 2,
+};
+
+static const struct site_report *member(const struct finding *finding, guint i)
+{
+    return finding->sites->pdata[i];
+}
+
+static void write_heading(FILE *out, const struct finding *finding, guint number)
+{
+    g_autoptr(GHashTable) classes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    for (guint i = 0; i < finding->sites->len; i++) {
+        const char *name = member(finding, i)->origin->class_name;
+
+        if (g_hash_table_add(classes, (gpointer)name) && g_hash_table_size(classes) <= NAMED)
+            g_string_append_printf(names, "%s%s", i ? ", " : "", name);
+    }
+    if (g_hash_table_size(classes) > NAMED)
+        g_string_append_printf(names, " and %u more", g_hash_table_size(classes) - NAMED);
+    page_print(out, 0, 4, "#%-2u %s  %s", number, verdict_word(finding->sum.verdict), names->str);
+}
+
+static void write_role_in_queue(FILE *out, const struct jvm_report *jvm, const struct site_report *site)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+
+    if (site->blocker)
+        page_print(out, 4, 2, "made the object that blocks the finalizer thread");
+    if (site->verdict != VERDICT_BACKLOG || !site->waiting)
+        return;
+    g_string_printf(line, "%s %s", count_text(site->waiting).text,
+                    jvm->queue.thread.activity == FINALIZER_STUCK ? "waiting behind the stuck finalize()"
+                                                                  : "piled up in the queue");
+    if (site->growth_share > 0)
+        g_string_append_printf(line, ", %s of the queue's growth", share_text(site->growth_share).text);
+    page_print(out, 4, 2, "%s", line->str);
+}
+
+static void write_growth(FILE *out, const struct jvm_report *jvm, const struct site_report *site)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    double until_full_s = seconds_until_full(jvm, site->growth.bytes_per_s);
+
+    g_string_printf(line, "grows by %s (%s objects) a minute",
+                    bytes_text(llround(site->growth.bytes_per_s * 60)).text,
+                    rough_text(site->growth.objects_per_s * 60).text);
+    if (site->verdict == VERDICT_LEAK && until_full_s >= 0 && until_full_s < FORECAST_LIMIT_S)
+        g_string_append_printf(line, ", which alone fills the heap in %s", duration_text(until_full_s).text);
+    page_print(out, 4, 2, "%s", line->str);
+    if (site->doubt)
+        page_print(out, 4, 2, "but %s", doubt_words(site->doubt)->cause);
+}
+
+static void append_estimate(GString *line, const struct tally *tally)
+{
+    g_string_append_printf(
+        line, "about %s (+/-%s) live in %s (+/-%s) objects, from %s", bytes_text(tally->live_bytes).text,
+        bytes_text(llround(margin_of(tally->alive.bytes_variance))).text, rough_text(tally->live).text,
+        rough_text(margin_of(tally->alive.objects_variance)).text,
+        counted_text(tally->alive.entries, "sample").text);
+    if (tally->queued)
+        g_string_append_printf(line, "; about %s queued", rough_text(tally->queued).text);
+}
+
+static void append_exact_counts(GString *line, const struct tally *tally, bool finalizable)
+{
+    g_string_append_printf(line, "%s live", count_text(tally->live).text);
+    if (tally->live)
+        g_string_append_printf(line, " (%s)", bytes_text(tally->live_bytes).text);
+    if (finalizable || tally->queued)
+        g_string_append_printf(line, ", %s queued", count_text(tally->queued).text);
+    g_string_append_printf(line, ", %s freed", count_text(tally->freed).text);
+    if (tally->unknown)
+        g_string_append_printf(line, ", %s unknown", count_text(tally->unknown).text);
+    g_string_append_printf(line, " of %s created", count_text(tally_created(tally)).text);
+}
+
+static void write_counts(FILE *out, const struct jvm_report *jvm, const struct site_report *site)
+{
+    const struct tally *tally = &site->tally;
+    g_autoptr(GString) line = g_string_new(NULL);
+
+    if (site->origin->source == SOURCE_USDT && !jvm->identity.traces_allocations)
+        g_string_printf(line, "%s created, not followed", count_text(tally_created(tally)).text);
+    else if (tally->estimated)
+        append_estimate(line, tally);
+    else
+        append_exact_counts(line, tally, site->origin->source == SOURCE_FINALIZABLE);
+    if ((tally->live || tally->queued) && site->verdict == VERDICT_OK)
+        g_string_append_printf(line, "; oldest %s", duration_text(tally->oldest_age_s).text);
+    page_print(out, 4, 2, "%s", line->str);
+    if ((tally->live || tally->queued) && site->verdict != VERDICT_OK)
+        page_print(out, 4, 2, "the oldest has lasted %s, through %s", duration_text(tally->oldest_age_s).text,
+                   counted_text(site->collections_survived, "collection").text);
+}
+
+static void write_makers(FILE *out, const struct finding *finding)
+{
+    g_autoptr(GArray) makers = g_array_new(false, false, sizeof(struct maker));
+    g_autoptr(GString) line = g_string_new(NULL);
+
+    for (guint i = 0; i < finding->sites->len; i++)
+        if (member(finding, i)->makers)
+            g_array_append_vals(makers, member(finding, i)->makers->data, member(finding, i)->makers->len);
+    rank_makers(makers);
+    for (guint i = 0; i < MIN(makers->len, NAMED); i++) {
+        const struct maker *maker = &g_array_index(makers, struct maker, i);
+
+        g_string_append(line, i ? ", " : "");
+        if (maker->thread && *maker->thread)
+            g_string_append_printf(line, "\"%s\"", maker->thread);
+        else
+            g_string_append(line, maker->thread ? "<unnamed>" : "<unknown>");
+        if (maker->group)
+            g_string_append_printf(line, " in group \"%s\"", maker->group);
+        if (makers->len > 1 && finding->sum.tally.live_bytes)
+            g_string_append_printf(line, " (%s)",
+                                   share_text(maker->bytes / finding->sum.tally.live_bytes).text);
+    }
+    if (makers->len)
+        page_print(out, 4, 2, "made by thread%s %s%s", makers->len > 1 ? "s" : "", line->str,
+                   makers->len > NAMED ? " and others" : "");
+}
+
+static void write_constructors(FILE *out, const struct finding *finding)
+{
+    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(struct constructor_count));
+
+    for (guint i = 0; i < finding->sites->len; i++) {
+        const GArray *own = member(finding, i)->constructors;
+
+        if (own)
+            g_array_append_vals(calls, own->data, own->len);
+    }
+    rank_constructors(calls);
+    for (guint i = 0; i < MIN(calls->len, CONSTRUCTORS_NAMED); i++) {
+        const struct constructor_count *row = &g_array_index(calls, struct constructor_count, i);
+
+        page_print(out, 4, 2, "constructor %s: %s", row->signature ?: "<unknown>",
+                   counted_text(row->count, "call").text);
+    }
+    if (calls->len > CONSTRUCTORS_NAMED)
+        page_print(out, 4, 2, "and %s",
+                   counted_text(calls->len - CONSTRUCTORS_NAMED, "more constructor").text);
+}
+
+static int compare_stacks(gconstpointer left, gconstpointer right)
+{
+    return stack_compare(left, right);
+}
+
+static guint count_stacks(const struct finding *finding)
+{
+    g_autofree struct stack *stacks = g_new(struct stack, finding->sites->len);
+    guint count = 1;
+
+    for (guint i = 0; i < finding->sites->len; i++)
+        stacks[i] = stack_from_line(member(finding, i)->origin);
+    qsort(stacks, finding->sites->len, sizeof(*stacks), compare_stacks);
+    for (guint i = 1; i < finding->sites->len; i++)
+        count += stack_compare(&stacks[i - 1], &stacks[i]) != 0;
+    return count;
+}
+
+/* Names the frames at which the next largest stacks part from the one shown. */
+static void write_other_callers(FILE *out, const struct finding *finding)
+{
+    struct stack shown = stack_from_line(finding->sum.origin);
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+    guint count = count_stacks(finding);
+
+    if (count == 1)
+        return;
+    page_print(out, 4, 2, "the leading one of %s that reach this line%s", counted_text(count, "stack").text,
+               finding->sum.verdict == VERDICT_OK ? "" : "; others come");
+    for (guint i = 1;
+         finding->sum.verdict != VERDICT_OK && i < finding->sites->len && g_hash_table_size(named) < NAMED;
+         i++) {
+        struct stack other = stack_from_line(member(finding, i)->origin);
+        guint parting = stack_first_difference(&shown, &other);
+
+        if (parting < other.depth && g_hash_table_add(named, (gpointer)other.frames[parting]))
+            frame_print(out, 6, "via ", other.frames[parting]);
+    }
+}
+
+static void write_stack(FILE *out, const struct site_report *site, const struct stack *others,
+                        guint other_count)
+{
+    struct stack stack = stack_from_new(site->origin);
+
+    if (site->folded) {
+        page_print(out, 6, 0, "(every site that came after the limit on sites was reached)");
+        return;
+    }
+    if (site->verdict == VERDICT_OK && site->origin->source == SOURCE_SAMPLED && stack.depth) {
+        stack_print_briefly(out, 6, &stack, BRIEF_FRAMES);
+    } else {
+        stack_print(out, 6, &stack, others, other_count);
+    }
+    if (site->tally.top_frame_guessed)
+        page_print(out, 6, 2, "(the top frame is a guess: compiled code records no exact position there)");
+}
+
+void text_write_finding(FILE *out, const struct jvm_report *jvm, const struct finding *finding, guint number,
+                        const struct stack *others, guint other_count)
+{
+    const struct site_report *sum = &finding->sum;
+
+    write_heading(out, finding, number);
+    write_role_in_queue(out, jvm, sum);
+    if (sum->verdict == VERDICT_LEAK || sum->verdict == VERDICT_UNCONFIRMED)
+        write_growth(out, jvm, sum);
+    write_counts(out, jvm, sum);
+    if (sum->verdict != VERDICT_OK)
+        write_makers(out, finding);
+    write_constructors(out, finding);
+    write_stack(out, sum, others, other_count);
+    write_other_callers(out, finding);
+}
