@@ -42,6 +42,8 @@ def trace_links(start_jvm, attach, mode, *probes):
     jvm.call("Heap.collectFully")
     report = tracer.stop()
 
+    if ALLOCATIONS not in probes:  # then sampling goes on, to estimate what is alive
+        report["sites"] = [site for site in report["sites"] if site["source"] != "sampled"]
     assert tier is None or was_compiled(compilation_log(jvm), "Links::createInEveryWay", tier)
     assert {(site["class"], site["source"], site["exact"]) for site in report["sites"]} == {(LINK, "usdt", True)}
     assert losses(report) == {}

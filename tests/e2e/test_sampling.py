@@ -25,8 +25,8 @@ def block_bytes(report, method):
 
 
 def test_a_flood_of_finalizable_objects_is_thinned_without_bias(start_jvm, attach):
-    limit, per_site = 4000, 100_000
-    jvm = start_jvm("-Xmx256m")
+    limit, per_site = 20_000, 100_000
+    jvm = start_jvm("-Xmx256m", "-Xmn2m")
     tracer = attach(jvm, "--objects", "--max-objects", limit)
     for early_then_late in 0, 1:
         jvm.call("Resources.keep", early_then_late, per_site)

@@ -55,7 +55,7 @@ def test_stacks_equal_throwables_in_every_tier(start_jvm, attach):
 
 def test_a_stack_cut_at_the_depth_limit_says_so(start_jvm, attach):
     jvm = start_jvm()
-    tracer = attach(jvm)
+    tracer = attach(jvm, "--class", WITNESS)
     jvm.call("Stacks.createAtDepth", DEPTH_LIMIT - 30)
     jvm.call("Stacks.createAtDepth", DEPTH_LIMIT + 200)
     report = tracer.stop()
