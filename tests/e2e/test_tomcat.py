@@ -35,7 +35,8 @@ def test_a_leaking_servlet_leads_the_report(start_jvm, attach):
     leader = report["sites"][0]
     assert leader["verdict"] == "leak"
     assert all(passes_through(site, "workloads.CatalogServlet", "audit") for site in suspects(report))
-    assert leader["threads"] and all(thread["name"].startswith("http-nio-") for thread in leader["threads"])
+    names = [thread["name"] for thread in leader["threads"] if thread["name"]]  # the smallest share a nameless row
+    assert names and all(name.startswith("http-nio-") for name in names)
 
 
 def test_without_the_leak_no_report_has_a_suspect(start_jvm, attach):

@@ -12,7 +12,7 @@ REQUESTS, REQUESTS_PER_FULL_GC = 30_000, 3000
 HEAP = ["-Xmx192m", "-Xmn4m", "-XX:MaxTenuringThreshold=1"]
 # These examine the old generation a few times a second, with no System.gc().
 UNPROMPTED = {
-    "G1": ["-Xms192m", "-XX:InitiatingHeapOccupancyPercent=0"],
+    "G1": ["-Xms192m", "-XX:InitiatingHeapOccupancyPercent=0", "-XX:G1MixedGCCountTarget=2"],
     "Serial": ["-Xms12m", "-XX:MinHeapFreeRatio=20", "-XX:MaxHeapFreeRatio=30"],
 }
 
