@@ -137,6 +137,7 @@ const struct jvm_report *simulation_run(struct simulation *simulation, guint ste
 
         next->heap.used_bytes =
             BASE_HEAP_BYTES + simulation->floor_noise_bytes * g_rand_double(simulation->random);
+        next->heap.used_bytes += simulation->step % 4 == 3 ? 0 : simulation->dead_bytes;
         next->queue.registered = BASE_REGISTERED;
         next->sampling.kept = 0;
         for (guint i = 0; i < simulation->actors->len; i++) {

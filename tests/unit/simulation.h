@@ -20,6 +20,7 @@ struct simulation {
     guint step;
     double step_s;
     double floor_noise_bytes;
+    double dead_bytes; /* left in place by three old collections out of four */
     bool collects_old;
 };
 

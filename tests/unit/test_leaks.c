@@ -35,6 +35,7 @@ static void test_only_the_leaking_caller_of_a_factory_is_blamed(G_GNUC_UNUSED vo
         g_autoptr(Simulation) simulation = simulation_new(seed);
         int leak = simulation_callers(simulation, 1, (struct habit){.kept = 15});
 
+        simulation->dead_bytes = seed % 2 ? 1.5e7 : 0;
         simulation_callers(simulation, 1, CACHE);
         simulation_callers(simulation, 100, GARBAGE);
         simulation_callers(simulation, 20, (struct habit){.kept = 0.3, .garbage = 3, .lifetime = 1});
@@ -135,6 +136,25 @@ static void test_a_leak_spread_over_many_stacks_is_one_finding(G_GNUC_UNUSED voi
         for (guint rank = 0; rank < finding->sites->len; rank++)
             assert_true(ranked(jvm, rank)->index >= first_leak && ranked(jvm, rank)->index != cache);
     }
+}
+
+static void test_one_array_that_keeps_doubling_is_a_leak(void **state)
+{
+    struct scene *scene = *state;
+    struct origin origin = {"char[]", SOURCE_SAMPLED, scene_stack(scene, "app.Log.append:3"), 0};
+    int site = ledger_site(scene->ledger, &origin);
+
+    g_free(origin.stack.frames);
+    for (guint step = 1; step <= 8; step++) {
+        struct estimate held = {.entries = 1, .objects = 1, .bytes = 2000000 << g_bit_storage(step)};
+
+        *scene_tally(scene, site) =
+            (struct tally){.live = 1, .freed = g_bit_storage(step), .alive = held, .survivors = held};
+        scene->next.old_collections++;
+        scene->next.heap = (struct heap_reading){.floor_bytes = held.bytes, .examined_at_s = step};
+        scene_record(scene, step);
+    }
+    assert_true(leaks_alone(scene_judge(scene), site));
 }
 
 static enum doubt doubt_after(struct habit habit, guint steps, bool collects_old)
@@ -238,6 +258,7 @@ int main(void)
         cmocka_unit_test(test_leaks_are_found),
         cmocka_unit_test(test_look_alikes_are_cleared),
         cmocka_unit_test(test_a_leak_spread_over_many_stacks_is_one_finding),
+        scene_test(test_one_array_that_keeps_doubling_is_a_leak),
         cmocka_unit_test(test_unsettled_growth_says_why),
         cmocka_unit_test(test_a_pool_of_resources_older_than_the_attach_is_no_leak),
         cmocka_unit_test(test_held_resources_rank_above_sampled_sites),

@@ -113,7 +113,7 @@ static double share_of_window(const struct timeline *timeline, const struct wind
 }
 
 static bool keeps_pace(const struct timeline *timeline, const struct window *window, const double *envelope,
-                       double amount)
+                       double amount, double slack)
 {
     const guint *at = window->at;
     const guint parts[][2] = {{at[0], at[1]}, {at[1], at[2]}, {at[2], at[3]}, {window->tail, at[3]}};
@@ -121,7 +121,7 @@ static bool keeps_pace(const struct timeline *timeline, const struct window *win
     for (guint i = 0; i < G_N_ELEMENTS(parts); i++) {
         guint from = parts[i][0], until = parts[i][1];
 
-        if (envelope[until] - envelope[from] <=
+        if (envelope[until] - envelope[from] + slack <=
             amount * MIN_PACE * share_of_window(timeline, window, from, until))
             return false;
     }
@@ -137,31 +137,43 @@ bool growth_is_steady(const struct timeline *timeline, const struct level *level
 
     for (guint i = 0; i <= last; i++)
         envelope[i] = levels[i].bytes;
-    return rise > RISE_PER_FALL * flatten(envelope, 0, last) && keeps_pace(timeline, window, envelope, rise);
+    return rise > RISE_PER_FALL * flatten(envelope, 0, last) &&
+           keeps_pace(timeline, window, envelope, rise, 0);
 }
 
-/* Over the whole window, at the pace shown before its last moment, whose total may yet fall. 0 if the rise is
- * lost among the falls. */
-static double settled_rise(const struct timeline *timeline, const struct window *window, double *envelope)
+struct total_rise {
+    double envelope[TIMELINE_MAX];
+    double amount; /* 0 if it is lost among the falls */
+    double slack;
+};
+
+/* The last total may yet fall, so the pace is the one shown before it. A collector may also leave dead
+ * objects in place for a few collections (MarkSweepDeadRatio): a rise that dwarfs such falls may stall by as
+ * much. */
+static struct total_rise rise_of_total(const struct timeline *timeline, const struct window *window)
 {
+    struct total_rise total = {0};
     guint first = window->at[0], last = timeline->length - 1;
 
     for (guint i = 0; i <= last; i++)
-        envelope[i] = timeline->moments[i].total;
+        total.envelope[i] = timeline->moments[i].total;
 
-    double fall = flatten(envelope, first, last), rise = envelope[last - 1] - envelope[first];
+    double fall = flatten(total.envelope, first, last);
+    double settled = total.envelope[last - 1] - total.envelope[first];
 
-    if (rise <= fall)
-        return 0;
-    return MIN(rise / share_of_window(timeline, window, first, last - 1), envelope[last] - envelope[first]);
+    if (settled > fall)
+        total.amount = MIN(settled / share_of_window(timeline, window, first, last - 1),
+                           total.envelope[last] - total.envelope[first]);
+    if (settled > RISE_PER_FALL * fall)
+        total.slack = fall;
+    return total;
 }
 
 bool growth_shows_in_total(const struct timeline *timeline, const struct window *window, double amount)
 {
-    double envelope[TIMELINE_MAX] = {0};
+    struct total_rise total = rise_of_total(timeline, window);
 
-    return settled_rise(timeline, window, envelope) > amount &&
-           keeps_pace(timeline, window, envelope, amount);
+    return total.amount > amount && keeps_pace(timeline, window, total.envelope, amount, total.slack);
 }
 
 double growth_of_total(const struct timeline *timeline)
@@ -170,11 +182,10 @@ double growth_of_total(const struct timeline *timeline)
     guint count = growth_windows(timeline, windows);
 
     for (guint i = 0; i < count; i++) {
-        double envelope[TIMELINE_MAX] = {0};
-        double rise = settled_rise(timeline, &windows[i], envelope);
+        struct total_rise total = rise_of_total(timeline, &windows[i]);
 
-        if (rise > 0 && keeps_pace(timeline, &windows[i], envelope, rise))
-            return rise / seconds_between(timeline, windows[i].at[0], timeline->length - 1);
+        if (total.amount > 0 && keeps_pace(timeline, &windows[i], total.envelope, total.amount, total.slack))
+            return total.amount / seconds_between(timeline, windows[i].at[0], timeline->length - 1);
     }
     return 0;
 }

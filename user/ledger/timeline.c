@@ -6,6 +6,7 @@
 #define RECENT_SHARE 0.05
 #define RECENT_MAX_S 600.0
 #define MIN_GAP_S 0.001
+#define LARGEST_ARRIVAL_BYTES 262144.0
 
 struct curve {
     uint64_t departed;
@@ -78,10 +79,13 @@ void timeline_advance(struct timeline *timeline, double time_s, double total)
     timeline->moments[timeline->length++] = moment;
 }
 
-/* Even an exact count wavers, if objects come and go at random: by as much as a sample of that many. */
+/* Even an exact count wavers, if objects come and go at random: by as much as a sample of that many. A huge
+ * array counts as many arrivals, or a buffer that only ever doubles would pass for chance. */
 static double noise_of(const struct estimate *held)
 {
-    return held->entries ? MAX(held->bytes_variance, held->bytes * held->bytes / held->entries) : 0;
+    double arrival_bytes = held->entries ? MIN(held->bytes / held->entries, LARGEST_ARRIVAL_BYTES) : 0;
+
+    return MAX(held->bytes_variance, held->bytes * arrival_bytes);
 }
 
 void timeline_set(struct timeline *timeline, int site, const struct estimate *held, uint64_t departed)
