@@ -48,17 +48,17 @@ static void test_leaks_are_found(G_GNUC_UNUSED void **state)
     static const struct {
         const char *name;
         enum source source;
-        struct habit habit;
         guint steps;
+        struct habit habit;
         double floor_noise_bytes;
     } CASES[] = {
-        {"four collections", SOURCE_SAMPLED, {.kept = 60}, 4, 1e6},
-        {"a small share of a busy line", SOURCE_SAMPLED, {.kept = 20, .garbage = 400}, 12, 1e6},
-        {"a noisy floor", SOURCE_SAMPLED, {.kept = 5}, 60, 3e7},
-        {"a late start", SOURCE_SAMPLED, {.kept = 5, .from = 150}, 200, 1e6},
-        {"a slow drip", SOURCE_SAMPLED, {.kept = 0.2}, 1000, 1e7},
-        {"a few resources", SOURCE_FINALIZABLE, {.kept = 10}, 8, 3e7},
-        {"a chosen class", SOURCE_USDT, {.kept = 200}, 6, 100},
+        {"four collections", SOURCE_SAMPLED, 4, {.kept = 60}, 1e6},
+        {"a small share of a busy line", SOURCE_SAMPLED, 12, {.kept = 20, .garbage = 400}, 1e6},
+        {"a noisy floor", SOURCE_SAMPLED, 60, {.kept = 5}, 3e7},
+        {"a late start", SOURCE_SAMPLED, 200, {.kept = 5, .from = 150}, 1e6},
+        {"a slow drip", SOURCE_SAMPLED, 1000, {.kept = 0.2}, 1e7},
+        {"a few resources", SOURCE_FINALIZABLE, 8, {.kept = 10}, 3e7},
+        {"a chosen class", SOURCE_USDT, 6, {.kept = 200}, 100},
     };
     guint failures = 0;
 

@@ -55,9 +55,10 @@ static void append_site(GString *sentence, const struct jvm_report *jvm, const s
     append_caller(sentence, jvm, site->origin, site->finding);
 }
 
+/* There must be one. */
 static const struct site_report *first_finding(const struct jvm_report *jvm)
 {
-    return jvm->findings->len ? &g_array_index(jvm->findings, struct finding, 0).sum : NULL;
+    return &g_array_index(jvm->findings, struct finding, 0).sum;
 }
 
 static guint count_leaks(const struct jvm_report *jvm)
@@ -93,7 +94,7 @@ static void describe_stuck(GString *sentence, const struct jvm_report *jvm)
 static void describe_growing(GString *sentence, const struct jvm_report *jvm)
 {
     const struct queue_report *queue = &jvm->queue;
-    const struct site_report *first = first_finding(jvm);
+    const struct site_report *first = jvm->findings->len ? first_finding(jvm) : NULL;
 
     g_string_append_printf(sentence, "The finalizer queue %s growing by %s, to %s",
                            jvm->jvm_ended ? "was" : "keeps", rate_text(queue->trend.per_second).text,
@@ -178,7 +179,7 @@ static void describe_calm(GString *sentence, const struct jvm_report *jvm)
 
 static void describe_survivors(GString *sentence, const struct jvm_report *jvm)
 {
-    const struct site_report *first = first_finding(jvm);
+    const struct site_report *first = jvm->findings->len ? first_finding(jvm) : NULL;
 
     if (jvm->hidden_suspects) {
         g_string_append_printf(sentence, "; --class hides %s",
@@ -196,7 +197,7 @@ static void describe_survivors(GString *sentence, const struct jvm_report *jvm)
 char *summary_sentence(const struct jvm_report *jvm)
 {
     GString *sentence = g_string_new(NULL);
-    enum verdict worst = first_finding(jvm) ? first_finding(jvm)->verdict : VERDICT_OK;
+    enum verdict worst = jvm->findings->len ? first_finding(jvm)->verdict : VERDICT_OK;
     bool stuck = jvm->queue.thread.activity == FINALIZER_STUCK;
 
     if (stuck || jvm->queue.trend.direction == TREND_GROWING) {
