@@ -29,7 +29,8 @@ struct code_layout {
     __u32 nmethod_compile_id, nmethod_original_pc;
     __u32 nmethod_deopt_handlers[2];
     __u32 method_const;
-    __u32 const_method_bytes, const_method_pool, const_method_code_size, const_method_name_index;
+    __u32 const_method_bytes, const_method_pool, const_method_code_size, const_method_size_words,
+        const_method_name_index;
     __u32 pool_bytes, pool_holder;
     __u32 klass_name, klass_super, klass_layout_helper;
     __u32 klass_finalizer_flags, klass_has_finalizer_bit;
@@ -71,7 +72,7 @@ struct thread_layout {
 /* The frames that a virtual thread has left on the heap. All zero where there are no virtual threads. */
 struct continuation_layout {
     __u64 return_barrier;
-    __u32 continuation, tail; /* from VirtualThread to its first StackChunk */
+    __u32 continuation, tail; /* from the carrier's Thread to its first StackChunk */
     __u32 chunk_bytes, chunk_parent, chunk_sp, chunk_bottom;
 };
 

@@ -30,10 +30,11 @@ static __always_inline enum step enter_chunk(struct walker *walker, __u64 chunk)
     return STEP_NO_FRAME;
 }
 
+/* By way of the carrier, as JDK 21 sometimes makes that the current thread while the virtual one runs. */
 static __always_inline enum step enter_first_chunk(struct walker *walker)
 {
-    __u64 continuation =
-        read_reference(mounted_thread_object(walker->thread) + settings.continuations.continuation);
+    __u64 carrier = read_word(read_word(walker->thread + settings.threads.java_object));
+    __u64 continuation = read_reference(carrier + settings.continuations.continuation);
     __u64 chunk = continuation ? read_reference(continuation + settings.continuations.tail) : 0;
 
     return chunk ? enter_chunk(walker, chunk) : STEP_BROKEN;

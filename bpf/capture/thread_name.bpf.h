@@ -47,7 +47,8 @@ static __always_inline __u32 read_names(struct thread_record *record, __u64 obje
     record->group.bytes = 0;
     if (!hash || !group)
         return hash;
-    return mix(hash, read_java_text(read_reference(group + settings.threads.group_name), &record->group));
+    return mix(mix(0, hash),
+               read_java_text(read_reference(group + settings.threads.group_name), &record->group));
 }
 
 static __always_inline __u32 thread_key(struct thread_name *known, __u64 thread)

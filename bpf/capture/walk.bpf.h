@@ -30,6 +30,25 @@ static __always_inline bool add_frame(struct walker *walker, struct raw_frame fr
     return true;
 }
 
+static __always_inline enum raw_frame_kind kind_of_code(__u64 pc)
+{
+    return (union frame_facts){.bits = pc_facts(THIS_JVM, pc)}.kind;
+}
+
+/* JDK 8's C1 refills a buffer in a stub that has built no frame, and calls the DTrace stub from there. For an
+ * instance it has pushed two registers. */
+static __always_inline void step_past_refill_stub(struct walker *walker)
+{
+    const __u64 *words =
+        kind_of_code(walker->at.pc) == RAW_STUB ? stack_words(walker, walker->at.sp, 3) : NULL;
+    bool is_array = words && kind_of_code(words[0]) == RAW_COMPILED;
+
+    if (words) {
+        walker->at.pc = is_array ? words[0] : words[2];
+        walker->at.sp += is_array ? WORD : 3 * WORD;
+    }
+}
+
 static long walk_one_frame(__u32 round, struct walker **context)
 {
     struct walker *walker = *context;
@@ -38,6 +57,9 @@ static long walk_one_frame(__u32 round, struct walker **context)
 
     if (step != STEP_FRAME)
         return !walk_goes_on(walker, step);
+    if (settings.traces_allocations && walker->is_leaf && frame.facts.kind == RAW_STUB)
+        step_past_refill_stub(walker);
+    walker->is_leaf = false;
     if (walker->top_bcp) {
         frame.facts.bits = bytecode_facts(THIS_JVM, frame.place, walker->top_bcp) ?: frame.facts.bits;
         walker->top_bcp = 0;
@@ -81,7 +103,8 @@ static __always_inline void walk_stack(struct walker *walker, const struct pt_re
         bpf_loop(NATIVE_FRAME_LIMIT, walk_one_native_frame, &walker, 0);
     }
     walker->at = caller;
-    if (!leaf || !in_code_cache(THIS_JVM, caller.pc))
+    walker->is_leaf = leaf && in_code_cache(THIS_JVM, caller.pc);
+    if (!walker->is_leaf)
         step = step_to_anchor(walker, walker->thread + settings.code.thread_anchor);
     else if (in_interpreter(THIS_JVM, caller.pc))
         walker->top_bcp = regs->r13;

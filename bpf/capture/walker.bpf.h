@@ -14,6 +14,7 @@ struct walker {
     __u64 thread;
     __u64 chunk, chunk_end; /* while the walk is on the heap */
     __u64 top_bcp;          /* of an interpreted frame that has not saved its own */
+    bool is_leaf;           /* the frame at the cursor called the probe itself */
     __u64 hash;
     __u64 window_low, window_high;
     __u64 window[STACK_WINDOW_WORDS];

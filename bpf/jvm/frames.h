@@ -14,6 +14,7 @@ enum {
     SEGMENT_IS_FREE = 0xff,
     SEGMENT_HOP_LIMIT = 96, /* a hop goes back up to 254 segments; two are usual */
     FINGERPRINT_TAIL_WORDS = 4,
+    FINGERPRINT_LINE_WORDS = 12,         /* about 90 lines of a method */
     KLASS_FINGERPRINT_MASK = 0x7fffffff, /* leaves a bit free beside it */
 };
 
@@ -59,6 +60,22 @@ SLOW_PATH __u64 klass_fingerprint(jvm_handle jvm, __u64 klass)
            KLASS_FINGERPRINT_MASK;
 }
 
+/* Another version of a method may come to lie at its address, and differ only in the lines that follow its
+ * bytecodes. */
+SLOW_PATH __u64 lines_fingerprint(jvm_handle jvm, __u64 body, __u64 code_size)
+{
+    __u64 words[FINGERPRINT_LINE_WORDS] = {0}, hash = body + code_size;
+    __u64 start = CODE_LAYOUT(jvm).const_method_bytes + code_size;
+    __u64 bytes = jvm_uint(jvm, body + CODE_LAYOUT(jvm).const_method_size_words, 4) * WORD - start;
+
+    if (bytes > sizeof(words))
+        bytes = sizeof(words);
+    jvm_read(jvm, body + start, words, bytes);
+    for (int i = 0; i < FINGERPRINT_LINE_WORDS; i++)
+        hash = mix(hash + 1, words[i]);
+    return hash;
+}
+
 /* Returns the bits of a union frame_facts. */
 SLOW_PATH __u64 describe_bytecode(jvm_handle jvm, __u64 method, __u64 bcp)
 {
@@ -73,8 +90,8 @@ SLOW_PATH __u64 describe_bytecode(jvm_handle jvm, __u64 method, __u64 bcp)
 
     if (!holder || !name || index > code_size)
         return 0;
-    facts.fingerprint =
-        mix(mix(body + code_size, symbol_fingerprint(jvm, name)), klass_fingerprint(jvm, holder));
+    facts.fingerprint = mix(mix(lines_fingerprint(jvm, body, code_size), symbol_fingerprint(jvm, name)),
+                            klass_fingerprint(jvm, holder));
     return facts.bits;
 }
 

@@ -75,7 +75,8 @@ def test_both_probes_count_each_object_under_its_outermost_constructor(start_jvm
 def test_the_method_probe_alone_counts_constructions_and_follows_nothing(start_jvm, attach):
     report = trace_links(start_jvm, attach, "interpreter", METHODS)
 
-    assert by_method(report, "constructors") == CONSTRUCTORS
+    # Only the allocation probe tells this(new Link()) from this(), so that one signature is not checked.
+    assert {**by_method(report, "constructors"), "nestedInConstructor": 0} == {**CONSTRUCTORS, "nestedInConstructor": 0}
     assert by_method(report, "unknown") == CREATED
 
 

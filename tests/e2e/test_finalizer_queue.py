@@ -1,4 +1,6 @@
 """What the report says about the finalizer queue and its thread."""
+import re
+
 import pytest
 
 from compilers import C2, LOGGED_FOREGROUND_COMPILERS, compilation_log, was_compiled, was_deoptimised
@@ -134,3 +136,56 @@ def test_a_queue_of_a_million_is_read_exactly_between_collections(start_jvm, att
     assert shortest <= report["finalizer_queue"]["length"] <= jvm.call("Heap.queueLength")
     assert resource_counts(report) == {site: Counts(queued=count) for site, count in queued.items()}
     assert losses(report).keys() <= {"queue_unread"}
+
+
+@pytest.mark.parametrize("version", [8, 17])
+def test_a_blocker_on_the_secondary_finalizer_thread_is_named(start_jvm, attach):
+    jvm = start_jvm("-Xmx64m")
+    tracer = attach(jvm, "-i", "500ms")
+    made_at = jvm.call("Blocker.blockSecondary")
+    tracer.await_interim_report(lambda report: report["finalizer_queue"]["stuck"])
+    report = tracer.stop()
+
+    assert_blames(report, tracer.text.split("=====\n\n")[-1], made_at)
+    assert [(site["queued"], site["freed"]) for site in report["sites"] if site["class"] == BLOCKER] == [(1, 0)]
+
+
+def test_a_long_pause_is_not_a_stuck_finalizer(start_jvm, attach):
+    jvm = start_jvm("-XX:+UseSerialGC", "-Xms900m", "-Xmx900m", "-Xmn500m")
+    jvm.call("Heap.retainTangle", 14)
+    jvm.call("Resources.finalizeSlowly", 2)
+    jvm.call("Resources.discard", 0, 5000)
+    jvm.call("Heap.collectFully")
+    tracer = attach(jvm, "-i", "300ms")
+    pause_ms = jvm.call("Heap.timeFullCollection")
+    tracer.stop()
+
+    assert pause_ms > 1000 and jvm.call("Heap.queueLength") > 0
+    assert "stuck in" not in tracer.text
+
+
+def test_an_object_that_a_collection_catches_before_it_is_listed_is_not_freed(start_jvm, attach):
+    jvm = start_jvm("-XX:+UseSerialGC", "-Xmn2m")
+    tracer = attach(jvm, "-i", "100ms")
+    for site in range(16):
+        jvm.call("Background.keep", site, 30, 20)
+    jvm.call("Background.collectYoung", 1)
+    wait_until(lambda: tracer.text.count("Pid ") >= 15, "many reports were made amid collections")
+    jvm.call("Background.stop")
+    tracer.stop()
+
+    assert set(re.findall(r"queued, ([\d,]+) freed of", tracer.text)) == {"0"}
+
+
+def test_finalizable_objects_that_are_kept_are_a_leak(start_jvm, attach):
+    keeping, discarding = 0, 1
+    jvm = start_jvm("-Xmx64m")
+    tracer = attach(jvm, "-i", "500ms")
+    jvm.call("Background.keep", keeping, 2, 20)
+    jvm.call("Background.discard", discarding, 50, 20)
+    jvm.call("Background.collectFully", 300)
+    tracer.await_interim_report(lambda report: report["old_collections"] >= 10)
+    report = tracer.stop()
+
+    assert [(site["verdict"], site_number(site["stack"])) for site in suspects(report) if site["class"] == RESOURCE] \
+        == [("leak", keeping)]

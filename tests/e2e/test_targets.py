@@ -1,6 +1,7 @@
 """JVMs in awkward circumstances."""
 import json
 import os
+import signal
 import unicodedata
 from pathlib import Path
 
@@ -83,3 +84,16 @@ def test_hostile_names_stay_text(start_jvm, attach, tmp_path):
     assert "%s%n" in tracer.text
     assert {c for c in tracer.text if unicodedata.category(c) == "Cc"} <= {"\n", "\t"}
     assert "\nTracing" not in tracer.text
+
+
+def test_the_report_says_when_the_queue_was_not_read_after_the_last_collection(start_jvm, attach):
+    jvm = start_jvm("-Xmx64m")
+    tracer = attach(jvm, "-i", "200ms")
+    tracer.await_interim_report(lambda report: report["finalizer_queue"]["read_at_seconds"] is not None)
+    tracer.process.send_signal(signal.SIGSTOP)
+    jvm.call("Heap.collectFully")
+    assert jvm.exit() == 0
+    tracer.process.send_signal(signal.SIGCONT)
+
+    assert tracer.await_report()["finalizer_queue"]["predates_collection"]
+    assert "last read before its last collection" in " ".join(tracer.text.split())

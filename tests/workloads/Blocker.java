@@ -41,6 +41,20 @@ public final class Blocker {
         return madeAt;
     }
 
+    /** Blocks the thread that System.runFinalization() starts, while the usual one is busy for a moment. */
+    public static Object blockSecondary() throws InterruptedException {
+        Resources.finalizeSlowly(700);
+        Resources.discard(0, 1);
+        Heap.collectFully();
+        Thread.sleep(200);
+        make(Way.SLEEP);
+        Heap.collectFully();
+        while (Heap.queueLength() == 0) Thread.sleep(2);
+        new Thread(System::runFinalization).start();
+        entered.await();
+        return madeAt;
+    }
+
     private static void make(Way way) {
         madeAt = Stacks.lineOf(new Blocker(way));
     }

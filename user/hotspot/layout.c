@@ -119,7 +119,7 @@ static void read_method_layout(struct jvm *jvm)
     metadata->const_method_signature_index = vm_offset(vm, "ConstMethod::_signature_index");
     metadata->blob_name = vm_offset(vm, "CodeBlob::_name");
     metadata->method_access_flags = vm_offset(vm, "Method::_access_flags");
-    metadata->const_method_size_words = vm_offset(vm, "ConstMethod::_constMethod_size");
+    code->const_method_size_words = vm_offset(vm, "ConstMethod::_constMethod_size");
     metadata->const_method_flags = vm_offset(vm, "ConstMethod::_flags|ConstMethod::_flags._flags");
     metadata->varint_excluded = jvm->release >= RELEASE_WITH_ZERO_FREE_VARINTS;
     metadata->hidden_in_const_method = vm_has(vm, "ConstMethod::_flags._flags");

@@ -39,7 +39,7 @@ static int search_line_table(struct varints *table, int64_t wanted)
 static int line_of(const struct jvm *jvm, uint64_t body, int bci)
 {
     uint64_t start = jvm->code.const_method_bytes + jvm_uint(jvm, body + jvm->code.const_method_code_size, 2);
-    uint64_t end = jvm_uint(jvm, body + jvm->metadata.const_method_size_words, sizeof(int32_t)) * WORD;
+    uint64_t end = jvm_uint(jvm, body + jvm->code.const_method_size_words, sizeof(int32_t)) * WORD;
     size_t length = end > start ? MIN(end - start, LINE_TABLE_BYTES_LIMIT) : 0;
     g_autofree uint8_t *bytes = g_malloc(length + 1);
     struct varints table = {bytes, bytes + length, jvm->metadata.varint_excluded, false};

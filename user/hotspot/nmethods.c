@@ -6,10 +6,20 @@ enum {
     PC_DESC_LIMIT = 1 << 18,
     SCOPE_HEAD_BYTES = 15, /* three integers: the sender's scope, the method's index, the bci */
     FIRST_BCI = -1,
+    SLOW_PATH_SEARCH_LIMIT = 4096,
+};
+
+/* x86-64 */
+enum {
+    SHORT_JUMP = 0xeb,
+    NEAR_JUMP = 0xe9,
+    POST_CALL_NOP = 0x00841f0f, /* follows each call since JDK 19 */
+    POST_CALL_NOP_BYTES = 8,
 };
 
 struct pc_desc {
-    int32_t pc_offset, scope, objects, flags;
+    int32_t pc_offset;
+    uint32_t scope, objects, flags;
 };
 
 static uint64_t part_address(const struct jvm *jvm, uint64_t nmethod, struct nmethod_part part)
@@ -18,30 +28,80 @@ static uint64_t part_address(const struct jvm *jvm, uint64_t nmethod, struct nme
            (part.has_offset ? jvm_uint(jvm, nmethod + part.offset, sizeof(int32_t)) : 0);
 }
 
-/* 0 is no scope. */
-static uint32_t find_scope(const struct jvm *jvm, uint64_t nmethod, uint64_t pc, bool nearest)
+struct pc_descs {
+    uint64_t code; /* what their offsets count from */
+    uint64_t count;
+    struct pc_desc *all;
+};
+
+static uint32_t scope_at(const struct pc_descs *descs, uint64_t pc)
 {
-    uint64_t first = part_address(jvm, nmethod, jvm->nmethod.pcs);
-    uint64_t count = (part_address(jvm, nmethod, jvm->nmethod.pcs_end) - first) / sizeof(struct pc_desc);
-    int64_t offset = (int64_t)(pc - part_address(jvm, nmethod, jvm->nmethod.code));
-    g_autofree struct pc_desc *descs = count <= PC_DESC_LIMIT ? g_new(struct pc_desc, count) : NULL;
+    for (uint64_t i = 0; i < descs->count; i++) {
+        if (descs->code + descs->all[i].pc_offset == pc)
+            return descs->all[i].scope;
+    }
+    return 0;
+}
+
+/* The target of the jump at this address, or 0. */
+static uint64_t jump_target(const struct jvm *jvm, uint64_t address)
+{
+    uint64_t bytes = jvm_word(jvm, address);
+
+    if ((uint32_t)bytes == POST_CALL_NOP) {
+        address += POST_CALL_NOP_BYTES;
+        bytes = jvm_word(jvm, address);
+    }
+    if ((uint8_t)bytes == SHORT_JUMP)
+        return address + 1 + sizeof(int8_t) + (int8_t)(bytes >> CHAR_BIT);
+    return (uint8_t)bytes == NEAR_JUMP ? address + 1 + sizeof(int32_t) + (int32_t)(bytes >> CHAR_BIT) : 0;
+}
+
+/* C1 ends an allocation's fast path with the call of the DTrace probe. Its slow path has debug information,
+ * and jumps back to the same place. */
+static uint32_t scope_of_slow_path(const struct jvm *jvm, const struct pc_descs *descs, uint64_t pc)
+{
+    for (uint64_t i = 0; i < MIN(descs->count, SLOW_PATH_SEARCH_LIMIT); i++) {
+        uint64_t after_call = descs->code + descs->all[i].pc_offset;
+
+        if (after_call > pc && descs->all[i].scope && jump_target(jvm, after_call) == pc)
+            return descs->all[i].scope;
+    }
+    return 0;
+}
+
+static uint32_t nearest_scope(const struct pc_descs *descs, uint64_t pc)
+{
     uint32_t scope = 0;
 
-    if (!descs || !jvm_read(jvm, first, descs, count * sizeof(*descs)))
-        return 0;
-    for (uint64_t i = 0; i < count; i++) {
-        if (descs[i].pc_offset == offset && !nearest)
-            return descs[i].scope;
-        if (nearest && descs[i].scope) {
-            scope = descs[i].scope;
-            if (descs[i].pc_offset >= offset)
-                break;
-        }
+    for (uint64_t i = 0; i < descs->count; i++) {
+        scope = descs->all[i].scope ?: scope;
+        if (descs->all[i].scope && descs->code + descs->all[i].pc_offset >= pc)
+            break;
     }
     return scope;
 }
 
-size_t nmethod_positions(const struct jvm *jvm, uint64_t nmethod, uint64_t pc, bool nearest,
+/* 0 is no scope. */
+static uint32_t find_scope(const struct jvm *jvm, uint64_t nmethod, uint64_t pc, bool *guessed)
+{
+    uint64_t first = part_address(jvm, nmethod, jvm->nmethod.pcs);
+    uint64_t count = (part_address(jvm, nmethod, jvm->nmethod.pcs_end) - first) / sizeof(struct pc_desc);
+    g_autofree struct pc_desc *all = count <= PC_DESC_LIMIT ? g_new(struct pc_desc, count) : NULL;
+    struct pc_descs descs = {part_address(jvm, nmethod, jvm->nmethod.code), count, all};
+    uint32_t scope;
+
+    if (!all || !jvm_read(jvm, first, all, count * sizeof(*all)))
+        return 0;
+    scope = scope_at(&descs, pc);
+    if (scope || !guessed)
+        return scope;
+    scope = scope_of_slow_path(jvm, &descs, pc);
+    *guessed = !scope;
+    return scope ?: nearest_scope(&descs, pc);
+}
+
+size_t nmethod_positions(const struct jvm *jvm, uint64_t nmethod, uint64_t pc, bool *guessed,
                          struct position positions[INLINE_DEPTH_LIMIT])
 {
     uint64_t method = jvm_word(jvm, nmethod + jvm->nmethod.method);
@@ -53,7 +113,7 @@ size_t nmethod_positions(const struct jvm *jvm, uint64_t nmethod, uint64_t pc, b
         positions[0] = (struct position){method, 0};
         return 1;
     }
-    for (uint32_t scope = find_scope(jvm, nmethod, pc, nearest); scope; depth++) {
+    for (uint32_t scope = find_scope(jvm, nmethod, pc, guessed); scope; depth++) {
         uint8_t bytes[SCOPE_HEAD_BYTES];
         struct varints head = {bytes, bytes + sizeof(bytes), jvm->metadata.varint_excluded, false};
         uint64_t method_number;

@@ -8,8 +8,8 @@ enum {
 };
 
 /* Fills `positions`, innermost first, and returns their number; 0 if they are unreadable. Debug information
- * exists only at calls and safepoints: `nearest` accepts that of the next one. */
-size_t nmethod_positions(const struct jvm *jvm, uint64_t nmethod, uint64_t pc, bool nearest,
+ * exists only at calls and safepoints: with `guessed`, that of the next one is accepted, and noted there. */
+size_t nmethod_positions(const struct jvm *jvm, uint64_t nmethod, uint64_t pc, bool *guessed,
                          struct position positions[INLINE_DEPTH_LIMIT]);
 
 /* Whether the JVM still enters it, which keeps every method in it loaded. */

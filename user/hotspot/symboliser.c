@@ -115,13 +115,14 @@ static struct expansion *expand_java(struct symboliser *symboliser, const struct
 {
     const struct jvm *jvm = symboliser->jvm;
     struct position positions[INLINE_DEPTH_LIMIT] = {{raw->place, raw->facts.detail}};
-    uint64_t nmethod = raw->facts.kind == RAW_COMPILED ? find_blob(jvm, raw->place) : 0;
-    size_t exact =
-        raw->facts.kind == RAW_COMPILED ? nmethod_positions(jvm, nmethod, raw->place, false, positions) : 1;
-    size_t count = exact || !may_guess ? exact : nmethod_positions(jvm, nmethod, raw->place, true, positions);
+    bool is_guess = false;
+    size_t count = raw->facts.kind == RAW_INTERPRETED
+                       ? 1
+                       : nmethod_positions(jvm, find_blob(jvm, raw->place), raw->place,
+                                           may_guess ? &is_guess : NULL, positions);
     g_autofree struct expansion *expansion = new_expansion(raw, count);
 
-    expansion->is_guess = !exact;
+    expansion->is_guess = is_guess;
     for (size_t i = 0; i < count; i++) {
         const struct frame *frame = method_frame(jvm, symboliser->names, positions[i]);
 

@@ -43,7 +43,7 @@ static void read_continuations(struct jvm *jvm, struct continuation_layout *layo
     chunk = class_find_core(jvm, "jdk/internal/vm/StackChunk");
     *layout = (struct continuation_layout){
         .return_barrier = jvm_word(jvm, barrier),
-        .continuation = class_require_field(jvm, class_find_core(jvm, "java/lang/VirtualThread"), "cont"),
+        .continuation = class_require_field(jvm, class_find_core(jvm, "java/lang/Thread"), "cont"),
         .tail = class_require_field(jvm, class_find_core(jvm, "jdk/internal/vm/Continuation"), "tail"),
         .chunk_bytes = jvm_uint(jvm, chunk + jvm->code.klass_layout_helper, sizeof(int32_t)) / WORD * WORD,
         .chunk_parent = class_require_field(jvm, chunk, "parent"),

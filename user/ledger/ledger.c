@@ -83,6 +83,17 @@ const struct origin *ledger_origin(const struct ledger *ledger, int site)
     return &sites_at(ledger->history.sites, site)->origin;
 }
 
+static uint64_t count_finalized(const struct history *history)
+{
+    uint64_t count = 0;
+
+    for (guint i = 0; i < sites_count(history->sites); i++) {
+        if (sites_at(history->sites, i)->origin.source == SOURCE_FINALIZABLE)
+            count += history_tally(history, i).freed;
+    }
+    return count;
+}
+
 static void record_queue(struct history *history)
 {
     const struct queue_reading *queue = &history->latest.queue;
@@ -91,7 +102,7 @@ static void record_queue(struct history *history)
     if (queue->read_at_s < 0 || queue->read_at_s <= previous_s)
         return;
     series_add(&history->queue_length, queue->read_at_s, queue->length, QUEUE_POINTS);
-    series_add(&history->finalized, queue->read_at_s, history_total(history).freed, QUEUE_POINTS);
+    series_add(&history->finalized, queue->read_at_s, count_finalized(history), QUEUE_POINTS);
 
     for (guint i = 0; i < sites_count(history->sites); i++) {
         struct series *series = &sites_at(history->sites, i)->queued;

@@ -53,6 +53,7 @@ static struct queue_report copy_queue(const struct history *history)
     struct queue_report queue = {
         .read_at_s = reading->read_at_s,
         .length = reading->length,
+        .predates_collection = reading->predates_collection,
         .series = series_copy(&history->queue_length),
         .untracked = g_array_new(false, false, sizeof(struct class_count)),
         .thread = *thread,

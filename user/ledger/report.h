@@ -58,6 +58,7 @@ struct heap_report {
 struct queue_report {
     double read_at_s; /* negative if never */
     uint64_t length;
+    bool predates_collection;
     struct trend trend;
     struct series series;
     GArray *untracked; /* struct class_count, largest first */

@@ -122,9 +122,10 @@ struct queue_reading {
     /* When the lists were last read, or negative if never. Long lists are not read for every snapshot: then
      * this time, and each `queued` count, stay as they were. */
     double read_at_s;
-    uint64_t length;     /* waiting; not the one in finalize() */
-    uint64_t registered; /* the JVM's whole list of unfinalized objects, the waiting ones included */
-    GArray *untracked;   /* struct class_count: older than the attach, or lost */
+    uint64_t length;          /* waiting; not the one in finalize() */
+    uint64_t registered;      /* the JVM's whole list of unfinalized objects, the waiting ones included */
+    bool predates_collection; /* so more may have been queued since */
+    GArray *untracked;        /* struct class_count: older than the attach, or lost */
     struct finalizer_thread thread;
 };
 

@@ -90,6 +90,7 @@ static json_t *queue_json(const struct queue_report *queue)
     put(object, "growth_per_second", rounded(queue->trend.per_second));
     put(object, "trend", json_string(direction_word(queue->trend.direction)));
     put(object, "read_at_seconds", rounded_if(queue->read_at_s >= 0, queue->read_at_s));
+    put(object, "predates_collection", json_boolean(queue->predates_collection));
     put(object, "stuck", json_boolean(queue->thread.activity == FINALIZER_STUCK));
     put(object, "finalizer_state", json_string(activity_word(queue->thread.activity)));
     put(object, "finalizer_stack", json_from_stack(&queue->thread.stack));

@@ -23,7 +23,11 @@ static void write_circumstances(FILE *out, const struct jvm_report *jvm)
                jvm->identity.java_version, jvm->identity.collector, duration_text(jvm->duration_s).text,
                collections->str);
     if (jvm->jvm_ended)
-        page_print(out, 0, 2, "The JVM has ended. This is the last state seen before its end.");
+        page_print(out, 0, 2, "The JVM has ended. This is the last state seen before its end.%s",
+                   jvm->queue.predates_collection && jvm->queue.read_at_s >= 0
+                       ? " Its finalizer queue was last read before its last collection, so some objects "
+                         "shown as live may have been queued."
+                       : "");
 }
 
 static void write_heap(FILE *out, const struct jvm_report *jvm)

@@ -133,6 +133,7 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
         snapshot.constructors = constructions_list(tracer->constructions);
     snapshot.lost[LOSS_FRAME_UNKNOWN] = namer_unknown_frames(tracer->namer);
     snapshot.lost[LOSS_QUEUE_UNREAD] = tracer->unread_queues;
+    snapshot.queue.predates_collection = queue_join_result(tracer->join)->collections != snapshot.collections;
     snapshot.jvm_ended = !jvm_runs(tracer);
     tracer->old_collections_seen = snapshot.old_collections;
     tracer->last_snapshot_s = now_s();
