@@ -45,8 +45,33 @@ enum klass_encoding {
     KLASS_IN_MARK, /* compact object headers */
 };
 
+/* What a stored reference may need before it leads to the object as it is now. */
+enum barrier {
+    BARRIER_NONE,
+    BARRIER_FORWARDING,     /* Shenandoah: an old copy's mark word leads on */
+    BARRIER_COLOUR,         /* ZGC: colour bits above the address tell if it is stale */
+    BARRIER_COLOUR_SHIFTED, /* generational ZGC: colour bits below it */
+};
+
+enum generation {
+    GENERATION_YOUNG, /* or the only one */
+    GENERATION_OLD,
+    GENERATIONS,
+};
+
+struct colour_layout {
+    __u64 offset_mask;
+    __u64 stale_mask_at;             /* BARRIER_COLOUR */
+    __u64 good_mask_at[GENERATIONS]; /* BARRIER_COLOUR_SHIFTED */
+    __u64 forwardings[GENERATIONS];  /* a pointer to a ZForwarding for each granule */
+    __u32 forwarding_start, forwarding_shift, forwarding_length, forwarding_bytes;
+};
+
 struct object_layout {
+    __u64 heap_low, heap_high;
     __u64 reference_base, klass_base;
+    struct colour_layout colours;
+    __u32 barrier;
     __u32 reference_shift, klass_shift;
     __u32 mark_klass_shift;
     __u32 klass_encoding;
@@ -80,6 +105,9 @@ enum collector {
     COLLECTOR_SERIAL,
     COLLECTOR_PARALLEL,
     COLLECTOR_G1,
+    COLLECTOR_Z,
+    COLLECTOR_SHENANDOAH,
+    COLLECTOR_UNFOLLOWED, /* objects are counted as they are made, and no more */
 };
 
 /* Where a full collection keeps an object's next address. */
@@ -93,7 +121,7 @@ struct g1_layout {
     __u64 concurrent_tracer; /* vtable */
     __u64 regions;           /* the array of region pointers */
     __u64 attributes;        /* the collection-set table */
-    __u32 region_count, region_shift, region_top;
+    __u32 region_top;
     __u32 attribute_bytes, attribute_type;
     __s32 young_type; /* old regions of the collection set have the next value, and all others lower ones */
     bool judges_at_cleanup; /* its marking may restart after it has reported its references */
@@ -102,6 +130,25 @@ struct g1_layout {
 struct summary_layout {
     __u64 end_bits;
     __u64 regions, blocks;
+};
+
+struct z_layout {
+    __u64 generations[GENERATIONS]; /* the ZGeneration objects; 0 with a single generation */
+    __u64 pages;                    /* a pointer to a ZPage for each granule */
+    __u64 cycle_at[GENERATIONS];    /* a generation's sequence number is the count here plus `cycle_bias` */
+    __u32 cycle_bias;
+    __u32 page_start, page_live_map;
+    __u32 alignment_shifts[3]; /* by page type */
+};
+
+struct shenandoah_layout {
+    __u64 regions;      /* the array of region pointers */
+    __u64 affiliations; /* a byte for each region; 0 with a single generation */
+    __u64 marking_tops; /* for each region, its top when marking began */
+    __u64 bitmap;
+    __u64 reference_processors[GENERATIONS]; /* any other one serves the whole heap */
+    __u32 region_state;
+    __u32 collected_states; /* a bit for each state of a region in the collection set */
 };
 
 enum {
@@ -125,10 +172,14 @@ struct gc_layout {
     __u64 self_forwarded_bit;              /* 0 where a self-forwarded object points at itself */
     __u32 collector;
     __u32 forwarding;
+    __u32 region_count, region_shift; /* G1 and Shenandoah */
+    bool is_generational;
     bool full_marks_in_bitmap;
     bool may_skip_moving_phase;
     struct g1_layout g1;
     struct summary_layout summary;
+    struct z_layout z;
+    struct shenandoah_layout shenandoah;
 };
 
 struct settings {
@@ -213,6 +264,9 @@ enum {
 enum entry_flags {
     ENTRY_LEFT_IN_PLACE = 1, /* evacuation failed, and it has not moved since */
     ENTRY_FINALIZABLE = 2,
+    /* ZGC may be moving it. Shifted by the generation. */
+    ENTRY_MAY_MOVE = 4,
+    ENTRY_MAY_MOVE_ANY = ENTRY_MAY_MOVE << GENERATION_YOUNG | ENTRY_MAY_MOVE << GENERATION_OLD,
 };
 
 struct entry {
@@ -285,6 +339,12 @@ struct sample_counts {
     __u64 covered_bytes, missed_bytes;
 };
 
+/* The low bits of `passes` count those in progress, and the others those ever begun. */
+enum {
+    PASSES_IN_PROGRESS = 0xf,
+    PASS_BEGUN = PASSES_IN_PROGRESS + 2,
+};
+
 struct state {
     struct table tables[TABLE_COUNT];
     struct entry bookmarks[BOOKMARKS]; /* objects that user space wants to find again after a collection */
@@ -296,10 +356,11 @@ struct state {
     struct examination examination;
     struct sample_counts samples;
     __u64 lost[KERNEL_LOSS_COUNT];
-    __u64 code_generation;   /* changes before the JVM frees code or classes */
-    __u64 class_generation;  /* before it frees classes or methods */
-    __u32 thread_generation; /* user space changes it to have thread names sent again */
-    __u32 passes;            /* odd while the tables or bookmarks are being brought up to date */
+    __u64 code_generation;       /* changes before the JVM frees code or classes */
+    __u64 class_generation;      /* before it frees classes or methods */
+    __u32 thread_generation;     /* user space changes it to have thread names sent again */
+    __u32 passes;                /* over the tables and bookmarks: see PASS_BEGUN */
+    bool is_moving[GENERATIONS]; /* a concurrent collector is moving objects, and the tables lag */
     __u32 stage;
     __u32 capturing;
 };

@@ -36,6 +36,12 @@ static __always_inline bool jvm_read(jvm_handle jvm, __u64 address, void *into, 
 #include "bpf/jvm/frames.h"
 #include "bpf/jvm/objects.h"
 
+typedef jvm_handle heap_handle;
+#define OBJECT_LAYOUT(heap) (settings.objects)
+#define heap_uint jvm_uint
+
+#include "bpf/jvm/references.h"
+
 static __always_inline __u64 read_word(__u64 address)
 {
     return jvm_uint(THIS_JVM, address, WORD);
@@ -43,8 +49,7 @@ static __always_inline __u64 read_word(__u64 address)
 
 static __always_inline __u64 read_reference(__u64 address)
 {
-    return decode_reference(&settings.objects,
-                            jvm_uint(THIS_JVM, address, settings.objects.narrow_references ? 4 : WORD));
+    return load_reference(THIS_JVM, address);
 }
 
 static __always_inline __u64 read_klass(__u64 object)
@@ -58,9 +63,18 @@ static __always_inline __u64 read_klass(__u64 object)
 /* The java.lang.Thread that a JavaThread is running: the virtual one, if one is mounted. */
 static __always_inline __u64 mounted_thread_object(__u64 thread)
 {
-    __u64 object = read_word(thread + settings.threads.mounted_object);
+    return load_root(THIS_JVM, thread + settings.threads.mounted_object,
+                     settings.threads.java_object_is_handle);
+}
 
-    return settings.threads.java_object_is_handle ? read_word(object) : object;
+static __always_inline void begin_pass(void)
+{
+    __sync_fetch_and_add(&state.passes, PASS_BEGUN);
+}
+
+static __always_inline void end_pass(void)
+{
+    __sync_fetch_and_add(&state.passes, -1);
 }
 
 static __always_inline void count_loss(enum kernel_loss reason)

@@ -8,7 +8,9 @@
 #include "bpf/capture/allocations.bpf.h"
 #include "bpf/capture/finalizable.bpf.h"
 #include "bpf/capture/sampled.bpf.h"
-#include "bpf/follow/pauses.bpf.h"
+#include "bpf/follow/concurrent/shenandoah.bpf.h"
+#include "bpf/follow/concurrent/z.bpf.h"
+#include "bpf/follow/paused/pauses.bpf.h"
 #include "bpf/follow/safepoints.bpf.h"
 
 /* The kernel keeps some helpers that we need for programs under a GPL-compatible licence. */

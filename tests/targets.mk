@@ -18,7 +18,7 @@ TOMCAT_PATH := $(subst $() ,:,$(abspath $(BUILD)/tomcat) $(TOMCAT_JARS:%=/usr/sh
 DEMO := $(BUILD)/demo/com/acme/shop/Shop.class
 EMPTY_PROBE := $(BUILD)/tests/bench/empty_probe
 
-C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] vmlinux/*.h user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch])
+C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] bpf/*/*/*.[ch] vmlinux/*.h user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch])
 TIDY_USER := $(addprefix tidy/,$(SOURCES) $(wildcard tests/*/*.c))
 SUBMAKE = $(MAKE) --no-print-directory --output-sync=target $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 HARNESS_ENV = JLEAKBPF=$(abspath $(BUILD)/jleakbpf) JLEAKBPF_WORKLOADS=$(abspath $(BUILD)/workloads) \

@@ -3,6 +3,7 @@
 
 #include "bpf/capture/thread_state.bpf.h"
 #include "bpf/capture/walk.bpf.h"
+#include "bpf/follow/concurrent/z_pages.bpf.h"
 #include "bpf/table/thinning.bpf.h"
 
 /* If the ring is full, the stack's next object tries again. */
@@ -66,10 +67,14 @@ static __always_inline void track_object(struct thread_state *mine, struct entry
     entry->born_tick = (now_ns - settings.start_ns) / TICK_NS;
     entry->placed_at = state.collections;
     entry->id = __sync_fetch_and_add(&state.last_id, 1) + 1;
-    if (full || !table_append(TABLE_YOUNG, entry)) {
+    if (settings.gc.collector == COLLECTOR_UNFOLLOWED) {
+        release_stack_id(entry, DEPARTED_UNKNOWN);
+    } else if (full ||
+               !table_append(settings.gc.collector == COLLECTOR_Z ? z_admit(entry) : TABLE_YOUNG, entry)) {
         count_loss(full ? KERNEL_LOSS_TABLE_FULL : KERNEL_LOSS_TABLE_LATE);
         release_stack_id(entry, DEPARTED_UNKNOWN);
-    } else if (settings.report_births) {
-        announce_birth(entry, now_ns);
+        return;
     }
+    if (settings.report_births)
+        announce_birth(entry, now_ns);
 }

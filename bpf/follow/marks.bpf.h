@@ -1,4 +1,4 @@
-/* What the stop-the-world collectors leave in mark words and mark bitmaps. */
+/* What collectors leave in mark words and mark bitmaps. */
 #pragma once
 
 #include "bpf/table/pass.bpf.h"
@@ -44,6 +44,22 @@ static __always_inline enum fate follow_copy(struct entry *entry)
         return move_entry(entry, copy);
     entry->flags |= ENTRY_LEFT_IN_PLACE;
     return FATE_ALIVE;
+}
+
+/* For a live object, once a full collection has chosen its place. */
+static __always_inline enum fate follow_forwarding(struct entry *entry)
+{
+    const int tag_bits = 2;
+    __u64 mark;
+
+    if (!jvm_read(THIS_JVM, entry->address, &mark, sizeof(mark)))
+        return FATE_UNKNOWN;
+    if (!is_forwarded(mark))
+        return move_entry(entry, entry->address);
+    if (settings.gc.forwarding == FORWARDING_POINTER)
+        return move_entry(entry, mark & ~(__u64)MARK_TAG_MASK);
+    return move_entry(entry, settings.gc.forwarding_base +
+                                 ((mark & settings.gc.forwarding_mask) >> tag_bits) * WORD);
 }
 
 /* Before each pass that reads it: G1 may have two bitmaps, which swap roles. */

@@ -1,7 +1,7 @@
 /* The start and end of every stop of the program, for a collection or anything else. */
 #pragma once
 
-#include "bpf/follow/g1.bpf.h"
+#include "bpf/follow/paused/g1.bpf.h"
 
 SEC("uprobe.s")
 int on_safepoint_begin(struct pt_regs *regs)

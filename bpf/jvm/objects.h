@@ -1,4 +1,4 @@
-/* Object headers and references. Both sides compile this file. */
+/* Object headers. Both sides compile this file. */
 #pragma once
 
 #include "bpf/contract.h"
@@ -28,13 +28,6 @@ static inline __u64 header_klass(const volatile struct object_layout *layout, st
     if (layout->klass_encoding == KLASS_IN_MARK)
         narrow = header.mark >> layout->mark_klass_shift;
     return narrow ? layout->klass_base + (narrow << layout->klass_shift) : 0;
-}
-
-static inline __u64 decode_reference(const volatile struct object_layout *layout, __u64 stored)
-{
-    if (!layout->narrow_references || !stored)
-        return stored;
-    return layout->reference_base + (stored << layout->reference_shift);
 }
 
 static inline bool is_forwarded(__u64 mark)

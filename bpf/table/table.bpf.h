@@ -26,9 +26,14 @@ struct {
     __array(values, struct chunk_map);
 } chunks SEC(".maps");
 
+static __always_inline struct table *table_state(enum table_index table)
+{
+    return table == TABLE_OLD ? &state.tables[TABLE_OLD] : &state.tables[TABLE_YOUNG];
+}
+
 static __always_inline __u32 table_length(enum table_index table)
 {
-    return (__u32)state.tables[table].fill;
+    return (__u32)table_state(table)->fill;
 }
 
 static __always_inline __u32 tracked_entries(void)
@@ -59,13 +64,13 @@ static __always_inline bool table_append(enum table_index table, const struct en
     struct entry *slot;
     __u32 index;
 
-    if (table_length(table) + APPEND_RACE_MARGIN >= state.tables[table].capacity)
+    if (table_length(table) + APPEND_RACE_MARGIN >= table_state(table)->capacity)
         return false;
-    index = __sync_fetch_and_add(&state.tables[table].fill, ONE_APPEND + 1);
+    index = __sync_fetch_and_add(&table_state(table)->fill, ONE_APPEND + 1);
     slot = table_entry(table, index);
     if (slot)
         publish_entry(slot, entry);
-    __sync_fetch_and_add(&state.tables[table].fill, -ONE_APPEND);
+    __sync_fetch_and_add(&table_state(table)->fill, -ONE_APPEND);
     if (index % CHUNK_ENTRIES == CHUNK_ENTRIES - 1)
         wake_user_space();
     return slot;

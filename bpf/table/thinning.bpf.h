@@ -104,14 +104,17 @@ static __always_inline enum fate judge_thinned(struct entry *entry)
 
 DEFINE_PASS(thin_entries, judge_thinned)
 
-/* At the end of a collection. */
-static __always_inline void balance_tables(void)
+/* After a collection. Tightening would not help a thread that may rewrite only the smaller table. */
+static __always_inline void balance_tables(enum table_set tables)
 {
-    if (tracked_entries() >= crowded_from()) {
+    __u32 within_reach = (tables & YOUNG_TABLE ? table_length(TABLE_YOUNG) : 0) +
+                         (tables & OLD_TABLE ? table_length(TABLE_OLD) : 0);
+
+    if (tracked_entries() >= crowded_from() && within_reach >= tracked_entries() / 2) {
         thinning.sum = thinning.sum_of_squares = 0;
         bpf_loop(STACK_SLOTS, weigh_stack, NULL, 0);
         bpf_loop(STACK_SLOTS, tighten_stack, NULL, 0);
-        thin_entries(true);
+        thin_entries(tables);
     } else if (thinning.any && tracked_entries() < settings.max_objects / 4) {
         thinning.any = false;
         bpf_loop(STACK_SLOTS, relax_stack, NULL, 0);

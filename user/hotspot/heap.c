@@ -13,7 +13,6 @@ struct block {
 
 struct heap {
     const struct jvm *jvm;
-    uint64_t low, high;
     uint64_t collections_at, in_pause_at;
     uint64_t round;
     struct block blocks[BLOCKS];
@@ -22,12 +21,8 @@ struct heap {
 struct heap *heap_new(struct jvm *jvm)
 {
     struct heap *heap = g_new0(struct heap, 1);
-    uint64_t reserved = jvm->heap + vm_offset(jvm->vm, "CollectedHeap::_reserved");
-
     heap->jvm = jvm;
     heap->round = 1;
-    heap->low = jvm_word(jvm, reserved);
-    heap->high = heap->low + jvm_word(jvm, reserved + WORD) * WORD;
     heap->collections_at = jvm->heap + vm_offset(jvm->vm, "CollectedHeap::_total_collections");
     heap->in_pause_at =
         jvm->heap + vm_offset(jvm->vm, "CollectedHeap::_is_stw_gc_active|CollectedHeap::_is_gc_active");
@@ -53,7 +48,8 @@ struct heap_activity heap_activity(const struct heap *heap)
 
 bool heap_contains(const struct heap *heap, uint64_t address)
 {
-    return address >= heap->low && address < heap->high && address % WORD == 0;
+    return address >= heap->jvm->objects.heap_low && address < heap->jvm->objects.heap_high &&
+           address % WORD == 0;
 }
 
 void heap_forget(struct heap *heap)
@@ -76,6 +72,11 @@ static uint64_t read_uint(struct heap *heap, uint64_t address, size_t size)
     return value;
 }
 
+typedef struct heap *heap_handle;
+#define OBJECT_LAYOUT(heap) ((heap)->jvm->objects)
+#define heap_uint read_uint
+#include "bpf/jvm/references.h"
+
 uint64_t heap_mark(struct heap *heap, uint64_t object)
 {
     return heap_contains(heap, object) ? read_uint(heap, object, WORD) : 0;
@@ -94,18 +95,37 @@ uint64_t heap_klass(struct heap *heap, uint64_t object)
 
 uint64_t heap_field(struct heap *heap, uint64_t object, uint32_t offset)
 {
-    const struct object_layout *layout = &heap->jvm->objects;
-
-    if (!heap_contains(heap, object))
-        return 0;
-    return decode_reference(layout, layout->narrow_references
-                                        ? read_uint(heap, object + offset, sizeof(uint32_t))
-                                        : read_uint(heap, object + offset, WORD));
+    return heap_contains(heap, object) ? load_reference(heap, object + offset) : 0;
 }
 
-uint64_t heap_root(const struct heap *heap, uint64_t field, bool is_handle)
+uint64_t heap_root(struct heap *heap, uint64_t field, bool is_handle)
 {
-    uint64_t value = jvm_word(heap->jvm, field);
+    return load_root(heap, field, is_handle);
+}
 
-    return is_handle ? jvm_word(heap->jvm, value) : value;
+/* A stack keeps its stale references until the collector next visits it, and generational ZGC's have no
+ * colour. */
+size_t heap_readings(struct heap *heap, uint64_t word, uint64_t readings[READING_LIMIT])
+{
+    const struct object_layout *layout = &heap->jvm->objects;
+    uint64_t guesses[READING_LIMIT] = {word};
+    size_t count = 0;
+
+    if (layout->narrow_references) {
+        guesses[1] = widen_reference(heap, (uint32_t)word);
+        guesses[2] = widen_reference(heap, word >> 32);
+    }
+    if (layout->barrier == BARRIER_COLOUR && word > layout->colours.offset_mask &&
+        word < 4 * layout->heap_low)
+        guesses[0] = resolve_reference(heap, word);
+    if (layout->barrier == BARRIER_COLOUR_SHIFTED && heap_contains(heap, word)) {
+        guesses[1] = z_remapped(heap, GENERATION_YOUNG, word);
+        guesses[2] = z_remapped(heap, GENERATION_OLD, word);
+    }
+    for (size_t i = 0; i < READING_LIMIT; i++) {
+        if (heap_contains(heap, guesses[i]))
+            readings[count++] =
+                layout->barrier == BARRIER_FORWARDING ? resolve_reference(heap, guesses[i]) : guesses[i];
+    }
+    return count;
 }

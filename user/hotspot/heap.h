@@ -27,4 +27,11 @@ uint64_t heap_klass(struct heap *heap, uint64_t object);
 uint64_t heap_field(struct heap *heap, uint64_t object, uint32_t offset);
 
 /* The object that a C++ field of the JVM refers to, directly or through a handle. */
-uint64_t heap_root(const struct heap *heap, uint64_t field, bool is_handle);
+uint64_t heap_root(struct heap *heap, uint64_t field, bool is_handle);
+
+enum {
+    READING_LIMIT = 3
+};
+
+/* The addresses in the heap that a word of a stack or a register could mean. Returns their number. */
+size_t heap_readings(struct heap *heap, uint64_t word, uint64_t readings[READING_LIMIT]);

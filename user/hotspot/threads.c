@@ -31,7 +31,7 @@ static GArray *list_threads(struct jvm *jvm)
     return threads;
 }
 
-static uint64_t object_of(const struct jvm *jvm, const struct heap *heap, uint64_t thread)
+static uint64_t object_of(const struct jvm *jvm, struct heap *heap, uint64_t thread)
 {
     return heap_root(heap, thread + jvm->threads.java_object, jvm->threads.java_object_is_handle);
 }

@@ -196,6 +196,11 @@ uint64_t vm_flag(const struct vmstructs *vm, const char *name, size_t size)
     return fact ? process_read_uint(vm->process, fact->value, size) : 0;
 }
 
+char *vm_take_missing(struct vmstructs *vm)
+{
+    return g_steal_pointer(&vm->missing);
+}
+
 bool vm_check(const struct vmstructs *vm, GError **error)
 {
     if (!vm->missing)

@@ -34,5 +34,8 @@ uint64_t vm_flag(const struct vmstructs *vm, const char *name, size_t size);
 /* Notes that something other than a lookup was missing or made no sense. Returns `holds`. */
 bool vm_expect(struct vmstructs *vm, bool holds, const char *what);
 
+/* The first thing that was missing, to be freed, or NULL. It is then forgotten. */
+char *vm_take_missing(struct vmstructs *vm);
+
 /* Fails with the first thing that was missing. */
 bool vm_check(const struct vmstructs *vm, GError **error);

@@ -25,8 +25,9 @@ enum {
 
 struct jvm_identity {
     int pid;
-    const char *java_version; /* 17.0.15+6 */
-    const char *collector;    /* G1, Parallel, Serial */
+    const char *java_version;       /* 17.0.15+6 */
+    const char *collector;          /* G1, Parallel, Serial */
+    const char *unfollowed_because; /* NULL normally; else objects are only counted as they are made */
     uint64_t heap_max_bytes;
     /* Under --class, on a JVM with -XX:+DTraceAllocProbes and -XX:+DTraceMethodProbes. With the second alone,
      * `usdt` sites count constructions but follow nothing: all their objects are unknown, and that is no

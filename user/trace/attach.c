@@ -40,19 +40,25 @@ static struct sampling describe_sampling(const struct jvm *jvm, const struct set
     };
 }
 
-static void identify(struct tracer *tracer, const struct settings *settings)
+static void identify(struct tracer *tracer, const struct settings *settings,
+                     const struct collector_facts *collector)
 {
     const struct jvm *jvm = tracer->jvm;
 
     tracer->sampling = describe_sampling(jvm, settings);
-    ledger_identify(tracer->ledger, (struct jvm_identity){
-                                        .pid = process_pid(jvm->process),
-                                        .java_version = jvm->version,
-                                        .collector = collector_name(settings->gc.collector),
-                                        .heap_max_bytes = vm_flag(jvm->vm, "MaxHeapSize", WORD),
-                                        .traces_allocations = settings->traces_allocations,
-                                        .traces_constructors = settings->traces_constructors,
-                                    });
+    ledger_identify(tracer->ledger,
+                    (struct jvm_identity){
+                        .pid = process_pid(jvm->process),
+                        .java_version = jvm->version,
+                        .collector = collector->name,
+                        .unfollowed_because =
+                            *collector->unfollowed_because
+                                ? names_string(ledger_names(tracer->ledger), collector->unfollowed_because)
+                                : NULL,
+                        .heap_max_bytes = vm_flag(jvm->vm, "MaxHeapSize", WORD),
+                        .traces_allocations = settings->traces_allocations,
+                        .traces_constructors = settings->traces_constructors,
+                    });
 }
 
 static bool load_probes(struct tracer *tracer, const struct tracer_options *options, GError **error)
@@ -60,8 +66,19 @@ static bool load_probes(struct tracer *tracer, const struct tracer_options *opti
     struct jvm *jvm = tracer->jvm;
     struct settings settings = {.max_objects = options->max_objects, .native_frames = options->full_frames};
 
-    if (!collector_read(jvm, &settings.gc, error) || !kernel_check(error))
+    struct collector_facts collector;
+    const char *missing;
+
+    if (!library_has_symtab(jvm->libjvm))
+        return fail(error, "its libjvm.so is stripped of the symbols that our probes need. "
+                           "Run it on a build that keeps them, such as Debian's or conda-forge's.");
+    if (!kernel_check(error))
         return false;
+    collector = collector_read(jvm);
+    missing = hooks_missing_for_collector(jvm, &collector.layout);
+    if (missing)
+        collector_give_up(jvm, &collector, missing);
+    settings.gc = collector.layout;
     layout_read_finalizer_flag(jvm);
     settings.code = jvm->code;
     settings.objects = jvm->objects;
@@ -69,7 +86,7 @@ static bool load_probes(struct tracer *tracer, const struct tracer_options *opti
     settings.continuations = jvm->continuations;
     settings.finalizer_klass = finalizer_layout_read(jvm).klass;
     choose_sources(jvm, options, &settings);
-    identify(tracer, &settings);
+    identify(tracer, &settings, &collector);
     tracer->start_s = now_s();
     settings.start_ns = (uint64_t)(tracer->start_s * 1e9);
     tracer->probes = probes_load(jvm, &settings, error);

@@ -1,5 +1,6 @@
 #include "trace/census.h"
 
+#include "trace/epoch.h"
 #include "trace/makers.h"
 
 #define TICKS_PER_S (1e9 / TICK_NS)
@@ -169,7 +170,7 @@ bool census_take(const struct census *census, struct snapshot *snapshot)
     uint32_t passes = __atomic_load_n(&state->passes, __ATOMIC_SEQ_CST);
     bool counted;
 
-    if (passes % 2)
+    if (passes & PASSES_IN_PROGRESS || (census->needs_addresses && epoch_objects_are_moving(state)))
         return false;
     table_view_take(census->tables, &view);
     stacks_copy_departures(census->stacks);

@@ -21,6 +21,7 @@ struct census {
     const struct thread_names *threads;
     struct names *names;
     enum detail detail;
+    bool needs_addresses; /* as they are now */
     bool distrusts_table; /* then every object counts as unknown */
 };
 

@@ -1,5 +1,10 @@
 #include "trace/epoch.h"
 
+bool epoch_objects_are_moving(const volatile struct state *state)
+{
+    return state->is_moving[GENERATION_YOUNG] || state->is_moving[GENERATION_OLD];
+}
+
 /* A JVM that is running out of memory does little but full collections. It can still be read while they mark.
  */
 static bool observe(struct epoch *epoch)
@@ -8,16 +13,20 @@ static bool observe(struct epoch *epoch)
 
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     epoch->passes = epoch->state->passes;
+    epoch->program_clock = epoch->is_concurrent ? epoch->state->program_clock : 0;
     activity = heap_activity(epoch->heap);
     epoch->collections = activity.collections;
     epoch->is_marking = epoch->state->stage == STAGE_FULL_MARKING;
-    return !activity.has_ended && (!activity.in_pause || epoch->is_marking) && epoch->passes % 2 == 0 &&
+    return !activity.has_ended && (!activity.in_pause || epoch->is_marking) && !(epoch->program_clock & 1) &&
+           !epoch_objects_are_moving(epoch->state) && !(epoch->passes & PASSES_IN_PROGRESS) &&
            epoch->passes == epoch->state->passes;
 }
 
 bool epoch_begin(struct epoch *epoch, const struct probes *probes, struct heap *heap)
 {
-    *epoch = (struct epoch){.state = probes->state, .heap = heap};
+    *epoch = (struct epoch){.state = probes->state,
+                            .heap = heap,
+                            .is_concurrent = probes->settings->objects.barrier != BARRIER_NONE};
     heap_forget(heap);
     return observe(epoch);
 }
@@ -27,7 +36,7 @@ bool epoch_holds(const struct epoch *epoch)
     struct epoch now = *epoch;
 
     return observe(&now) && now.passes == epoch->passes && now.collections == epoch->collections &&
-           now.is_marking == epoch->is_marking;
+           now.is_marking == epoch->is_marking && now.program_clock == epoch->program_clock;
 }
 
 void bookmark_set(struct probes *probes, enum bookmark bookmark, uint64_t address)

@@ -8,8 +8,13 @@ struct epoch {
     const volatile struct state *state;
     struct heap *heap;
     uint32_t passes, collections;
+    uint64_t program_clock; /* a concurrent collector changes the meaning of references in any pause */
+    bool is_concurrent;
     bool is_marking; /* a full collection has begun: mark words mean nothing */
 };
+
+/* Whether a concurrent collector has moved objects whose entries do not say so yet. */
+bool epoch_objects_are_moving(const volatile struct state *state);
 
 /* False while objects are moving. */
 bool epoch_begin(struct epoch *epoch, const struct probes *probes, struct heap *heap);

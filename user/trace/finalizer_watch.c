@@ -67,13 +67,10 @@ static bool is_running_finalizer(struct finalizer_watch *watch, const struct epo
 static uint64_t search_words(struct finalizer_watch *watch, const struct epoch *epoch, const uint64_t *words,
                              size_t count)
 {
-    const struct object_layout *layout = &watch->jvm->objects;
-
     while (count--) {
-        uint64_t readings[] = {words[count], decode_reference(layout, (uint32_t)words[count]),
-                               decode_reference(layout, words[count] >> 32)};
+        uint64_t readings[READING_LIMIT];
 
-        for (size_t i = 0; i < (layout->narrow_references ? G_N_ELEMENTS(readings) : 1); i++) {
+        for (size_t i = heap_readings(watch->heap, words[count], readings); i-- > 0;) {
             if (is_running_finalizer(watch, epoch, readings[i]))
                 return readings[i];
         }

@@ -10,6 +10,37 @@ static bool on_g1(const struct settings *settings)
     return settings->gc.collector == COLLECTOR_G1;
 }
 
+static bool on_pausing(const struct settings *settings)
+{
+    return settings->gc.collector == COLLECTOR_SERIAL || settings->gc.collector == COLLECTOR_PARALLEL ||
+           on_g1(settings);
+}
+
+static bool on_z(const struct settings *settings)
+{
+    return settings->gc.collector == COLLECTOR_Z;
+}
+
+static bool on_single_z(const struct settings *settings)
+{
+    return on_z(settings) && !settings->gc.is_generational;
+}
+
+static bool on_generational_z(const struct settings *settings)
+{
+    return on_z(settings) && settings->gc.is_generational;
+}
+
+static bool on_shenandoah(const struct settings *settings)
+{
+    return settings->gc.collector == COLLECTOR_SHENANDOAH;
+}
+
+static bool on_generational_shenandoah(const struct settings *settings)
+{
+    return on_shenandoah(settings) && settings->gc.is_generational;
+}
+
 static bool on_sampling(const struct settings *settings)
 {
     return settings->samples;
@@ -31,11 +62,11 @@ const struct hook hooks[] = {
     {"on_metadata_freed", {"_ZN6Method19deallocate_contentsE"}, NULL},
 
     /* The end first: it clears whatever stage the others leave half done. */
-    {"on_collection_end", {"_ZN8GCTracer13report_gc_endE"}, NULL},
-    {"on_phase_start", {"_ZN7GCTimer23register_gc_phase_startE"}, NULL},
-    {"on_marking_done", {"_ZN8GCTracer28report_object_count_after_gcE"}, NULL},
-    {"on_references_processed", {"_ZNK8GCTracer25report_gc_reference_statsE"}, NULL},
-    {"on_collection_start", {"_ZN8GCTracer15report_gc_startE"}, NULL},
+    {"on_collection_end", {"_ZN8GCTracer13report_gc_endE"}, on_pausing},
+    {"on_phase_start", {"_ZN7GCTimer23register_gc_phase_startE"}, on_pausing},
+    {"on_marking_done", {"_ZN8GCTracer28report_object_count_after_gcE"}, on_pausing},
+    {"on_references_processed", {"_ZNK8GCTracer25report_gc_reference_statsE"}, on_pausing},
+    {"on_collection_start", {"_ZN8GCTracer15report_gc_startE"}, on_pausing},
 
     {"on_safepoint_end", {"_ZN20SafepointSynchronize3endE"}, NULL},
     {"on_safepoint_begin", {"_ZN20SafepointSynchronize5beginE"}, NULL},
@@ -44,6 +75,32 @@ const struct hook hooks[] = {
      {"_ZN16G1ConcurrentMark20pre_concurrent_startE", "_ZN16G1ConcurrentMark16pre_initial_markE",
       "_ZN14ConcurrentMark25checkpointRootsInitialPreE"},
      on_g1},
+
+    /* A later step of a cycle before an earlier one, so that no pass flags entries that nothing will follow.
+     */
+    {"on_z_cycle_end", {"_ZN8GCTracer13report_gc_endE"}, on_z},
+    {"on_z_relocated", {"_ZN9ZStatHeap15at_relocate_endE"}, on_generational_z},
+    {"on_z_relocated",
+     {"_ZN9XStatHeap19set_at_relocate_endE", "_ZN9ZStatHeap19set_at_relocate_endE"},
+     on_single_z},
+    {"on_z_marked", {"_ZN11ZGeneration21select_relocation_setE"}, on_generational_z},
+    {"on_z_marked", {"_ZN5XHeap21select_relocation_setE", "_ZN5ZHeap21select_relocation_setE"}, on_single_z},
+    {"on_z_cycle_start", {"_ZN8GCTracer15report_gc_startE"}, on_z},
+
+    {"on_shenandoah_cycle_end", {"_ZN8GCTracer13report_gc_endE"}, on_shenandoah},
+    {"on_shenandoah_compaction", {"_ZN16ShenandoahFullGC22phase4_compact_objectsE"}, on_shenandoah},
+    {"on_shenandoah_evacuated", {"_ZN14ShenandoahHeap22update_heap_referencesE"}, on_shenandoah},
+    {"on_shenandoah_evacuated",
+     {"_ZN26ShenandoahGenerationalHeap22update_heap_referencesE"},
+     on_generational_shenandoah},
+    {"on_shenandoah_marked",
+     {"_ZN28ShenandoahReferenceProcessor18process_referencesEN22ShenandoahPhaseTimings"},
+     on_shenandoah},
+    {"on_shenandoah_evacuation", {"_ZN14ShenandoahHeap25set_has_forwarded_objectsE"}, on_shenandoah},
+    {"on_shenandoah_old_marking",
+     {"_ZN14ShenandoahHeap35set_concurrent_old_mark_in_progressE"},
+     on_generational_shenandoah},
+    {"on_shenandoah_cycle_start", {"_ZN8GCTracer15report_gc_startE"}, on_shenandoah},
 
     {"on_finalizable", {"_ZN13InstanceKlass18register_finalizerE"}, NULL},
     /* Early builds of JDK 8 pass no object, and so have other signatures. */
@@ -82,6 +139,18 @@ bool hook_exists(const struct jvm *jvm, const char *program)
             return hook_functions(jvm, hook, found);
     }
     return false;
+}
+
+const char *hooks_missing_for_collector(const struct jvm *jvm, const struct gc_layout *layout)
+{
+    struct settings settings = {.gc = *layout};
+    struct function found[OVERLOAD_LIMIT];
+
+    for (const struct hook *hook = hooks; hook->program; hook++) {
+        if (hook->applies && hook->applies(&settings) && !hook_functions(jvm, hook, found))
+            return hook->functions[0];
+    }
+    return NULL;
 }
 
 static bool jumps_to(const struct jvm *jvm, const struct function *from, uint64_t target)

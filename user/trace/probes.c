@@ -54,7 +54,7 @@ static bool load(struct probes *probes, const struct jvm *jvm, const struct sett
         return refused(error, "open the probes");
     memcpy((void *)&skeleton->rodata->settings, settings, sizeof(*settings));
     bpf_map__set_max_entries(skeleton->maps.ring, settings->ring_bytes);
-    bpf_map__set_max_entries(skeleton->maps.region_notes, MAX(settings->gc.g1.region_count, 1));
+    bpf_map__set_max_entries(skeleton->maps.region_notes, MAX(settings->gc.region_count, 1));
     if (settings->traces_allocations || settings->traces_constructors)
         bpf_map__set_max_entries(skeleton->maps.passed_over, PASSED_OVER_LIMIT);
     if (!choose_programs(skeleton->obj, jvm, settings, error))

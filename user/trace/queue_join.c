@@ -30,6 +30,7 @@ struct queue_join {
         double program_s, wall_s;
         bool is_settling;
     } collected;
+    uint32_t began_in; /* the JVM's count of collections */
     guint slice_limit;
 };
 
@@ -198,7 +199,11 @@ enum join_progress queue_join_advance(struct queue_join *join)
 
     if ((!join->walked && !await_registrations(join)) || !epoch_begin(&epoch, join->probes, join->heap))
         return JOIN_MUST_WAIT;
+    /* Nothing follows the bookmark through a collection that we do not know. */
+    if (join->probes->settings->gc.collector == COLLECTOR_UNFOLLOWED && epoch.collections != join->began_in)
+        join->walked = 0;
     if (!join->walked) {
+        join->began_in = epoch.collections;
         clear_census(&join->partial);
         begin_census(&join->partial, join->collected.id, now_s());
         join->partial.collections = join->probes->state->collections;

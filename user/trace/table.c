@@ -97,11 +97,12 @@ static bool grow_table(struct tables *tables, enum table_index table, uint64_t w
 
 bool tables_grow(struct tables *tables)
 {
+    const struct gc_layout *gc = &tables->probes->settings->gc;
     uint64_t young = length_of(tables, TABLE_YOUNG), old = length_of(tables, TABLE_OLD);
 
-    /* A survivor that finds no room in the old table stays in the young one, and only costs time. */
-    return grow_table(tables, TABLE_YOUNG, young + YOUNG_HEADROOM) &&
-           grow_table(tables, TABLE_OLD, old + young + OLD_HEADROOM);
+    return gc->collector == COLLECTOR_UNFOLLOWED ||
+           (grow_table(tables, TABLE_YOUNG, young + YOUNG_HEADROOM) &&
+            (!gc->is_generational || grow_table(tables, TABLE_OLD, old + young + OLD_HEADROOM)));
 }
 
 static const struct entry *entry_at(const struct tables *tables, enum table_index table, size_t index)

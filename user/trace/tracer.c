@@ -32,6 +32,11 @@ static bool jvm_runs(const struct tracer *tracer)
     return process_is_alive(tracer->jvm->process);
 }
 
+static bool can_read_heap(const struct tracer *tracer)
+{
+    return tracer->jvm->objects.heap_high && jvm_runs(tracer);
+}
+
 static void wait_and_tend(struct tracer *tracer, double seconds, int wake_fd)
 {
     struct pollfd sources[] = {
@@ -57,7 +62,7 @@ static void look_at_finalizer(struct tracer *tracer, double patience_s)
 {
     double deadline_s = now_s() + patience_s;
 
-    while (jvm_runs(tracer) && !finalizer_watch_look(tracer->watch, patience_s >= SNAPSHOT_INTERVAL_S) &&
+    while (can_read_heap(tracer) && !finalizer_watch_look(tracer->watch, patience_s >= SNAPSHOT_INTERVAL_S) &&
            may_retry(tracer, deadline_s))
         continue;
     tracer->next_look_s = now_s() + LOOK_INTERVAL_S;
@@ -68,14 +73,15 @@ static bool read_queue(struct tracer *tracer, double patience_s)
 {
     double deadline_s = now_s() + patience_s;
 
-    while (jvm_runs(tracer) && now_s() < deadline_s) {
+    while (can_read_heap(tracer) && now_s() < deadline_s) {
         enum join_progress progress = queue_join_advance(tracer->join);
 
         if (progress == JOIN_DONE) {
             const struct queue_census *queue = queue_join_result(tracer->join);
 
             tracer->next_join_s = now_s() + MIN(queue->took_s * JOIN_REST_FACTOR, LONGEST_JOIN_REST_S);
-            audit_deaths(&tracer->audit, tracer->probes, queue->unmatched);
+            if (tracer->probes->settings->gc.collector != COLLECTOR_UNFOLLOWED)
+                audit_deaths(&tracer->audit, tracer->probes, queue->unmatched);
             return true;
         }
         wait_and_tend(tracer, progress == JOIN_MUST_WAIT ? RETRY_INTERVAL_S : 0, -1);
@@ -123,6 +129,8 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
         snapshot = (struct snapshot){.time_s = now_s() - tracer->start_s,
                                      .sampling = tracer->sampling,
                                      .queue.thread.object_site = NO_SITE};
+        census.needs_addresses =
+            detail == DETAIL_OBJECTS && jvm_runs(tracer) && now_s() < deadline_s - patience_s / 2;
         if (census_take(&census, &snapshot))
             break;
         if (!may_retry(tracer, deadline_s))
@@ -177,7 +185,7 @@ enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd)
 static void read_afresh(struct tracer *tracer)
 {
     queue_join_restart(tracer->join);
-    if (!read_queue(tracer, REPORT_PATIENCE_S) && jvm_runs(tracer))
+    if (!read_queue(tracer, REPORT_PATIENCE_S) && can_read_heap(tracer))
         tracer->unread_queues++;
     look_at_finalizer(tracer, SNAPSHOT_INTERVAL_S);
     audit(tracer);

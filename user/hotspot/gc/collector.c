@@ -4,45 +4,31 @@
 
 #define SELF_FORWARDED_BIT 4
 
-static const struct {
+/* The first whose flag is set. ParNew comes with CMS or with Serial's old generation, so it goes before that.
+ */
+static const struct known_collector {
     const char *name, *flag, *young_tracer;
+    enum collector collector;
     void (*read_layout)(struct jvm *jvm, struct gc_layout *layout);
 } collectors[] = {
-    [COLLECTOR_SERIAL] = {"Serial", "UseSerialGC", "DefNewTracer", serial_layout_read},
-    [COLLECTOR_PARALLEL] = {"Parallel", "UseParallelGC", "ParallelScavengeTracer", parallel_layout_read},
-    [COLLECTOR_G1] = {"G1", "UseG1GC", "G1NewTracer", g1_layout_read},
+    {"ZGC", "UseZGC", NULL, COLLECTOR_Z, z_layout_read},
+    {"Shenandoah", "UseShenandoahGC", NULL, COLLECTOR_SHENANDOAH, shenandoah_layout_read},
+    {"CMS", "UseConcMarkSweepGC", NULL, COLLECTOR_UNFOLLOWED, NULL},
+    {"ParNew", "UseParNewGC", NULL, COLLECTOR_UNFOLLOWED, NULL},
+    {"Epsilon", "UseEpsilonGC", NULL, COLLECTOR_UNFOLLOWED, NULL},
+    {"G1", "UseG1GC", "G1NewTracer", COLLECTOR_G1, g1_layout_read},
+    {"Parallel", "UseParallelGC", "ParallelScavengeTracer", COLLECTOR_PARALLEL, parallel_layout_read},
+    /* On a small machine JDK 8 takes Serial and sets no flag. Its layout check turns away any other. */
+    {"Serial", NULL, "DefNewTracer", COLLECTOR_SERIAL, serial_layout_read},
 };
 
-static const struct {
-    const char *name, *flag;
-} others[] = {
-    {"ZGC", "UseZGC"},         {"Shenandoah", "UseShenandoahGC"}, {"CMS", "UseConcMarkSweepGC"},
-    {"ParNew", "UseParNewGC"}, {"Epsilon", "UseEpsilonGC"},
-};
-
-const char *collector_name(enum collector collector)
+static const struct known_collector *identify(const struct jvm *jvm)
 {
-    return collectors[collector].name;
-}
+    const struct known_collector *known = collectors;
 
-static bool identify(struct jvm *jvm, struct gc_layout *layout, GError **error)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
-        if (vm_flag(jvm->vm, others[i].flag, sizeof(bool)))
-            return fail(error,
-                        "it runs the %s collector, which we cannot follow. "
-                        "Run it with -XX:+UseG1GC, -XX:+UseParallelGC or -XX:+UseSerialGC.",
-                        others[i].name);
-    }
-    for (size_t i = 0; i < G_N_ELEMENTS(collectors); i++) {
-        layout->collector = i;
-        if (vm_flag(jvm->vm, collectors[i].flag, sizeof(bool)))
-            return true;
-    }
-    /* On a small machine JDK 8 takes Serial and sets no flag. */
-    layout->collector = COLLECTOR_SERIAL;
-    vm_expect(jvm->vm, vm_has(jvm->vm, "GenCollectedHeap::_gens"), "a collector that we know");
-    return vm_check(jvm->vm, error);
+    while (known->flag && !vm_flag(jvm->vm, known->flag, sizeof(bool)))
+        known++;
+    return known;
 }
 
 /* Compact headers brought both, and they apply with or without them. */
@@ -63,21 +49,57 @@ static void read_forwarding(struct jvm *jvm, struct gc_layout *layout)
               "the base of forwarding pointers");
 }
 
-bool collector_read(struct jvm *jvm, struct gc_layout *layout, GError **error)
+static void read_bounds(struct jvm *jvm, struct gc_layout *layout)
 {
     uint64_t reserved = jvm->heap + vm_offset(jvm->vm, "CollectedHeap::_reserved");
 
-    if (!identify(jvm, layout, error))
-        return false;
-    if (!library_has_symtab(jvm->libjvm))
-        return fail(error, "its libjvm.so is stripped of the symbols that our probes need. "
-                           "Run it on a build that keeps them, such as Debian's, Temurin, Zulu or Corretto.");
-    layout->heap_low = jvm_word(jvm, reserved);
-    layout->heap_high = layout->heap_low + jvm_word(jvm, reserved + WORD) * WORD;
-    layout->young_tracer = vtable_of(jvm, collectors[layout->collector].young_tracer);
+    jvm->objects.heap_low = layout->heap_low = jvm_word(jvm, reserved);
+    jvm->objects.heap_high = layout->heap_high = layout->heap_low + jvm_word(jvm, reserved + WORD) * WORD;
     vm_expect(jvm->vm, layout->heap_low && layout->heap_low < layout->heap_high, "the heap");
-    vm_expect(jvm->vm, layout->young_tracer, collectors[layout->collector].young_tracer);
-    read_forwarding(jvm, layout);
-    collectors[layout->collector].read_layout(jvm, layout);
-    return vm_check(jvm->vm, error);
+}
+
+static void read_layout(struct jvm *jvm, const struct known_collector *known, struct gc_layout *layout)
+{
+    if (known->young_tracer) {
+        layout->is_generational = true;
+        layout->young_tracer = vtable_of(jvm, known->young_tracer);
+        vm_expect(jvm->vm, layout->young_tracer, known->young_tracer);
+    }
+    if (known->collector != COLLECTOR_Z)
+        read_forwarding(jvm, layout);
+    known->read_layout(jvm, layout);
+}
+
+void collector_give_up(struct jvm *jvm, struct collector_facts *facts, const char *missing)
+{
+    bool moves_concurrently =
+        facts->layout.collector == COLLECTOR_Z || facts->layout.collector == COLLECTOR_SHENANDOAH;
+
+    if (moves_concurrently)
+        jvm->objects.heap_low = jvm->objects.heap_high = 0;
+    facts->layout = (struct gc_layout){.collector = COLLECTOR_UNFOLLOWED};
+    g_snprintf(facts->unfollowed_because, sizeof(facts->unfollowed_because),
+               "this build's %s collector is laid out in a way that we do not know (not found: %s)",
+               facts->name, missing);
+}
+
+struct collector_facts collector_read(struct jvm *jvm)
+{
+    const struct known_collector *known = identify(jvm);
+    struct collector_facts facts = {.name = known->name, .layout.collector = known->collector};
+    g_autofree char *missing = NULL;
+
+    if (known->collector != COLLECTOR_Z)
+        read_bounds(jvm, &facts.layout);
+    if (known->read_layout)
+        read_layout(jvm, known, &facts.layout);
+    else
+        g_snprintf(facts.unfollowed_because, sizeof(facts.unfollowed_because),
+                   "we cannot follow objects through the %s collector", known->name);
+    missing = vm_take_missing(jvm->vm);
+    if (missing)
+        collector_give_up(jvm, &facts, missing);
+    else if (facts.layout.is_generational && !known->young_tracer)
+        facts.name = known->collector == COLLECTOR_Z ? "Generational ZGC" : "Generational Shenandoah";
+    return facts;
 }

@@ -3,5 +3,14 @@
 
 #include "hotspot/jvm.h"
 
-bool collector_read(struct jvm *jvm, struct gc_layout *layout, GError **error);
-const char *collector_name(enum collector collector);
+struct collector_facts {
+    const char *name;
+    struct gc_layout layout;
+    char unfollowed_because[256]; /* empty unless COLLECTOR_UNFOLLOWED */
+};
+
+/* Also completes jvm->objects, where a heap that cannot be read gets no bounds. vm_check must hold before. */
+struct collector_facts collector_read(struct jvm *jvm);
+
+/* Falls back to counting creations, as something that following needs is missing. */
+void collector_give_up(struct jvm *jvm, struct collector_facts *facts, const char *missing);

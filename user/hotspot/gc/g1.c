@@ -40,8 +40,8 @@ static void read_regions(struct jvm *jvm, struct gc_layout *layout)
 
     vm_expect(vm, table.element_bytes == WORD, "G1's regions");
     layout->g1.regions = table.base;
-    layout->g1.region_count = table.length;
-    layout->g1.region_shift = table.shift;
+    layout->region_count = table.length;
+    layout->region_shift = table.shift;
     layout->g1.region_top = vm_offset(
         vm, "G1HeapRegion::_top|HeapRegion::_top|G1ContiguousSpace::_top|G1OffsetTableContigSpace::_top");
 }

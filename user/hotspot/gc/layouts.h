@@ -7,6 +7,9 @@ void serial_layout_read(struct jvm *jvm, struct gc_layout *layout);
 void parallel_layout_read(struct jvm *jvm, struct gc_layout *layout);
 void g1_layout_read(struct jvm *jvm, struct gc_layout *layout);
 
+void z_layout_read(struct jvm *jvm, struct gc_layout *layout);
+void shenandoah_layout_read(struct jvm *jvm, struct gc_layout *layout);
+
 /* What the first word of an object of this C++ class holds, or 0. */
 uint64_t vtable_of(const struct jvm *jvm, const char *class);
 

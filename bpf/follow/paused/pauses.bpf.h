@@ -3,7 +3,7 @@
  * then forwarding pointers may be gone. */
 #pragma once
 
-#include "bpf/follow/full.bpf.h"
+#include "bpf/follow/paused/full.bpf.h"
 #include "bpf/table/thinning.bpf.h"
 
 #define LOWER_CASE_BITS 0x2020202020202020ULL
@@ -13,6 +13,8 @@ enum collection_kind {
     COLLECTION_FULL,
     COLLECTION_CONCURRENT,
 };
+
+static struct examination full_examination;
 
 static __always_inline bool is_g1(void)
 {
@@ -26,12 +28,6 @@ static __always_inline enum collection_kind collection_kind(const struct pt_regs
     if (vtable == settings.gc.young_tracer)
         return COLLECTION_YOUNG;
     return is_g1() && vtable == settings.gc.g1.concurrent_tracer ? COLLECTION_CONCURRENT : COLLECTION_FULL;
-}
-
-static __always_inline void count_collection(void)
-{
-    state.collections++;
-    state.last_collected_id = state.last_id;
 }
 
 /* GCTracer::report_gc_start */
@@ -61,7 +57,7 @@ int on_references_processed(struct pt_regs *regs)
     if (is_g1())
         g1_follow_pause();
     else if (find_young_space())
-        follow_scavenge(false);
+        follow_scavenge(YOUNG_TABLE);
     else
         return 0;
     state.stage = STAGE_YOUNG_FOLLOWED;
@@ -75,11 +71,11 @@ int on_marking_done(struct pt_regs *regs)
     if (collection_kind(regs) != COLLECTION_FULL)
         return 0;
     state.stage = STAGE_FULL_MARKED;
-    begin_examination();
+    full_examination = new_examination();
     count_collection();
     if (settings.gc.full_marks_in_bitmap)
         find_mark_bitmap();
-    full_drop_unmarked(true);
+    full_drop_unmarked(BOTH_TABLES);
     return 0;
 }
 
@@ -92,7 +88,7 @@ int on_phase_start(struct pt_regs *regs)
             settings.gc.moving_phase ||
         !(is_g1() || find_young_space()))
         return 0;
-    full_follow_compaction(true);
+    full_follow_compaction(BOTH_TABLES);
     state.stage = STAGE_FULL_FOLLOWED;
     return 0;
 }
@@ -110,14 +106,14 @@ int on_collection_end(struct pt_regs *regs)
         followed = state.stage == STAGE_FULL_FOLLOWED ||
                    (state.stage == STAGE_FULL_MARKED && settings.gc.may_skip_moving_phase);
     if (!followed)
-        give_up_entries(true);
+        give_up_entries(BOTH_TABLES);
     else if (kind == COLLECTION_YOUNG && is_g1())
-        g1_sweep(false);
+        g1_sweep(YOUNG_TABLE);
     state.stage = STAGE_NONE;
-    balance_tables();
+    balance_tables(BOTH_TABLES);
     if (kind == COLLECTION_FULL && followed)
-        end_examination();
+        end_examination(&full_examination, 0);
     else
-        note_occupancy();
+        note_occupancy(0);
     return 0;
 }

@@ -2,45 +2,24 @@
 #pragma once
 
 #include "bpf/follow/marks.bpf.h"
-#include "bpf/follow/occupancy.bpf.h"
+#include "bpf/follow/progress.bpf.h"
+#include "bpf/follow/regions.bpf.h"
 
 enum {
     ATTRIBUTES_PER_READ = 64,
     ATTRIBUTE_BYTES_LIMIT = 4,
 };
 
-struct region_note {
-    __u64 top;
-    __u32 top_read_in; /* the value of state.passes then */
-    __s32 type;        /* in the collection-set table */
-};
-
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, 1); /* user space makes it one per region */
-    __type(key, __u32);
-    __type(value, struct region_note);
-} region_notes SEC(".maps");
-
 static __s8 attributes_read[ATTRIBUTES_PER_READ * ATTRIBUTE_BYTES_LIMIT];
 static bool attributes_unreadable, pause_is_mixed;
 static bool cycle_is_running, cycle_has_marked, sweep_is_due;
+static struct examination cycle_examination;
 static __u64 cycle_started_after; /* collections */
-
-static __always_inline __u32 region_index(__u64 address)
-{
-    return (address - settings.gc.heap_low) >> settings.gc.g1.region_shift;
-}
-
-static __always_inline struct region_note *region_note(__u32 index)
-{
-    return bpf_map_lookup_elem(&region_notes, &index);
-}
 
 /* Any young pause may free a humongous object, so what could be one stays in the young table. */
 static __always_inline bool may_be_humongous(const struct entry *entry)
 {
-    return (__u64)entry->size_words * WORD * 2 >= 1ULL << settings.gc.g1.region_shift;
+    return (__u64)entry->size_words * WORD * 2 >= 1ULL << settings.gc.region_shift;
 }
 
 static __always_inline enum fate g1_outside_young(const struct entry *entry)
@@ -54,7 +33,7 @@ static long note_attribute(__u32 index, void *unused)
     __u32 bytes = settings.gc.g1.attribute_bytes, place = index % ATTRIBUTES_PER_READ;
 
     if (place == 0) {
-        __u64 count = settings.gc.g1.region_count - index;
+        __u64 count = settings.gc.region_count - index;
 
         if (count > ATTRIBUTES_PER_READ)
             count = ATTRIBUTES_PER_READ;
@@ -87,8 +66,8 @@ DEFINE_PASS(g1_follow_evacuation, judge_evacuated)
 static __always_inline void g1_follow_pause(void)
 {
     attributes_unreadable = pause_is_mixed = false;
-    bpf_loop(settings.gc.g1.region_count, note_attribute, NULL, 0);
-    g1_follow_evacuation(pause_is_mixed || attributes_unreadable);
+    bpf_loop(settings.gc.region_count, note_attribute, NULL, 0);
+    g1_follow_evacuation(pause_is_mixed || attributes_unreadable ? BOTH_TABLES : YOUNG_TABLE);
 }
 
 /* A freed region's top is back at its bottom. */
@@ -99,8 +78,8 @@ static __always_inline enum fate judge_by_top(struct entry *entry)
 
     if (!note)
         return FATE_UNKNOWN;
-    if (note->top_read_in != state.passes) {
-        note->top_read_in = state.passes;
+    if (note->read_in != state.passes) {
+        note->read_in = state.passes;
         note->top =
             read_word(read_word(settings.gc.g1.regions + (__u64)index * WORD) + settings.gc.g1.region_top);
     }
@@ -130,7 +109,7 @@ static __always_inline void g1_finish_marking(void)
         return;
     cycle_is_running = false;
     find_mark_bitmap();
-    g1_drop_unmarked(true);
+    g1_drop_unmarked(BOTH_TABLES);
     cycle_has_marked = true;
 }
 
@@ -140,7 +119,7 @@ int on_g1_cycle_start(struct pt_regs *regs)
 {
     cycle_started_after = state.collections;
     cycle_is_running = true;
-    begin_examination();
+    cycle_examination = new_examination();
     return 0;
 }
 
@@ -158,8 +137,8 @@ int on_g1_reclaim_pause(struct pt_regs *regs)
 static __always_inline void g1_end_safepoint(void)
 {
     if (sweep_is_due)
-        g1_sweep(true);
+        g1_sweep(BOTH_TABLES);
     if (cycle_has_marked)
-        end_examination();
+        end_examination(&cycle_examination, 0);
     sweep_is_due = cycle_has_marked = false;
 }

@@ -2,9 +2,9 @@
  * are known, a live object that stays in place looks like a dead one. */
 #pragma once
 
-#include "bpf/follow/g1.bpf.h"
-#include "bpf/follow/parallel_summary.bpf.h"
-#include "bpf/follow/two_spaces.bpf.h"
+#include "bpf/follow/paused/g1.bpf.h"
+#include "bpf/follow/paused/parallel_summary.bpf.h"
+#include "bpf/follow/paused/two_spaces.bpf.h"
 
 static __always_inline enum fate judge_marked(struct entry *entry)
 {
@@ -18,21 +18,6 @@ static __always_inline enum fate judge_marked(struct entry *entry)
 }
 
 DEFINE_PASS(full_drop_unmarked, judge_marked)
-
-static __always_inline enum fate follow_forwarding(struct entry *entry)
-{
-    const int tag_bits = 2;
-    __u64 mark;
-
-    if (!jvm_read(THIS_JVM, entry->address, &mark, sizeof(mark)))
-        return FATE_UNKNOWN;
-    if (!is_forwarded(mark))
-        return move_entry(entry, entry->address);
-    if (settings.gc.forwarding == FORWARDING_POINTER)
-        return move_entry(entry, mark & ~(__u64)MARK_TAG_MASK);
-    return move_entry(entry, settings.gc.forwarding_base +
-                                 ((mark & settings.gc.forwarding_mask) >> tag_bits) * WORD);
-}
 
 static __always_inline enum fate judge_compacted(struct entry *entry)
 {

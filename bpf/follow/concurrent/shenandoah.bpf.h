@@ -1,0 +1,171 @@
+/* Shenandoah, with one generation or two. The same functions run in concurrent, degenerated and full cycles,
+ * one at a time. A region is not reused before the pass that needs it: dead ones wait for the end of weak
+ * roots, and evacuated ones for the end of the cycle. */
+#pragma once
+
+#include "bpf/follow/concurrent/cycles.bpf.h"
+#include "bpf/follow/marks.bpf.h"
+#include "bpf/follow/regions.bpf.h"
+
+enum affiliation {
+    AFFILIATION_FREE,
+    AFFILIATION_YOUNG,
+    AFFILIATION_OLD,
+};
+
+/* A marking is `begun` with its cycle, and `finished` until that cycle ends. Old marking spans many young
+ * cycles. */
+static struct examination marking_begun, old_marking_begun, marking_finished;
+static __u32 marked_affiliations; /* a bit for each */
+
+/* NULL if it is unreadable. */
+static __always_inline const struct region_note *shenandoah_region(__u64 address)
+{
+    __u32 index = region_index(address);
+    struct region_note *note = region_note(index);
+
+    if (note && note->read_in != state.passes) {
+        __u64 region = read_word(settings.gc.shenandoah.regions + (__u64)index * WORD);
+
+        note->read_in = state.passes;
+        note->type = jvm_uint(THIS_JVM, region + settings.gc.shenandoah.region_state, 1);
+        note->top = region ? read_word(settings.gc.shenandoah.marking_tops + (__u64)index * WORD) : 0;
+        note->affiliation = settings.gc.is_generational
+                                ? jvm_uint(THIS_JVM, settings.gc.shenandoah.affiliations + index, 1)
+                                : AFFILIATION_YOUNG;
+    }
+    return note && note->top && note->affiliation != AFFILIATION_FREE ? note : NULL;
+}
+
+static __always_inline bool is_being_evacuated(const struct region_note *note)
+{
+    return settings.gc.shenandoah.collected_states >> (note->type & 31) & 1;
+}
+
+/* 0 if it has none. */
+static __always_inline __u64 copy_of(__u64 address)
+{
+    __u64 mark = read_word(address);
+
+    return is_forwarded(mark) ? mark & ~(__u64)MARK_TAG_MASK : 0;
+}
+
+/* Each object has two bits: strongly reachable, and reachable by a finalizer. */
+static __always_inline enum fate shenandoah_judge_by_bitmap(__u64 address)
+{
+    __u64 bit = 2 * bitmap_index(address), word;
+
+    if (!jvm_read(THIS_JVM, settings.gc.shenandoah.bitmap + bit / WORD_BITS * WORD, &word, sizeof(word)))
+        return FATE_UNKNOWN;
+    return word >> bit % WORD_BITS & 3 ? FATE_ALIVE : FATE_DEAD;
+}
+
+/* Evacuation has begun by now, and a full collection may follow one that was left half done. */
+static __always_inline enum fate shenandoah_judge_marked(struct entry *entry)
+{
+    const struct region_note *note = shenandoah_region(entry->address);
+    __u64 copy = note && is_being_evacuated(note) ? copy_of(entry->address) : 0;
+    enum fate fate = FATE_ALIVE;
+
+    if (copy) {
+        place_entry(entry, copy);
+        note = shenandoah_region(copy);
+    }
+    if (!note)
+        return FATE_UNKNOWN;
+    if (marked_affiliations >> (note->affiliation & 3) & 1 && entry->address < note->top)
+        fate = shenandoah_judge_by_bitmap(entry->address);
+    return fate == FATE_ALIVE && note->affiliation == AFFILIATION_OLD ? FATE_OLD : fate;
+}
+
+DEFINE_PASS(shenandoah_drop_unmarked, shenandoah_judge_marked)
+
+static __always_inline enum fate shenandoah_judge_evacuated(struct entry *entry)
+{
+    const struct region_note *note = shenandoah_region(entry->address);
+
+    if (!note)
+        return FATE_UNKNOWN;
+    return is_being_evacuated(note) ? move_entry(entry, copy_of(entry->address)) : FATE_ALIVE;
+}
+
+DEFINE_PASS(shenandoah_follow_evacuation, shenandoah_judge_evacuated)
+DEFINE_PASS(shenandoah_follow_compaction, follow_forwarding)
+
+/* ShenandoahReferenceProcessor::process_references: marking is done. */
+SEC("uprobe.s")
+int on_shenandoah_marked(struct pt_regs *regs)
+{
+    bool is_young = regs->di == settings.gc.shenandoah.reference_processors[GENERATION_YOUNG];
+    bool is_old = regs->di == settings.gc.shenandoah.reference_processors[GENERATION_OLD];
+
+    marked_affiliations = !is_old << AFFILIATION_YOUNG | !is_young << AFFILIATION_OLD;
+    count_collection();
+    shenandoah_drop_unmarked(is_young ? YOUNG_TABLE : BOTH_TABLES);
+    if (is_old)
+        marking_finished = old_marking_begun;
+    else if (!is_young)
+        marking_finished = marking_begun;
+    marking_begun.began_ns = 0;
+    return 0;
+}
+
+/* ShenandoahHeap::set_has_forwarded_objects(bool), in the pause after which objects begin to move. */
+SEC("uprobe.s")
+int on_shenandoah_evacuation(struct pt_regs *regs)
+{
+    if (!(__u8)regs->si)
+        return 0;
+    /* Then the end of the last evacuation went unseen. */
+    if (state.is_moving[GENERATION_YOUNG])
+        give_up_entries(BOTH_TABLES);
+    state.is_moving[GENERATION_YOUNG] = true;
+    return 0;
+}
+
+/* update_heap_references: every live object has been copied, and the old copies are intact. */
+SEC("uprobe.s")
+int on_shenandoah_evacuated(struct pt_regs *regs)
+{
+    shenandoah_follow_evacuation(BOTH_TABLES);
+    state.is_moving[GENERATION_YOUNG] = false;
+    return 0;
+}
+
+/* ShenandoahFullGC::phase4_compact_objects: about to move them. */
+SEC("uprobe.s")
+int on_shenandoah_compaction(struct pt_regs *regs)
+{
+    shenandoah_follow_compaction(BOTH_TABLES);
+    state.is_moving[GENERATION_YOUNG] = false;
+    return 0;
+}
+
+/* ShenandoahHeap::set_concurrent_old_mark_in_progress(bool) */
+SEC("uprobe.s")
+int on_shenandoah_old_marking(struct pt_regs *regs)
+{
+    if ((__u8)regs->si)
+        old_marking_begun = new_examination();
+    return 0;
+}
+
+/* GCTracer::report_gc_start. A degenerated cycle goes on with the marking that it interrupted. */
+SEC("uprobe.s")
+int on_shenandoah_cycle_start(struct pt_regs *regs)
+{
+    if (!marking_begun.began_ns) {
+        marking_begun = new_examination();
+        begin_cycle();
+    }
+    return 0;
+}
+
+/* GCTracer::report_gc_end */
+SEC("uprobe.s")
+int on_shenandoah_cycle_end(struct pt_regs *regs)
+{
+    balance_tables(BOTH_TABLES);
+    end_cycle(&marking_finished);
+    return 0;
+}

@@ -1,0 +1,116 @@
+/* Shenandoah's marking context and generations are not in VMStructs. They are found by what they must hold.
+ */
+#include "hotspot/gc/layouts.h"
+
+enum {
+    HEAP_OBJECT_WORDS_LIMIT = 1024,
+    REGION_COUNT_LIMIT = 1 << 20,
+    STATE_LIMIT = 32,
+};
+
+/* ShenandoahMarkingContext */
+struct marking_context {
+    uint32_t shift;
+    uint64_t covered_start, covered_words;
+    uint64_t bitmap, bits;
+    uint64_t bitmap_tops, tops, biased_tops;
+};
+
+static void find_marking_context(struct jvm *jvm, struct gc_layout *layout, const uint64_t *heap,
+                                 size_t count)
+{
+    uint32_t shift = jvm->objects.alignment_shift - g_bit_storage(WORD - 1);
+    struct marking_context context;
+
+    for (size_t i = 0; i < count; i++) {
+        if (jvm_read(jvm, heap[i], &context, sizeof(context)) && context.shift == shift &&
+            context.covered_start == layout->heap_low && context.covered_words == heap_words(layout) &&
+            context.bits == 2 * heap_words(layout) >> shift &&
+            context.tops == context.biased_tops + (layout->heap_low >> layout->region_shift) * WORD) {
+            layout->shenandoah.bitmap = context.bitmap;
+            layout->shenandoah.marking_tops = context.tops;
+            return;
+        }
+    }
+    vm_expect(jvm->vm, false, "Shenandoah's marking context");
+}
+
+/* The first of these words that points at an object of this C++ class, or 0. */
+static uint64_t find_member(const struct jvm *jvm, const uint64_t *words, size_t count, const char *class)
+{
+    uint64_t vtable = vtable_of(jvm, class);
+
+    for (size_t i = 0; i < count && vtable; i++) {
+        if (jvm_word(jvm, words[i]) == vtable)
+            return words[i];
+    }
+    return 0;
+}
+
+static size_t read_object(struct jvm *jvm, uint64_t address, const char *class,
+                          uint64_t words[HEAP_OBJECT_WORDS_LIMIT])
+{
+    size_t count = MIN(vm_offset(jvm->vm, class) / WORD, HEAP_OBJECT_WORDS_LIMIT);
+
+    return jvm_read(jvm, address, words, count * WORD) ? count : 0;
+}
+
+static void find_generations(struct jvm *jvm, struct gc_layout *layout, const uint64_t *heap, size_t count)
+{
+    static const char *const classes[GENERATIONS] = {"ShenandoahYoungGeneration", "ShenandoahOldGeneration"};
+    uint64_t words[HEAP_OBJECT_WORDS_LIMIT];
+
+    /* The pointer to the affiliations follows that to the regions. */
+    layout->shenandoah.affiliations =
+        jvm_word(jvm, jvm->heap + vm_offset(jvm->vm, "ShenandoahHeap::_regions") + WORD);
+    for (int i = 0; i < GENERATIONS; i++) {
+        size_t length =
+            read_object(jvm, find_member(jvm, heap, count, classes[i]), "ShenandoahGeneration", words);
+
+        layout->shenandoah.reference_processors[i] =
+            find_member(jvm, words, length, "ShenandoahReferenceProcessor");
+        vm_expect(jvm->vm, layout->shenandoah.reference_processors[i] && layout->shenandoah.affiliations,
+                  classes[i]);
+    }
+}
+
+static void read_regions(struct jvm *jvm, struct gc_layout *layout)
+{
+    struct vmstructs *vm = jvm->vm;
+    uint64_t count = jvm_word(jvm, jvm->heap + vm_offset(vm, "ShenandoahHeap::_num_regions"));
+
+    layout->region_count = MIN(count, REGION_COUNT_LIMIT);
+    layout->region_shift = vm_static(vm, "ShenandoahHeapRegion::RegionSizeBytesShift", WORD) % 64;
+    layout->shenandoah.regions = jvm_word(jvm, jvm->heap + vm_offset(vm, "ShenandoahHeap::_regions"));
+    layout->shenandoah.region_state = vm_offset(vm, "ShenandoahHeapRegion::_state");
+    layout->shenandoah.collected_states =
+        1U << vm_offset(vm, "ShenandoahHeapRegion::_cset") % STATE_LIMIT |
+        1U << vm_offset(vm, "ShenandoahHeapRegion::_pinned_cset") % STATE_LIMIT;
+    vm_expect(vm,
+              (uint64_t)layout->region_count << layout->region_shift == layout->heap_high - layout->heap_low,
+              "Shenandoah's regions");
+}
+
+static uint64_t used_bytes_address(struct jvm *jvm)
+{
+    struct vmstructs *vm = jvm->vm;
+
+    if (vm_has(vm, "ShenandoahHeap::_used"))
+        return jvm->heap + vm_offset(vm, "ShenandoahHeap::_used");
+    return jvm_word(jvm, jvm->heap + vm_offset(vm, "ShenandoahHeap::_global_generation")) +
+           vm_offset(vm, "ShenandoahGeneration::_used");
+}
+
+void shenandoah_layout_read(struct jvm *jvm, struct gc_layout *layout)
+{
+    uint64_t heap[HEAP_OBJECT_WORDS_LIMIT];
+    size_t count = read_object(jvm, jvm->heap, "ShenandoahHeap", heap);
+
+    jvm->objects.barrier = BARRIER_FORWARDING;
+    layout->is_generational = count && heap[0] == vtable_of(jvm, "ShenandoahGenerationalHeap");
+    layout->used[0].top = used_bytes_address(jvm);
+    read_regions(jvm, layout);
+    find_marking_context(jvm, layout, heap, count);
+    if (layout->is_generational)
+        find_generations(jvm, layout, heap, count);
+}
