@@ -25,7 +25,7 @@ HARNESS_ENV = JLEAKBPF=$(abspath $(BUILD)/jleakbpf) JLEAKBPF_WORKLOADS=$(abspath
 	JLEAKBPF_TOMCAT=$(TOMCAT_PATH) PYTHONDONTWRITEBYTECODE=1
 PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
 
-.PHONY: test unit-test e2e-test sweep verdict-sweep tomcat-test accept-sweep demo bench lint e2e-setup tomcat-setup \
+.PHONY: test unit-test e2e-test sweep verdict-sweep storm-test tomcat-test accept-sweep demo bench lint e2e-setup tomcat-setup \
 	linters lint-format lint-shell lint-python tidy/bpf $(TIDY_USER)
 
 test:
@@ -45,6 +45,9 @@ sweep: tomcat-setup
 
 verdict-sweep: e2e-setup
 	VERDICT_RUNS=$(VERDICT_RUNS) $(PYTEST) tests/e2e/test_verdicts.py $(PYTEST_FLAGS)
+
+storm-test: e2e-setup
+	STORM_SECONDS=60 $(PYTEST) tests/e2e/test_concurrent.py -k storm -rP $(PYTEST_FLAGS)
 
 tomcat-test: tomcat-setup
 	$(PYTEST) tests/e2e/test_tomcat.py $(PYTEST_FLAGS)

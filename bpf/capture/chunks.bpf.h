@@ -33,7 +33,7 @@ static __always_inline enum step enter_chunk(struct walker *walker, __u64 chunk)
 /* By way of the carrier, as JDK 21 sometimes makes that the current thread while the virtual one runs. */
 static __always_inline enum step enter_first_chunk(struct walker *walker)
 {
-    __u64 carrier = read_word(read_word(walker->thread + settings.threads.java_object));
+    __u64 carrier = load_root(THIS_JVM, walker->thread + settings.threads.java_object, true);
     __u64 continuation = read_reference(carrier + settings.continuations.continuation);
     __u64 chunk = continuation ? read_reference(continuation + settings.continuations.tail) : 0;
 

@@ -72,15 +72,6 @@ def test_a_kernel_that_cannot_trace(start_jvm, folder, files, cause):
     assert_refused(start_jvm().pid, cause, launcher=with_folder_replaced(folder, files))
 
 
-@pytest.mark.parametrize("version, flag, cause", [
-    (8, "-XX:+UseConcMarkSweepGC", "CMS"),
-    (11, "-XX:+UseConcMarkSweepGC", "CMS"),
-    (17, "-XX:+UseEpsilonGC", "Epsilon"),
-])
-def test_a_collector_that_we_cannot_follow(start_jvm, flag, cause):
-    assert_refused(start_jvm("-XX:+UnlockExperimentalVMOptions", flag).pid, cause)
-
-
 def test_a_stripped_libjvm(start_jvm, jdk, tmp_path):
     stripped = jdk.with_private_libjvm(tmp_path / "jdk")
     subprocess.run(["strip", stripped.libjvm], check=True)

@@ -8,6 +8,7 @@ import pytest
 
 from cases import case
 from compilers import C1, C2, EAGER_COMPILERS, compilation_log, was_compiled, was_deoptimised
+from harness.concurrent_modes import MODES
 from harness.jdk import VERSIONS
 from reports import losses, position, sites_of
 
@@ -88,12 +89,15 @@ def test_full_frames_add_hidden_stub_and_native_ones(start_jvm, attach):
 
 @pytest.mark.parametrize("version, flag", [
     case(version, flag, is_routine=not flag) for version in (21, 25)
-    for flag in ("", "-Xint", "-XX:-UseCompressedOops", "-XX:+UseSerialGC", "-XX:+UseParallelGC")])
+    for flag in ("", "-Xint", "-XX:-UseCompressedOops", "-XX:+UseSerialGC", "-XX:+UseParallelGC")] + [
+    case(mode.version, " ".join(mode.flags), is_routine=True) for mode in MODES.values() if mode.version >= 21])
 def test_resumed_virtual_threads_have_their_own_stacks_and_names(start_jvm, attach, tmp_path, flag):
     threads, per_thread = 200, 100
     events = tmp_path / "events.jsonl"
-    jvm = start_jvm("-Xmn16m", "-Djdk.virtualThreadScheduler.parallelism=1", *flag.split())
+    jvm = start_jvm("-Xmx200m", "-Xmn16m", "-Djdk.virtualThreadScheduler.parallelism=1", *flag.split())
     tracer = attach(jvm, "--events", events, "--class", WITNESS)
+    if "ZGC" in flag or "Shenandoah" in flag:
+        jvm.call("Background.collectFully", 10)  # moves the chunks, and leaves stale references to them
     unmounts = jvm.call("VirtualThreads.create", threads, per_thread)
     report = tracer.stop()
 

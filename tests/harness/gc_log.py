@@ -8,6 +8,10 @@ KINDS = {  # as JDK 8 and later ones word them
     "remark": r"GC remark|Pause Remark.*ms",
     "requested": r"System\.gc\(\)",
     "failed": r"(?i)promotion failed|to-space exhausted|evacuation failure|--\[PSYoungGen",
+    "cycle": r"(Garbage|Minor|Major) Collection \(.*->|Pause Final Mark",
+    "degenerated": r"Pause Degenerated",
+    "old marking": r"Concurrent marking \(Old\).*ms",
+    "stall": r"Allocation Stall \(",
 }
 
 
@@ -19,6 +23,11 @@ class GcLog:
         if jdk.version == 8:
             return [f"-Xloggc:{self.path}", "-XX:+PrintGCDetails"]
         return [f"-Xlog:gc,gc+promotion:file={self.path}"]
+
+    def overlaps(self):
+        """How many of generational ZGC's minor collections ran inside a major one."""
+        majors = re.findall(r"Major Collection \([^)]*\)+$(.*?)Major Collection", self.path.read_text(), re.M | re.S)
+        return sum(len(re.findall(r"Minor Collection.*->", inside)) for inside in majors)
 
     def count(self, kind):
         return len(re.findall(KINDS[kind], self.path.read_text()))

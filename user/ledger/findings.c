@@ -28,7 +28,8 @@ static gboolean read_as_one(gconstpointer left, gconstpointer right)
 static bool stands_alone(const struct site_report *site)
 {
     return !line_of(site) || site->verdict == VERDICT_BACKLOG ||
-           (site->verdict == VERDICT_OK && site->origin->source == SOURCE_FINALIZABLE);
+           ((site->verdict == VERDICT_OK || site->doubt == DOUBT_NOT_FOLLOWED) &&
+            site->origin->source == SOURCE_FINALIZABLE);
 }
 
 static void clear_finding(gpointer data)

@@ -67,7 +67,13 @@ void ledger_identify(struct ledger *ledger, struct jvm_identity identity)
 {
     identity.java_version = names_string(ledger->names, identity.java_version ?: "unknown");
     identity.collector = names_string(ledger->names, identity.collector ?: "unknown");
+    identity.unfollowed_because = names_string(ledger->names, identity.unfollowed_because);
     ledger->history.identity = identity;
+}
+
+void ledger_stop_following(struct ledger *ledger, const char *because)
+{
+    ledger->history.identity.unfollowed_because = names_string(ledger->names, because);
 }
 
 int ledger_site(struct ledger *ledger, const struct origin *origin)

@@ -10,6 +10,7 @@ void ledger_free(struct ledger *ledger);
 
 struct names *ledger_names(struct ledger *ledger);
 void ledger_identify(struct ledger *ledger, struct jvm_identity identity);
+void ledger_stop_following(struct ledger *ledger, const char *because);
 
 /* The index of the site with this origin, counted from 0. A new origin is copied. */
 int ledger_site(struct ledger *ledger, const struct origin *origin);

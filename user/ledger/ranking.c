@@ -33,7 +33,8 @@ static int compare_counts(const struct tally *a, const struct tally *b)
 /* Finalizable objects are small, but most hold something that the heap does not show. */
 static bool holds_many_resources(const struct site_report *site)
 {
-    return site->origin->source == SOURCE_FINALIZABLE && site->tally.live >= MANY_OBJECTS;
+    return site->origin->source == SOURCE_FINALIZABLE &&
+           (site->doubt == DOUBT_NOT_FOLLOWED ? site->tally.unknown : site->tally.live) >= MANY_OBJECTS;
 }
 
 /* One stray sample can stand for a megabyte, so an estimate ranks by what is sure of it. */

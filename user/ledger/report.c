@@ -87,6 +87,10 @@ static void list_sites(struct jvm_report *jvm, const struct history *history)
         if (entry.tally.live || entry.tally.queued)
             entry.collections_survived =
                 history_collections_since(history, jvm->duration_s - entry.tally.oldest_age_s);
+        if (jvm->identity.unfollowed_because) {
+            entry.verdict = VERDICT_UNCONFIRMED;
+            entry.doubt = DOUBT_NOT_FOLLOWED;
+        }
         if (site->folded)
             jvm->folded_objects += tally_created(&entry.tally);
         if (tally_created(&entry.tally))

@@ -21,6 +21,7 @@ enum doubt {
     DOUBT_FEW_COLLECTIONS,
     DOUBT_FEW_SAMPLES,
     DOUBT_TOTAL_NOT_GROWING, /* it may only be replacing objects older than the attach */
+    DOUBT_NOT_FOLLOWED,
 };
 
 struct growth {

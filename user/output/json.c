@@ -235,6 +235,7 @@ static void write_jvm(FILE *out, const struct jvm_report *jvm)
     put(object, "pid", json_integer(jvm->identity.pid));
     put(object, "java_version", json_from_text(jvm->identity.java_version));
     put(object, "collector", json_from_text(jvm->identity.collector));
+    put(object, "unfollowed_because", json_from_text(jvm->identity.unfollowed_because));
     put(object, "summary", json_from_text(summary));
     put(object, "duration_seconds", rounded(jvm->duration_s));
     put(object, "collections", json_integer(jvm->collections));

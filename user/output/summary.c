@@ -205,6 +205,9 @@ char *summary_sentence(const struct jvm_report *jvm)
         if (count_leaks(jvm))
             g_string_append_printf(sentence, "; see also %s below",
                                    counted_text(count_leaks(jvm), "leak").text);
+    } else if (jvm->identity.unfollowed_because) {
+        g_string_append_printf(sentence, "No verdict: %s, so this report only counts what each line creates",
+                               jvm->identity.unfollowed_because);
     } else if (worst == VERDICT_LEAK) {
         describe_leak(sentence, jvm);
     } else if (worst == VERDICT_UNCONFIRMED) {

@@ -14,12 +14,14 @@ static void write_summary(FILE *out, const struct jvm_report *jvm)
 
 static void write_circumstances(FILE *out, const struct jvm_report *jvm)
 {
-    g_autoptr(GString) collections = g_string_new(counted_text(jvm->collections, "collection").text);
+    g_autoptr(GString) collections = g_string_new(NULL);
 
-    if (jvm->collections)
+    if (!jvm->identity.unfollowed_because)
+        g_string_printf(collections, ", through %s", counted_text(jvm->collections, "collection").text);
+    if (collections->len && jvm->collections)
         g_string_append_printf(collections, "; %s examined old objects",
                                jvm->old_collections ? count_text(jvm->old_collections).text : "none");
-    page_print(out, 0, 2, "Pid %d, Java %s, %s: traced for %s, through %s.", jvm->identity.pid,
+    page_print(out, 0, 2, "Pid %d, Java %s, %s: traced for %s%s.", jvm->identity.pid,
                jvm->identity.java_version, jvm->identity.collector, duration_text(jvm->duration_s).text,
                collections->str);
     if (jvm->jvm_ended)

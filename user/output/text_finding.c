@@ -94,8 +94,10 @@ static void write_counts(FILE *out, const struct jvm_report *jvm, const struct s
     const struct tally *tally = &site->tally;
     g_autoptr(GString) line = g_string_new(NULL);
 
-    if (site->origin->source == SOURCE_USDT && !jvm->identity.traces_allocations)
-        g_string_printf(line, "%s created, not followed", count_text(tally_created(tally)).text);
+    if (site->doubt == DOUBT_NOT_FOLLOWED ||
+        (site->origin->source == SOURCE_USDT && !jvm->identity.traces_allocations))
+        g_string_printf(line, "%s%s created, not followed", tally->estimated ? "about " : "",
+                        count_text(tally_created(tally)).text);
     else if (tally->estimated)
         append_estimate(line, tally);
     else
@@ -223,7 +225,8 @@ void text_write_finding(FILE *out, const struct jvm_report *jvm, const struct fi
 
     write_heading(out, finding, number);
     write_role_in_queue(out, jvm, sum);
-    if (sum->verdict == VERDICT_LEAK || sum->verdict == VERDICT_UNCONFIRMED)
+    if (sum->verdict == VERDICT_LEAK ||
+        (sum->verdict == VERDICT_UNCONFIRMED && sum->doubt != DOUBT_NOT_FOLLOWED))
         write_growth(out, jvm, sum);
     write_counts(out, jvm, sum);
     if (sum->verdict != VERDICT_OK)

@@ -68,6 +68,10 @@ void text_write_gaps(FILE *out, const struct jvm_report *jvm)
 {
     write_losses(out, jvm);
     page_print(out, 0, 0, "Notes:");
+    if (jvm->identity.unfollowed_because)
+        page_print(out, 2, 2,
+                   "- Objects were not followed, as %s. The busiest line is often not the leaking one.",
+                   jvm->identity.unfollowed_because);
     page_print(out, 2, 2,
                "- Objects made before the attach have no site. Trace while the problem is growing.");
     if (jvm->total.live && !jvm->old_collections)

@@ -78,6 +78,9 @@ static const struct doubt_words DOUBTS[] = {
          "the JVM's own total is not growing with it, so it may only be replacing objects older than the "
          "attach",
          "Trace for longer: a cache levels off once it has turned over, and a leak does not."},
+    [DOUBT_NOT_FOLLOWED] =
+        {"not_followed", "its objects were only counted as they were made",
+         "Run the JVM with G1, Parallel, Serial, ZGC or Shenandoah, on a build that docs/support.md lists."},
 };
 
 const struct doubt_words *doubt_words(enum doubt doubt)
@@ -124,5 +127,7 @@ const char *untracked_words(const struct jvm_report *jvm)
                         jvm->lost[LOSS_NOT_FOLLOWED] || jvm->lost[LOSS_CAPTURE_FAILED] ||
                         jvm->lost[LOSS_THINNED];
 
+    if (jvm->identity.unfollowed_because)
+        return "not followed";
     return objects_lost ? "older than the attach, or lost" : "older than the attach";
 }

@@ -46,19 +46,17 @@ static void identify(struct tracer *tracer, const struct settings *settings,
     const struct jvm *jvm = tracer->jvm;
 
     tracer->sampling = describe_sampling(jvm, settings);
-    ledger_identify(tracer->ledger,
-                    (struct jvm_identity){
-                        .pid = process_pid(jvm->process),
-                        .java_version = jvm->version,
-                        .collector = collector->name,
-                        .unfollowed_because =
-                            *collector->unfollowed_because
-                                ? names_string(ledger_names(tracer->ledger), collector->unfollowed_because)
-                                : NULL,
-                        .heap_max_bytes = vm_flag(jvm->vm, "MaxHeapSize", WORD),
-                        .traces_allocations = settings->traces_allocations,
-                        .traces_constructors = settings->traces_constructors,
-                    });
+    ledger_identify(
+        tracer->ledger,
+        (struct jvm_identity){
+            .pid = process_pid(jvm->process),
+            .java_version = jvm->version,
+            .collector = collector->name,
+            .unfollowed_because = *collector->unfollowed_because ? collector->unfollowed_because : NULL,
+            .heap_max_bytes = vm_flag(jvm->vm, "MaxHeapSize", WORD),
+            .traces_allocations = settings->traces_allocations,
+            .traces_constructors = settings->traces_constructors,
+        });
 }
 
 static bool load_probes(struct tracer *tracer, const struct tracer_options *options, GError **error)

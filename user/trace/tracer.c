@@ -146,6 +146,8 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
     tracer->old_collections_seen = snapshot.old_collections;
     tracer->last_snapshot_s = now_s();
     tracer->next_snapshot_s = tracer->last_snapshot_s + SNAPSHOT_INTERVAL_S;
+    if (tracer->audit.failed)
+        ledger_stop_following(tracer->ledger, "our table of objects failed its check against the heap");
     ledger_record(tracer->ledger, snapshot);
     return true;
 }
