@@ -257,6 +257,6 @@ static void judge_source(struct jvm_report *jvm, const struct watch *watch)
 
 void leaks_judge(struct jvm_report *jvm, const struct history *history)
 {
-    for (guint source = 0; source < SOURCE_COUNT; source++)
-        judge_source(jvm, &history->watches[source]);
+    for (guint i = 0; i < G_N_ELEMENTS(history->watches); i++)
+        judge_source(jvm, &history->watches[i]);
 }
