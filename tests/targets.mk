@@ -1,8 +1,9 @@
-# Tests, linters, the demo and the benchmark. Each installs what it lacks and then starts a second make,
+# Tests, linters, the demo and the benchmarks. Each installs what it lacks and then starts a second make,
 # because the Makefile looks for bpftool and the libraries as it is read.
 PYTHON ?= /usr/bin/python3
 WORKERS ?= 3
 PYTEST_FLAGS ?=
+BENCH_FLAGS ?=
 VERDICT_RUNS ?= 20
 SCENARIOS ?=
 ACCEPT ?= ../shared/accept
@@ -24,9 +25,10 @@ SUBMAKE = $(MAKE) --no-print-directory --output-sync=target $(if $(findstring -j
 HARNESS_ENV = JLEAKBPF=$(abspath $(BUILD)/jleakbpf) JLEAKBPF_WORKLOADS=$(abspath $(BUILD)/workloads) \
 	JLEAKBPF_TOMCAT=$(TOMCAT_PATH) PYTHONDONTWRITEBYTECODE=1
 PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
+BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 
 .PHONY: test unit-test e2e-test sweep verdict-sweep storm-test tomcat-test accept-sweep demo bench lint e2e-setup tomcat-setup \
-	linters lint-format lint-shell lint-python tidy/bpf $(TIDY_USER)
+	bench-capture bench-dtrace bench-cycles bench-setup linters lint-format lint-shell lint-python tidy/bpf $(TIDY_USER)
 
 test:
 	@$(MAKE) --no-print-directory unit-test
@@ -69,10 +71,21 @@ demo:
 	+@$(SUBMAKE) --silent all $(DEMO)
 	@demo/run $(BUILD)/jleakbpf $(BUILD)/demo
 
+# One after another, even under -j: each would disturb the others' timing.
 bench:
-	@scripts/install-packages build java test
-	+@$(SUBMAKE) all $(WORKLOADS) $(EMPTY_PROBE)
-	$(HARNESS_ENV) PYTHONPATH=tests $(PYTHON) tests/bench/capture_cost.py $(EMPTY_PROBE)
+	@$(MAKE) --no-print-directory -j1 bench-capture bench-dtrace bench-cycles BENCH_FLAGS=
+
+bench-capture: bench-setup
+	$(BENCH) tests/bench/capture_cost.py $(EMPTY_PROBE)
+
+bench-dtrace: bench-setup
+	$(BENCH) tests/bench/dtrace_cost.py $(BENCH_FLAGS)
+
+bench-cycles: bench-setup
+	$(BENCH) tests/bench/cycle_cost.py $(BENCH_FLAGS)
+
+bench-setup: e2e-setup
+	+@$(SUBMAKE) $(EMPTY_PROBE)
 
 lint:
 	@scripts/install-packages build java test lint

@@ -3,19 +3,16 @@
 Each round times one JVM with no probe, with the empty one and with jleakbpf, in a new order, so that the machine's
 changes of speed cancel out in the round's ratio.
 """
-import random
 import re
-import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
+from functools import partial
 
 from harness.jdk import installed_jdk
-from harness.jvm import Jvm
 from harness.tracer import Tracer
+from rounds import interleave, jvm_in_folder, summary
 
 ROUNDS, OBJECTS, FRAMES = 7, 20_000, 30
 ATTACH_TARGET_S, RATIO_TARGET = 1, 15
@@ -52,21 +49,16 @@ def jleakbpf(jvm, folder, attach_times):
         assert (site["created"], site["unknown"], len(site["stack"])) == (OBJECTS, 0, FRAMES)
 
 
+def time_batch(jvm, probe):
+    with probe():
+        return jvm.call("CaptureCost.nanosPerObject", OBJECTS)
+
+
 def measure_rounds(jvm, probes):
     """Returns, for each round, {name of the probe: nanoseconds per object}."""
     for _ in range(3):
-        jvm.call("CaptureCost.nanosPerObject", OBJECTS)
-    rounds = [{} for _ in range(ROUNDS)]
-    for nanos in rounds:
-        for name in random.sample(list(probes), len(probes)):
-            with probes[name]():
-                nanos[name] = jvm.call("CaptureCost.nanosPerObject", OBJECTS)
-    return rounds
-
-
-def summary(values, digits):
-    values = sorted(values)
-    return f"{statistics.median(values):.{digits}f} ({values[0]:.{digits}f} to {values[-1]:.{digits}f})"
+        time_batch(jvm, nullcontext)
+    return interleave(ROUNDS, {name: partial(time_batch, jvm, probe) for name, probe in probes.items()})
 
 
 def print_costs(mode, rounds):
@@ -81,11 +73,11 @@ def main(empty_probe_program):
     hook = [jdk.libjvm, hex(file_offset_of_capture_hook(jdk.libjvm))]
     print(f"JDK {jdk.version}, {ROUNDS} rounds of {OBJECTS:,} objects; median (lowest to highest)", flush=True)
     for mode, flags in MODES.items():
-        with tempfile.TemporaryDirectory() as folder, Jvm(jdk, NO_COLLECTION_IN_A_BATCH + flags, Path(folder)) as jvm:
+        with jvm_in_folder(jdk, NO_COLLECTION_IN_A_BATCH + flags) as (jvm, folder):
             print_costs(mode, measure_rounds(jvm, {
                 "none": nullcontext,
                 "empty": lambda: empty_probe([empty_probe_program, str(jvm.pid), *hook]),
-                "jleakbpf": lambda: jleakbpf(jvm, Path(folder), attach_times),
+                "jleakbpf": lambda: jleakbpf(jvm, folder, attach_times),
             }))
     print(f"From start to Tracing: {summary(attach_times, 2)} s; the target is under {ATTACH_TARGET_S} s")
 
