@@ -61,6 +61,7 @@ static __always_inline void capture_allocation(const struct pt_regs *regs, __u64
     union class_facts class = class_facts(klass);
     struct thread_state *mine = is_chosen(klass, class) ? current_thread_state() : NULL;
     struct entry entry = {.address = object};
+    struct constructions *constructions;
 
     /* One of the probed functions may call another. */
     if (!mine || klass == settings.finalizer_klass ||
@@ -80,8 +81,9 @@ static __always_inline void capture_allocation(const struct pt_regs *regs, __u64
         entry.stack_id = capture_stack(mine, regs, RAW_USDT, klass, class);
         track_object(mine, &entry);
     }
-    if (settings.traces_constructors && class.layout_helper > 0)
-        begin_construction(&mine->constructions,
+    constructions = current_constructions();
+    if (constructions && class.layout_helper > 0)
+        begin_construction(constructions,
                            (struct construction){klass, 0, entry.stack_id, !class.has_finalizer});
 }
 

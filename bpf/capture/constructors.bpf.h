@@ -15,6 +15,40 @@ enum {
     NOT_A_CONSTRUCTOR = 1,
 };
 
+enum {
+    CONSTRUCTIONS_NESTED = 256
+};
+
+/* An object between its `new` and Object.<init>. */
+struct construction {
+    __u64 klass;       /* whose constructor is running, or is awaited; 0 in a free place */
+    __u64 constructor; /* the outermost; 0 while it is awaited */
+    __u32 stack_id;
+    bool has_stack; /* a finalizable object gets its own later, with its capture */
+};
+
+struct constructions {
+    struct construction nested[CONSTRUCTIONS_NESTED]; /* a ring: the oldest give way */
+    __u64 just_finished; /* the outermost constructor of the object that last reached Object.<init> */
+    __u32 top;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct constructions);
+} thread_constructions SEC(".maps");
+
+/* NULL unless constructors are traced. */
+static __always_inline struct constructions *current_constructions(void)
+{
+    if (!settings.traces_constructors)
+        return NULL;
+    return bpf_task_storage_get(&thread_constructions, bpf_get_current_task_btf(), NULL,
+                                BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
 /* The class of a constructor. */
 __noinline __u64 describe_constructor(__u64 method)
 {
@@ -37,6 +71,8 @@ static __always_inline struct construction *innermost(struct constructions *all)
 static __always_inline void begin_construction(struct constructions *all, struct construction construction)
 {
     all->top++;
+    if (innermost(all)->klass && innermost(all)->has_stack && !innermost(all)->constructor)
+        count_loss(KERNEL_LOSS_CONSTRUCTOR_UNSEEN);
     *innermost(all) = construction;
 }
 
@@ -49,8 +85,12 @@ static __always_inline void count_construction(__u32 stack_id, __u64 method)
     send_unhurried(&record, sizeof(record));
 }
 
-static __always_inline void count_finalizable_construction(struct constructions *all, __u32 stack_id)
+static __always_inline void count_finalizable_construction(__u32 stack_id)
 {
+    struct constructions *all = current_constructions();
+
+    if (!all)
+        return;
     if (all->just_finished)
         count_construction(stack_id, all->just_finished);
     all->just_finished = 0;
@@ -81,8 +121,8 @@ static __always_inline bool continue_construction(struct constructions *all, __u
 
 /* An object whose allocation we did not capture. Even one of no interest is noted, or the constructor of a
  * chosen superclass would pass for that of a new object. */
-static __always_inline void begin_unseen_construction(struct thread_state *mine, const struct pt_regs *regs,
-                                                      __u64 klass)
+static __always_inline void begin_unseen_construction(struct thread_state *mine, struct constructions *all,
+                                                      const struct pt_regs *regs, __u64 klass)
 {
     union class_facts class = class_facts(klass);
     struct entry entry = {.size_words = 1, .weight_words = 1};
@@ -93,8 +133,8 @@ static __always_inline void begin_unseen_construction(struct thread_state *mine,
         entry.stack_id = capture_stack(mine, regs, RAW_USDT, klass, class);
         release_stack_id(&entry, DEPARTED_UNKNOWN);
     }
-    begin_construction(&mine->constructions, (struct construction){klass, 0, entry.stack_id, counts});
-    continue_construction(&mine->constructions, klass, regs->si);
+    begin_construction(all, (struct construction){klass, 0, entry.stack_id, counts});
+    continue_construction(all, klass, regs->si);
 }
 
 /* SharedRuntime::dtrace_method_entry(thread, method) */
@@ -103,8 +143,9 @@ int on_method_entry(struct pt_regs *regs)
 {
     __u64 method = regs->si, klass = CACHED(method, describe_constructor(method));
     struct thread_state *mine = klass > NOT_A_CONSTRUCTOR ? current_thread_state() : NULL;
+    struct constructions *all = mine ? current_constructions() : NULL;
 
-    if (mine && !continue_construction(&mine->constructions, klass, method))
-        begin_unseen_construction(mine, regs, klass);
+    if (all && !continue_construction(all, klass, method))
+        begin_unseen_construction(mine, all, regs, klass);
     return 0;
 }

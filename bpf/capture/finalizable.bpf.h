@@ -24,8 +24,7 @@ int on_finalizable(struct pt_regs *regs)
     mine->walker.thread = regs->si;
     entry.size_words = entry.weight_words = class.layout_helper / WORD;
     entry.stack_id = capture_stack(mine, regs, RAW_FINALIZABLE, klass, class);
-    if (settings.traces_constructors)
-        count_finalizable_construction(&mine->constructions, entry.stack_id);
+    count_finalizable_construction(entry.stack_id);
     track_object(mine, &entry);
     return 0;
 }

@@ -45,14 +45,19 @@ static __always_inline __u64 weigh_refill(struct buffer_meter *meter, __u64 thre
     return size + covered;
 }
 
+static __always_inline __u64 allocated_by(__u64 thread)
+{
+    return read_word(thread + settings.threads.allocated_bytes) +
+           read_word(thread + settings.threads.buffer_top) -
+           read_word(thread + settings.threads.buffer_start);
+}
+
 /* The thread keeps its buffer. An object larger than that is told of for certain, and leaves the rest to
  * others. */
 static __always_inline __u64 weigh_outside(struct buffer_meter *meter, __u64 thread, __u64 size)
 {
     __u64 start = read_word(thread + settings.threads.buffer_start);
-    __u64 in_buffer = read_word(thread + settings.threads.buffer_top) - start;
-    __u64 uncovered =
-        uncovered_before(meter, read_word(thread + settings.threads.allocated_bytes) + in_buffer - size);
+    __u64 uncovered = uncovered_before(meter, allocated_by(thread) - size);
     __u64 covered = start && size < meter->buffer_bytes ? min_u64(uncovered, meter->buffer_bytes - size) : 0;
 
     if (meter->buffer_ends) {
@@ -60,6 +65,12 @@ static __always_inline __u64 weigh_outside(struct buffer_meter *meter, __u64 thr
         meter->buffer_ends += size;
     }
     return size + covered;
+}
+
+/* A thread that never fills a buffer gives no sample but its first object. */
+static __always_inline void count_last_buffer(const struct buffer_meter *meter, __u64 thread)
+{
+    __sync_fetch_and_add(&state.samples.missed_bytes, uncovered_before(meter, allocated_by(thread)));
 }
 
 /* A window that overspends is closed early. Threads may race here: the result is only ever a probability. */

@@ -47,3 +47,14 @@ int on_outside_buffer(struct pt_regs *regs)
     }
     return 0;
 }
+
+/* JavaThread::exit */
+SEC("uprobe.s")
+int on_thread_exit(struct pt_regs *regs)
+{
+    struct thread_state *mine = bpf_task_storage_get(&thread_states, bpf_get_current_task_btf(), NULL, 0);
+
+    if (mine && state.capturing)
+        count_last_buffer(&mine->meter, regs->di);
+    return 0;
+}

@@ -11,29 +11,10 @@ struct buffer_meter {
     __u64 buffer_bytes;
 };
 
-enum {
-    CONSTRUCTIONS_NESTED = 8
-};
-
-/* An object between its `new` and Object.<init>. */
-struct construction {
-    __u64 klass;       /* whose constructor is running, or is awaited; 0 in a free place */
-    __u64 constructor; /* the outermost; 0 while it is awaited */
-    __u32 stack_id;
-    bool has_stack; /* a finalizable object gets its own later, with its capture */
-};
-
-struct constructions {
-    struct construction nested[CONSTRUCTIONS_NESTED]; /* a ring: the oldest give way */
-    __u64 just_finished; /* the outermost constructor of the object that last reached Object.<init> */
-    __u32 top;
-};
-
 struct thread_state {
     struct walker walker;
     struct thread_name name;
     struct buffer_meter meter;
-    struct constructions constructions;
     __u64 last_allocation; /* its address, mixed with the count of collections */
 };
 

@@ -101,3 +101,16 @@ def test_without_the_flags_the_report_says_that_it_is_sampled(start_jvm, attach)
 
     assert {(site["class"], site["source"], site["exact"]) for site in report["sites"]} == {(LINK, "sampled", False)}
     assert "sampled" in tracer.text and ALLOCATIONS in tracer.text
+
+
+@pytest.mark.parametrize("depth, unseen", [(200, 0), (300, 44)])
+def test_nested_constructions_are_counted_or_reported_as_lost(start_jvm, attach, depth, unseen):
+    jvm = start_jvm(ALLOCATIONS, METHODS, "-Xint")
+    tracer = attach(jvm, "--class", LINK)
+    jvm.call("Links.nest", depth)
+    report = tracer.stop()
+
+    assert by_method(report, "created") == {"chain": depth}
+    assert by_method(report, "constructors") == {"chain": {OF_BASE: depth - unseen}}
+    # What the JVM makes without a constructor counts too, until --class has passed over its class.
+    assert unseen <= report["lost"]["constructor_unseen"] <= 2 * unseen

@@ -73,6 +73,17 @@ def test_short_lived_threads_do_not_inflate_bytes(start_jvm, attach, collector):
     assert 0 < block_bytes(report, "first") < 2 * threads * block
 
 
+def test_what_short_lived_threads_allocate_unseen_is_counted_as_missed(start_jvm, attach):
+    threads, blocks, block = 300, 20, 1024
+    jvm = start_jvm("-Xmx256m", "-Xmn64m")
+    tracer = attach(jvm)
+    jvm.call("Blocks.keepUnseenOnShortThreads", threads)
+    report = tracer.stop()
+
+    assert report["sampling"]["missed_bytes"] + block_bytes(report, "first") == about(threads * blocks * block)
+    assert report["sampling"]["scarce"] and "No sample stands for" in tracer.text
+
+
 @pytest.mark.parametrize("version", [case(version, is_routine=version in (8, 25)) for version in VERSIONS])
 def test_a_finalizable_object_is_not_sampled_too_nor_is_its_finalizer(start_jvm, attach):
     objects = 50_000

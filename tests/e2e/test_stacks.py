@@ -80,6 +80,7 @@ def test_full_frames_add_hidden_stub_and_native_ones(start_jvm, attach):
     frames = [frame for site in sites for frame in site["stack"]]
     assert {frame.get("kind") for frame in frames} == {None, "hidden", "stub", "native"}
     assert any(frame["class"] == "libjvm.so" and "register_finalizer" in frame["method"] for frame in frames)
+    assert "register_finalizer" in tracer.text
     java_stacks = Counter()
     for site in sites:
         stack = [position(frame) for frame in site["stack"] if "kind" not in frame]

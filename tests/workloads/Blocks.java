@@ -29,6 +29,15 @@ public final class Blocks {
         for (int i = 0; i < threads; i++) run(new Thread(() -> firsts.add(first())));
     }
 
+    /** No thread fills a buffer, so nothing but its first object is sampled. */
+    public static void keepUnseenOnShortThreads(int threads) throws InterruptedException {
+        for (int i = 0; i < threads; i++) {
+            run(new Thread(() -> {
+                for (int block = 0; block < 20; block++) firsts.add(first());
+            }));
+        }
+    }
+
     public static void dropFirst() {
         firsts.clear();
     }

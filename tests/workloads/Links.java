@@ -39,6 +39,15 @@ public final class Links {
         }
     }
 
+    /** Every link is allocated before the first of them is constructed. */
+    public static void nest(int depth) {
+        kept = new Object[] {chain(depth)};
+    }
+
+    private static Base chain(int depth) {
+        return depth == 0 ? null : new Link(chain(depth - 1));
+    }
+
     private static void createInEveryWay(int round) {
         int slot = round * WAYS;
         kept[slot++] = direct();

@@ -143,6 +143,7 @@ enum loss {
     LOSS_RING_FULL,    /* records (stack names, thread names, --events lines) that the ring had no room for */
     LOSS_QUEUE_UNREAD, /* attempts to read the finalizer lists that were given up */
     LOSS_THINNED,      /* entries dropped at random near --max-objects; the rest were reweighted */
+    LOSS_CONSTRUCTOR_UNSEEN, /* objects that are missing from `constructors` */
     LOSS_COUNT
 };
 

@@ -153,6 +153,12 @@ static void describe_calm(GString *sentence, const struct jvm_report *jvm)
     const struct queue_report *queue = &jvm->queue;
     struct quantity length = counted_text(queue->length, "object");
 
+    if (jvm->heap.growth_bytes_per_s > 0 && !jvm->filtered) {
+        g_string_append_printf(sentence, "No site found, but the heap keeps growing by %s a minute%s",
+                               bytes_text(jvm->heap.growth_bytes_per_s * 60).text,
+                               sampling_is_scarce(&jvm->sampling) ? " and samples are scarce" : "");
+        return;
+    }
     if (queue->read_at_s < 0) {
         g_string_append(sentence, "No verdict: the finalizer queue could not be read");
         return;

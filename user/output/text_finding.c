@@ -126,7 +126,7 @@ static void write_makers(FILE *out, const struct finding *finding)
         if (maker->thread && *maker->thread)
             g_string_append_printf(line, "\"%s\"", maker->thread);
         else
-            g_string_append(line, maker->thread ? "<unnamed>" : "<unknown>");
+            g_string_append(line, maker->thread ? "<unnamed>" : "<others>");
         if (maker->group)
             g_string_append_printf(line, " in group \"%s\"", maker->group);
         if (makers->len > 1 && finding->sum.tally.live_bytes)
@@ -209,7 +209,11 @@ static void write_stack(FILE *out, const struct site_report *site, const struct 
         page_print(out, 6, 0, "(every site that came after the limit on sites was reached)");
         return;
     }
-    if (site->verdict == VERDICT_OK && site->origin->source == SOURCE_SAMPLED && stack.depth) {
+    if (site->origin->stack.depth && site->origin->stack.frames[0]->kind == FRAME_NATIVE) {
+        /* --frames full: nothing is left out. */
+        for (guint i = 0; i < site->origin->stack.depth; i++)
+            frame_print(out, 6, "at ", site->origin->stack.frames[i]);
+    } else if (site->verdict == VERDICT_OK && site->origin->source == SOURCE_SAMPLED && stack.depth) {
         stack_print_briefly(out, 6, &stack, BRIEF_FRAMES);
     } else {
         stack_print(out, 6, &stack, others, other_count);

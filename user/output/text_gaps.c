@@ -43,7 +43,9 @@ static void write_sampling(FILE *out, const struct jvm_report *jvm)
             bytes_text(sampling->covered_bytes + sampling->missed_bytes).text,
             sampling->has_no_buffers ? "" : ", or start the JVM with -XX:TLABSize=64k -XX:-ResizeTLAB");
     if (sampling_misses_much(sampling))
-        page_print(out, 2, 2, "- No sample stands for %s of that, so sizes may read low.",
+        page_print(out, 2, 2,
+                   "- No sample stands for %s of that, as threads ended or idled before filling a buffer. "
+                   "What they leak is missed or reads low.",
                    bytes_text(sampling->missed_bytes).text);
     if (sampling->refills_unseen)
         page_print(out, 2, 2,
@@ -58,7 +60,7 @@ static void write_class_tracing(FILE *out, const struct jvm_report *jvm)
                    "makes them exact, on JVMs built with DTrace support; others refuse to start with it.");
     if (jvm->identity.traces_allocations || jvm->identity.traces_constructors)
         page_print(out, 2, 2,
-                   "- The DTrace probes slow every %s while they are attached. See docs/performance.md.",
+                   "- The DTrace probes add 2 microseconds or more to every %s while they are attached.",
                    !jvm->identity.traces_constructors ? "allocation"
                    : jvm->identity.traces_allocations ? "allocation and call"
                                                       : "call");

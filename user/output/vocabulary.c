@@ -105,7 +105,8 @@ static const struct loss_words LOSSES[] = {
     [LOSS_FRAME_UNKNOWN] = {"frame_unknown", "frame", "whose code was freed before it could be named",
                             "Trace again once the JVM has warmed up."},
     [LOSS_RING_FULL] = {"ring_full", "record",
-                        "(names, --events lines) dropped because they came too fast; counts are not affected",
+                        "(names, constructor calls, --events lines) dropped because they came too fast; "
+                        "object counts are not affected",
                         "Leave out --events, or give jleakbpf more CPU time (nice -n -10)."},
     [LOSS_QUEUE_UNREAD] = {"queue_unread", "reading", "of the finalizer queue given up",
                            "Trace for longer, so that one fits between two collections."},
@@ -113,6 +114,10 @@ static const struct loss_words LOSSES[] = {
         {"thinned", "object",
          "dropped at random as the table filled; the rest stand for them, so their sites are estimates",
          "Raise --max-objects for exact counts."},
+    [LOSS_CONSTRUCTOR_UNSEEN] =
+        {"constructor_unseen", "object",
+         "with no constructor counted: cloned, deserialised, or nested more than 256 deep",
+         "Their other counts are right."},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(LOSSES) == LOSS_COUNT);
 

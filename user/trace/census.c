@@ -14,6 +14,7 @@ static const enum loss loss_of[KERNEL_LOSS_COUNT] = {
     [KERNEL_LOSS_STACK_BROKEN] = LOSS_STACK_BROKEN,
     [KERNEL_LOSS_RING_FULL] = LOSS_RING_FULL,
     [KERNEL_LOSS_THINNED] = LOSS_THINNED,
+    [KERNEL_LOSS_CONSTRUCTOR_UNSEEN] = LOSS_CONSTRUCTOR_UNSEEN,
 };
 
 /* Until they are rounded, the four counts of each tally are in OBJECT_PARTS. */

@@ -112,6 +112,7 @@ const struct hook hooks[] = {
      {"_ZN11AllocTracer28send_allocation_outside_tlabE",
       "_ZN11AllocTracer34send_allocation_outside_tlab_eventE11KlassHandleP8HeapWord"},
      on_sampling},
+    {"on_thread_exit", {"_ZN10JavaThread4exitE"}, on_sampling},
     {"on_method_entry", {"_ZN13SharedRuntime19dtrace_method_entryE"}, on_constructors},
     {"on_allocation",
      {"_ZN13SharedRuntime19dtrace_object_allocEP10JavaThread",
