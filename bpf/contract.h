@@ -81,10 +81,13 @@ struct object_layout {
 };
 
 struct thread_layout {
-    __u64 list; /* the address of the first JavaThread's address; 0 where they form no linked list */
+    /* A static that points at the first JavaThread, or where they have no `next`, at a ThreadsList. */
+    __u64 list;
+    __u32 list_length, list_threads;
     /* In JavaThread. The mounted object is the virtual thread while one runs, else the same as the other. */
     __u32 java_object, mounted_object;
-    __u32 next, stack_base, stack_size;
+    __u32 next, stack_base, stack_size, state;
+    __u32 state_in_native; /* a value */
     __u32 allocated_bytes, buffer_start, buffer_top;
     /* In java.lang.Thread. From JDK 19 the group lies in a holder, which a virtual thread lacks. */
     __u32 name, holder, group;
@@ -189,7 +192,6 @@ struct settings {
     struct continuation_layout continuations;
     struct gc_layout gc;
     __u64 finalizer_klass;
-    __u64 start_ns; /* CLOCK_MONOTONIC */
     __u32 max_objects;
     __u32 ring_bytes;
     bool report_births, native_frames;
@@ -244,6 +246,7 @@ enum stack_slot_hash {
 struct stack_slot {
     __u64 hash;
     __u64 freed, unknown; /* in parts of an object */
+    __u64 cleaned;        /* of the freed handles, those that a Cleaner or finalizer released */
     __u32 holders;        /* table entries and captures in progress */
     __u8 announced;
     __u8 thinning;    /* only one in 2^thinning of its objects is kept */
@@ -306,6 +309,34 @@ struct table {
     __u32 rewrites; /* odd while a pass rewrites it */
 };
 
+/* ---- Native handles. They do not move, so a hash table holds them. ---- */
+
+enum handle_space {
+    SPACE_MEMORY,
+    SPACE_ZLIB,
+    SPACE_DESCRIPTOR,
+    HANDLE_SPACES,
+};
+
+enum handle_kind {
+    HANDLE_MEMORY,
+    HANDLE_INFLATER,
+    HANDLE_DEFLATER,
+    HANDLE_FILE,
+    HANDLE_SOCKET,
+};
+
+struct handle_key {
+    __u64 handle; /* an address, or a descriptor's number */
+    __u64 space;
+};
+
+struct handle {
+    __u64 id;
+    __u64 bytes;
+    __u32 stack_id, thread_key, born_tick;
+};
+
 /* ---- State ---- */
 
 enum kernel_loss {
@@ -317,6 +348,7 @@ enum kernel_loss {
     KERNEL_LOSS_STACK_BROKEN,
     KERNEL_LOSS_RING_FULL,
     KERNEL_LOSS_THINNED,
+    KERNEL_LOSS_HANDLES_FULL,
     KERNEL_LOSS_CONSTRUCTOR_UNSEEN,
     KERNEL_LOSS_COUNT
 };
@@ -349,6 +381,7 @@ enum {
 struct state {
     struct table tables[TABLE_COUNT];
     struct entry bookmarks[BOOKMARKS]; /* objects that user space wants to find again after a collection */
+    __u64 start_ns;                    /* of capturing, on CLOCK_MONOTONIC */
     __u64 last_id;
     __u64 last_collected_id; /* no collection has seen an object with a higher id */
     __u64 collections, old_collections;
@@ -356,6 +389,8 @@ struct state {
     __u64 used_bytes; /* after the latest collection */
     struct examination examination;
     struct sample_counts samples;
+    __u64 acquired[HANDLE_SPACES],
+        released[HANDLE_SPACES]; /* releases of handles older than the attach too */
     __u64 lost[KERNEL_LOSS_COUNT];
     __u64 code_generation;       /* changes before the JVM frees code or classes */
     __u64 class_generation;      /* before it frees classes or methods */
@@ -387,6 +422,7 @@ enum raw_source {
     RAW_FINALIZABLE,
     RAW_SAMPLED,
     RAW_USDT,
+    RAW_HANDLE, /* then `klass` is an enum handle_kind */
 };
 
 struct stack_record {

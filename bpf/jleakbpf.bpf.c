@@ -7,6 +7,7 @@
  */
 #include "bpf/capture/allocations.bpf.h"
 #include "bpf/capture/finalizable.bpf.h"
+#include "bpf/capture/native.bpf.h"
 #include "bpf/capture/sampled.bpf.h"
 #include "bpf/follow/concurrent/shenandoah.bpf.h"
 #include "bpf/follow/concurrent/z.bpf.h"

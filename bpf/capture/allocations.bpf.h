@@ -3,10 +3,7 @@
 #pragma once
 
 #include "bpf/capture/constructors.bpf.h"
-
-enum {
-    THREAD_LIST_LIMIT = 1 << 17
-};
+#include "bpf/capture/java_thread.bpf.h"
 
 static __always_inline __u64 object_words(__u64 object, __s32 layout_helper)
 {
@@ -18,40 +15,6 @@ static __always_inline __u64 object_words(__u64 object, __s32 layout_helper)
             (jvm_uint(THIS_JVM, object + settings.objects.array_length, 4)
              << (layout_helper & LAYOUT_FIELD_MASK));
     return ((bytes + alignment - 1) & -alignment) / WORD;
-}
-
-static __always_inline bool owns_stack(__u64 thread, __u64 sp)
-{
-    return read_word(thread + settings.threads.stack_base) - sp <
-           read_word(thread + settings.threads.stack_size);
-}
-
-struct thread_search {
-    struct walker *walker;
-    __u64 sp;
-};
-
-static long try_next_thread(__u32 round, struct thread_search *search)
-{
-    __u64 thread = search->walker->thread;
-
-    if (!thread || owns_stack(thread, search->sp))
-        return 1;
-    search->walker->thread = read_word(thread + settings.threads.next);
-    return 0;
-}
-
-/* Java code keeps its thread in r15. JDK 8 also calls from the JVM without naming the thread. */
-static __always_inline void find_thread(struct walker *walker, const struct pt_regs *regs)
-{
-    struct thread_search search = {walker, regs->sp};
-
-    if (in_code_cache(THIS_JVM, read_word(regs->sp))) {
-        walker->thread = regs->r15;
-    } else if (!owns_stack(walker->thread, regs->sp)) {
-        walker->thread = read_word(settings.threads.list);
-        bpf_loop(THREAD_LIST_LIMIT, try_next_thread, &search, 0);
-    }
 }
 
 /* `thread` is 0 if the JVM did not pass it. */
@@ -76,7 +39,7 @@ static __always_inline void capture_allocation(const struct pt_regs *regs, __u64
         if (thread)
             mine->walker.thread = thread;
         else
-            find_thread(&mine->walker, regs);
+            find_java_thread(mine, regs);
         entry.size_words = entry.weight_words = object_words(object, class.layout_helper);
         entry.stack_id = capture_stack(mine, regs, RAW_USDT, klass, class);
         track_object(mine, &entry);

@@ -52,6 +52,14 @@ static __always_inline __u32 capture_stack(struct thread_state *mine, const stru
     return stack_id;
 }
 
+static __always_inline void give_birth(struct thread_state *mine, struct entry *entry, __u64 now_ns)
+{
+    entry->thread_key = thread_key(&mine->name, mine->walker.thread);
+    entry->born_tick = (now_ns - state.start_ns) / TICK_NS;
+    entry->placed_at = state.collections;
+    entry->id = __sync_fetch_and_add(&state.last_id, 1) + 1;
+}
+
 /* The caller has filled in the entry's address, stack id, size, weight and flags. */
 static __always_inline void track_object(struct thread_state *mine, struct entry *entry)
 {
@@ -63,10 +71,7 @@ static __always_inline void track_object(struct thread_state *mine, struct entry
         return;
     }
     now_ns = bpf_ktime_get_ns();
-    entry->thread_key = thread_key(&mine->name, mine->walker.thread);
-    entry->born_tick = (now_ns - settings.start_ns) / TICK_NS;
-    entry->placed_at = state.collections;
-    entry->id = __sync_fetch_and_add(&state.last_id, 1) + 1;
+    give_birth(mine, entry, now_ns);
     if (settings.gc.collector == COLLECTOR_UNFOLLOWED) {
         release_stack_id(entry, DEPARTED_UNKNOWN);
     } else if (full ||

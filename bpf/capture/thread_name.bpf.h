@@ -57,6 +57,9 @@ static __always_inline __u32 thread_key(struct thread_name *known, __u64 thread)
     __u64 string = object ? read_reference(object + settings.threads.name) : 0;
     __u32 generation = state.thread_generation;
 
+    /* Native code runs on during a pause, while objects move. */
+    if (state.program_clock & 1 && known->string)
+        return known->record.key;
     if (!string)
         return 0;
     if (string != known->string || known->collections != state.collections) {

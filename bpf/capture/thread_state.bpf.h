@@ -15,7 +15,9 @@ struct thread_state {
     struct walker walker;
     struct thread_name name;
     struct buffer_meter meter;
-    __u64 last_allocation; /* its address, mixed with the count of collections */
+    __u64 search_at, search_again_ns;         /* for its JavaThread */
+    __u64 allocating_at_sp, allocating_bytes; /* between the entry of Unsafe's allocator and its end */
+    __u64 last_allocation;                    /* its address, mixed with the count of collections */
 };
 
 _Static_assert(sizeof(struct thread_state) <= 8000,

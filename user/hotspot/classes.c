@@ -6,6 +6,7 @@
 enum {
     SYMBOL_SHOWN_BYTES = 1024, /* of up to 65,535 */
     CORE_CLASS_LIMIT = 256,
+    SIBLING_LIMIT = 1 << 18,
     FIELD_BYTES_LIMIT = 16384, /* we only look into the JDK's own classes */
     ARRAY_DATA = 4,            /* Array<u1> and Array<u2> have an int length first */
     FIELD_OFFSET_LIMIT = 4096,
@@ -60,6 +61,25 @@ uint64_t class_find_core(struct jvm *jvm, const char *internal_name)
     for (uint64_t i = 0; i < CORE_CLASS_LIMIT; i++) {
         uint64_t klass = jvm_word(jvm, classes + i * WORD);
         g_autofree char *name = klass ? internal_name_of(jvm, klass) : NULL;
+
+        if (g_strcmp0(name, internal_name) == 0)
+            return klass;
+    }
+    return 0;
+}
+
+uint64_t class_find_below_object(struct jvm *jvm, const char *internal_name)
+{
+    uint32_t sibling = vm_offset(jvm->vm, "Klass::_next_sibling");
+    uint64_t klass =
+        jvm_word(jvm, class_find_core(jvm, "java/lang/Object") + vm_offset(jvm->vm, "Klass::_subklass"));
+
+    for (int i = 0; klass && i < SIBLING_LIMIT; i++, klass = jvm_word(jvm, klass + sibling)) {
+        uint64_t symbol = jvm_word(jvm, klass + jvm->code.klass_name);
+        g_autofree char *name =
+            jvm_uint(jvm, symbol + jvm->code.symbol_length, sizeof(uint16_t)) == strlen(internal_name)
+                ? symbol_text(jvm, symbol)
+                : NULL;
 
         if (g_strcmp0(name, internal_name) == 0)
             return klass;

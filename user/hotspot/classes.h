@@ -12,6 +12,9 @@ char *class_name(const struct jvm *jvm, uint64_t klass);
 /* One of the classes that the JVM itself needs, by its internal name, or 0. */
 uint64_t class_find_core(struct jvm *jvm, const char *internal_name);
 
+/* A loaded class whose superclass is Object, or 0. This may read every such class. */
+uint64_t class_find_below_object(struct jvm *jvm, const char *internal_name);
+
 /* The offset of a field that this very class declares, or 0. A static one lies in the mirror. */
 uint32_t class_field(const struct jvm *jvm, uint64_t klass, const char *name);
 

@@ -16,6 +16,7 @@ struct finalizer_layout finalizer_layout_read(struct jvm *jvm);
 struct finalizer {
     uint64_t address, referent;
     uint64_t queued_klass; /* the referent's class once a collection has found it unreachable, else 0 */
+    bool is_open;          /* left to the caller: see owners.h */
 };
 
 enum list_walk {

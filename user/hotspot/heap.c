@@ -98,6 +98,11 @@ uint64_t heap_field(struct heap *heap, uint64_t object, uint32_t offset)
     return heap_contains(heap, object) ? load_reference(heap, object + offset) : 0;
 }
 
+uint64_t heap_integer(struct heap *heap, uint64_t object, uint32_t offset, size_t size)
+{
+    return heap_contains(heap, object) ? read_uint(heap, object + offset, size) : 0;
+}
+
 uint64_t heap_root(struct heap *heap, uint64_t field, bool is_handle)
 {
     return load_root(heap, field, is_handle);

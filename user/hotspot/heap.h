@@ -26,6 +26,8 @@ uint64_t heap_mark(struct heap *heap, uint64_t object);
 uint64_t heap_klass(struct heap *heap, uint64_t object);
 uint64_t heap_field(struct heap *heap, uint64_t object, uint32_t offset);
 
+uint64_t heap_integer(struct heap *heap, uint64_t object, uint32_t offset, size_t size);
+
 /* The object that a C++ field of the JVM refers to, directly or through a handle. */
 uint64_t heap_root(struct heap *heap, uint64_t field, bool is_handle);
 

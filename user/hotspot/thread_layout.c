@@ -9,6 +9,8 @@ static void read_java_thread(struct vmstructs *vm, struct thread_layout *threads
     threads->java_object = vm_offset(vm, "JavaThread::_threadObj");
     threads->mounted_object = vm_offset(vm, "JavaThread::_vthread|JavaThread::_threadObj");
     threads->java_object_is_handle = vm_is_handle(vm, "JavaThread::_threadObj");
+    threads->state = vm_offset(vm, "JavaThread::_thread_state");
+    threads->state_in_native = vm_constant(vm, "_thread_in_native");
     threads->stack_base = vm_offset(vm, "JavaThread::_stack_base");
     threads->stack_size = vm_offset(vm, "JavaThread::_stack_size");
     threads->allocated_bytes = vm_offset(vm, "Thread::_allocated_bytes");
@@ -17,6 +19,10 @@ static void read_java_thread(struct vmstructs *vm, struct thread_layout *threads
     if (vm_has(vm, "Threads::_thread_list")) {
         threads->list = vm_static_address(vm, "Threads::_thread_list");
         threads->next = vm_offset(vm, "JavaThread::_next");
+    } else {
+        threads->list = vm_static_address(vm, "ThreadsSMRSupport::_java_thread_list");
+        threads->list_length = vm_offset(vm, "ThreadsList::_length");
+        threads->list_threads = vm_offset(vm, "ThreadsList::_threads");
     }
 }
 

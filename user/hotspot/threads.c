@@ -13,20 +13,19 @@ enum {
 /* Oldest first. */
 static GArray *list_threads(struct jvm *jvm)
 {
-    struct vmstructs *vm = jvm->vm;
     GArray *threads = g_array_new(FALSE, TRUE, sizeof(uint64_t));
     uint64_t thread, list, length;
 
-    if (jvm->threads.list) {
+    if (jvm->threads.next) {
         thread = jvm_word(jvm, jvm->threads.list);
         for (; thread && threads->len < THREAD_LIST_LIMIT; thread = jvm_word(jvm, thread + jvm->threads.next))
             g_array_prepend_val(threads, thread);
         return threads;
     }
-    list = vm_static(vm, "ThreadsSMRSupport::_java_thread_list", WORD);
-    length = jvm_uint(jvm, list + vm_offset(vm, "ThreadsList::_length"), sizeof(uint32_t));
+    list = jvm_word(jvm, jvm->threads.list);
+    length = jvm_uint(jvm, list + jvm->threads.list_length, sizeof(uint32_t));
     g_array_set_size(threads, MIN(length, THREAD_LIST_LIMIT));
-    jvm_read(jvm, jvm_word(jvm, list + vm_offset(vm, "ThreadsList::_threads")), threads->data,
+    jvm_read(jvm, jvm_word(jvm, list + jvm->threads.list_threads), threads->data,
              (size_t)threads->len * WORD);
     return threads;
 }

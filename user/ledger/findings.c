@@ -15,12 +15,19 @@ static guint hash_line(gconstpointer site)
     return g_direct_hash(line_of(site));
 }
 
+/* Handles do not add up with objects, or with handles of another kind. */
+static const char *kind_of(const struct site_report *site)
+{
+    return site->origin->source == SOURCE_NATIVE ? site->origin->class_name : NULL;
+}
+
 static gboolean read_as_one(gconstpointer left, gconstpointer right)
 {
     const struct site_report *a = left, *b = right;
 
-    return line_of(a) == line_of(b) && a->verdict == b->verdict &&
-           tally_holds_nothing(&a->tally) == tally_holds_nothing(&b->tally);
+    return line_of(a) == line_of(b) && a->verdict == b->verdict && kind_of(a) == kind_of(b) &&
+           tally_holds_nothing(&a->tally) == tally_holds_nothing(&b->tally) &&
+           forgets_to_close(a->origin, &a->tally) == forgets_to_close(b->origin, &b->tally);
 }
 
 /* Among finalizable objects that are queued or merely held, the point is to tell a factory's callers apart.
@@ -52,6 +59,37 @@ static void add_site(struct finding *finding, struct site_report *site)
     sum->collections_survived = MAX(sum->collections_survived, site->collections_survived);
 }
 
+/* The handles say what the objects cannot: whether they were closed. They may also be convicted first. */
+static void add_handles(struct finding *finding, const struct site_report *site)
+{
+    tally_add(&finding->handles, &site->tally);
+    finding->sum.tally.cleaned += site->tally.cleaned;
+    if (site->verdict < finding->sum.verdict) {
+        finding->sum.verdict = site->verdict;
+        finding->sum.doubt = site->doubt;
+        finding->sum.growth = site->growth;
+    }
+}
+
+static void number_sites(GArray *findings, GArray *sites)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL); /* by origin */
+
+    for (guint i = 0; i < findings->len; i++) {
+        struct finding *finding = &g_array_index(findings, struct finding, i);
+
+        finding->sum.finding = i + 1;
+        for (guint j = 0; j < finding->sites->len; j++)
+            g_hash_table_insert(numbers, (gpointer)((struct site_report *)finding->sites->pdata[j])->origin,
+                                GUINT_TO_POINTER(i + 1));
+    }
+    for (guint i = 0; i < sites->len; i++) {
+        struct site_report *site = &g_array_index(sites, struct site_report, i);
+
+        site->finding = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, site->owner ?: site->origin));
+    }
+}
+
 GArray *findings_of(GArray *sites)
 {
     GArray *findings = g_array_new(false, true, sizeof(struct finding));
@@ -63,6 +101,8 @@ GArray *findings_of(GArray *sites)
         bool alone = stands_alone(site);
         guint position = alone ? 0 : GPOINTER_TO_UINT(g_hash_table_lookup(positions, site));
 
+        if (site->owner)
+            continue;
         if (!position) {
             position = g_array_append_vals(findings, &(struct finding){.sites = g_ptr_array_new()}, 1)->len;
             if (!alone)
@@ -70,13 +110,14 @@ GArray *findings_of(GArray *sites)
         }
         add_site(&g_array_index(findings, struct finding, position - 1), site);
     }
-    rank_findings(findings);
-    for (guint i = 0; i < findings->len; i++) {
-        struct finding *finding = &g_array_index(findings, struct finding, i);
+    number_sites(findings, sites);
+    for (guint i = 0; i < sites->len; i++) {
+        const struct site_report *site = &g_array_index(sites, struct site_report, i);
 
-        finding->sum.finding = i + 1;
-        for (guint j = 0; j < finding->sites->len; j++)
-            ((struct site_report *)finding->sites->pdata[j])->finding = i + 1;
+        if (site->owner)
+            add_handles(&g_array_index(findings, struct finding, site->finding - 1), site);
     }
+    rank_findings(findings);
+    number_sites(findings, sites);
     return findings;
 }

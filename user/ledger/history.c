@@ -63,6 +63,8 @@ void tally_add(struct tally *total, const struct tally *part)
     total->queued += part->queued;
     total->freed += part->freed;
     total->unknown += part->unknown;
+    total->cleaned += part->cleaned;
+    total->queued_open += part->queued_open;
     total->live_bytes += part->live_bytes;
     total->queued_bytes += part->queued_bytes;
     total->oldest_age_s = MAX(total->oldest_age_s, part->oldest_age_s);

@@ -11,7 +11,7 @@ struct history {
     struct series queue_length;
     struct series finalized; /* running count of tracked objects, at the times of `queue_length` */
     struct series collections;
-    struct watch watches[SOURCE_COUNT];
+    struct watch watches[WATCH_COUNT];
 };
 
 const struct history *ledger_history(const struct ledger *ledger);

@@ -22,8 +22,8 @@ struct ledger *ledger_new(void)
     ledger->names = names_new();
     ledger->history.sites = sites_new((struct site_limits){SITE_LIMIT, FRAME_LIMIT});
     ledger->history.latest.queue = (struct queue_reading){.read_at_s = -1, .thread.object_site = NO_SITE};
-    for (guint source = 0; source < SOURCE_COUNT; source++)
-        watch_init(&ledger->history.watches[source], source);
+    for (guint i = 0; i < WATCH_COUNT; i++)
+        watch_init(&ledger->history.watches[i], i);
     ledger_identify(ledger, (struct jvm_identity){0});
     return ledger;
 }
@@ -46,8 +46,8 @@ void ledger_free(struct ledger *ledger)
     series_clear(&ledger->history.queue_length);
     series_clear(&ledger->history.finalized);
     series_clear(&ledger->history.collections);
-    for (guint source = 0; source < SOURCE_COUNT; source++)
-        watch_clear(&ledger->history.watches[source]);
+    for (guint i = 0; i < WATCH_COUNT; i++)
+        watch_clear(&ledger->history.watches[i]);
     sites_free(ledger->history.sites);
     names_free(ledger->names);
     g_free(ledger);
@@ -131,6 +131,6 @@ void ledger_record(struct ledger *ledger, struct snapshot snapshot)
     record_queue(history);
     if (snapshot.time_s > series_last(&history->collections).time_s)
         series_add(&history->collections, snapshot.time_s, snapshot.collections, COLLECTION_POINTS);
-    for (guint source = 0; source < SOURCE_COUNT; source++)
-        watch_record(&history->watches[source], history->sites, &snapshot);
+    for (guint i = 0; i < WATCH_COUNT; i++)
+        watch_record(&history->watches[i], history->sites, &snapshot);
 }

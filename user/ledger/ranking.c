@@ -30,10 +30,12 @@ static int compare_counts(const struct tally *a, const struct tally *b)
                       ?: DESCENDING(a->unknown, b->unknown) ?: DESCENDING(a->freed, b->freed);
 }
 
-/* Finalizable objects are small, but most hold something that the heap does not show. */
+/* Finalizable objects are small, but most hold something that the heap does not show. Descriptors run out by
+ * number. */
 static bool holds_many_resources(const struct site_report *site)
 {
-    return site->origin->source == SOURCE_FINALIZABLE &&
+    return (site->origin->source == SOURCE_FINALIZABLE ||
+            (site->origin->resource == RESOURCE_DESCRIPTOR && !site->owner)) &&
            (site->doubt == DOUBT_NOT_FOLLOWED ? site->tally.unknown : site->tally.live) >= MANY_OBJECTS;
 }
 
@@ -51,7 +53,9 @@ static int compare_sites(gconstpointer left, gconstpointer right)
     if (!order && a->verdict == VERDICT_BACKLOG)
         order = DESCENDING(a->tally.queued, b->tally.queued) ?: DESCENDING(a->waiting, b->waiting);
     else if (!order && a->verdict != VERDICT_LEAK)
-        order = DESCENDING(holds_many_resources(a), holds_many_resources(b));
+        order =
+            DESCENDING(holds_many_resources(a), holds_many_resources(b))
+                ?: DESCENDING(forgets_to_close(a->origin, &a->tally), forgets_to_close(b->origin, &b->tally));
     order = order ?: DESCENDING(a->growth.bytes_per_s, b->growth.bytes_per_s);
     order = order ?: DESCENDING(sure_bytes(&a->tally), sure_bytes(&b->tally));
     order = order ?: DESCENDING(a->tally.live_bytes, b->tally.live_bytes);

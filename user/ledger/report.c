@@ -4,6 +4,7 @@
 #include "ledger/findings.h"
 #include "ledger/growth.h"
 #include "ledger/leaks.h"
+#include "ledger/ownership.h"
 #include "ledger/ranking.h"
 
 #define FEW_SAMPLES 200
@@ -87,7 +88,7 @@ static void list_sites(struct jvm_report *jvm, const struct history *history)
         if (entry.tally.live || entry.tally.queued)
             entry.collections_survived =
                 history_collections_since(history, jvm->duration_s - entry.tally.oldest_age_s);
-        if (jvm->identity.unfollowed_because) {
+        if (jvm->identity.unfollowed_because && site->origin.source != SOURCE_NATIVE) {
             entry.verdict = VERDICT_UNCONFIRMED;
             entry.doubt = DOUBT_NOT_FOLLOWED;
         }
@@ -193,6 +194,7 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
         .queue = copy_queue(history),
         .heap = {latest->heap.used_bytes, latest->heap.floor_bytes,
                  growth_of_total(&history->watches[SOURCE_SAMPLED].survivors)},
+        .native = latest->native,
         .sampling = latest->sampling,
         .filtered = class_filter_is_set(filter),
         .total = history_total(history),
@@ -204,6 +206,7 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
     leaks_judge(&jvm, history);
     jvm.classes = count_classes(jvm.sites);
     apply_filter(&jvm, filter);
+    owners_match(jvm.sites);
     rank_sites(jvm.sites);
     list_details(&jvm, latest, sites_count(history->sites));
     jvm.findings = findings_of(jvm.sites);
@@ -233,6 +236,29 @@ double seconds_until_full(const struct jvm_report *jvm, double bytes_per_s)
     uint64_t limit = jvm->identity.heap_max_bytes, held = jvm->heap.floor_bytes ?: jvm->heap.used_bytes;
 
     return bytes_per_s > 0 && limit ? (limit - MIN(held, limit)) / bytes_per_s : -1;
+}
+
+static double seconds_until_spent(struct allowance allowance, double per_s)
+{
+    return per_s > 0 && allowance.limit
+               ? (double)(allowance.limit - MIN(allowance.used, allowance.limit)) / per_s
+               : -1;
+}
+
+double seconds_until_limit(const struct jvm_report *jvm, const struct site_report *site)
+{
+    if (site->origin->resource == RESOURCE_DESCRIPTOR)
+        return seconds_until_spent(jvm->native.descriptors, site->growth.objects_per_s);
+    if (site->origin->source != SOURCE_NATIVE)
+        return seconds_until_full(jvm, site->growth.bytes_per_s);
+    if (g_str_equal(site->origin->class_name, DIRECT_BUFFER_CLASS))
+        return seconds_until_spent(jvm->native.direct_bytes, site->growth.bytes_per_s);
+    return -1;
+}
+
+bool forgets_to_close(const struct origin *origin, const struct tally *tally)
+{
+    return origin->resource != RESOURCE_MEMORY && (tally->cleaned || tally->queued_open);
 }
 
 bool sampling_misses_much(const struct sampling *sampling)

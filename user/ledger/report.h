@@ -37,18 +37,20 @@ struct site_report {
     enum doubt doubt;
     struct growth growth;          /* 0 if `ok` */
     uint64_t collections_survived; /* by its oldest object */
-    guint finding;                 /* counted from 1 */
-    bool blocker;                  /* it made the object that the finalizer thread is stuck in */
-    uint64_t waiting;              /* the queued objects, less the one inside finalize() */
-    double growth_share;           /* of the queue's growth, 0 to 1 */
-    GArray *objects;               /* struct tracked_object; NULL if there are none, or they are not listed */
-    GArray *makers;                /* struct maker, largest first; NULL if there are none */
-    GArray *constructors;          /* struct constructor_count, most called first; NULL if there are none */
+    const struct origin *owner; /* of a native site: the finalizable objects that hold its handles, or NULL */
+    guint finding;              /* counted from 1 */
+    bool blocker;               /* it made the object that the finalizer thread is stuck in */
+    uint64_t waiting;           /* the queued objects, less the one inside finalize() */
+    double growth_share;        /* of the queue's growth, 0 to 1 */
+    GArray *objects;            /* struct tracked_object; NULL if there are none, or they are not listed */
+    GArray *makers;             /* struct maker, largest first; NULL if there are none */
+    GArray *constructors;       /* struct constructor_count, most called first; NULL if there are none */
 };
 
 struct finding {
     struct site_report sum; /* its leading site, with the counts and growth of all */
     GPtrArray *sites;       /* struct site_report, in their rank */
+    struct tally handles;   /* of the native sites that these own */
 };
 
 struct heap_report {
@@ -75,6 +77,7 @@ struct jvm_report {
     bool jvm_ended, objects_listed;
     struct queue_report queue;
     struct heap_report heap;
+    struct native_reading native;
     struct sampling sampling;
     bool filtered; /* by --class */
     uint64_t lost[LOSS_COUNT];
@@ -107,6 +110,13 @@ bool verdict_is_suspect(enum verdict verdict);
 
 /* Negative if the heap is not growing, or its limit is unknown. */
 double seconds_until_full(const struct jvm_report *jvm, double bytes_per_s);
+
+/* For a site that grows: the same for its own limit, which is the heap unless it is native. */
+double seconds_until_limit(const struct jvm_report *jvm, const struct site_report *site);
+
+/* Whether some of its streams or descriptors were left to a Cleaner or finalizer. Memory may have no close().
+ */
+bool forgets_to_close(const struct origin *origin, const struct tally *tally);
 
 /* Too few samples for a small leak to show, or much allocation that none stands for. */
 bool sampling_is_scarce(const struct sampling *sampling);

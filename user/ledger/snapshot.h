@@ -9,12 +9,24 @@ enum source {
     SOURCE_FINALIZABLE,
     SOURCE_SAMPLED,
     SOURCE_USDT,
+    SOURCE_NATIVE,
 };
+
+enum resource {
+    RESOURCE_NONE,
+    RESOURCE_MEMORY,
+    RESOURCE_ZLIB,
+    RESOURCE_DESCRIPTOR,
+    RESOURCE_COUNT,
+};
+
+#define DIRECT_BUFFER_CLASS "java.nio.DirectByteBuffer"
 
 /* What makes a site: a class and the stack that created it. */
 struct origin {
     const char *class_name;
     enum source source;
+    enum resource resource; /* what a native site acquires, or a finalizable one owns */
     struct stack stack;
     guint own_constructors; /* leading frames that construct the object itself; the `new` line follows them */
 };
@@ -28,6 +40,7 @@ struct jvm_identity {
     const char *java_version;       /* 17.0.15+6 */
     const char *collector;          /* G1, Parallel, Serial */
     const char *unfollowed_because; /* NULL normally; else objects are only counted as they are made */
+    const char *untraced_because[RESOURCE_COUNT]; /* NULL for a kind that is traced */
     uint64_t heap_max_bytes;
     /* Under --class, on a JVM with -XX:+DTraceAllocProbes and -XX:+DTraceMethodProbes. With the second alone,
      * `usdt` sites count constructions but follow nothing: all their objects are unknown, and that is no
@@ -46,6 +59,8 @@ struct estimate {
 /* One site at one moment. Its `created` is the sum of the four counts. */
 struct tally {
     uint64_t live, queued, freed, unknown;
+    uint64_t cleaned;     /* of the freed handles, those that only a Cleaner or finalizer released */
+    uint64_t queued_open; /* of the queued objects, those whose resource was never closed */
     uint64_t live_bytes, queued_bytes; /* the objects themselves, not what they hold */
     double oldest_age_s;               /* of the live and queued ones */
     double oldest_queued_age_s;        /* since its birth */
@@ -80,6 +95,16 @@ struct heap_reading {
      * first. It falls for a while on G1, whose mixed pauses free what its marking found dead. */
     uint64_t floor_bytes;
     double examined_at_s; /* survivors were born before this: when the latest old collection began to mark */
+};
+
+/* A limit of 0 is unknown. */
+struct allowance {
+    uint64_t used, limit;
+};
+
+struct native_reading {
+    int64_t balance[RESOURCE_COUNT]; /* acquisitions less releases, of older handles too */
+    struct allowance direct_bytes, descriptors;
 };
 
 enum sampling_state {
@@ -144,6 +169,7 @@ enum loss {
     LOSS_QUEUE_UNREAD, /* attempts to read the finalizer lists that were given up */
     LOSS_THINNED,      /* entries dropped at random near --max-objects; the rest were reweighted */
     LOSS_CONSTRUCTOR_UNSEEN, /* objects that are missing from `constructors` */
+    LOSS_HANDLES_FULL,       /* native handles that found no room */
     LOSS_COUNT
 };
 
@@ -157,6 +183,7 @@ struct snapshot {
     GArray
         *constructors; /* struct constructor_count; NULL except before a report, with traces_constructors */
     struct heap_reading heap;
+    struct native_reading native;
     struct sampling sampling;
     struct queue_reading queue;
     uint64_t lost[LOSS_COUNT];

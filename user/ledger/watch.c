@@ -4,9 +4,12 @@ enum {
     LIVE_MOMENTS = 12
 };
 
-void watch_init(struct watch *watch, enum source source)
+void watch_init(struct watch *watch, guint index)
 {
-    *watch = (struct watch){.source = source, .total_counts_objects = source == SOURCE_FINALIZABLE};
+    *watch = (struct watch){.source = MIN(index, SOURCE_NATIVE)};
+    if (watch->source == SOURCE_NATIVE)
+        watch->resource = RESOURCE_MEMORY + index - SOURCE_NATIVE;
+    watch->total_counts_objects = watch->source == SOURCE_FINALIZABLE || watch->source == SOURCE_NATIVE;
     timeline_init(&watch->survivors, TIMELINE_MAX);
     timeline_init(&watch->live, LIVE_MOMENTS);
 }
@@ -25,9 +28,10 @@ static double record_sites(struct watch *watch, const struct sites *sites, const
 
     for (guint i = 0; tallies && i < MIN(tallies->len, sites_count(sites)); i++) {
         const struct tally *tally = &g_array_index(tallies, struct tally, i);
+        const struct origin *origin = &sites_at(sites, i)->origin;
         uint64_t departed = tally->queued + tally->freed + tally->unknown;
 
-        if (sites_at(sites, i)->origin.source != watch->source)
+        if (origin->source != watch->source || (watch->resource && origin->resource != watch->resource))
             continue;
         timeline_set(&watch->live, i, &tally->alive, departed);
         if (examined)
@@ -63,7 +67,9 @@ void watch_record(struct watch *watch, const struct sites *sites, const struct s
         watch->total_is_stale = true;
     }
 
-    double unexamined = record_sites(watch, sites, snapshot->tallies, examined);
+    /* A Cleaner releases what a collection found dead only afterwards, so the latest moment stays open. */
+    double unexamined =
+        record_sites(watch, sites, snapshot->tallies, examined || (watch->resource && survivors->length));
 
     if (!survivors->length)
         return;
@@ -72,6 +78,10 @@ void watch_record(struct watch *watch, const struct sites *sites, const struct s
 
     if (watch->source == SOURCE_FINALIZABLE)
         record_registered(watch, &snapshot->queue, unexamined, total);
+    else if (watch->resource == RESOURCE_DESCRIPTOR)
+        *total = (double)snapshot->native.descriptors.used - unexamined;
+    else if (watch->resource)
+        *total = (double)snapshot->native.balance[watch->resource] - unexamined;
     else
         *total = snapshot->heap.floor_bytes;
 }

@@ -5,12 +5,14 @@
 #include "ledger/sites.h"
 #include "ledger/timeline.h"
 
+/* One for each source, at its index; the native source has one more for each further resource. */
 enum {
-    SOURCE_COUNT = SOURCE_USDT + 1
+    WATCH_COUNT = SOURCE_NATIVE + RESOURCE_COUNT - RESOURCE_MEMORY
 };
 
 struct watch {
     enum source source;
+    enum resource resource;    /* of the native source */
     struct timeline survivors; /* at each examination */
     struct timeline live;      /* at each snapshot */
     uint64_t examinations;
@@ -19,6 +21,6 @@ struct watch {
     double total_read_at_s;
 };
 
-void watch_init(struct watch *watch, enum source source);
+void watch_init(struct watch *watch, guint index);
 void watch_clear(struct watch *watch);
 void watch_record(struct watch *watch, const struct sites *sites, const struct snapshot *snapshot);

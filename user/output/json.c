@@ -135,6 +135,41 @@ static json_t *heap_json(const struct jvm_report *jvm)
     return object;
 }
 
+static json_t *allowance_json(struct allowance allowance)
+{
+    return allowance.limit ? json_pack("{sI sI}", "used", (json_int_t)allowance.used, "limit",
+                                       (json_int_t)allowance.limit)
+                           : json_null();
+}
+
+static json_t *native_json(const struct jvm_report *jvm)
+{
+    json_t *untraced = json_object();
+
+    for (enum resource resource = RESOURCE_MEMORY; resource < RESOURCE_COUNT; resource++) {
+        if (jvm->identity.untraced_because[resource])
+            put(untraced, resource_words(resource)->key,
+                json_from_text(jvm->identity.untraced_because[resource]));
+    }
+    return json_pack("{so so so}", "direct_bytes", allowance_json(jvm->native.direct_bytes), "descriptors",
+                     allowance_json(jvm->native.descriptors), "untraced", untraced);
+}
+
+static void put_resource(json_t *object, const struct site_report *site)
+{
+    const struct tally *tally = &site->tally;
+
+    put(object, "resource", json_string(resource_words(site->origin->resource)->key));
+    put(object, "forgets_close", json_boolean(forgets_to_close(site->origin, tally)));
+    if (site->origin->source == SOURCE_NATIVE) {
+        put(object, "closed", json_integer(tally->freed - tally->cleaned));
+        put(object, "cleaned", json_integer(tally->cleaned));
+    } else {
+        put(object, "queued_closed", json_integer(tally->queued - tally->queued_open));
+        put(object, "queued_never_closed", json_integer(tally->queued_open));
+    }
+}
+
 static json_t *sampling_json(const struct sampling *sampling)
 {
     json_t *object = json_object();
@@ -206,6 +241,8 @@ static void write_site(FILE *out, const struct jvm_report *jvm, const struct sit
     put(object, "queued", json_integer(tally->queued));
     put(object, "freed", json_integer(tally->freed));
     put(object, "unknown", json_integer(tally->unknown));
+    if (site->origin->resource)
+        put_resource(object, site);
     put(object, "live_bytes", json_integer(tally->live_bytes));
     put(object, "queued_bytes", json_integer(tally->queued_bytes));
     put(object, "live_margin", json_integer(llround(margin_of(tally->alive.objects_variance))));
@@ -242,6 +279,7 @@ static void write_jvm(FILE *out, const struct jvm_report *jvm)
     put(object, "old_collections", json_integer(jvm->old_collections));
     put(object, "jvm_ended", json_boolean(jvm->jvm_ended));
     put(object, "heap", heap_json(jvm));
+    put(object, "native", native_json(jvm));
     put(object, "sampling", sampling_json(&jvm->sampling));
     put(object, "finalizer_queue", queue_json(&jvm->queue));
     put(object, "lost", lost_json(jvm));

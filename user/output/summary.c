@@ -61,6 +61,17 @@ static const struct site_report *first_finding(const struct jvm_report *jvm)
     return &g_array_index(jvm->findings, struct finding, 0).sum;
 }
 
+static const struct site_report *first_forgetful(const struct jvm_report *jvm)
+{
+    for (guint i = 0; i < jvm->findings->len; i++) {
+        const struct site_report *sum = &g_array_index(jvm->findings, struct finding, i).sum;
+
+        if (forgets_to_close(sum->origin, &sum->tally))
+            return sum;
+    }
+    return NULL;
+}
+
 static guint count_leaks(const struct jvm_report *jvm)
 {
     guint count = 0;
@@ -118,10 +129,11 @@ static void describe_growing(GString *sentence, const struct jvm_report *jvm)
 static void append_growth(GString *sentence, const struct jvm_report *jvm, const struct site_report *site)
 {
     append_site(sentence, jvm, site);
-    if (site->origin->source == SOURCE_FINALIZABLE && !site->tally.estimated)
-        g_string_append_printf(sentence, " grows by %s objects a minute, to %s",
-                               rough_text(site->growth.objects_per_s * 60).text,
-                               count_text(site->tally.live).text);
+    if ((site->origin->source == SOURCE_FINALIZABLE || site->origin->resource > RESOURCE_MEMORY) &&
+        !site->tally.estimated)
+        g_string_append_printf(
+            sentence, " grows by %s %ss a minute, to %s", rough_text(site->growth.objects_per_s * 60).text,
+            resource_words(site->origin->resource)->noun, count_text(site->tally.live).text);
     else
         g_string_append_printf(
             sentence, " grows by %s a minute, to %s%s", bytes_text(site->growth.bytes_per_s * 60).text,
@@ -130,14 +142,18 @@ static void append_growth(GString *sentence, const struct jvm_report *jvm, const
 
 static void describe_leak(GString *sentence, const struct jvm_report *jvm)
 {
-    double until_full_s = seconds_until_full(jvm, jvm->heap.growth_bytes_per_s);
+    const struct site_report *first = first_finding(jvm);
+    double until_full_s = first->origin->resource ? seconds_until_limit(jvm, first)
+                                                  : seconds_until_full(jvm, jvm->heap.growth_bytes_per_s);
 
     g_string_append(sentence, "Leak: ");
     append_growth(sentence, jvm, first_finding(jvm));
     if (count_leaks(jvm) > 1)
         g_string_append_printf(sentence, " (the fastest of %u leaking lines)", count_leaks(jvm));
     if (!jvm->jvm_ended && until_full_s >= 0 && until_full_s < FORECAST_LIMIT_S)
-        g_string_append_printf(sentence, "; at its present rate the heap is full in %s",
+        g_string_append_printf(sentence, "; at its present rate %s%s in %s",
+                               first->origin->resource ? "it " : "",
+                               first->origin->resource ? limit_words(first->origin) : "the heap is full",
                                duration_text(until_full_s).text);
 }
 
@@ -190,6 +206,9 @@ static void describe_survivors(GString *sentence, const struct jvm_report *jvm)
     if (jvm->hidden_suspects) {
         g_string_append_printf(sentence, "; --class hides %s",
                                counted_text(jvm->hidden_suspects, "suspect").text);
+    } else if (first_forgetful(jvm)) {
+        g_string_append(sentence, "; but close() is forgotten for ");
+        append_site(sentence, jvm, first_forgetful(jvm));
     } else if (first && first->tally.live && !first->tally.estimated) {
         g_string_append_printf(sentence, "; the first site holds %s of ", count_text(first->tally.live).text);
         append_site(sentence, jvm, first);

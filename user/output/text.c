@@ -48,6 +48,16 @@ static void write_heap(FILE *out, const struct jvm_report *jvm)
     page_print(out, 0, 2, "Heap: %s", line->str);
 }
 
+static void write_limits(FILE *out, const struct native_reading *native)
+{
+    if (native->direct_bytes.limit && native->direct_bytes.used)
+        page_print(out, 0, 2, "Direct buffers: %s of %s (MaxDirectMemorySize)",
+                   bytes_text(native->direct_bytes.used).text, bytes_text(native->direct_bytes.limit).text);
+    if (native->descriptors.limit)
+        page_print(out, 0, 2, "Descriptors: %s of %s", count_text(native->descriptors.used).text,
+                   count_text(native->descriptors.limit).text);
+}
+
 void text_write_report(FILE *out, const struct report *report, const struct format_options *options)
 {
     for (guint i = 0; i < report->jvms->len; i++) {
@@ -60,6 +70,7 @@ void text_write_report(FILE *out, const struct report *report, const struct form
         write_circumstances(out, jvm);
         fputc('\n', out);
         write_heap(out, jvm);
+        write_limits(out, &jvm->native);
         text_write_queue(out, jvm);
         text_write_finalizer_thread(out, jvm);
         text_write_untracked(out, jvm);

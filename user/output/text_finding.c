@@ -53,13 +53,14 @@ static void write_role_in_queue(FILE *out, const struct jvm_report *jvm, const s
 static void write_growth(FILE *out, const struct jvm_report *jvm, const struct site_report *site)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    double until_full_s = seconds_until_full(jvm, site->growth.bytes_per_s);
+    double until_full_s = seconds_until_limit(jvm, site);
 
-    g_string_printf(line, "grows by %s (%s objects) a minute",
-                    bytes_text(llround(site->growth.bytes_per_s * 60)).text,
-                    rough_text(site->growth.objects_per_s * 60).text);
+    g_string_printf(
+        line, "grows by %s (%s %ss) a minute", bytes_text(llround(site->growth.bytes_per_s * 60)).text,
+        rough_text(site->growth.objects_per_s * 60).text, resource_words(site->origin->resource)->noun);
     if (site->verdict == VERDICT_LEAK && until_full_s >= 0 && until_full_s < FORECAST_LIMIT_S)
-        g_string_append_printf(line, ", which alone fills the heap in %s", duration_text(until_full_s).text);
+        g_string_append_printf(line, ", which alone %s in %s", limit_words(site->origin),
+                               duration_text(until_full_s).text);
     page_print(out, 4, 2, "%s", line->str);
     if (site->doubt)
         page_print(out, 4, 2, "but %s", doubt_words(site->doubt)->cause);
@@ -89,6 +90,42 @@ static void append_exact_counts(GString *line, const struct tally *tally, bool f
     g_string_append_printf(line, " of %s created", count_text(tally_created(tally)).text);
 }
 
+static void append_handle_counts(GString *line, const struct tally *tally, enum resource resource)
+{
+    bool is_memory = resource == RESOURCE_MEMORY;
+
+    g_string_append_printf(line, "%s still %s",
+                           counted_text(tally->live, resource_words(resource)->noun).text,
+                           is_memory ? "held" : "open");
+    if (tally->live && resource != RESOURCE_DESCRIPTOR)
+        g_string_append_printf(line, " (%s%s)", is_memory ? "" : "about ",
+                               bytes_text(tally->live_bytes).text);
+    g_string_append_printf(line, ", %s %s by the program, %s released only by a Cleaner or finalizer",
+                           count_text(tally->freed - tally->cleaned).text, is_memory ? "freed" : "closed",
+                           count_text(tally->cleaned).text);
+    if (tally->unknown)
+        g_string_append_printf(line, ", %s unknown", count_text(tally->unknown).text);
+}
+
+static void write_closing(FILE *out, const struct finding *finding)
+{
+    const struct site_report *sum = &finding->sum;
+    g_autoptr(GString) line = g_string_new(NULL);
+
+    if (sum->origin->resource && sum->tally.queued)
+        page_print(out, 4, 2, "of the queued, %s had been closed and %s never closed",
+                   count_text(sum->tally.queued - sum->tally.queued_open).text,
+                   count_text(sum->tally.queued_open).text);
+    if (tally_created(&finding->handles)) {
+        append_handle_counts(line, &finding->handles, sum->origin->resource);
+        page_print(out, 4, 2, "%s", line->str);
+    }
+    if (forgets_to_close(sum->origin, &sum->tally))
+        page_print(out, 4, 2,
+                   "WARNING: close() is forgotten here, so only a collection releases them. Use "
+                   "try-with-resources.");
+}
+
 static void write_counts(FILE *out, const struct jvm_report *jvm, const struct site_report *site)
 {
     const struct tally *tally = &site->tally;
@@ -98,6 +135,8 @@ static void write_counts(FILE *out, const struct jvm_report *jvm, const struct s
         (site->origin->source == SOURCE_USDT && !jvm->identity.traces_allocations))
         g_string_printf(line, "%s%s created, not followed", tally->estimated ? "about " : "",
                         count_text(tally_created(tally)).text);
+    else if (site->origin->source == SOURCE_NATIVE)
+        append_handle_counts(line, tally, site->origin->resource);
     else if (tally->estimated)
         append_estimate(line, tally);
     else
@@ -233,6 +272,7 @@ void text_write_finding(FILE *out, const struct jvm_report *jvm, const struct fi
         (sum->verdict == VERDICT_UNCONFIRMED && sum->doubt != DOUBT_NOT_FOLLOWED))
         write_growth(out, jvm, sum);
     write_counts(out, jvm, sum);
+    write_closing(out, finding);
     if (sum->verdict != VERDICT_OK)
         write_makers(out, finding);
     write_constructors(out, finding);

@@ -79,6 +79,11 @@ void text_write_gaps(FILE *out, const struct jvm_report *jvm)
     if (jvm->total.live && !jvm->old_collections)
         page_print(out, 2, 2, "- No collection %s, so some live objects may be garbage. Trace for longer.",
                    jvm->collections ? "examined old objects" : "has run");
+    for (enum resource resource = RESOURCE_MEMORY; resource < RESOURCE_COUNT; resource++) {
+        if (jvm->identity.untraced_because[resource])
+            page_print(out, 2, 2, "- %s not traced: %s", resource_words(resource)->subject,
+                       jvm->identity.untraced_because[resource]);
+    }
     write_sampling(out, jvm);
     write_class_tracing(out, jvm);
 }

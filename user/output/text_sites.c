@@ -49,7 +49,7 @@ static void write_filter_misses(FILE *out, const struct jvm_report *jvm)
 
 static bool is_telling(const struct site_report *site)
 {
-    if (site->verdict != VERDICT_OK)
+    if (site->verdict != VERDICT_OK || forgets_to_close(site->origin, &site->tally))
         return true;
     if (site->origin->source == SOURCE_SAMPLED && site->tally.estimated)
         return site->tally.alive.entries >= TELLING_SAMPLES;

@@ -16,7 +16,27 @@ const char *source_word(enum source source)
         [SOURCE_FINALIZABLE] = "finalizable",
         [SOURCE_SAMPLED] = "sampled",
         [SOURCE_USDT] = "usdt",
+        [SOURCE_NATIVE] = "native",
     }[source];
+}
+
+const struct resource_words *resource_words(enum resource resource)
+{
+    static const struct resource_words WORDS[RESOURCE_COUNT] = {
+        [RESOURCE_NONE] = {NULL, "object", NULL},
+        [RESOURCE_MEMORY] = {"memory", "block", "Native memory is"},
+        [RESOURCE_ZLIB] = {"zlib", "stream", "Inflaters and Deflaters are"},
+        [RESOURCE_DESCRIPTOR] = {"descriptor", "descriptor", "Files and sockets are"},
+    };
+
+    return &WORDS[resource];
+}
+
+const char *limit_words(const struct origin *origin)
+{
+    if (origin->resource == RESOURCE_DESCRIPTOR)
+        return "reaches the limit on open files";
+    return origin->source == SOURCE_NATIVE ? "reaches MaxDirectMemorySize" : "fills the heap";
 }
 
 const char *stack_end_word(enum stack_end end)
@@ -118,6 +138,8 @@ static const struct loss_words LOSSES[] = {
         {"constructor_unseen", "object",
          "with no constructor counted: cloned, deserialised, or nested more than 256 deep",
          "Their other counts are right."},
+    [LOSS_HANDLES_FULL] = {"handles_full", "native handle", "not followed, because their table was full",
+                           "Raise --max-objects."},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(LOSSES) == LOSS_COUNT);
 

@@ -34,3 +34,13 @@ const struct loss_words *loss_words(enum loss loss);
 
 /* "older than the attach", and "or lost" if an object could have slipped past us. */
 const char *untracked_words(const struct jvm_report *jvm);
+
+struct resource_words {
+    const char *key, *noun;
+    const char *subject; /* starts a sentence */
+};
+
+const struct resource_words *resource_words(enum resource resource);
+
+/* What a site's growth does at last. */
+const char *limit_words(const struct origin *origin);

@@ -126,24 +126,39 @@ static bool find_load_bias(struct library *library, const struct mapping *mappin
                 library->path);
 }
 
-struct library *library_open_mapping(const struct process *process, const struct mapping *mapping,
-                                     GError **error)
+/* Takes over the descriptor. */
+static struct library *read_library(int fd, const char *path, GError **error)
 {
-    int fd = mapping_open(process, mapping, error);
+    struct library *library;
+
     if (fd < 0)
         return NULL;
-
-    struct library *library = g_new(struct library, 1);
+    library = g_new(struct library, 1);
     *library = (struct library){
         .fd = fd,
-        .path = g_strdup(mapping->path),
+        .path = g_strdup(path),
         .probe_path = g_strdup_printf("/proc/self/fd/%d", fd),
         .code_segments = g_array_new(false, false, sizeof(Elf64_Phdr)),
         .function_names = g_string_chunk_new(1024),
     };
-    if (!check_file(library, error) || !read_elf(library, error) || !find_load_bias(library, mapping, error))
+    if (!check_file(library, error) || !read_elf(library, error))
         g_clear_pointer(&library, library_free);
     return library;
+}
+
+struct library *library_open_mapping(const struct process *process, const struct mapping *mapping,
+                                     GError **error)
+{
+    struct library *library = read_library(mapping_open(process, mapping, error), mapping->path, error);
+
+    if (library && !find_load_bias(library, mapping, error))
+        g_clear_pointer(&library, library_free);
+    return library;
+}
+
+struct library *library_open_unloaded(const struct process *process, const char *path, GError **error)
+{
+    return read_library(process_open_file(process, path, error), path, error);
 }
 
 struct library *library_open(const struct process *process, const char *file_name, GError **error)
@@ -227,7 +242,16 @@ static bool find_code_offset(const struct library *library, uint64_t link_addres
     return false;
 }
 
-size_t library_functions(const struct library *library, const char *prefix, struct function *found,
+static bool describe_function(const struct library *library, const struct symbol_search *search,
+                              struct function *function)
+{
+    function->symbol = g_string_chunk_insert_const(library->function_names, search->name);
+    function->address = library->load_bias + search->symbol.st_value;
+    function->bytes = search->symbol.st_size;
+    return find_code_offset(library, search->symbol.st_value, &function->file_offset);
+}
+
+size_t library_functions(const struct library *library, const char *name, struct function *found,
                          size_t capacity)
 {
     const struct symbol_table *tables[] = {library->dynsym, library->symtab};
@@ -235,25 +259,33 @@ size_t library_functions(const struct library *library, const char *prefix, stru
     size_t count = 0;
 
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        struct symbol_search search = {.text = prefix, .match = SYMBOL_PREFIX};
-        while (symbol_table_next(tables[i], &search)) {
-            uint64_t offset;
-            if (!is_whole_function(&search) || !find_code_offset(library, search.symbol.st_value, &offset) ||
-                !g_hash_table_add(seen_offsets, GSIZE_TO_POINTER(offset)))
+        struct symbol_search search = {.text = name,
+                                       .match = g_str_has_prefix(name, "_Z") ? SYMBOL_PREFIX : SYMBOL_EXACT};
+        struct function function;
+
+        while (count <= capacity && symbol_table_next(tables[i], &search)) {
+            if (!is_whole_function(&search) || !describe_function(library, &search, &function) ||
+                !g_hash_table_add(seen_offsets, GSIZE_TO_POINTER(function.file_offset)))
                 continue;
-            if (count < capacity) {
-                found[count].symbol = g_string_chunk_insert_const(library->function_names, search.name);
-                found[count].file_offset = offset;
-                found[count].address = library->load_bias + search.symbol.st_value;
-                found[count].bytes = search.symbol.st_size;
-            }
+            if (count < capacity)
+                found[count] = function;
             count++;
         }
     }
     return count;
 }
 
-char *library_function_at(const struct library *library, uint64_t address)
+bool library_function_at(const struct library *library, uint64_t address, struct function *found)
 {
-    return symbol_table_function_at(library->symtab ?: library->dynsym, address - library->load_bias);
+    struct symbol_search search;
+
+    return symbol_table_function_at(library->symtab ?: library->dynsym, address - library->load_bias,
+                                    &search) &&
+           describe_function(library, &search, found);
+}
+
+bool library_read_code(const struct library *library, const struct function *function, uint8_t *into)
+{
+    return pread(library->fd, into, function->bytes, (off_t)function->file_offset) ==
+           (ssize_t)function->bytes;
 }

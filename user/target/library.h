@@ -12,6 +12,8 @@ bool library_is_mapped(const struct process *process, const char *file_name);
 struct library *library_open(const struct process *process, const char *file_name, GError **error);
 struct library *library_open_mapping(const struct process *process, const struct mapping *mapping,
                                      GError **error);
+/* A file that the process may yet load, by its path there. Its addresses are those in the file. */
+struct library *library_open_unloaded(const struct process *process, const char *path, GError **error);
 void library_free(struct library *library);
 
 /* The path as the process knows it, for messages. */
@@ -35,10 +37,14 @@ struct function {
     uint64_t address, bytes; /* in the process */
 };
 
-/* The functions whose mangled name starts with `prefix`, each address once, and without the pieces that the
- * compiler split off (.cold, .part). Fills at most `capacity` and returns how many exist. */
-size_t library_functions(const struct library *library, const char *prefix, struct function *found,
+/* The functions of this C name, or whose mangled name starts so: each address once, and without the pieces
+ * that the compiler split off (.cold, .part). Returns their number, or more than `capacity` if they do not
+ * fit. */
+size_t library_functions(const struct library *library, const char *name, struct function *found,
                          size_t capacity);
 
-/* The mangled name of the function that holds this address of the process, to be freed; or NULL. */
-char *library_function_at(const struct library *library, uint64_t address);
+/* The function, or piece of one, that holds this address of the process. */
+bool library_function_at(const struct library *library, uint64_t address, struct function *found);
+
+/* From the file, which holds nobody's breakpoints. */
+bool library_read_code(const struct library *library, const struct function *function, uint8_t *into);

@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define DELETED_SUFFIX " (deleted)"
@@ -47,7 +49,7 @@ static bool parse_code_mapping(char *line, struct query query, struct mapping *m
         return false;
     if (g_str_has_suffix(path, DELETED_SUFFIX))
         path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
-    if (query.file_name && strcmp(strrchr(path, '/') + 1, query.file_name) != 0)
+    if (query.file_name && !g_pattern_match_simple(query.file_name, strrchr(path, '/') + 1))
         return false;
 
     char permissions[5];
@@ -131,5 +133,24 @@ int mapping_open(const struct process *process, const struct mapping *mapping, G
     }
     int fd = reopen_if_regular(handle, mapping->path, error);
     close(handle);
+    return fd;
+}
+
+int process_open_file(const struct process *process, const char *path, GError **error)
+{
+    g_autofree char *root_path = g_strdup_printf("/proc/%d/root", process_pid(process));
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int handle = root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+    int fd = -1;
+
+    if (handle < 0) {
+        fail_to_open(path, errno, error);
+    } else {
+        fd = reopen_if_regular(handle, path, error);
+        close(handle);
+    }
+    if (root >= 0)
+        close(root);
     return fd;
 }

@@ -9,7 +9,8 @@ struct mapping {
     char *path; /* without " (deleted)" */
 };
 
-/* The first few executable mappings of files with this name, as `struct mapping`; perhaps none. */
+/* The first few executable mappings of files whose name matches this glob, as `struct mapping`; perhaps none.
+ */
 GArray *mappings_find_code(const struct process *process, const char *file_name, GError **error);
 
 /* The same for the one that holds an address; NULL if the map is unreadable. */
@@ -18,3 +19,6 @@ GArray *mappings_find_code_at(const struct process *process, uint64_t address);
 /* Opens the mapped file itself for reading, whatever its path leads to by now. -1 unless it is a regular
  * file. */
 int mapping_open(const struct process *process, const struct mapping *mapping, GError **error);
+
+/* The same for a path, which cannot lead outside the process's root. */
+int process_open_file(const struct process *process, const char *path, GError **error);

@@ -54,7 +54,8 @@ static struct library *library_of(struct native_names *natives, const struct map
 static char *function_name(struct native_names *natives, const struct mapping *mapping, uint64_t address)
 {
     const struct library *library = library_of(natives, mapping);
-    g_autofree char *symbol = library ? library_function_at(library, address) : NULL;
+    struct function function;
+    const char *symbol = library && library_function_at(library, address, &function) ? function.symbol : NULL;
     g_autofree char *plain = NULL;
 
     if (!symbol)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 #include <unistd.h>
@@ -154,4 +155,29 @@ bool process_read_string(const struct process *process, uint64_t address, char *
     if (size > 0)
         into[0] = '\0';
     return false;
+}
+
+/* Since Linux 6.2 the folder's size is the count; listing it can take milliseconds. */
+uint64_t process_descriptor_count(const struct process *process)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd", process->pid);
+    g_autoptr(GDir) folder = NULL;
+    struct stat status;
+    uint64_t count = 0;
+
+    if (stat(path, &status) == 0 && status.st_size)
+        return status.st_size;
+    for (folder = g_dir_open(path, 0, NULL); folder && g_dir_read_name(folder);)
+        count++;
+    return count;
+}
+
+uint64_t process_descriptor_limit(const struct process *process)
+{
+    static const char label[] = "Max open files";
+    g_autofree char *path = g_strdup_printf("/proc/%d/limits", process->pid);
+    g_autofree char *limits = NULL;
+    const char *line = g_file_get_contents(path, &limits, NULL, NULL) ? strstr(limits, label) : NULL;
+
+    return line ? g_ascii_strtoull(line + strlen(label), NULL, 10) : 0;
 }

@@ -126,11 +126,10 @@ bool symbol_table_next(const struct symbol_table *table, struct symbol_search *s
     return false;
 }
 
-char *symbol_table_function_at(const struct symbol_table *table, uint64_t link_address)
+bool symbol_table_function_at(const struct symbol_table *table, uint64_t link_address,
+                              struct symbol_search *found)
 {
     Elf64_Sym symbols[SYMBOLS_PER_READ];
-    struct symbol_search found;
-
     for (size_t first = 0; first < table->count; first += SYMBOLS_PER_READ) {
         ssize_t got =
             pread(table->fd, symbols, sizeof(symbols), table->symbols_offset + first * sizeof(*symbols));
@@ -138,9 +137,9 @@ char *symbol_table_function_at(const struct symbol_table *table, uint64_t link_a
         for (ssize_t i = 0; i < got / (ssize_t)sizeof(*symbols) && first + i < table->count; i++) {
             if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC &&
                 link_address - symbols[i].st_value < symbols[i].st_size &&
-                read_candidate(table, first + i, &found))
-                return g_strdup(found.name);
+                read_candidate(table, first + i, found))
+                return true;
         }
     }
-    return NULL;
+    return false;
 }

@@ -30,5 +30,6 @@ struct symbol_search {
 /* Fills in the next function or variable that matches and that the file defines. A NULL table is empty. */
 bool symbol_table_next(const struct symbol_table *table, struct symbol_search *search);
 
-/* The name of the function that holds this link-time address, to be freed; or NULL. Reads the whole table. */
-char *symbol_table_function_at(const struct symbol_table *table, uint64_t link_address);
+/* Fills in the function that holds this link-time address. Reads the whole table. */
+bool symbol_table_function_at(const struct symbol_table *table, uint64_t link_address,
+                              struct symbol_search *found);

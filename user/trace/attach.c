@@ -3,6 +3,7 @@
 #include "hotspot/layout.h"
 #include "target/kernel.h"
 #include "trace/hooks.h"
+#include "trace/native_hooks.h"
 #include "trace/parts.h"
 
 enum {
@@ -40,31 +41,39 @@ static struct sampling describe_sampling(const struct jvm *jvm, const struct set
     };
 }
 
-static void identify(struct tracer *tracer, const struct settings *settings,
-                     const struct collector_facts *collector)
+static struct jvm_identity identify(const struct jvm *jvm, const struct settings *settings,
+                                    const struct collector_facts *collector)
 {
-    const struct jvm *jvm = tracer->jvm;
-
-    tracer->sampling = describe_sampling(jvm, settings);
-    ledger_identify(
-        tracer->ledger,
-        (struct jvm_identity){
-            .pid = process_pid(jvm->process),
-            .java_version = jvm->version,
-            .collector = collector->name,
-            .unfollowed_because = *collector->unfollowed_because ? collector->unfollowed_because : NULL,
-            .heap_max_bytes = vm_flag(jvm->vm, "MaxHeapSize", WORD),
-            .traces_allocations = settings->traces_allocations,
-            .traces_constructors = settings->traces_constructors,
-        });
+    return (struct jvm_identity){
+        .pid = process_pid(jvm->process),
+        .java_version = jvm->version,
+        .collector = collector->name,
+        .unfollowed_because = *collector->unfollowed_because ? collector->unfollowed_because : NULL,
+        .heap_max_bytes = vm_flag(jvm->vm, "MaxHeapSize", WORD),
+        .traces_allocations = settings->traces_allocations,
+        .traces_constructors = settings->traces_constructors,
+    };
 }
 
-static bool load_probes(struct tracer *tracer, const struct tracer_options *options, GError **error)
+static void plan_native_source(struct tracer *tracer, struct plan *plan, struct jvm_identity *identity)
+{
+    for (enum handle_space space = 0; space < HANDLE_SPACES; space++) {
+        g_autoptr(GError) error = NULL;
+
+        if (!native_hooks_plan(tracer->jvm, space, plan, &error))
+            identity->untraced_because[resource_of(space)] =
+                names_string(ledger_names(tracer->ledger), error->message);
+    }
+}
+
+static bool load_probes(struct tracer *tracer, const struct tracer_options *options, struct plan *plan,
+                        GError **error)
 {
     struct jvm *jvm = tracer->jvm;
     struct settings settings = {.max_objects = options->max_objects, .native_frames = options->full_frames};
 
     struct collector_facts collector;
+    struct jvm_identity identity;
     const char *missing;
 
     if (!library_has_symtab(jvm->libjvm))
@@ -84,10 +93,14 @@ static bool load_probes(struct tracer *tracer, const struct tracer_options *opti
     settings.continuations = jvm->continuations;
     settings.finalizer_klass = finalizer_layout_read(jvm).klass;
     choose_sources(jvm, options, &settings);
-    identify(tracer, &settings, &collector);
-    tracer->start_s = now_s();
-    settings.start_ns = (uint64_t)(tracer->start_s * 1e9);
-    tracer->probes = probes_load(jvm, &settings, error);
+    tracer->sampling = describe_sampling(jvm, &settings);
+    identity = identify(jvm, &settings, &collector);
+    hooks_plan(jvm, &settings, plan);
+    plan_native_source(tracer, plan, &identity);
+    ledger_identify(tracer->ledger, identity);
+    if (!vm_check(jvm->vm, error))
+        return false;
+    tracer->probes = probes_load(plan, &settings, error);
     return tracer->probes;
 }
 
@@ -98,6 +111,7 @@ static bool build_readers(struct tracer *tracer, const struct tracer_options *op
 
     tracer->heap = heap_new(jvm);
     tracer->threads = thread_names_new(tracer->probes);
+    tracer->handles = handles_new(tracer->probes);
     tracer->constructions = constructions_new(jvm, names);
     tracer->tables = tables_new(tracer->probes, options->max_objects, error);
     if (tracer->tables)
@@ -118,11 +132,14 @@ struct tracer *tracer_attach(pid_t pid, const struct tracer_options *options, st
                              GError **error)
 {
     struct tracer *tracer = g_new0(struct tracer, 1);
+    __attribute__((cleanup(plan_clear))) struct plan plan = plan_new();
 
     tracer->ledger = ledger;
     tracer->jvm = jvm_open(pid, error);
-    if (tracer->jvm && load_probes(tracer, options, error) && build_readers(tracer, options, error) &&
-        probes_attach(tracer->probes, tracer->jvm, error) && process_is_alive(tracer->jvm->process)) {
+    if (tracer->jvm && load_probes(tracer, options, &plan, error) && build_readers(tracer, options, error) &&
+        probes_attach(tracer->probes, &plan, pid, error) && process_is_alive(tracer->jvm->process)) {
+        tracer->start_s = now_s();
+        tracer->probes->state->start_ns = (uint64_t)(tracer->start_s * 1e9);
         tracer->probes->state->capturing = true;
         return tracer;
     }
@@ -141,6 +158,7 @@ void tracer_free(struct tracer *tracer)
     finalizer_watch_free(tracer->watch);
     queue_join_free(tracer->join);
     records_free(tracer->records);
+    handles_free(tracer->handles);
     constructions_free(tracer->constructions);
     stacks_free(tracer->stacks);
     namer_free(tracer->namer);

@@ -14,10 +14,11 @@ static const enum loss loss_of[KERNEL_LOSS_COUNT] = {
     [KERNEL_LOSS_STACK_BROKEN] = LOSS_STACK_BROKEN,
     [KERNEL_LOSS_RING_FULL] = LOSS_RING_FULL,
     [KERNEL_LOSS_THINNED] = LOSS_THINNED,
+    [KERNEL_LOSS_HANDLES_FULL] = LOSS_HANDLES_FULL,
     [KERNEL_LOSS_CONSTRUCTOR_UNSEEN] = LOSS_CONSTRUCTOR_UNSEEN,
 };
 
-/* Until they are rounded, the four counts of each tally are in OBJECT_PARTS. */
+/* Until they are rounded, the counts of each tally are in OBJECT_PARTS. */
 struct counting {
     const struct census *census;
     struct snapshot *snapshot;
@@ -26,48 +27,51 @@ struct counting {
     uint64_t last_examined_id;
 };
 
-static uint64_t entry_bytes(const struct entry *entry)
+/* What an entry stands for. */
+struct weight {
+    uint64_t parts; /* of objects */
+    uint64_t bytes, own_bytes;
+};
+
+static struct weight weight_of(const struct entry *entry)
 {
-    return (uint64_t)entry->weight_words * WORD << entry->thinning;
+    return (struct weight){entry_objects(entry), (uint64_t)entry->weight_words * WORD << entry->thinning,
+                           (uint64_t)entry->size_words * WORD};
 }
 
 /* An entry that stands for w objects was kept with probability 1/w (Horvitz and Thompson). */
-static void add_to_estimate(struct estimate *estimate, const struct entry *entry)
+static void add_to_estimate(struct estimate *estimate, struct weight weight)
 {
-    double objects = (double)entry_objects(entry) / OBJECT_PARTS, bytes = (double)entry_bytes(entry);
+    double objects = (double)weight.parts / OBJECT_PARTS, bytes = (double)weight.bytes;
 
     estimate->entries++;
     estimate->objects += objects;
     estimate->bytes += bytes;
     estimate->objects_variance += objects * (objects - 1);
-    estimate->bytes_variance += bytes * (bytes - (double)entry->size_words * WORD);
+    estimate->bytes_variance += bytes * (bytes - (double)weight.own_bytes);
 }
 
-static void count_live(const struct counting *counting, const struct entry *entry, struct tally *tally)
-{
-    tally->live += entry_objects(entry);
-    tally->live_bytes += entry_bytes(entry);
-    add_to_estimate(&tally->alive, entry);
-    if (entry->id <= counting->last_examined_id && !(entry->flags & ENTRY_LEFT_IN_PLACE))
-        add_to_estimate(&tally->survivors, entry);
-}
-
-static void count_survivor(const struct counting *counting, const struct entry *entry, int site, bool queued)
+static void count_survivor(const struct counting *counting, const struct entry *entry, struct weight weight,
+                           int site, bool queued)
 {
     struct tally *tally = tally_of(counting->snapshot->tallies, site);
     double age_s = MAX((int32_t)(counting->now_tick - entry->born_tick), 0) / TICKS_PER_S;
 
     tally->oldest_age_s = MAX(tally->oldest_age_s, age_s);
     if (queued) {
-        tally->queued += entry_objects(entry);
-        tally->queued_bytes += entry_bytes(entry);
+        tally->queued += weight.parts;
+        tally->queued_bytes += weight.bytes;
         tally->oldest_queued_age_s = MAX(tally->oldest_queued_age_s, age_s);
     } else {
-        count_live(counting, entry, tally);
+        tally->live += weight.parts;
+        tally->live_bytes += weight.bytes;
+        add_to_estimate(&tally->alive, weight);
+        if (entry->id <= counting->last_examined_id && !(entry->flags & ENTRY_LEFT_IN_PLACE))
+            add_to_estimate(&tally->survivors, weight);
     }
     if (counting->makers)
-        makers_add(counting->makers, site, entry->thread_key, (double)entry_objects(entry) / OBJECT_PARTS,
-                   (double)entry_bytes(entry));
+        makers_add(counting->makers, site, entry->thread_key, (double)weight.parts / OBJECT_PARTS,
+                   (double)weight.bytes);
     if (counting->snapshot->objects) {
         struct tracked_object object = {
             .id = entry->id, .address = entry->address, .site = site, .queued = queued};
@@ -87,13 +91,34 @@ static void count_entry(void *context, const struct entry *entry)
 
     if (site == NO_SITE)
         return;
-    if (entry->id == census->finalizing_id) {
+    if (census->distrusts_table) {
+        tally_of(snapshot->tallies, site)->unknown += entry_objects(entry);
+        snapshot->lost[LOSS_NOT_FOLLOWED]++;
+    } else if (entry->id == census->finalizing_id) {
         snapshot->queue.thread.object_site = site;
-        count_survivor(counting, entry, site, true);
+        count_survivor(counting, entry, weight_of(entry), site, true);
     } else if (state == OBJECT_FINALIZED) {
         tally_of(snapshot->tallies, site)->freed += entry_objects(entry);
     } else {
-        count_survivor(counting, entry, site, state == OBJECT_QUEUED);
+        count_survivor(counting, entry, weight_of(entry), site, state != OBJECT_LIVE);
+        if (state == OBJECT_QUEUED_OPEN)
+            tally_of(snapshot->tallies, site)->queued_open += entry_objects(entry);
+    }
+}
+
+static void count_handles(const struct counting *counting)
+{
+    const struct handles *handles = counting->census->handles;
+
+    for (guint i = 0; i < handles->values->len; i++) {
+        const struct handle *handle = &g_array_index(handles->values, struct handle, i);
+        struct entry entry = {.address = g_array_index(handles->keys, struct handle_key, i).handle,
+                              .id = handle->id,
+                              .thread_key = handle->thread_key,
+                              .born_tick = handle->born_tick};
+
+        count_survivor(counting, &entry, (struct weight){OBJECT_PARTS, handle->bytes, handle->bytes},
+                       stacks_site(counting->census->stacks, handle->stack_id), false);
     }
 }
 
@@ -101,25 +126,12 @@ static void round_counts(GArray *tallies)
 {
     for (int site = 0; site < (int)tallies->len; site++) {
         struct tally *tally = tally_of(tallies, site);
-        uint64_t *counts[] = {&tally->live, &tally->queued, &tally->freed, &tally->unknown};
+        uint64_t *counts[] = {&tally->live,    &tally->queued,  &tally->freed,
+                              &tally->unknown, &tally->cleaned, &tally->queued_open};
 
         for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
             *counts[i] = (*counts[i] + OBJECT_PARTS / 2) / OBJECT_PARTS;
     }
-}
-
-static void keep_only_creations(struct snapshot *snapshot)
-{
-    for (int site = 0; site < (int)snapshot->tallies->len; site++) {
-        struct tally *tally = tally_of(snapshot->tallies, site);
-        uint64_t followed = tally->live + tally->queued + tally->freed;
-
-        snapshot->lost[LOSS_NOT_FOLLOWED] += followed;
-        *tally = (struct tally){.unknown = tally->unknown + followed, .estimated = tally->estimated};
-    }
-    if (snapshot->objects)
-        g_array_set_size(snapshot->objects, 0);
-    snapshot->queue.thread.object_site = NO_SITE;
 }
 
 static void copy_counters(const struct probes *probes, struct snapshot *snapshot)
@@ -134,11 +146,12 @@ static void copy_counters(const struct probes *probes, struct snapshot *snapshot
     snapshot->sampling.kept = state->samples.kept;
     snapshot->sampling.covered_bytes = state->samples.covered_bytes;
     snapshot->sampling.missed_bytes = state->samples.missed_bytes;
+    for (enum handle_space i = 0; i < HANDLE_SPACES; i++)
+        snapshot->native.balance[resource_of(i)] = (int64_t)(state->acquired[i] - state->released[i]);
     snapshot->heap.used_bytes = state->used_bytes;
     snapshot->heap.floor_bytes = state->examination.floor_bytes;
     if (snapshot->old_collections)
-        snapshot->heap.examined_at_s =
-            (double)(int64_t)(state->examination.began_ns - probes->settings->start_ns) / 1e9;
+        snapshot->heap.examined_at_s = (double)(int64_t)(state->examination.began_ns - state->start_ns) / 1e9;
 }
 
 static bool count_view(struct counting *counting, const struct table_view *view)
@@ -146,7 +159,7 @@ static bool count_view(struct counting *counting, const struct table_view *view)
     const struct census *census = counting->census;
     struct snapshot *snapshot = counting->snapshot;
 
-    snapshot->tallies = stacks_tally_departures(census->stacks);
+    snapshot->tallies = stacks_tally_departures(census->stacks, census->distrusts_table);
     snapshot->objects =
         census->detail == DETAIL_OBJECTS ? g_array_new(FALSE, FALSE, sizeof(struct tracked_object)) : NULL;
     table_view_each(view, count_entry, counting);
@@ -155,10 +168,9 @@ static bool count_view(struct counting *counting, const struct table_view *view)
         g_clear_pointer(&snapshot->objects, g_array_unref);
         return false;
     }
+    count_handles(counting);
     round_counts(snapshot->tallies);
-    if (census->distrusts_table)
-        keep_only_creations(snapshot);
-    else if (counting->makers)
+    if (counting->makers)
         snapshot->makers = makers_list(counting->makers, census->threads, census->names);
     return true;
 }
@@ -168,8 +180,11 @@ bool census_take(const struct census *census, struct snapshot *snapshot)
     const volatile struct state *state = census->probes->state;
     __attribute__((cleanup(table_view_clear))) struct table_view view = {0};
     struct counting counting = {census, snapshot, .now_tick = (uint64_t)(snapshot->time_s * TICKS_PER_S)};
-    uint32_t passes = __atomic_load_n(&state->passes, __ATOMIC_SEQ_CST);
+    uint32_t passes;
     bool counted;
+
+    handles_refresh(census->handles);
+    passes = __atomic_load_n(&state->passes, __ATOMIC_SEQ_CST);
 
     if (passes & PASSES_IN_PROGRESS || (census->needs_addresses && epoch_objects_are_moving(state)))
         return false;

@@ -1,6 +1,7 @@
 /* Counts the tables by site. It reads nothing of the JVM, so it works after the JVM's end. */
 #pragma once
 
+#include "trace/handles.h"
 #include "trace/listing.h"
 #include "trace/stacks.h"
 #include "trace/table.h"
@@ -16,6 +17,7 @@ struct census {
     const struct probes *probes;
     const struct tables *tables;
     struct stacks *stacks;
+    struct handles *handles;
     struct listing *listing;
     uint64_t finalizing_id;
     const struct thread_names *threads;

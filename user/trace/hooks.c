@@ -3,6 +3,15 @@
 enum {
     WRAPPER_BYTES_LIMIT = 256,
     JUMP_OPCODE = 0xe9,
+    HOOK_SPELLINGS = 3,
+    OVERLOAD_LIMIT = 8,
+};
+
+struct hook {
+    const char *program;
+    /* Prefixes of mangled names, newest first: the first that exists is taken, with all its overloads. */
+    const char *functions[HOOK_SPELLINGS];
+    bool (*applies)(const struct settings *settings); /* NULL for always */
 };
 
 static bool on_g1(const struct settings *settings)
@@ -56,7 +65,7 @@ static bool on_constructors(const struct settings *settings)
     return settings->traces_constructors;
 }
 
-const struct hook hooks[] = {
+static const struct hook hooks[] = {
     {"on_code_freed", {"_ZN9CodeCache4freeE"}, NULL},
     {"on_metadata_freed", {"_ZN20ClassLoaderMetaspaceD2E", "_ZN9MetaspaceD2E"}, NULL},
     {"on_metadata_freed", {"_ZN6Method19deallocate_contentsE"}, NULL},
@@ -122,7 +131,8 @@ const struct hook hooks[] = {
     {0},
 };
 
-size_t hook_functions(const struct jvm *jvm, const struct hook *hook, struct function found[OVERLOAD_LIMIT])
+static size_t hook_functions(const struct jvm *jvm, const struct hook *hook,
+                             struct function found[OVERLOAD_LIMIT])
 {
     size_t count = 0;
 
@@ -159,7 +169,7 @@ static bool jumps_to(const struct jvm *jvm, const struct function *from, uint64_
     uint8_t code[WRAPPER_BYTES_LIMIT];
     int32_t distance;
 
-    if (from->bytes > sizeof(code) || !jvm_read(jvm, from->address, code, from->bytes))
+    if (from->bytes > sizeof(code) || !library_read_code(jvm->libjvm, from, code))
         return false;
     for (size_t end = 1 + sizeof(distance); end <= from->bytes; end++) {
         memcpy(&distance, code + end - sizeof(distance), sizeof(distance));
@@ -169,7 +179,9 @@ static bool jumps_to(const struct jvm *jvm, const struct function *from, uint64_
     return false;
 }
 
-bool hook_function_is_wrapper(const struct jvm *jvm, const struct hook *hook, const struct function *function)
+/* Whether it only leads to another probed function, so that probing it would make each allocation trap twice.
+ */
+static bool is_wrapper(const struct jvm *jvm, const struct hook *hook, const struct function *function)
 {
     struct function found[OVERLOAD_LIMIT];
 
@@ -182,4 +194,21 @@ bool hook_function_is_wrapper(const struct jvm *jvm, const struct hook *hook, co
         }
     }
     return false;
+}
+
+void hooks_plan(struct jvm *jvm, const struct settings *settings, struct plan *plan)
+{
+    for (const struct hook *hook = hooks; hook->program; hook++) {
+        struct function found[OVERLOAD_LIMIT];
+        size_t count;
+
+        if (hook->applies && !hook->applies(settings))
+            continue;
+        count = hook_functions(jvm, hook, found);
+        vm_expect(jvm->vm, count, hook->functions[0]);
+        for (size_t i = 0; i < count; i++) {
+            if (!is_wrapper(jvm, hook, &found[i]))
+                plan_add(plan, hook->program, jvm->libjvm, found[i].file_offset);
+        }
+    }
 }

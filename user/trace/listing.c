@@ -2,14 +2,14 @@
 
 #include <glib.h>
 
-/* Two bits for each id: a backlog is a dense run of them. */
+/* Three bits for each id: a backlog is a dense run of them. */
 enum {
     IDS_PER_PAGE = 64
 };
 
 struct page {
     gint64 number;
-    uint64_t listed, queued;
+    uint64_t listed, queued, open;
 };
 
 struct listing {
@@ -44,7 +44,7 @@ static struct page *find_page(struct listing *listing, uint64_t id)
     return listing->last;
 }
 
-void listing_note(struct listing *listing, uint64_t id, bool queued)
+void listing_note(struct listing *listing, uint64_t id, enum object_state state)
 {
     struct page *page = find_page(listing, id);
 
@@ -54,13 +54,16 @@ void listing_note(struct listing *listing, uint64_t id, bool queued)
         g_hash_table_add(listing->pages, page);
     }
     page->listed |= 1ULL << id % IDS_PER_PAGE;
-    page->queued |= (uint64_t)queued << id % IDS_PER_PAGE;
+    page->queued |= (uint64_t)(state != OBJECT_LIVE) << id % IDS_PER_PAGE;
+    page->open |= (uint64_t)(state == OBJECT_QUEUED_OPEN) << id % IDS_PER_PAGE;
 }
 
 enum object_state listing_state(struct listing *listing, uint64_t id)
 {
     const struct page *page = find_page(listing, id);
 
+    if (page && page->open >> id % IDS_PER_PAGE & 1)
+        return OBJECT_QUEUED_OPEN;
     if (page && page->listed >> id % IDS_PER_PAGE & 1)
         return page->queued >> id % IDS_PER_PAGE & 1 ? OBJECT_QUEUED : OBJECT_LIVE;
     return id > listing->last_collected_id ? OBJECT_LIVE : OBJECT_FINALIZED;

@@ -7,7 +7,8 @@
 enum object_state {
     OBJECT_LIVE,
     OBJECT_QUEUED,
-    OBJECT_FINALIZED, /* off the list, though not yet collected */
+    OBJECT_QUEUED_OPEN, /* and the resource that it owns was never closed */
+    OBJECT_FINALIZED,   /* off the list, though not yet collected */
 };
 
 struct listing;
@@ -16,5 +17,5 @@ struct listing;
 struct listing *listing_new(uint64_t last_collected_id);
 void listing_free(struct listing *listing);
 
-void listing_note(struct listing *listing, uint64_t id, bool queued);
+void listing_note(struct listing *listing, uint64_t id, enum object_state state);
 enum object_state listing_state(struct listing *listing, uint64_t id);

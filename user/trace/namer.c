@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include "hotspot/classes.h"
+#include "hotspot/owners.h"
 #include "hotspot/symboliser.h"
+#include "trace/handles.h"
 
 enum {
     SUPERCLASS_LIMIT = 256
@@ -78,10 +80,47 @@ static void pass_over(const struct namer *namer, const struct stack_record *reco
     bpf_map_update_elem(namer->probes->passed_over_fd, &key, &passed_over, BPF_ANY);
 }
 
+static bool passes_through(const struct stack *stack, const char *class)
+{
+    guint i = 0;
+
+    while (i < stack->depth && !is_constructor_of(stack, i, class))
+        i++;
+    return i < stack->depth;
+}
+
+static void name_handle(const struct stack_record *record, struct origin *origin)
+{
+    static const struct {
+        const char *class;
+        enum resource resource;
+    } kinds[] = {
+        [HANDLE_MEMORY] = {"<native memory>", RESOURCE_MEMORY},
+        [HANDLE_INFLATER] = {"java.util.zip.Inflater", RESOURCE_ZLIB},
+        [HANDLE_DEFLATER] = {"java.util.zip.Deflater", RESOURCE_ZLIB},
+        [HANDLE_FILE] = {"<file>", RESOURCE_DESCRIPTOR},
+        [HANDLE_SOCKET] = {"<socket>", RESOURCE_DESCRIPTOR},
+    };
+    bool is_buffer = record->klass == HANDLE_MEMORY && passes_through(&origin->stack, DIRECT_BUFFER_CLASS);
+
+    origin->class_name = is_buffer ? DIRECT_BUFFER_CLASS : kinds[record->klass].class;
+    origin->resource = kinds[record->klass].resource;
+}
+
+static enum resource owned_resource(const struct jvm *jvm, const struct stack_record *record)
+{
+    struct owner owner =
+        record->source == RAW_FINALIZABLE ? owner_of_class(jvm, record->klass) : (struct owner){0};
+
+    return owner.is_owner ? resource_of(owner.space) : RESOURCE_NONE;
+}
+
 static int name_stack(void *context, void *data, size_t size G_GNUC_UNUSED)
 {
-    static const enum source source_of[] = {
-        [RAW_FINALIZABLE] = SOURCE_FINALIZABLE, [RAW_SAMPLED] = SOURCE_SAMPLED, [RAW_USDT] = SOURCE_USDT};
+    static const enum source source_of[] = {[RAW_FINALIZABLE] = SOURCE_FINALIZABLE,
+                                            [RAW_SAMPLED] = SOURCE_SAMPLED,
+                                            [RAW_USDT] = SOURCE_USDT,
+                                            [RAW_HANDLE] = SOURCE_NATIVE};
     struct namer *namer = context;
     const struct stack_record *record = data;
     struct raw_stack raw = {
@@ -106,7 +145,10 @@ static int name_stack(void *context, void *data, size_t size G_GNUC_UNUSED)
         named.origin.class_name = names_string(namer->names, name);
         named.origin.stack = symbolise(namer->symboliser, &raw, &named.top_is_guess);
         named.origin.own_constructors = count_frames_above_new(namer, record, &named.origin);
+        named.origin.resource = owned_resource(namer->jvm, record);
     }
+    if (record->source == RAW_HANDLE)
+        name_handle(record, &named.origin);
     g_array_append_val(namer->named, named);
     return 0;
 }

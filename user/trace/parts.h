@@ -1,8 +1,10 @@
 /* The parts of one tracer. attach.c puts them together, and tracer.c drives them. */
 #pragma once
 
+#include "hotspot/direct_buffers.h"
 #include "trace/audit.h"
 #include "trace/finalizer_watch.h"
+#include "trace/handles.h"
 #include "trace/queue_join.h"
 #include "trace/records.h"
 
@@ -16,6 +18,7 @@ struct tracer {
     struct stacks *stacks;
     struct thread_names *threads;
     struct constructions *constructions;
+    struct handles *handles;
     struct records *records;
     struct queue_join *join;
     struct finalizer_watch *watch;
@@ -24,6 +27,8 @@ struct tracer {
     uint64_t old_collections_seen;
     uint64_t unread_queues;
     struct sampling sampling; /* without its counts */
+    struct direct_buffers direct_buffers;
+    struct allowance descriptors;
     struct audit audit;
     bool ring_has_more;
 };

@@ -3,9 +3,14 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "trace/hooks.h"
 
 #include "jleakbpf.skel.h"
+
+/* The kernel allocates a hash table's buckets at once, so there is room for fewer handles than objects. */
+enum {
+    OBJECTS_PER_HANDLE = 24,
+    FEWEST_HANDLES = 1024,
+};
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
     G_GNUC_PRINTF(2, 0);
@@ -14,27 +19,18 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
     return level != LIBBPF_DEBUG && g_getenv("JLEAKBPF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
 }
 
-static bool applies(const struct hook *hook, const struct settings *settings)
+static void choose_programs(struct bpf_object *object, const struct plan *plan)
 {
-    return !hook->applies || hook->applies(settings);
-}
-
-static bool choose_programs(struct bpf_object *object, const struct jvm *jvm, const struct settings *settings,
-                            GError **error)
-{
-    struct function found[OVERLOAD_LIMIT];
     struct bpf_program *program;
 
     bpf_object__for_each_program(program, object)
     {
         bpf_program__set_autoload(program, false);
     }
-    for (const struct hook *hook = hooks; hook->program; hook++) {
-        if (applies(hook, settings) &&
-            vm_expect(jvm->vm, hook_functions(jvm, hook, found), hook->functions[0]))
-            bpf_program__set_autoload(bpf_object__find_program_by_name(object, hook->program), true);
-    }
-    return vm_check(jvm->vm, error);
+    for (guint i = 0; i < plan->probes->len; i++)
+        bpf_program__set_autoload(bpf_object__find_program_by_name(
+                                      object, g_array_index(plan->probes, struct planned_probe, i).program),
+                                  true);
 }
 
 static bool refused(GError **error, const char *what)
@@ -45,7 +41,7 @@ static bool refused(GError **error, const char *what)
         what, g_strerror(errno));
 }
 
-static bool load(struct probes *probes, const struct jvm *jvm, const struct settings *settings,
+static bool load(struct probes *probes, const struct plan *plan, const struct settings *settings,
                  GError **error)
 {
     struct jleakbpf_bpf *skeleton = probes->skeleton = jleakbpf_bpf__open();
@@ -57,13 +53,15 @@ static bool load(struct probes *probes, const struct jvm *jvm, const struct sett
     bpf_map__set_max_entries(skeleton->maps.region_notes, MAX(settings->gc.region_count, 1));
     if (settings->traces_allocations || settings->traces_constructors)
         bpf_map__set_max_entries(skeleton->maps.passed_over, PASSED_OVER_LIMIT);
-    if (!choose_programs(skeleton->obj, jvm, settings, error))
-        return false;
+    bpf_map__set_max_entries(skeleton->maps.handles,
+                             MAX(settings->max_objects / OBJECTS_PER_HANDLE, FEWEST_HANDLES));
+    choose_programs(skeleton->obj, plan);
     if (jleakbpf_bpf__load(skeleton) != 0)
         return refused(error, "load the probes");
     probes->state = &skeleton->bss->state;
     probes->settings = (const struct settings *)&skeleton->rodata->settings;
     probes->passed_over_fd = bpf_map__fd(skeleton->maps.passed_over);
+    probes->handles_fd = bpf_map__fd(skeleton->maps.handles);
     probes->ring_fd = bpf_map__fd(skeleton->maps.ring);
     probes->stack_ring_fd = bpf_map__fd(skeleton->maps.stack_ring);
     probes->chunks_fd = bpf_map__fd(skeleton->maps.chunks);
@@ -71,37 +69,29 @@ static bool load(struct probes *probes, const struct jvm *jvm, const struct sett
     return true;
 }
 
-struct probes *probes_load(const struct jvm *jvm, const struct settings *settings, GError **error)
+struct probes *probes_load(const struct plan *plan, const struct settings *settings, GError **error)
 {
     struct probes *probes = g_new0(struct probes, 1);
 
     libbpf_set_print(print_libbpf);
     probes->links = g_ptr_array_new();
-    if (load(probes, jvm, settings, error))
+    if (load(probes, plan, settings, error))
         return probes;
     probes_free(probes);
     return NULL;
 }
 
-bool probes_attach(struct probes *probes, const struct jvm *jvm, GError **error)
+bool probes_attach(struct probes *probes, const struct plan *plan, pid_t pid, GError **error)
 {
-    for (const struct hook *hook = hooks; hook->program; hook++) {
-        struct bpf_program *program = bpf_object__find_program_by_name(probes->skeleton->obj, hook->program);
-        struct function found[OVERLOAD_LIMIT];
-        size_t count = applies(hook, probes->settings) ? hook_functions(jvm, hook, found) : 0;
+    for (guint i = 0; i < plan->probes->len; i++) {
+        const struct planned_probe *probe = &g_array_index(plan->probes, struct planned_probe, i);
+        struct bpf_link *link = bpf_program__attach_uprobe(
+            bpf_object__find_program_by_name(probes->skeleton->obj, probe->program), false, pid,
+            library_probe_path(probe->library), probe->file_offset);
 
-        for (size_t i = 0; i < count; i++) {
-            struct bpf_link *link;
-
-            if (hook_function_is_wrapper(jvm, hook, &found[i]))
-                continue;
-            link = bpf_program__attach_uprobe(program, false, process_pid(jvm->process),
-                                              library_probe_path(jvm->libjvm), found[i].file_offset);
-
-            if (!link)
-                return refused(error, "attach a probe");
-            g_ptr_array_add(probes->links, link);
-        }
+        if (!link)
+            return refused(error, "attach a probe");
+        g_ptr_array_add(probes->links, link);
     }
     return true;
 }

@@ -2,20 +2,21 @@
 #pragma once
 
 #include "hotspot/jvm.h"
+#include "trace/plan.h"
 
 struct probes {
     struct jleakbpf_bpf *skeleton;
     GPtrArray *links;
     const struct settings *settings;
     volatile struct state *state;
-    int passed_over_fd, ring_fd, stack_ring_fd, chunks_fd, stack_slots_fd;
+    int handles_fd, passed_over_fd, ring_fd, stack_ring_fd, chunks_fd, stack_slots_fd;
 };
 
-struct probes *probes_load(const struct jvm *jvm, const struct settings *settings, GError **error);
+struct probes *probes_load(const struct plan *plan, const struct settings *settings, GError **error);
 
 /* Nothing is captured until state->capturing is set. So a collection that began before all probes were in
  * place finds the tables empty. */
-bool probes_attach(struct probes *probes, const struct jvm *jvm, GError **error);
+bool probes_attach(struct probes *probes, const struct plan *plan, pid_t pid, GError **error);
 
 /* Stands still while the program is stopped at a safepoint. */
 double probes_program_time_s(const struct probes *probes);

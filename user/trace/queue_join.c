@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "hotspot/classes.h"
+#include "hotspot/owners.h"
 #include "trace/epoch.h"
 
 #define REGISTRATION_S 0.02
@@ -146,7 +147,10 @@ static void add_slice(struct queue_join *join, const GArray *slice, const uint64
         join->partial.length += queued_klass != 0;
         join->partial.unmatched += !ids[i];
         if (ids[i])
-            listing_note(join->partial.listing, ids[i], queued_klass);
+            listing_note(join->partial.listing, ids[i],
+                         !queued_klass                                       ? OBJECT_LIVE
+                         : g_array_index(slice, struct finalizer, i).is_open ? OBJECT_QUEUED_OPEN
+                                                                             : OBJECT_QUEUED);
         else if (queued_klass)
             add_count(by_klass, GSIZE_TO_POINTER(queued_klass), 1);
     }
@@ -159,6 +163,24 @@ static void add_slice(struct queue_join *join, const GArray *slice, const uint64
                   GPOINTER_TO_SIZE(count));
     }
     join->walked += slice->len;
+}
+
+static void find_open_ones(struct queue_join *join, GArray *slice)
+{
+    g_autoptr(GHashTable) owners = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+
+    for (guint i = 0; join->jvm->release == OLDEST_RELEASE && i < slice->len; i++) {
+        struct finalizer *finalizer = &g_array_index(slice, struct finalizer, i);
+        struct owner *owner = g_hash_table_lookup(owners, GSIZE_TO_POINTER(finalizer->queued_klass));
+
+        if (!owner) {
+            owner = g_new(struct owner, 1);
+            *owner = owner_of_class(join->jvm, finalizer->queued_klass);
+            g_hash_table_insert(owners, GSIZE_TO_POINTER(finalizer->queued_klass), owner);
+        }
+        finalizer->is_open =
+            owner->is_owner && owner_is_open(owner, join->jvm, join->heap, finalizer->referent);
+    }
 }
 
 static enum join_progress finish_reading(struct queue_join *join)
@@ -213,6 +235,7 @@ enum join_progress queue_join_advance(struct queue_join *join)
         walk = finalizers_walk(join->jvm, &join->layout, join->heap, after, join->slice_limit, slice);
     if (slice->len)
         bookmark_set(join->probes, spare, g_array_index(slice, struct finalizer, slice->len - 1).address);
+    find_open_ones(join, slice);
     table_view_take(join->tables, &view);
     if (!epoch_holds(&epoch)) {
         join->slice_limit = MAX(join->slice_limit / 2, SHORTEST_SLICE);

@@ -11,7 +11,7 @@ enum {
 
 struct known_stack {
     uint64_t klass;
-    uint64_t freed, unknown; /* as last copied */
+    uint64_t freed, cleaned, unknown; /* as last copied */
     int site;
     bool is_named, is_in_use, is_estimated, top_is_guess;
 };
@@ -101,6 +101,7 @@ static void copy_slot(struct stacks *stacks, uint32_t id)
     struct known_stack *known = &stacks->known[id];
 
     known->freed = stacks->slots[id].freed;
+    known->cleaned = stacks->slots[id].cleaned;
     known->unknown = stacks->slots[id].unknown;
     known->is_estimated |= stacks->slots[id].was_thinned;
     known->is_in_use = known->freed || known->unknown || stacks->slots[id].holders;
@@ -126,18 +127,27 @@ static void tally_stack(struct stacks *stacks, uint32_t id, GArray *tallies)
     if (!tally)
         return;
     tally->freed += known->freed;
+    tally->cleaned += MIN(known->cleaned, known->freed);
     tally->unknown += known->unknown;
     tally->estimated |= known->is_estimated;
     tally->top_frame_guessed |= known->top_is_guess;
 }
 
-GArray *stacks_tally_departures(struct stacks *stacks)
+GArray *stacks_tally_departures(struct stacks *stacks, bool distrusts_deaths)
 {
     GArray *tallies = g_array_append_vals(g_array_new(FALSE, TRUE, sizeof(struct tally)),
                                           stacks->recycled->data, stacks->recycled->len);
 
     for (uint32_t id = 0; id < STACK_SLOTS; id++)
         tally_stack(stacks, id, tallies);
+    for (int site = 0; distrusts_deaths && site < (int)tallies->len; site++) {
+        struct tally *tally = tally_of(tallies, site);
+
+        if (ledger_origin(stacks->ledger, site)->source != SOURCE_NATIVE) {
+            tally->unknown += tally->freed;
+            tally->freed = 0;
+        }
+    }
     return tallies;
 }
 
@@ -148,7 +158,7 @@ static void free_slot(struct stacks *stacks, uint32_t id)
     copy_slot(stacks, id);
     tally_stack(stacks, id, stacks->recycled);
     stacks->known[id] = (struct known_stack){0};
-    slot->freed = slot->unknown = slot->announced = slot->thinning = slot->was_thinned = 0;
+    slot->freed = slot->cleaned = slot->unknown = slot->announced = slot->thinning = slot->was_thinned = 0;
     slot->hash = SLOT_FREE;
 }
 

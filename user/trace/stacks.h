@@ -25,7 +25,7 @@ uint64_t stacks_klass(const struct stacks *stacks, uint32_t stack_id);
 void stacks_copy_departures(struct stacks *stacks);
 
 /* Those counts, in OBJECT_PARTS, as a new array of struct tally by site. */
-GArray *stacks_tally_departures(struct stacks *stacks);
+GArray *stacks_tally_departures(struct stacks *stacks, bool distrusts_deaths);
 
 /* Frees ids that no object holds, once they run short. Call it between snapshots. */
 void stacks_recycle(struct stacks *stacks);

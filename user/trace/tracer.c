@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "trace/census.h"
+#include "trace/epoch.h"
 #include "trace/parts.h"
 
 #define LOOK_INTERVAL_S 0.25
@@ -109,12 +110,35 @@ static struct queue_reading describe_queue(const struct tracer *tracer, int obje
     return reading;
 }
 
+/* The last readings outlive the JVM. */
+static void read_native_limits(struct tracer *tracer, enum detail detail, struct native_reading *native)
+{
+    struct direct_buffers buffers = tracer->direct_buffers;
+    uint64_t descriptors = process_descriptor_count(tracer->jvm->process);
+    struct epoch epoch;
+
+    if (can_read_heap(tracer) && (buffers.klass || detail != DETAIL_COUNTS) &&
+        epoch_begin(&epoch, tracer->probes, tracer->heap)) {
+        direct_buffers_read(tracer->jvm, tracer->heap, &buffers);
+        if (epoch_holds(&epoch))
+            tracer->direct_buffers = buffers;
+    }
+    if (descriptors && jvm_runs(tracer)) {
+        tracer->descriptors.used = descriptors;
+        if (!tracer->descriptors.limit || detail != DETAIL_COUNTS)
+            tracer->descriptors.limit = process_descriptor_limit(tracer->jvm->process);
+    }
+    native->descriptors = tracer->descriptors;
+    native->direct_bytes = (struct allowance){tracer->direct_buffers.capacity, tracer->direct_buffers.limit};
+}
+
 static bool record_snapshot(struct tracer *tracer, enum detail detail, double patience_s)
 {
     struct census census = {
         .probes = tracer->probes,
         .tables = tracer->tables,
         .stacks = tracer->stacks,
+        .handles = tracer->handles,
         .listing = queue_join_result(tracer->join)->listing,
         .finalizing_id = finalizer_watch_object_id(tracer->watch),
         .threads = tracer->threads,
@@ -142,6 +166,7 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
     snapshot.lost[LOSS_FRAME_UNKNOWN] = namer_unknown_frames(tracer->namer);
     snapshot.lost[LOSS_QUEUE_UNREAD] = tracer->unread_queues;
     snapshot.queue.predates_collection = queue_join_result(tracer->join)->collections != snapshot.collections;
+    read_native_limits(tracer, detail, &snapshot.native);
     snapshot.jvm_ended = !jvm_runs(tracer);
     tracer->old_collections_seen = snapshot.old_collections;
     tracer->last_snapshot_s = now_s();

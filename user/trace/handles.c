@@ -1,0 +1,53 @@
+#include "trace/handles.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+
+enum {
+    BATCH = 4096
+};
+
+struct handles *handles_new(const struct probes *probes)
+{
+    struct handles *handles = g_new(struct handles, 1);
+
+    *handles = (struct handles){probes, g_array_new(FALSE, FALSE, sizeof(struct handle_key)),
+                                g_array_new(FALSE, FALSE, sizeof(struct handle)), 0};
+    return handles;
+}
+
+void handles_free(struct handles *handles)
+{
+    if (!handles)
+        return;
+    g_array_unref(handles->keys);
+    g_array_unref(handles->values);
+    g_free(handles);
+}
+
+void handles_refresh(struct handles *handles)
+{
+    const volatile struct state *state = handles->probes->state;
+    uint64_t changes = 0, bucket = 0;
+    guint length = 0;
+    int status = 0;
+
+    for (int i = 0; i < HANDLE_SPACES; i++)
+        changes += state->acquired[i] + state->released[i];
+    if (changes == handles->changes)
+        return;
+    handles->changes = changes;
+    while (status == 0) {
+        uint32_t count = BATCH;
+
+        g_array_set_size(handles->keys, length + BATCH);
+        g_array_set_size(handles->values, length + BATCH);
+        status = bpf_map_lookup_batch(handles->probes->handles_fd, &bucket, &bucket,
+                                      &g_array_index(handles->keys, struct handle_key, length),
+                                      &g_array_index(handles->values, struct handle, length), &count, NULL);
+        if (status == 0 || status == -ENOENT)
+            length += count;
+    }
+    g_array_set_size(handles->keys, length);
+    g_array_set_size(handles->values, length);
+}

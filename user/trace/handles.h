@@ -1,0 +1,23 @@
+/* User space's copy of the table of open native handles. */
+#pragma once
+
+#include "ledger/snapshot.h"
+#include "trace/probes.h"
+
+struct handles {
+    const struct probes *probes;
+    GArray *keys, *values; /* struct handle_key, struct handle */
+    uint64_t changes;      /* that the probes had counted when it was copied */
+};
+
+struct handles *handles_new(const struct probes *probes);
+void handles_free(struct handles *handles);
+
+void handles_refresh(struct handles *handles);
+
+static inline enum resource resource_of(enum handle_space space)
+{
+    return (enum resource[]){[SPACE_MEMORY] = RESOURCE_MEMORY,
+                             [SPACE_ZLIB] = RESOURCE_ZLIB,
+                             [SPACE_DESCRIPTOR] = RESOURCE_DESCRIPTOR}[space];
+}

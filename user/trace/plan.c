@@ -1,0 +1,30 @@
+#include "trace/plan.h"
+
+static void close_library(gpointer library)
+{
+    library_free(library);
+}
+
+struct plan plan_new(void)
+{
+    return (struct plan){g_array_new(FALSE, FALSE, sizeof(struct planned_probe)),
+                         g_ptr_array_new_with_free_func(close_library)};
+}
+
+void plan_clear(struct plan *plan)
+{
+    g_clear_pointer(&plan->probes, g_array_unref);
+    g_clear_pointer(&plan->libraries, g_ptr_array_unref);
+}
+
+void plan_add(struct plan *plan, const char *program, const struct library *library, uint64_t file_offset)
+{
+    for (guint i = 0; i < plan->probes->len; i++) {
+        const struct planned_probe *known = &g_array_index(plan->probes, struct planned_probe, i);
+
+        if (known->library == library && known->file_offset == file_offset &&
+            g_str_equal(known->program, program))
+            return;
+    }
+    g_array_append_vals(plan->probes, &(struct planned_probe){program, library, file_offset}, 1);
+}
