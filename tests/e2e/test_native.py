@@ -22,9 +22,11 @@ FIELDS = "created", "live", "closed", "cleaned"
 
 
 def native_sites(report, fate):
-    """Those of one method of Handles, without the other ends of its connections."""
+    """Those of one method of Handles, but for the other ends of its connections, and for the libraries that old JDKs
+    open as they compile a native method."""
     return [site for site in report["sites"] if site["source"] == "native" and passes_through(site, HANDLES, fate)
-            and not any(frame["method"].endswith("Peer") for frame in site["stack"])]
+            and not any(frame["method"].endswith("Peer") for frame in site["stack"])
+            and (site["class"] != "<file>" or site["stack"][0]["method"].startswith("open"))]
 
 
 def totals(sites, class_name, fields=FIELDS):

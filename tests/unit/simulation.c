@@ -45,7 +45,7 @@ void simulation_free(struct simulation *simulation)
 int simulation_site(struct simulation *simulation, enum source source, const char *class_name,
                     const char *frames, struct habit habit)
 {
-    struct origin origin = {class_name, source, scene_stack(simulation->scene, frames), 0};
+    struct origin origin = {class_name, source, .stack = scene_stack(simulation->scene, frames)};
     struct actor actor = {.site = ledger_site(simulation->scene->ledger, &origin),
                           .source = source,
                           .habit = habit,

@@ -141,7 +141,7 @@ static void test_a_leak_spread_over_many_stacks_is_one_finding(G_GNUC_UNUSED voi
 static void test_one_array_that_keeps_doubling_is_a_leak(void **state)
 {
     struct scene *scene = *state;
-    struct origin origin = {"char[]", SOURCE_SAMPLED, scene_stack(scene, "app.Log.append:3"), 0};
+    struct origin origin = {"char[]", SOURCE_SAMPLED, .stack = scene_stack(scene, "app.Log.append:3")};
     int site = ledger_site(scene->ledger, &origin);
 
     g_free(origin.stack.frames);

@@ -111,7 +111,7 @@ static void test_notes_name_the_flag_that_helps(void **state)
     assert_says(text_of(scene), "-XX:-FastTLABRefill");
     assert_says(text_of(scene), "-XX:+DTraceAllocProbes makes them exact");
     ledger_identify(scene->ledger, (struct jvm_identity){.traces_allocations = true});
-    assert_says(text_of(scene), "slow every allocation while");
+    assert_says(text_of(scene), "to every allocation while");
     assert_omits(text_of(scene), "makes them exact");
 }
 
