@@ -2,6 +2,19 @@
 
 #include <math.h>
 
+static void clear_dump(gpointer dump)
+{
+    g_array_unref(((struct heap_dump *)dump)->objects);
+}
+
+GArray *dumps_new(void)
+{
+    GArray *dumps = g_array_new(false, true, sizeof(struct heap_dump));
+
+    g_array_set_clear_func(dumps, clear_dump);
+    return dumps;
+}
+
 struct tally history_tally(const struct history *history, guint site)
 {
     const GArray *tallies = history->latest.tallies;

@@ -10,11 +10,15 @@ struct history {
     struct snapshot latest;
     struct series queue_length;
     struct series finalized; /* running count of tracked objects, at the times of `queue_length` */
-    struct series collections;
+    struct series collections, old_collections; /* running counts */
+    GArray *dumps;                              /* struct heap_dump, oldest first */
     struct watch watches[WATCH_COUNT];
 };
 
 const struct history *ledger_history(const struct ledger *ledger);
+
+/* An array of struct heap_dump that holds a reference to their objects. */
+GArray *dumps_new(void);
 
 /* As of the latest snapshot. */
 struct tally history_tally(const struct history *history, guint site);

@@ -8,6 +8,8 @@ enum {
     QUEUE_POINTS = 256,
     COLLECTION_POINTS = 256,
     SITE_POINTS = 48,
+    CHARTED_ENTRIES = 4, /* most sites never have so many alive */
+    DUMP_LIMIT = 4,
 };
 
 struct ledger {
@@ -21,6 +23,7 @@ struct ledger *ledger_new(void)
 
     ledger->names = names_new();
     ledger->history.sites = sites_new((struct site_limits){SITE_LIMIT, FRAME_LIMIT});
+    ledger->history.dumps = dumps_new();
     ledger->history.latest.queue = (struct queue_reading){.read_at_s = -1, .thread.object_site = NO_SITE};
     for (guint i = 0; i < WATCH_COUNT; i++)
         watch_init(&ledger->history.watches[i], i);
@@ -46,6 +49,8 @@ void ledger_free(struct ledger *ledger)
     series_clear(&ledger->history.queue_length);
     series_clear(&ledger->history.finalized);
     series_clear(&ledger->history.collections);
+    series_clear(&ledger->history.old_collections);
+    g_array_unref(ledger->history.dumps);
     for (guint i = 0; i < WATCH_COUNT; i++)
         watch_clear(&ledger->history.watches[i]);
     sites_free(ledger->history.sites);
@@ -68,6 +73,7 @@ void ledger_identify(struct ledger *ledger, struct jvm_identity identity)
     identity.java_version = names_string(ledger->names, identity.java_version ?: "unknown");
     identity.collector = names_string(ledger->names, identity.collector ?: "unknown");
     identity.unfollowed_because = names_string(ledger->names, identity.unfollowed_because);
+    identity.main_class = names_string(ledger->names, identity.main_class);
     ledger->history.identity = identity;
 }
 
@@ -122,6 +128,30 @@ static void record_queue(struct history *history)
     }
 }
 
+static void record_progress(struct history *history)
+{
+    const struct snapshot *latest = &history->latest;
+
+    if (latest->time_s <= series_last(&history->collections).time_s)
+        return;
+    series_add(&history->collections, latest->time_s, latest->collections, COLLECTION_POINTS);
+    series_add(&history->old_collections, latest->time_s, latest->old_collections, COLLECTION_POINTS);
+    for (guint i = 0; i < sites_count(history->sites); i++) {
+        struct series *series = &sites_at(history->sites, i)->live_bytes;
+        struct tally tally = history_tally(history, i);
+
+        if (series->length || tally.alive.entries >= CHARTED_ENTRIES)
+            series_add(series, latest->time_s, tally.live_bytes, SITE_POINTS);
+    }
+}
+
+void ledger_record_dump(struct ledger *ledger, struct heap_dump dump)
+{
+    if (ledger->history.dumps->len == DUMP_LIMIT)
+        g_array_remove_index(ledger->history.dumps, 0);
+    g_array_append_val(ledger->history.dumps, dump);
+}
+
 void ledger_record(struct ledger *ledger, struct snapshot snapshot)
 {
     struct history *history = &ledger->history;
@@ -129,8 +159,7 @@ void ledger_record(struct ledger *ledger, struct snapshot snapshot)
     clear_snapshot(&history->latest);
     history->latest = snapshot;
     record_queue(history);
-    if (snapshot.time_s > series_last(&history->collections).time_s)
-        series_add(&history->collections, snapshot.time_s, snapshot.collections, COLLECTION_POINTS);
+    record_progress(history);
     for (guint i = 0; i < WATCH_COUNT; i++)
         watch_record(&history->watches[i], history->sites, &snapshot);
 }

@@ -16,5 +16,8 @@ void ledger_stop_following(struct ledger *ledger, const char *because);
 int ledger_site(struct ledger *ledger, const struct origin *origin);
 const struct origin *ledger_origin(const struct ledger *ledger, int site);
 
+/* Takes over its objects. Only the latest few dumps are kept. */
+void ledger_record_dump(struct ledger *ledger, struct heap_dump dump);
+
 /* Takes over the snapshot's arrays, and the array of its finalizer thread's frames (all freed with GLib). */
 void ledger_record(struct ledger *ledger, struct snapshot snapshot);

@@ -10,16 +10,21 @@
 #define FEW_SAMPLES 200
 #define MUCH_MISSED_SHARE 0.25
 
+static void clear_site(struct site_report *site)
+{
+    g_clear_pointer(&site->objects, g_array_unref);
+    g_clear_pointer(&site->makers, g_array_unref);
+    g_clear_pointer(&site->constructors, g_array_unref);
+    series_clear(&site->live_bytes);
+    series_clear(&site->queued);
+}
+
 static void clear_jvm(gpointer data)
 {
     struct jvm_report *jvm = data;
 
     for (guint i = 0; i < jvm->sites->len; i++) {
-        struct site_report *site = &g_array_index(jvm->sites, struct site_report, i);
-
-        g_clear_pointer(&site->objects, g_array_unref);
-        g_clear_pointer(&site->makers, g_array_unref);
-        g_clear_pointer(&site->constructors, g_array_unref);
+        clear_site(&g_array_index(jvm->sites, struct site_report, i));
     }
     g_array_unref(jvm->findings);
     g_array_unref(jvm->sites);
@@ -28,6 +33,9 @@ static void clear_jvm(gpointer data)
     g_array_unref(jvm->queue.untracked);
     g_free(jvm->queue.thread.stack.frames);
     series_clear(&jvm->queue.series);
+    series_clear(&jvm->collection_series);
+    series_clear(&jvm->old_collection_series);
+    g_array_unref(jvm->dumps);
 }
 
 struct report *report_new(void)
@@ -94,8 +102,11 @@ static void list_sites(struct jvm_report *jvm, const struct history *history)
         }
         if (site->folded)
             jvm->folded_objects += tally_created(&entry.tally);
-        if (tally_created(&entry.tally))
-            g_array_append_val(jvm->sites, entry);
+        if (!tally_created(&entry.tally))
+            continue;
+        entry.live_bytes = series_copy(&site->live_bytes);
+        entry.queued = series_copy(&site->queued);
+        g_array_append_val(jvm->sites, entry);
     }
 }
 
@@ -129,6 +140,7 @@ static void apply_filter(struct jvm_report *jvm, const struct class_filter *filt
         if (class_filter_passes(filter, site.origin->class_name)) {
             g_array_index(jvm->sites, struct site_report, kept++) = site;
         } else {
+            clear_site(&site);
             jvm->hidden_sites++;
             jvm->hidden_suspects += verdict_is_suspect(site.verdict);
         }
@@ -189,6 +201,9 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
         .duration_s = latest->time_s,
         .collections = latest->collections,
         .old_collections = latest->old_collections,
+        .collection_series = series_copy(&history->collections),
+        .old_collection_series = series_copy(&history->old_collections),
+        .dumps = dumps_new(),
         .jvm_ended = latest->jvm_ended,
         .objects_listed = latest->objects != NULL,
         .queue = copy_queue(history),
@@ -201,6 +216,9 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
     };
 
     memcpy(jvm.lost, latest->lost, sizeof(jvm.lost));
+    g_array_append_vals(jvm.dumps, history->dumps->data, history->dumps->len);
+    for (guint i = 0; i < jvm.dumps->len; i++)
+        g_array_ref(g_array_index(jvm.dumps, struct heap_dump, i).objects);
     list_sites(&jvm, history);
     backlog_judge(&jvm, history);
     leaks_judge(&jvm, history);

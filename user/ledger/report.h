@@ -42,9 +42,10 @@ struct site_report {
     bool blocker;               /* it made the object that the finalizer thread is stuck in */
     uint64_t waiting;           /* the queued objects, less the one inside finalize() */
     double growth_share;        /* of the queue's growth, 0 to 1 */
-    GArray *objects;            /* struct tracked_object; NULL if there are none, or they are not listed */
-    GArray *makers;             /* struct maker, largest first; NULL if there are none */
-    GArray *constructors;       /* struct constructor_count, most called first; NULL if there are none */
+    struct series live_bytes, queued; /* over time; empty for a site that never held much */
+    GArray *objects;      /* struct tracked_object; NULL if there are none, or they are not listed */
+    GArray *makers;       /* struct maker, largest first; NULL if there are none */
+    GArray *constructors; /* struct constructor_count, most called first; NULL if there are none */
 };
 
 struct finding {
@@ -74,6 +75,8 @@ struct jvm_report {
     struct jvm_identity identity;
     double duration_s;
     uint64_t collections, old_collections;
+    struct series collection_series, old_collection_series; /* running counts */
+    GArray *dumps; /* struct heap_dump, oldest first; `site` in its objects is a site_report's `index` */
     bool jvm_ended, objects_listed;
     struct queue_report queue;
     struct heap_report heap;

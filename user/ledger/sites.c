@@ -35,6 +35,7 @@ static void free_site(gpointer data)
 
     g_free(site->origin.stack.frames);
     series_clear(&site->queued);
+    series_clear(&site->live_bytes);
     g_free(site);
 }
 

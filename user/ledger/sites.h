@@ -9,6 +9,7 @@ struct site {
     int index;
     bool folded;          /* stands for every origin of its source that came after the limits were reached */
     struct series queued; /* empty until one of its objects is seen in the finalizer queue */
+    struct series live_bytes; /* empty until a few of its entries are alive at once */
 };
 
 struct site_limits {

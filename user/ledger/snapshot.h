@@ -37,6 +37,8 @@ enum {
 
 struct jvm_identity {
     int pid;
+    int64_t attached_unix_ms;
+    const char *main_class;         /* or the jar; NULL if unknown */
     const char *java_version;       /* 17.0.15+6 */
     const char *collector;          /* G1, Parallel, Serial */
     const char *unfollowed_because; /* NULL normally; else objects are only counted as they are made */
@@ -72,8 +74,17 @@ struct tally {
 
 struct tracked_object {
     uint64_t id, address;
+    const char *thread; /* that made it; NULL if unknown */
+    float born_s;       /* since the attach */
     int site;
     bool queued;
+};
+
+/* The tracked objects as a heap dump saw them: its object ids are their addresses. */
+struct heap_dump {
+    int64_t began_unix_ms, ended_unix_ms; /* its header's time lies between these */
+    uint64_t address_mask;                /* the bits to compare: the others are ZGC's colours */
+    GArray *objects;                      /* struct tracked_object */
 };
 
 /* The live objects of one site that threads of one name made. */
@@ -170,6 +181,7 @@ enum loss {
     LOSS_THINNED,      /* entries dropped at random near --max-objects; the rest were reweighted */
     LOSS_CONSTRUCTOR_UNSEEN, /* objects that are missing from `constructors` */
     LOSS_HANDLES_FULL,       /* native handles that found no room */
+    LOSS_DUMP_MISSED,        /* heap dumps for which the addresses were not kept */
     LOSS_COUNT
 };
 

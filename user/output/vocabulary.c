@@ -140,6 +140,9 @@ static const struct loss_words LOSSES[] = {
          "Their other counts are right."},
     [LOSS_HANDLES_FULL] = {"handles_full", "native handle", "not followed, because their table was full",
                            "Raise --max-objects."},
+    [LOSS_DUMP_MISSED] = {"dump_missed", "heap dump",
+                          "written while objects were moving, so their addresses are not known",
+                          "Take another dump."},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(LOSSES) == LOSS_COUNT);
 
