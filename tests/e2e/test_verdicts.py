@@ -15,6 +15,8 @@ UNPROMPTED = {
     "G1": ["-Xms192m", "-XX:InitiatingHeapOccupancyPercent=0", "-XX:G1MixedGCCountTarget=2"],
     "Serial": ["-Xms12m", "-XX:MinHeapFreeRatio=20", "-XX:MaxHeapFreeRatio=30"],
 }
+# On 25, Serial grows the old generation to its limit before it first collects it.
+LAST_SERIAL_TO_COLLECT_BEFORE_GROWING = 21
 
 # Handlers in Leaks.java and LookAlikes.java, and whether the program calls System.gc().
 LEAKS = {
@@ -32,8 +34,10 @@ def runs_of(handlers):
     """Each run of a handler has its own seed, and the next JDK and collector. `make test` takes the first."""
     def run(seed, turn, handler, calls_gc):
         collectors = COLLECTORS if calls_gc else ("G1", "G1", "Serial")
-        return pytest.param(handler, VERSIONS[turn % len(VERSIONS)], collectors[turn % len(collectors)], seed,
-                            marks=pytest.mark.sweep if seed else ())
+        version, collector = VERSIONS[turn % len(VERSIONS)], collectors[turn % len(collectors)]
+        if not calls_gc and collector == "Serial":
+            version = min(version, LAST_SERIAL_TO_COLLECT_BEFORE_GROWING)
+        return pytest.param(handler, version, collector, seed, marks=pytest.mark.sweep if seed else ())
 
     runs = [run(seed, seed + index, *entry) for index, entry in enumerate(handlers.items()) for seed in range(RUNS)]
     return pytest.mark.parametrize("handler, version, collector, seed", runs)

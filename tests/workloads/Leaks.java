@@ -16,7 +16,7 @@ final class Leaks {
     private static final List<IntSupplier> listeners = new ArrayList<>();
     private static final List<ThreadLocal<byte[]>> contexts = new ArrayList<>();
     private static final Queue<byte[]> jobs = new LinkedBlockingQueue<>();
-    private static final StringBuilder log = new StringBuilder(560);
+    private static final StringBuilder log = new StringBuilder(2246);
     private static final char[] LOG_LINE = new char[1200];
     private static final Set<Key> keys = new HashSet<>();
     private static final List<Object> registry = new ArrayList<>();
@@ -54,7 +54,7 @@ final class Leaks {
 
     /**
      * One array is alive at a time. Between doublings it looks like a finished warm-up, so the initial capacity puts the
-     * last one near request 26,000.
+     * last one near request 26,000. It exceeds any line, or the first lines would decide the later capacities.
      */
     static void growingBuilder(int request) {
         log.append(LOG_LINE, 0, Service.payloadBytes());
