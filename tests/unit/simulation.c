@@ -81,7 +81,10 @@ static double poisson(GRand *random, double mean)
 
 static double pace(const struct habit *habit, guint step)
 {
-    return step >= habit->from && (!habit->until || step < habit->until) ? habit->kept : 0;
+    if (step < habit->from || (habit->until && step >= habit->until) ||
+        (habit->every && (step - habit->from) % habit->every))
+        return 0;
+    return habit->kept + (step == habit->from ? habit->hoard : 0);
 }
 
 static void act(struct simulation *simulation, struct actor *actor)
@@ -90,7 +93,7 @@ static void act(struct simulation *simulation, struct actor *actor)
     guint step = simulation->step;
     double born = poisson(simulation->random, pace(habit, step));
 
-    if (habit->cleared_every && step % habit->cleared_every == 0)
+    if (step == habit->cleared_at || (habit->cleared_every && step % habit->cleared_every == 0))
         actor->held = actor->true_held = 0;
     g_array_append_val(actor->cohorts, born);
     actor->created += born + poisson(simulation->random, habit->garbage);
@@ -144,6 +147,7 @@ const struct jvm_report *simulation_run(struct simulation *simulation, guint ste
             act(simulation, &g_array_index(simulation->actors, struct actor, i));
             report_on(simulation, &g_array_index(simulation->actors, struct actor, i));
         }
+        next->heap.used_bytes += simulation->step * simulation->unseen_bytes;
         next->collections++;
         if (simulation->collects_old) {
             next->old_collections++;

@@ -9,7 +9,9 @@ struct habit {
     double garbage;    /* entries that die young */
     guint lifetime;    /* in old collections; 0 is for ever */
     guint from, until; /* the steps in which it allocates; an `until` of 0 is never */
-    guint cleared_every;
+    guint every;       /* it allocates in only one step of so many */
+    double hoard;      /* further entries that it retains in its first step */
+    guint cleared_every, cleared_at;
     bool full_at_attach; /* each entry replaces an older object that we never saw */
 };
 
@@ -20,7 +22,8 @@ struct simulation {
     guint step;
     double step_s;
     double floor_noise_bytes;
-    double dead_bytes; /* left in place by three old collections out of four */
+    double dead_bytes;   /* left in place by three old collections out of four */
+    double unseen_bytes; /* that the heap gains in each step beyond what the sites explain */
     bool collects_old;
 };
 

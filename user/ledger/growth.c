@@ -18,6 +18,13 @@
 #define MIN_PACE (1.0 / 3)
 /* One tooth of a saw rises as far as it falls, and thinning can hide part of the fall. */
 #define RISE_PER_FALL 2
+/* A climb that has lasted this many times as long as any tooth is no longer taken for one. */
+#define CLIMB_PER_TOOTH 2
+#define PEAK_DEVIATIONS 3.0
+/* A level curve wavers too, so a step or a recovery must stand well clear of chance. */
+#define CLEAR_DEVIATIONS 4.0
+/* A buffer that doubles waits twice as long each time. */
+#define MAX_PAUSE_GROWTH 2.0
 
 static double seconds_between(const struct timeline *timeline, guint from, guint until)
 {
@@ -68,9 +75,10 @@ guint growth_windows(const struct timeline *timeline, struct window windows[stat
 
 /* An entry that is there at both moments is the same draw, and cancels. Only those that came or went count.
  */
-struct rise growth_since(const struct timeline *timeline, const struct level *levels, guint first)
+struct rise growth_between(const struct timeline *timeline, const struct level *levels, guint first,
+                           guint last)
 {
-    const struct level *from = &levels[first], *until = &levels[timeline->length - 1];
+    const struct level *from = &levels[first], *until = &levels[last];
     double gone = 0;
 
     for (const struct level *level = from + 1; level <= until; level++)
@@ -78,9 +86,14 @@ struct rise growth_since(const struct timeline *timeline, const struct level *le
     return (struct rise){
         .bytes = until->bytes - from->bytes,
         .objects = until->objects - from->objects,
-        .seconds = seconds_between(timeline, first, timeline->length - 1),
+        .seconds = seconds_between(timeline, first, last),
         .error = sqrt(fabs(until->noise - from->noise + 2 * MIN(gone, from->noise))),
     };
+}
+
+struct rise growth_since(const struct timeline *timeline, const struct level *levels, guint first)
+{
+    return growth_between(timeline, levels, first, timeline->length - 1);
 }
 
 bool rise_exceeds_error(const struct rise *rise, double deviations)
@@ -128,23 +141,125 @@ static bool keeps_pace(const struct timeline *timeline, const struct window *win
     return true;
 }
 
-bool growth_is_steady(const struct timeline *timeline, const struct level *levels,
-                      const struct window *window)
+/* The climbs of a curve that ended in a fall. */
+struct teeth {
+    guint count;
+    guint foot; /* of the climb that followed them */
+    double longest_s;
+};
+
+static struct teeth find_teeth(const struct timeline *timeline, const struct level *levels, double least_fall)
+{
+    struct teeth teeth = {0};
+
+    for (guint i = 1, peak = 0; i < timeline->length; i++) {
+        if (levels[peak].bytes - levels[i].bytes >= least_fall) {
+            teeth.count += !teeth.count || peak != teeth.foot; /* or else the same fall goes on */
+            teeth.longest_s = MAX(teeth.longest_s, seconds_between(timeline, teeth.foot, i));
+            teeth.foot = peak = i;
+        } else if (levels[i].bytes > levels[peak].bytes) {
+            peak = i;
+        }
+    }
+    return teeth;
+}
+
+/* A peak may have gone on rising until just before the next moment. The total must be past its own too,
+ * since it alone knows the whole height of a tooth that began before the attach. */
+static bool is_past_its_peaks(const struct timeline *timeline, const struct level *levels, guint first,
+                              guint foot)
+{
+    const struct moment *moments = timeline->moments;
+    guint last = timeline->length - 1;
+
+    for (guint i = 0; i < foot; i++) {
+        double unseen = seconds_between(timeline, i, i + 1) / seconds_between(timeline, first, last);
+        double peak = levels[i].bytes + unseen * (levels[last].bytes - levels[first].bytes);
+        double total_peak = moments[i].total + unseen * (moments[last].total - moments[first].total);
+
+        if (levels[last].bytes < peak + PEAK_DEVIATIONS * sqrt(levels[i].noise + levels[last].noise) ||
+            moments[last].total < total_peak)
+            return false;
+    }
+    return true;
+}
+
+/* Of a steady rise from `first`. One fall does not make a saw. */
+static enum shape shape_after_falls(const struct timeline *timeline, const struct level *levels, guint first)
+{
+    struct rise rise = growth_since(timeline, levels, first);
+    struct teeth teeth = find_teeth(timeline, levels, rise.bytes / RISE_PER_FALL);
+
+    if (!teeth.count)
+        return SHAPE_STEADY;
+    if (!rise_exceeds_error(&rise, CLEAR_DEVIATIONS))
+        return SHAPE_NO_GROWTH;
+    if (teeth.count > 1 &&
+        seconds_between(timeline, teeth.foot, timeline->length - 1) < CLIMB_PER_TOOTH * teeth.longest_s)
+        return SHAPE_NO_GROWTH;
+    return is_past_its_peaks(timeline, levels, first, teeth.foot) ? SHAPE_STEADY : SHAPE_RECOVERING;
+}
+
+/* Where the run of rises from this moment ends, which is at once if it does not rise. */
+static guint end_of_step(const struct timeline *timeline, const struct window *window, const double *envelope,
+                         guint from)
+{
+    guint last = timeline->length - 1;
+    double rise = envelope[last] - envelope[window->at[0]];
+
+    while (from < last && envelope[from + 1] - envelope[from] >
+                              rise * MIN_PACE * share_of_window(timeline, window, from, from + 1))
+        from++;
+    return from;
+}
+
+/* An earlier pause may have reached into the gap between moments on either side of it. */
+static bool awaits_next_step(const struct timeline *timeline, const struct level *levels,
+                             const struct window *window, const double *envelope)
+{
+    guint last = timeline->length - 1, pause_from = 0;
+    double step_bytes = 0, patience_s = -1;
+
+    for (guint from = window->at[0], until; from < last; from = until + 1) {
+        until = end_of_step(timeline, window, envelope, from);
+
+        struct rise step = growth_between(timeline, levels, from, until);
+
+        step.bytes = envelope[until] - envelope[from];
+        if (!rise_exceeds_error(&step, CLEAR_DEVIATIONS))
+            continue;
+        if (step_bytes > 0)
+            patience_s = MAX(patience_s, seconds_between(timeline, pause_from - 1, from + 1) *
+                                             CLAMP(step.bytes / step_bytes, 1, MAX_PAUSE_GROWTH));
+        step_bytes = step.bytes;
+        pause_from = until;
+    }
+    return seconds_between(timeline, pause_from, last) <= patience_s;
+}
+
+enum shape growth_shape(const struct timeline *timeline, const struct level *levels,
+                        const struct window *window)
 {
     double envelope[TIMELINE_MAX] = {0};
-    guint last = timeline->length - 1;
-    double rise = levels[last].bytes - levels[window->at[0]].bytes;
+    guint first = window->at[0], last = timeline->length - 1;
+    double rise = levels[last].bytes - levels[first].bytes;
 
     for (guint i = 0; i <= last; i++)
         envelope[i] = levels[i].bytes;
-    return rise > RISE_PER_FALL * flatten(envelope, 0, last) &&
-           keeps_pace(timeline, window, envelope, rise, 0);
+    if (rise <= RISE_PER_FALL * flatten(envelope, first, last))
+        return SHAPE_NO_GROWTH;
+
+    enum shape shape = shape_after_falls(timeline, levels, first);
+
+    if (shape == SHAPE_NO_GROWTH || keeps_pace(timeline, window, envelope, rise, 0))
+        return shape;
+    return awaits_next_step(timeline, levels, window, envelope) ? SHAPE_STEPPED : SHAPE_NO_GROWTH;
 }
 
 struct total_rise {
     double envelope[TIMELINE_MAX];
     double amount; /* 0 if it is lost among the falls */
-    double slack;
+    double fall, slack;
 };
 
 /* The last total may yet fall, so the pace is the one shown before it. A collector may also leave dead
@@ -161,6 +276,7 @@ static struct total_rise rise_of_total(const struct timeline *timeline, const st
     double fall = flatten(total.envelope, first, last);
     double settled = total.envelope[last - 1] - total.envelope[first];
 
+    total.fall = fall;
     if (settled > fall)
         total.amount = MIN(settled / share_of_window(timeline, window, first, last - 1),
                            total.envelope[last] - total.envelope[first]);
@@ -174,6 +290,15 @@ bool growth_shows_in_total(const struct timeline *timeline, const struct window 
     struct total_rise total = rise_of_total(timeline, window);
 
     return total.amount > amount && keeps_pace(timeline, window, total.envelope, amount, total.slack);
+}
+
+/* Its falls show how far it wavers. */
+struct amount growth_settled_in_total(const struct timeline *timeline, const struct window *window)
+{
+    struct total_rise total = rise_of_total(timeline, window);
+
+    return (struct amount){total.envelope[timeline->length - 2] - total.envelope[window->at[0]],
+                           pow(total.fall / 2, 2)};
 }
 
 double growth_of_total(const struct timeline *timeline)

@@ -1,6 +1,7 @@
 /* Whether a curve on a timeline keeps rising, and how sure that is. */
 #pragma once
 
+#include "ledger/shares.h"
 #include "ledger/timeline.h"
 
 enum {
@@ -22,16 +23,27 @@ struct rise {
     double error; /* the standard deviation of `bytes` */
 };
 
+struct rise growth_between(const struct timeline *timeline, const struct level *levels, guint first,
+                           guint last);
 /* From this moment to the latest. */
 struct rise growth_since(const struct timeline *timeline, const struct level *levels, guint first);
 bool rise_exceeds_error(const struct rise *rise, double deviations);
 
-/* It rose in each third and in the tail, and by much more than it has ever fallen. */
-bool growth_is_steady(const struct timeline *timeline, const struct level *levels,
-                      const struct window *window);
+enum shape {
+    SHAPE_NO_GROWTH,
+    SHAPE_STEADY,     /* it rose in each third and in the tail, and no earlier fall accounts for that */
+    SHAPE_RECOVERING, /* it rose like that, but so far only to make up for a fall */
+    SHAPE_STEPPED,    /* it rose in steps, and the next is not overdue */
+};
+
+enum shape growth_shape(const struct timeline *timeline, const struct level *levels,
+                        const struct window *window);
 
 /* The JVM's total rose all through the window, by `amount` or more, and by more than it fell. */
 bool growth_shows_in_total(const struct timeline *timeline, const struct window *window, double amount);
+
+/* Up to the last moment but one, since the latest total may yet fall. */
+struct amount growth_settled_in_total(const struct timeline *timeline, const struct window *window);
 
 /* Per second, over the longest window in which the total keeps rising; 0 if there is none. */
 double growth_of_total(const struct timeline *timeline);

@@ -1,7 +1,8 @@
 /* The sites of one line form a tree, which branches where their callers differ. Each stack is tried alone
  * first, with all the classes that it makes. What is left is pooled at each branching on the way back to the
  * line, so that many stacks with a few samples each can add up to a leak, while one guilty caller of a
- * factory is taken out before it can taint the others. */
+ * factory is taken out before it can taint the others. Last, the growth of the JVM's total is divided
+ * among the suspects, and a conviction stands only with a share of it. */
 #include "ledger/leaks.h"
 
 #include <math.h>
@@ -15,9 +16,8 @@
 #define SUSPICION_DISCOUNT 1.0
 #define LAST_THIRD_DEVIATIONS 2.0
 #define BENEFIT_DEVIATIONS 2.0
-/* The JVM's total must grow by these shares of the suspect's growth, and of all sites' together. */
+/* The JVM's total must keep pace with this share of a suspect's growth. */
 #define SHARE_OF_SUSPECT 0.5
-#define SHARE_OF_ALL 0.25
 /* A stack with this many entries' worth of evidence, that has since gained under this share, is level. */
 #define LEVEL_ENTRIES 10
 #define LEVEL_GAIN 0.25
@@ -37,35 +37,47 @@ struct ruling {
     guint first; /* the moment from which it grew */
 };
 
+/* A pool that was found growing. */
+struct suspect {
+    struct level levels[TIMELINE_MAX];
+    struct ruling ruling;
+    const struct frame *line;
+    GPtrArray *sites; /* struct site_report: those that were blamed */
+};
+
 struct trial {
     const struct watch *watch;
     const struct timeline *timeline;
     struct ruling (*rule)(const struct trial *trial, const struct level *levels);
     struct window windows[TIMELINE_MAX];
     guint window_count;
-    struct level all[TIMELINE_MAX];
+    GArray *suspects;  /* struct suspect; NULL if they are not to be kept */
     double deviations; /* that a rise must exceed */
 };
 
 static const struct ruling ACQUITTED = {VERDICT_OK, DOUBT_NONE, 0};
 
-/* In the unit of the JVM's total. */
-static double least_rise(const struct trial *trial, const struct level *levels, guint first)
+static struct amount in_total_units(const struct trial *trial, struct rise rise)
 {
-    struct rise rise = growth_since(trial->timeline, levels, first);
+    double size = trial->watch->total_counts_objects ? rise.objects : rise.bytes;
 
-    if (!rise_exceeds_error(&rise, BENEFIT_DEVIATIONS))
-        return 0;
-    return (1 - BENEFIT_DEVIATIONS * rise.error / rise.bytes) *
-           (trial->watch->total_counts_objects ? MAX(rise.objects, 0) : rise.bytes);
+    if (size <= 0 || rise.bytes <= 0)
+        return (struct amount){0};
+    return (struct amount){size, pow(size * rise.error / rise.bytes, 2)};
+}
+
+static enum shape shape_of(const struct trial *trial, const struct level *levels, const struct window *window)
+{
+    struct rise rise = growth_since(trial->timeline, levels, window->at[0]);
+
+    if (!rise_exceeds_error(&rise, trial->deviations - SUSPICION_DISCOUNT))
+        return SHAPE_NO_GROWTH;
+    return growth_shape(trial->timeline, levels, window);
 }
 
 static bool seems_to_grow(const struct trial *trial, const struct level *levels, const struct window *window)
 {
-    struct rise rise = growth_since(trial->timeline, levels, window->at[0]);
-
-    return rise_exceeds_error(&rise, trial->deviations - SUSPICION_DISCOUNT) &&
-           growth_is_steady(trial->timeline, levels, window);
+    return shape_of(trial, levels, window) != SHAPE_NO_GROWTH;
 }
 
 static enum doubt doubt_about(const struct trial *trial, const struct level *levels,
@@ -74,10 +86,12 @@ static enum doubt doubt_about(const struct trial *trial, const struct level *lev
     guint first = window->at[0];
     struct rise whole = growth_since(trial->timeline, levels, first);
     struct rise late = growth_since(trial->timeline, levels, window->at[2]);
-    double expected = MAX(SHARE_OF_SUSPECT * least_rise(trial, levels, first),
-                          SHARE_OF_ALL * least_rise(trial, trial->all, first));
+    struct amount rise = in_total_units(trial, whole);
+    double least = MAX(rise.size - BENEFIT_DEVIATIONS * sqrt(rise.variance), 0);
 
-    if (!growth_shows_in_total(trial->timeline, window, expected))
+    if (shape_of(trial, levels, window) != SHAPE_STEADY)
+        return DOUBT_FEW_COLLECTIONS;
+    if (!growth_shows_in_total(trial->timeline, window, SHARE_OF_SUSPECT * least))
         return DOUBT_TOTAL_NOT_GROWING;
     if (!rise_exceeds_error(&whole, trial->deviations) || !rise_exceeds_error(&late, LAST_THIRD_DEVIATIONS))
         return DOUBT_FEW_SAMPLES;
@@ -126,17 +140,35 @@ static struct ruling rule_on_live(const struct trial *trial, const struct level 
 }
 
 /* One object that happened to be in use at the last moment does not make its site an accomplice. */
-static void apply(const struct trial *trial, const struct ruling *ruling, struct member *member)
+static bool apply(const struct trial *trial, const struct ruling *ruling, struct member *member)
 {
     struct site_report *site = member->site;
     struct rise rise = growth_since(trial->timeline, member->levels, ruling->first);
     bool held_before = member->levels[trial->timeline->length - 2].objects > 0;
 
     if (member->left_out || rise.bytes <= 0 || (!held_before && site->tally.freed))
-        return;
+        return false;
     site->verdict = ruling->verdict;
     site->doubt = ruling->doubt;
     site->growth = (struct growth){rise.bytes / rise.seconds, rise.objects / rise.seconds};
+    return true;
+}
+
+static void blame(const struct trial *trial, const struct ruling *ruling, struct member *members, guint count,
+                  const struct level *pool)
+{
+    g_autoptr(GPtrArray) sites = g_ptr_array_new();
+    struct suspect suspect = {.ruling = *ruling,
+                              .line = members->stack.depth ? members->stack.frames[0] : NULL};
+
+    for (guint i = 0; i < count; i++)
+        if (apply(trial, ruling, &members[i]))
+            g_ptr_array_add(sites, members[i].site);
+    if (!trial->suspects || !sites->len)
+        return;
+    timeline_add_levels(trial->timeline, suspect.levels, pool);
+    suspect.sites = g_steal_pointer(&sites);
+    g_array_append_val(trial->suspects, suspect);
 }
 
 static bool is_level(const struct trial *trial, const struct level *levels)
@@ -156,11 +188,10 @@ static void try_pool(const struct trial *trial, struct member *members, guint co
 
     if (ruling.verdict == VERDICT_OK && !(one_stack && is_level(trial, pool)))
         return;
-    for (guint i = 0; i < count; i++) {
-        if (ruling.verdict != VERDICT_OK)
-            apply(trial, &ruling, &members[i]);
+    if (ruling.verdict != VERDICT_OK)
+        blame(trial, &ruling, members, count, pool);
+    for (guint i = 0; i < count; i++)
         members[i].left_out = true;
-    }
     memset(pool, 0, TIMELINE_MAX * sizeof(*pool));
 }
 
@@ -208,10 +239,7 @@ static void hold_trial(GArray *sites, struct trial trial)
         struct site_report *site = &g_array_index(sites, struct site_report, i);
         const struct level *levels = timeline_levels(trial.timeline, site->index);
 
-        if (!levels)
-            continue;
-        timeline_add_levels(trial.timeline, trial.all, levels);
-        if (site->verdict == VERDICT_OK)
+        if (levels && site->verdict == VERDICT_OK)
             g_array_append_vals(summoned,
                                 &(struct member){site, stack_from_line(site->origin), levels, false}, 1);
     }
@@ -229,6 +257,56 @@ static void hold_trial(GArray *sites, struct trial trial)
     }
 }
 
+static void withhold_conviction(const struct suspect *suspect, enum share share)
+{
+    if (share == SHARE_GRANTED || suspect->ruling.verdict != VERDICT_LEAK)
+        return;
+    for (guint i = 0; i < suspect->sites->len; i++) {
+        struct site_report *site = suspect->sites->pdata[i];
+
+        site->verdict = VERDICT_UNCONFIRMED;
+        site->doubt = share == SHARE_REFUSED ? DOUBT_TOTAL_NOT_GROWING : DOUBT_FEW_SAMPLES;
+    }
+}
+
+/* Every suspect competes, but only those that were judged on this window stand to lose. */
+static void divide_total(const struct trial *trial, const struct window *window)
+{
+    const struct suspect *suspects = (const struct suspect *)trial->suspects->data;
+    guint count = trial->suspects->len, settled = trial->timeline->length - 2;
+    g_autofree struct claim *claims = g_new0(struct claim, count);
+
+    for (guint i = 0; i < count; i++) {
+        claims[i].rise = in_total_units(
+            trial, growth_between(trial->timeline, suspects[i].levels, window->at[0], settled));
+        claims[i].line = suspects[i].line;
+    }
+    shares_divide(growth_settled_in_total(trial->timeline, window), claims, count);
+    for (guint i = 0; i < count; i++)
+        if (suspects[i].ruling.first == window->at[0])
+            withhold_conviction(&suspects[i], claims[i].share);
+}
+
+static void clear_suspect(gpointer suspect)
+{
+    g_ptr_array_unref(((struct suspect *)suspect)->sites);
+}
+
+static void judge_survivors(GArray *sites, const struct watch *watch)
+{
+    g_autoptr(GArray) suspects = g_array_new(false, false, sizeof(struct suspect));
+    struct trial trial = {.watch = watch, .timeline = &watch->survivors, .suspects = suspects};
+
+    g_array_set_clear_func(suspects, clear_suspect);
+    trial.rule = rule_on_leak;
+    hold_trial(sites, trial);
+    trial.rule = rule_on_survivors;
+    hold_trial(sites, trial);
+    trial.window_count = growth_windows(trial.timeline, trial.windows);
+    for (guint i = 0; suspects->len && i < trial.window_count; i++)
+        divide_total(&trial, &trial.windows[i]);
+}
+
 static bool examination_is_overdue(const struct timeline *survivors, double now_s)
 {
     const struct moment *first = survivors->moments, *last = first + survivors->length - 1;
@@ -242,11 +320,8 @@ static void judge_source(struct jvm_report *jvm, const struct watch *watch)
     struct window windows[TIMELINE_MAX];
     bool well_examined = growth_windows(survivors, windows) > 0;
 
-    if (well_examined) {
-        hold_trial(jvm->sites, (struct trial){.watch = watch, .timeline = survivors, .rule = rule_on_leak});
-        hold_trial(jvm->sites,
-                   (struct trial){.watch = watch, .timeline = survivors, .rule = rule_on_survivors});
-    }
+    if (well_examined)
+        judge_survivors(jvm->sites, watch);
     if (!well_examined || examination_is_overdue(survivors, jvm->duration_s))
         hold_trial(jvm->sites,
                    (struct trial){.watch = watch, .timeline = &watch->live, .rule = rule_on_live});
