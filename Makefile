@@ -3,7 +3,7 @@ VERSION := 0.1.0
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
-LIBRARIES := libbpf libelf glib-2.0 jansson capstone sqlite3 zlib
+LIBRARIES := libbpf libelf glib-2.0 jansson capstone sqlite3 zlib libprotobuf-c
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Werror
@@ -15,7 +15,8 @@ BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_x86 -Wall -We
 	-I. -Ivmlinux -idirafter /usr/include/$(shell $(CC) -dumpmachine)
 
 SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+PROFILE := $(BUILD)/profile.pb-c
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PROFILE).o
 SKELETON := $(BUILD)/jleakbpf.skel.h
 
 .PHONY: all clean
@@ -31,6 +32,15 @@ $(BUILD)/%.o: %.c
 	$(CC) $(USER_FLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
 $(filter $(BUILD)/user/trace/%,$(OBJECTS)): | $(SKELETON)
+
+$(PROFILE).c $(PROFILE).h &: user/output/pprof/profile.proto
+	@mkdir -p $(BUILD)
+	protoc-c --proto_path=$(<D) --c_out=$(BUILD) $(<F)
+
+$(PROFILE).o: $(PROFILE).c
+	$(CC) $(USER_FLAGS) $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/user/output/pprof/pprof.o tidy/user/output/pprof/pprof.c: $(PROFILE).h
 
 $(BUILD)/jleakbpf.bpf.o: bpf/jleakbpf.bpf.c
 	@mkdir -p $(@D)

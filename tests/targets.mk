@@ -58,7 +58,7 @@ accept-sweep: e2e-setup
 	scripts/accept-sweep $(ACCEPT) $(BUILD)/jleakbpf $(SCENARIOS)
 
 e2e-setup:
-	@scripts/install-packages build java test
+	@scripts/install-packages build java test readers
 	@scripts/install-jdks
 	+@$(SUBMAKE) all $(WORKLOADS)
 

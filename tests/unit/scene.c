@@ -143,7 +143,7 @@ const char *scene_render(struct scene *scene, const char *path, guint top)
     FILE *out = open_memstream(&scene->rendered, &size);
 
     scene_judge(scene);
-    format_for_path(path)->write(out, scene->report, &(struct format_options){top});
+    format_for_path(path)->write(out, scene->report, &(struct format_options){top, true});
     assert_int_equal(fclose(out), 0);
     return scene->rendered;
 }

@@ -36,6 +36,7 @@ struct publisher *publisher_open(const struct options *options, GError **error)
 
     publisher->pid = options->pid;
     publisher->format_options.top = options->top;
+    publisher->format_options.list_objects = options->list_objects;
     publisher->outputs = g_array_new(false, false, sizeof(struct output));
     for (guint i = 0; i < options->report_paths->len; i++) {
         const char *path = options->report_paths->pdata[i];

@@ -1,12 +1,20 @@
 #include "output/formats.h"
 
+#include "output/collapsed.h"
+#include "output/csv.h"
 #include "output/json.h"
+#include "output/pprof/pprof.h"
 #include "output/text.h"
 
+// clang-format off
 static const struct format FORMATS[] = {
     {".txt", text_write_report},
     {".json", json_write_report},
+    {".csv", csv_write_report},
+    {".collapsed", collapsed_write_report},
+    {".pb.gz", pprof_write_report},
 };
+// clang-format on
 
 const struct format *format_for_path(const char *path)
 {

@@ -7,6 +7,7 @@
 
 struct format_options {
     guint top; /* sites in the text report */
+    bool list_objects;
 };
 
 struct format {
