@@ -1,0 +1,119 @@
+#include "scene.h"
+
+#include "target/returns.h"
+
+enum {
+    START = 0x1000
+};
+
+#define DECODE(state, ...)                                                                                   \
+    decode(*(state), (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
+#define ASSERT_ADDRESSES(array, ...)                                                                         \
+    assert_addresses(array, (const uint64_t[]){__VA_ARGS__}, sizeof((const uint64_t[]){__VA_ARGS__}))
+
+static int set_up(void **state)
+{
+    struct decoded *found = *state = g_new(struct decoded, 1);
+
+    found->returns = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    found->exits = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    struct decoded *found = *state;
+
+    g_array_unref(found->returns);
+    g_array_unref(found->exits);
+    g_free(found);
+    return 0;
+}
+
+static bool decode(struct decoded *found, const uint8_t *code, size_t bytes)
+{
+    g_array_set_size(found->returns, 0);
+    g_array_set_size(found->exits, 0);
+    return returns_decode(code, bytes, START, found);
+}
+
+static void assert_addresses(const GArray *array, const uint64_t *expected, size_t bytes)
+{
+    assert_int_equal(array->len, bytes / sizeof(*expected));
+    assert_memory_equal(array->data, expected, bytes);
+}
+
+static void test_every_return_is_found_and_no_lookalike_byte(void **state)
+{
+    const struct decoded *found = *state;
+
+    /* endbr64; je +6; mov eax, 0xc3c3c3c3; ret; rep ret */
+    assert_true(
+        DECODE(state, 0xf3, 0x0f, 0x1e, 0xfa, 0x74, 0x06, 0xb8, 0xc3, 0xc3, 0xc3, 0xc3, 0xc3, 0xf3, 0xc3));
+    ASSERT_ADDRESSES(found->returns, START + 11, START + 12);
+    assert_int_equal(found->exits->len, 0);
+}
+
+static void test_a_jump_into_an_instruction_is_refused(void **state)
+{
+    /* je +1 or +5; mov eax, 0xc3; ret */
+    assert_false(DECODE(state, 0x74, 0x01, 0xb8, 0xc3, 0, 0, 0, 0xc3));
+    assert_true(DECODE(state, 0x74, 0x05, 0xb8, 0xc3, 0, 0, 0, 0xc3));
+    /* mov eax, 0xc3; jne -6 or -7; ret */
+    assert_false(DECODE(state, 0xb8, 0xc3, 0, 0, 0, 0x75, 0xfa, 0xc3));
+    assert_true(DECODE(state, 0xb8, 0xc3, 0, 0, 0, 0x75, 0xf9, 0xc3));
+}
+
+static void test_an_indirect_jump_is_refused(void **state)
+{
+    assert_false(DECODE(state, 0xff, 0xe0, 0xc3));             /* jmp rax */
+    assert_false(DECODE(state, 0x3e, 0xff, 0xe0, 0xc3));       /* notrack jmp rax */
+    assert_false(DECODE(state, 0xff, 0x25, 0, 0, 0, 0, 0xc3)); /* jmp [rip] */
+}
+
+static void test_a_call_is_no_exit(void **state)
+{
+    const struct decoded *found = *state;
+
+    /* call rax; call +0x100; ret */
+    assert_true(DECODE(state, 0xff, 0xd0, 0xe8, 0, 0x01, 0, 0, 0xc3));
+    ASSERT_ADDRESSES(found->returns, START + 7);
+    assert_int_equal(found->exits->len, 0);
+}
+
+static void test_instructions_must_fill_the_code(void **state)
+{
+    assert_false(DECODE(state, 0xc3, 0xb8, 0x01));            /* half a mov */
+    assert_false(DECODE(state, 0xc3, 0x06));                  /* no instruction in 64-bit mode */
+    assert_true(DECODE(state, 0xc3, 0x0f, 0x1f, 0x00, 0xcc)); /* padding */
+    assert_false(decode(*state, (const uint8_t[]){0xc3}, 0));
+}
+
+static void test_tail_jumps_are_exits(void **state)
+{
+    const struct decoded *found = *state;
+
+    /* je -0x10; jmp +0x100 */
+    assert_true(DECODE(state, 0x74, 0xf0, 0xe9, 0, 0x01, 0, 0));
+    ASSERT_ADDRESSES(found->exits, START + 2 - 0x10, START + 7 + 0x100);
+    assert_int_equal(found->returns->len, 0);
+
+    /* je to the first byte past the end; ret */
+    assert_true(DECODE(state, 0x74, 0x01, 0xc3));
+    ASSERT_ADDRESSES(found->exits, START + 3);
+    ASSERT_ADDRESSES(found->returns, START + 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_every_return_is_found_and_no_lookalike_byte),
+        cmocka_unit_test(test_a_jump_into_an_instruction_is_refused),
+        cmocka_unit_test(test_an_indirect_jump_is_refused),
+        cmocka_unit_test(test_a_call_is_no_exit),
+        cmocka_unit_test(test_instructions_must_fill_the_code),
+        cmocka_unit_test(test_tail_jumps_are_exits),
+    };
+
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}
