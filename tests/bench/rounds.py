@@ -1,4 +1,5 @@
 """Paired measurements. The sides of a round run close together, so the machine's changes of speed cancel out."""
+import math
 import random
 import statistics
 import tempfile
@@ -16,6 +17,14 @@ def interleave(count, sides):
 def summary(values, digits):
     values = sorted(values)
     return f"{statistics.median(values):,.{digits}f} ({values[0]:,.{digits}f} to {values[-1]:,.{digits}f})"
+
+
+def mean_ratio(pairs):
+    """The geometric mean of second over first, and its 95% confidence interval by resampling the pairs."""
+    logs = [math.log(second / first) for first, second in pairs]
+    means = [statistics.fmean(random.choices(logs, k=len(logs))) for _ in range(10_000)]
+    low, *_, high = statistics.quantiles(means, n=40)
+    return f"{math.exp(statistics.fmean(logs)):.3f} ({math.exp(low):.3f} to {math.exp(high):.3f})"
 
 
 @contextmanager

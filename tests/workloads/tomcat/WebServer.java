@@ -24,6 +24,7 @@ public final class WebServer {
         Context context = tomcat.addContext("", null);
         Tomcat.addServlet(context, "healthy", new CatalogServlet(false)).addMapping("/healthy");
         Tomcat.addServlet(context, "leaking", new CatalogServlet(true)).addMapping("/leaking");
+        Tomcat.addServlet(context, "listing", new ListingServlet()).addMapping("/listing");
         tomcat.start();
         return connector.getLocalPort();
     }
