@@ -1,0 +1,33 @@
+/* Look-ups by a dump's 64-bit ids. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+#define NO_NODE UINT32_MAX
+
+/* A table whose keys are ids. A file cannot choose them so that they collide. */
+GHashTable *id_table_new(GDestroyNotify free_value);
+
+static inline gpointer id_table_get(GHashTable *table, uint64_t id)
+{
+    return g_hash_table_lookup(table, GSIZE_TO_POINTER(id));
+}
+
+static inline void id_table_set(GHashTable *table, uint64_t id, gconstpointer value)
+{
+    g_hash_table_insert(table, GSIZE_TO_POINTER(id), (gpointer)value);
+}
+
+/* Numbers the objects from 0 in the order of their ids, for little more than the 8 bytes of each. */
+struct id_index {
+    GArray *ids; /* uint64_t: append to it, then seal */
+    uint32_t *bucket_starts;
+    guint shift;
+    uint32_t latest; /* the next one sought is often its neighbour */
+};
+
+void id_index_init(struct id_index *index);
+void id_index_clear(struct id_index *index);
+void id_index_seal(struct id_index *index);
+uint32_t id_index_find(struct id_index *index, uint64_t id);

@@ -1,0 +1,154 @@
+#include "heapdump/roots.h"
+
+#define VIRTUAL_THREAD "java.lang.VirtualThread"
+#define CONTINUATION "jdk.internal.vm.Continuation"
+
+static void free_thread(gpointer data)
+{
+    g_free(((struct dump_thread *)data)->name);
+    g_free(data);
+}
+
+static struct dump_thread *add_thread(struct roots *roots, const struct graph *graph, uint32_t node)
+{
+    struct dump_thread *thread = g_new0(struct dump_thread, 1);
+    uint32_t name = graph_follow(graph, node, "java.lang.Thread", "name");
+    uint32_t bytes = graph_follow(graph, name, "java.lang.String", "value");
+
+    thread->is_virtual = g_str_equal(graph_class_name(graph, node), VIRTUAL_THREAD);
+    if (bytes != NO_NODE) {
+        thread->name_id = graph_id(graph, name);
+        thread->name_bytes_id = graph_id(graph, bytes);
+    }
+    g_ptr_array_add(roots->threads, thread);
+    return thread;
+}
+
+/* JDK 21 lists a mounted virtual thread's frames on top of its carrier's. */
+static guint count_mounted_frames(const GPtrArray *frames)
+{
+    for (guint depth = frames ? frames->len : 0; depth; depth--) {
+        const struct frame *frame = frames->pdata[depth - 1];
+
+        if (!g_strcmp0(frame->class_name, CONTINUATION) && !g_strcmp0(frame->method, "enter"))
+            return depth;
+    }
+    return 0;
+}
+
+/* Those that the dump does not list as threads. */
+static void add_virtual_threads(struct roots *roots, const struct graph *graph, GHashTable *by_node)
+{
+    const struct dump_class *class = graph_core_class(graph, VIRTUAL_THREAD);
+
+    for (uint32_t node = 0; (node = graph_next_instance(graph, class, node)) != NO_NODE; node++) {
+        struct dump_thread *carrier;
+        uint32_t continuation;
+
+        if (id_table_get(by_node, node))
+            continue;
+        carrier = id_table_get(by_node, graph_follow(graph, node, VIRTUAL_THREAD, "carrierThread"));
+        continuation = graph_follow(graph, node, VIRTUAL_THREAD, "cont");
+        if (carrier && !carrier->mounted) {
+            struct root root = {.kind = ROOT_THREAD, .node = node, .thread = add_thread(roots, graph, node)};
+
+            carrier->mounted = root.thread;
+            carrier->mounted_frames = count_mounted_frames(carrier->frames);
+            g_array_append_val(roots->list, root);
+        } else if (graph_follow(graph, continuation, CONTINUATION, "tail") != NO_NODE) {
+            roots->omit_unmounted = true;
+        }
+    }
+}
+
+static void add_threads(struct roots *roots, const struct graph *graph, GHashTable *by_serial)
+{
+    g_autoptr(GHashTable) by_node = id_table_new(NULL);
+
+    for (guint i = 0; i < graph->catalog->roots->len; i++) {
+        const struct hprof_root *record = &g_array_index(graph->catalog->roots, struct hprof_root, i);
+        struct root root = {.kind = ROOT_THREAD};
+
+        if (record->kind != HPROF_ROOT_THREAD)
+            continue;
+        root.node = graph_find(graph, record->id);
+        if (root.node == NO_NODE)
+            continue;
+        root.thread = add_thread(roots, graph, root.node);
+        root.thread->frames = catalog_trace(graph->catalog, record->place);
+        id_table_set(by_serial, record->thread, root.thread);
+        id_table_set(by_node, root.node, root.thread);
+        g_array_append_val(roots->list, root);
+    }
+    add_virtual_threads(roots, graph, by_node);
+}
+
+static bool is_never_unloaded(const struct graph *graph, const struct dump_class *class)
+{
+    uint32_t loader = graph_find(graph, class->loader_id);
+
+    return loader == NO_NODE ||
+           g_str_has_prefix(graph_class_name(graph, loader), "jdk.internal.loader.ClassLoaders$") ||
+           g_str_has_prefix(graph_class_name(graph, loader), "sun.misc.Launcher$");
+}
+
+static void add_classes(struct roots *roots, const struct graph *graph)
+{
+    for (guint i = 0; i < graph->catalog->classes->len; i++) {
+        struct root root = {.kind = ROOT_CLASS, .node = graph->class_nodes[i]};
+
+        if (root.node != NO_NODE && is_never_unloaded(graph, graph->catalog->classes->pdata[i]))
+            g_array_append_val(roots->list, root);
+    }
+}
+
+static enum root_kind kind_of(const struct hprof_root *record)
+{
+    switch (record->kind) {
+    case HPROF_ROOT_JAVA_FRAME:
+        return ROOT_LOCAL;
+    case HPROF_ROOT_JNI_LOCAL:
+        return ROOT_JNI_LOCAL;
+    case HPROF_ROOT_JNI_GLOBAL:
+        return ROOT_GLOBAL;
+    default:
+        return ROOT_OTHER;
+    }
+}
+
+/* Backwards, so that of the frames that share an object the outermost comes first: it holds it longest. */
+static void add_others(struct roots *roots, const struct graph *graph, GHashTable *threads)
+{
+    for (guint i = graph->catalog->roots->len; i--;) {
+        const struct hprof_root *record = &g_array_index(graph->catalog->roots, struct hprof_root, i);
+        struct dump_thread *thread = id_table_get(threads, record->thread);
+        struct root root = {.kind = kind_of(record), .node = graph_find(graph, record->id), .thread = thread};
+
+        if (root.node == NO_NODE || record->kind == HPROF_ROOT_THREAD)
+            continue;
+        if (thread && thread->frames && record->place < thread->frames->len)
+            root.frame = thread->frames->pdata[record->place];
+        if (thread && record->place < thread->mounted_frames)
+            root.thread = thread->mounted;
+        g_array_append_val(roots->list, root);
+    }
+}
+
+void roots_init(struct roots *roots, const struct graph *graph)
+{
+    g_autoptr(GHashTable) threads = id_table_new(NULL);
+
+    *roots = (struct roots){
+        .list = g_array_new(false, false, sizeof(struct root)),
+        .threads = g_ptr_array_new_with_free_func(free_thread),
+    };
+    add_threads(roots, graph, threads);
+    add_classes(roots, graph);
+    add_others(roots, graph, threads);
+}
+
+void roots_clear(struct roots *roots)
+{
+    g_clear_pointer(&roots->list, g_array_unref);
+    g_clear_pointer(&roots->threads, g_ptr_array_unref);
+}
