@@ -42,6 +42,8 @@ $(PROFILE).o: $(PROFILE).c
 
 $(BUILD)/user/output/pprof/pprof.o tidy/user/output/pprof/pprof.c: $(PROFILE).h
 
+$(BUILD)/user/output/html/assets.o: $(wildcard $(addprefix user/output/html/*.,html css js))
+
 $(BUILD)/jleakbpf.bpf.o: bpf/jleakbpf.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.debug $<

@@ -28,7 +28,7 @@ PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
 BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 
 .PHONY: test unit-test e2e-test sweep verdict-sweep storm-test tomcat-test accept-sweep demo bench lint e2e-setup tomcat-setup \
-	bench-capture bench-dtrace bench-cycles bench-native bench-setup linters lint-format lint-shell lint-python tidy/bpf $(TIDY_USER)
+	bench-capture bench-dtrace bench-cycles bench-native bench-setup linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
 
 test:
 	@$(MAKE) --no-print-directory unit-test
@@ -95,7 +95,7 @@ lint:
 	+@$(SUBMAKE) --keep-going linters
 
 # Java is linted as it is compiled.
-linters: lint-format lint-shell lint-python $(WORKLOADS) $(DEMO) tidy/bpf $(TIDY_USER)
+linters: lint-format lint-shell lint-python lint-javascript $(WORKLOADS) $(DEMO) tidy/bpf $(TIDY_USER)
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -105,6 +105,10 @@ lint-shell:
 
 lint-python:
 	@$(PYTHON) -m flake8 --config tests/.flake8 tests
+
+# Only Debian's own Node.js knows where Debian keeps eslint's modules.
+lint-javascript:
+	@NODE_PATH=/usr/share/nodejs eslint --format unix user/output/html
 
 tidy/bpf:
 	@clang-tidy --quiet bpf/jleakbpf.bpf.c -- $(BPF_FLAGS) -fno-caret-diagnostics

@@ -91,6 +91,22 @@ static void test_collapsed_keeps_several_jvms_apart(void **state)
                         "pid 7;a.Main.run(Main.java:5);a.B.make(B.java:12);a.C 16\n");
 }
 
+static void test_names_cannot_end_the_pages_data(void **state)
+{
+    stage(*state, HOSTILE, HOSTILE);
+    scene_judge(*state);
+    assert_says(render(*state, ".html", true), "=cmd|\\u003c/script>\\u003c!--");
+    assert_omits(render(*state, ".html", true), "<!--");
+}
+
+static void test_the_page_lists_objects_only_if_they_are_wanted(void **state)
+{
+    stage(*state, "a.C", "main");
+    scene_judge(*state);
+    assert_says(render(*state, ".html", true), "\"0xf0\"");
+    assert_omits(render(*state, ".html", false), "\"0xf0\"");
+}
+
 static void test_a_report_may_hold_no_jvm(void **state)
 {
     struct scene *scene = *state;
@@ -98,6 +114,7 @@ static void test_a_report_may_hold_no_jvm(void **state)
     scene->report = report_new();
     assert_string_equal(render(scene, ".csv", true), SITE_HEADER);
     assert_string_equal(render(scene, ".collapsed", true), "");
+    assert_says(render(scene, ".html", true), "\"jvms\":[]");
     assert_memory_equal(render(scene, ".pb.gz", true), "\x1f\x8b", 2);
 }
 
@@ -110,6 +127,8 @@ int main(void)
         scene_test(test_collapsed_has_one_line_for_each_stack_that_holds_something),
         scene_test(test_collapsed_names_add_no_frames_lines_or_counts),
         scene_test(test_collapsed_keeps_several_jvms_apart),
+        scene_test(test_names_cannot_end_the_pages_data),
+        scene_test(test_the_page_lists_objects_only_if_they_are_wanted),
         scene_test(test_a_report_may_hold_no_jvm),
     };
 

@@ -2,6 +2,7 @@
 
 #include "output/collapsed.h"
 #include "output/csv.h"
+#include "output/html/html.h"
 #include "output/json.h"
 #include "output/pprof/pprof.h"
 #include "output/text.h"
@@ -10,6 +11,7 @@
 static const struct format FORMATS[] = {
     {".txt", text_write_report},
     {".json", json_write_report},
+    {".html", html_write_report},
     {".csv", csv_write_report},
     {".collapsed", collapsed_write_report},
     {".pb.gz", pprof_write_report},

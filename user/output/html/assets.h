@@ -1,0 +1,4 @@
+/* The page's source files, built into the program. */
+#pragma once
+
+extern const char HTML_BODY[], HTML_STYLE[], HTML_SCRIPT[];

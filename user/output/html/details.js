@@ -1,0 +1,37 @@
+// What a site's row opens to.
+/* global names, element, countText, bytesText, durationText */
+/* exported siteDetails */
+
+function remarks(site) {
+  const tallied = pairs => pairs.map(([name, count]) => `${names[name]} (${countText(count)})`).join(", ");
+  const accuracy = site.estimated ? `estimates${site.margin ? ` (±${bytesText(site.margin)})` : ""}` : "exact";
+  return [
+    site.blocker && "It made the object that blocks the finalizer thread.",
+    site.behindBlocker && "Its objects wait behind the stuck finalize(), so this line may well be innocent.",
+    site.unclosed && "close() is forgotten here, so only a collection releases them. Use try-with-resources.",
+    site.doubt !== undefined && `Unconfirmed: ${names[site.doubt]}. ${names[site.remedy]}`,
+    `Source: ${names[site.source]}; the counts are ${accuracy}. ${countText(site.freed)} freed, ` +
+      `${countText(site.unknown)} unknown.`,
+    site.age && `The oldest has lasted ${durationText(site.age)}. Collections survived: ${countText(site.survived || 0)}.`,
+    site.threads && `Made by threads: ${tallied(site.threads)}`,
+    site.constructors && `Constructor calls: ${tallied(site.constructors)}`,
+    site.guessed && "The top frame is a guess: compiled code records no exact position there.",
+  ].filter(Boolean).map(remark => element("p", {}, remark));
+}
+
+function stackListing(site) {
+  const lines = site.path.map(frame =>
+    element(frame === site.line ? "mark" : "span", {className: names[site.verdict]}, `at ${names[frame]}\n`));
+  return element("pre", {className: "stack"}, lines.length ? lines.reverse() : "(no Java frames)");
+}
+
+function objectListing(site) {
+  const lines = site.objects.map(([id, address, queued, born, thread]) =>
+    `id ${id}  ${address}  ${queued ? "queued" : "live  "}  born at ${durationText(born)}  ${names[thread]}\n`);
+  return element("pre", {className: "objects"}, lines,
+    site.moreObjects && `and ${countText(site.moreObjects)} more; a .csv report lists them all`);
+}
+
+function siteDetails(site) {
+  return [...remarks(site), stackListing(site), site.objects && objectListing(site)];
+}
