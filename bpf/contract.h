@@ -367,6 +367,15 @@ struct examination {
     __u64 floor_bytes;       /* the heap's lowest occupancy since */
 };
 
+/* The latest heap dump. The tables showed its addresses when `passes` had this value. */
+struct dump_state {
+    __u64 began_ns, ended_ns;
+    __u64 last_id;
+    __u32 begun, ended; /* running counts */
+    __u32 passes;
+    bool was_moving;
+};
+
 struct sample_counts {
     __u64 offered, kept;
     __u64 covered_bytes, missed_bytes;
@@ -389,8 +398,10 @@ struct state {
     __u64 used_bytes; /* after the latest collection */
     struct examination examination;
     struct sample_counts samples;
-    __u64 acquired[HANDLE_SPACES],
-        released[HANDLE_SPACES]; /* releases of handles older than the attach too */
+    struct dump_state dump;
+    __u64 handle_changes;
+    __u64 older_released[HANDLE_SPACES]; /* handles that we did not see acquired, but for direct buffers */
+    bool has_acquired_memory;
     __u64 lost[KERNEL_LOSS_COUNT];
     __u64 code_generation;       /* changes before the JVM frees code or classes */
     __u64 class_generation;      /* before it frees classes or methods */

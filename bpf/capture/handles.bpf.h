@@ -23,12 +23,17 @@ static __always_inline bool is_named(const struct java_text *name, const char st
 
 #define IS_NAMED(name, whole) is_named(name, whole, sizeof(whole) - 1)
 
+static __always_inline bool has_digit_after_word(const struct java_text *name)
+{
+    return (__u8)((name->is_utf16 ? name->words[2] : name->words[1]) - '0') < 10;
+}
+
 /* The threads on which the JDK releases what the program has lost hold of. */
 static __always_inline bool cleans_up(const struct java_text *name)
 {
     return IS_NAMED(name, "Finalizer") || IS_NAMED(name, "Secondary finalizer") ||
            IS_NAMED(name, "Reference Handler") || IS_NAMED(name, "Common-Cleaner") ||
-           is_named(name, "Cleaner-", 0);
+           (is_named(name, "Cleaner-", 0) && has_digit_after_word(name));
 }
 
 /* A child between vfork and exec shares the JVM's breakpoints, but has descriptors of its own. */
@@ -47,6 +52,7 @@ static __always_inline void retire_handle(const struct handle_key *key, __u32 st
     if (slot && is_cleaned)
         __sync_fetch_and_add(&slot->cleaned, OBJECT_PARTS);
     release_stack_id(&entry, DEPARTED_DEAD);
+    __sync_fetch_and_add(&state.handle_changes, 1);
 }
 
 /* Before the release itself, after which another thread may get the same handle. */
@@ -55,16 +61,17 @@ static __always_inline void release_handle(const struct pt_regs *regs, enum hand
     struct handle_key key = {value, space};
     struct thread_state *mine = handling_thread();
     const struct handle *handle = mine ? bpf_map_lookup_elem(&handles, &key) : NULL;
+    __u32 stack_id = handle ? handle->stack_id : 0;
+    bool is_cleaned;
 
-    if (handle) {
-        __u32 stack_id = handle->stack_id;
-
-        retire_handle(&key, stack_id,
-                      find_java_thread(mine, regs) && thread_key(&mine->name, mine->walker.thread) &&
-                          cleans_up(&mine->name.record.name));
-    }
-    if (mine)
-        __sync_fetch_and_add(&state.released[space], 1);
+    if (!mine || (!handle && space == SPACE_DESCRIPTOR))
+        return;
+    is_cleaned = find_java_thread(mine, regs) && thread_key(&mine->name, mine->walker.thread) &&
+                 cleans_up(&mine->name.record.name);
+    if (handle)
+        retire_handle(&key, stack_id, is_cleaned);
+    else if (space != SPACE_MEMORY || !is_cleaned)
+        __sync_fetch_and_add(&state.older_released[space], 1);
 }
 
 static __always_inline void add_handle(struct thread_state *mine, const struct pt_regs *regs,
@@ -110,5 +117,7 @@ static __always_inline void acquire_handle(const struct pt_regs *regs, struct ha
         retire_handle(&key, stale->stack_id, false);
     if (find_java_thread(mine, regs) && is_in_native_method(mine->walker.thread))
         add_handle(mine, regs, &key, kind, bytes);
-    __sync_fetch_and_add(&state.acquired[key.space % HANDLE_SPACES], 1);
+    if (kind == HANDLE_MEMORY)
+        state.has_acquired_memory = true;
+    __sync_fetch_and_add(&state.handle_changes, 1);
 }

@@ -16,11 +16,19 @@ def with_folder_replaced(folder, files):
     return _after("\n".join([f"mount -t tmpfs none {folder}", *writes]))
 
 
+def with_folder_bound(inner, outer):
+    """The file or folder `outer` is seen at `inner`."""
+    return _after(shlex.join(["mount", "--bind", str(outer), str(inner)]))
+
+
+def as_nobody():
+    return ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "--pdeathsig", "keep"]
+
+
 def in_container(mounts):
     """As nobody, with pid 1. `mounts` is a {new folder: existing folder}."""
     binds = [shlex.join(["mount", "--mkdir", "--bind", str(outer), str(inner)]) for inner, outer in mounts.items()]
-    as_nobody = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "--pdeathsig", "keep"]
-    return _after("\n".join([*binds, "cd /"]), "--pid", "--kill-child", "--mount-proc") + as_nobody
+    return _after("\n".join([*binds, "cd /"]), "--pid", "--kill-child", "--mount-proc") + as_nobody()
 
 
 def only_child(pid):

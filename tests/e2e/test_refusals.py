@@ -72,12 +72,6 @@ def test_a_kernel_that_cannot_trace(start_jvm, folder, files, cause):
     assert_refused(start_jvm().pid, cause, launcher=with_folder_replaced(folder, files))
 
 
-def test_a_stripped_libjvm(start_jvm, jdk, tmp_path):
-    stripped = jdk.with_private_libjvm(tmp_path / "jdk")
-    subprocess.run(["strip", stripped.libjvm], check=True)
-    assert_refused(start_jvm(jdk=stripped).pid, "stripped")
-
-
 @pytest.mark.parametrize("option", ["-o", "--events"])
 def test_an_unwritable_output_fails_before_tracing(start_jvm, tmp_path, option):
     path = str(tmp_path / "no-such-folder/report.json")

@@ -33,7 +33,7 @@ static void test_options_repeat_and_default(G_GNUC_UNUSED void **state)
 
     assert_int_equal(options.pid, 7);
     assert_int_equal(options.duration_s, 300);
-    assert_int_equal(options.top, 10);
+    assert_int_equal(options.command, COMMAND_TRACE);
     assert_int_equal(options.report_paths->len, 2);
     assert_int_equal(g_strv_length((char **)options.class_globs->pdata), 2);
     assert_string_equal(options.events_path, "/dev/stdout");
@@ -83,7 +83,12 @@ static void test_mistakes_are_usage_errors(G_GNUC_UNUSED void **state)
     assert_refused("jleakbpf -p 7 -o report.xml", ".txt, .json");
     assert_refused("jleakbpf -p 7 -o a.json --events ./a.json", "cannot both write");
     assert_refused("jleakbpf -p 7 --class=", "empty");
-    assert_refused("jleakbpf -p 7 --nonsense", "--nonsense");
+    assert_refused("jleakbpf -p 7 -- java Main", "--pid does not go with");
+assert_refused("jleakbpf --", "-- java");
+assert_refused("jleakbpf report", "report CAPTURE");
+assert_refused("jleakbpf Report a.jleak -d 5s", "--duration does not go with");
+assert_refused("jleakbpf list --match (", "regular expression");
+assert_refused("jleakbpf -p 7 --nonsense", "--nonsense");
 }
 
 int main(void)

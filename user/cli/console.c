@@ -1,5 +1,6 @@
 #include "cli/console.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -44,7 +45,19 @@ void console_say(const char *format, ...)
 
 void console_error(pid_t pid, const GError *error)
 {
-    console_say("jleakbpf: pid %d: %s", pid, error->message);
+    if (pid)
+        console_say("jleakbpf: pid %d: %s", pid, error->message);
+    else
+        console_say("jleakbpf: %s", error->message);
+}
+
+bool console_flush_output(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return true;
+    console_say("jleakbpf: cannot write to standard output: %s. Send it to a place with room.",
+                g_strerror(errno));
+    return false;
 }
 
 /* 0 where a status line would be in the way: in a log, or while the shell has the terminal. */

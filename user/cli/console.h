@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* Keeps a file that we open from taking the place of a closed standard stream, and turns the signals of a
@@ -10,7 +11,11 @@ void console_init(void);
 
 /* One line each, escaped. */
 void console_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* `pid` is 0 if the error concerns no process. */
 void console_error(pid_t pid, const GError *error);
+
+/* For what was written to `stdout`. Says so if that failed. */
+bool console_flush_output(void);
 
 /* Does nothing unless standard error is a terminal. */
 void console_status(const char *format, ...) G_GNUC_PRINTF(1, 2);

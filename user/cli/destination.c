@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
+#include "cli/invoker.h"
 
 #define WRITE_FLAGS (O_WRONLY | O_CLOEXEC | O_NOCTTY)
 
@@ -130,10 +131,22 @@ bool destination_is_stdout(const struct destination *destination)
     return destination->is_stdout;
 }
 
+static int give_to_invoker(int fd)
+{
+    struct invoker invoker = invoker_find();
+
+    /* On a file system that has no owners, it stays as it is. */
+    if (fd >= 0 && invoker.uid && fchown(fd, invoker.uid, invoker.gid) != 0)
+        errno = 0;
+    return fd;
+}
+
 /* The path was resolved at the start. A link that is there now was put there since, and we run as root. */
 static int open_emptied(const struct destination *destination)
 {
-    return open(destination->file, WRITE_FLAGS | O_CREAT | O_TRUNC | O_NOFOLLOW, 0666);
+    int fd = give_to_invoker(open(destination->file, WRITE_FLAGS | O_CREAT | O_EXCL, 0666));
+
+    return fd >= 0 || errno != EEXIST ? fd : open(destination->file, WRITE_FLAGS | O_TRUNC | O_NOFOLLOW);
 }
 
 /* Takes the result of an open(). Returns 0 or an errno. */
@@ -162,8 +175,10 @@ static void inherit_access(int fd, const char *file)
 {
     struct stat old;
 
-    if (lstat(file, &old) || !S_ISREG(old.st_mode))
+    if (lstat(file, &old) || !S_ISREG(old.st_mode)) {
+        give_to_invoker(fd);
         return;
+    }
     /* If the group cannot be kept, its permissions must not pass to ours. */
     fchmod(fd, old.st_mode & (fchown(fd, old.st_uid, old.st_gid) ? 0707 : 0777));
 }

@@ -1,14 +1,21 @@
+#include "cli/capture_commands.h"
 #include "cli/console.h"
-#include "cli/options.h"
+#include "cli/survey_commands.h"
 #include "cli/trace_command.h"
+
+static int (*const COMMANDS[COMMAND_COUNT])(const struct options *options) = {
+    [COMMAND_TRACE] = trace_command,   [COMMAND_LAUNCH] = trace_command,  [COMMAND_LIST] = list_command,
+    [COMMAND_DOCTOR] = doctor_command, [COMMAND_REPORT] = report_command, [COMMAND_DIFF] = diff_command,
+    [COMMAND_WHOIS] = whois_command,   [COMMAND_WHY] = why_command,
+};
 
 int main(int argc, char **argv)
 {
     console_init();
 
     struct options options = options_parse(argc, argv);
-    enum exit_status status = trace_command(&options);
+    int status = COMMANDS[options.command](&options);
 
     options_clear(&options);
-    return status;
+    return console_flush_output() || status ? status : STATUS_FAILED;
 }

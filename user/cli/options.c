@@ -8,8 +8,6 @@
 #include "output/page.h"
 #include "trace/tracer.h"
 
-#define TOP_DEFAULT 10
-
 enum {
     KEY_TOP = 256,
     KEY_OBJECTS,
@@ -18,6 +16,33 @@ enum {
     KEY_CLASS,
     KEY_FAIL_ON_LEAK,
     KEY_FRAMES,
+    KEY_SYMBOLS,
+    KEY_MATCH,
+};
+
+#define TRACING_KEYS                                                                                         \
+    'd', 'i', 'o', KEY_TOP, KEY_OBJECTS, KEY_MAX_OBJECTS, KEY_EVENTS, KEY_CLASS, KEY_FAIL_ON_LEAK,           \
+        KEY_FRAMES, KEY_SYMBOLS
+
+static const struct {
+    const char *word, *usage;
+    guint fewest_operands, most_operands;
+    int keys[20];
+} COMMANDS[COMMAND_COUNT] = {
+    [COMMAND_TRACE] = {NULL, "-p PID", 0, 0, {'p', TRACING_KEYS}},
+    [COMMAND_LAUNCH] = {NULL, "-- java ...", 0, 0, {TRACING_KEYS}},
+    [COMMAND_LIST] = {"list", "list", 0, 0, {KEY_MATCH}},
+    [COMMAND_DOCTOR] = {"doctor", "doctor [-p PID]", 0, 0, {'p', KEY_SYMBOLS}},
+    [COMMAND_REPORT] =
+        {"report", "report CAPTURE", 1, 1, {'o', KEY_TOP, KEY_OBJECTS, KEY_CLASS, KEY_FAIL_ON_LEAK}},
+    [COMMAND_DIFF] = {"diff", "diff CAPTURE CAPTURE", 2, 2, {KEY_TOP, KEY_CLASS}},
+    [COMMAND_WHOIS] = {"whois", "whois CAPTURE ID|ADDRESS...", 2, G_MAXUINT, {0}},
+    [COMMAND_WHY] = {"why", "why CAPTURE DUMP.hprof", 2, 2, {KEY_TOP, KEY_CLASS}},
+};
+
+struct parsing {
+    struct options options;
+    GArray *keys; /* int: those that were given */
 };
 
 static const struct argp_option OPTIONS[] = {
@@ -27,6 +52,8 @@ static const struct argp_option OPTIONS[] = {
      "Stop after 500ms, 30s, 5m, 2h... (default: at Ctrl-C, or when the JVM ends)", 0},
     {"max-objects", KEY_MAX_OBJECTS, "N", 0,
      "Follow at most N objects at once (default: " G_STRINGIFY(MAX_OBJECTS_DEFAULT) ")", 0},
+    {"symbols", KEY_SYMBOLS, "FILE", 0, "The debug symbols of a stripped libjvm.so", 0},
+    {"match", KEY_MATCH, "REGEX", 0, "Only JVMs whose command line matches", 0},
     {NULL, 0, NULL, 0, "What to report:", 2},
     {"class", KEY_CLASS, "GLOB", 0,
      "Only these classes, such as 'com.acme.*Conn'; dots or slashes, * and ?; repeatable. Exact on a JVM "
@@ -34,11 +61,13 @@ static const struct argp_option OPTIONS[] = {
      "-XX:+DTraceAllocProbes",
      0},
     {"frames", KEY_FRAMES, "java|full", 0, "With full, stacks also hold hidden, stub and native frames", 0},
-    {"top", KEY_TOP, "N", 0,
-     "Sites in the text report (default: " G_STRINGIFY(TOP_DEFAULT) "); JSON holds every site", 0},
-    {"objects", KEY_OBJECTS, NULL, 0, "List each surviving object's id and address in the JSON report", 0},
+    {"top", KEY_TOP, "N", 0, "Sites in the text report (default: 10); other formats hold every site", 0},
+    {"objects", KEY_OBJECTS, NULL, 0, "List each surviving object's id and address in JSON and CSV", 0},
     {"interval", 'i', "TIME", 0, "Also report this often, and refresh the -o files", 0},
-    {"output", 'o', "FILE", 0, "Also write the report to FILE.txt or FILE.json; repeatable", 0},
+    {"output", 'o', "FILE", 0,
+     "Also write the report to a .txt, .json, .html, .csv, .collapsed or .pb.gz file, or a .jleak capture; "
+     "repeatable",
+     0},
     {"events", KEY_EVENTS, "FILE", 0, "Stream each tracked birth as JSON Lines; - is standard output", 0},
     {"fail-on-leak", KEY_FAIL_ON_LEAK, NULL, 0,
      "Exit with status 3 if there is a suspect, or the finalizer queue is stuck or keeps growing", 0},
@@ -48,11 +77,13 @@ static const struct argp_option OPTIONS[] = {
 static const char HELP[] =
     "Names the lines of code that created a running JVM's leaking objects. The JVM needs "
     "no restart, flag or agent.\v"
-    "Example: sudo jleakbpf -p 4242 -d 30s -o report.json\n\n"
+    "list shows the JVMs, and doctor checks this machine and a JVM. The last four commands read a capture, "
+    "and need no privileges.\n\n"
+    "Example: sudo jleakbpf -p 4242 -d 5m -o incident.jleak\n\n"
     "Reports go to standard output, progress to standard error.\n"
     "Exit status: 0 done, 1 could not, 2 wrong usage, 3 suspect (--fail-on-leak).";
 
-static G_NORETURN G_GNUC_PRINTF(1, 2) void refuse(const char *format, ...)
+void options_refuse(const char *format, ...)
 {
     va_list arguments;
 
@@ -71,7 +102,8 @@ static guint64 parse_number(const char *option, const char *text, guint64 most)
     guint64 number;
 
     if (!g_ascii_string_to_unsigned(text, 10, 1, most, &number, NULL))
-        refuse("%s takes a whole number from 1 to %" G_GUINT64_FORMAT ", not '%s'", option, most, text);
+        options_refuse("%s takes a whole number from 1 to %" G_GUINT64_FORMAT ", not '%s'", option, most,
+                       text);
     return number;
 }
 
@@ -80,15 +112,56 @@ static double parse_time(const char *option, const char *text)
     double seconds;
 
     if (!duration_parse(text, &seconds))
-        refuse("%s takes a time above zero, such as 500ms, 30s, 5m or 2h, not '%s'", option, text);
+        options_refuse("%s takes a time above zero, such as 500ms, 30s, 5m or 2h, not '%s'", option, text);
     return seconds;
 }
 
 static char *not_empty(const char *option, char *text)
 {
     if (!*text)
-        refuse("%s was given an empty value", option);
+        options_refuse("%s was given an empty value", option);
     return text;
+}
+
+static void add_operand(struct options *options, char *text)
+{
+    if (COMMANDS[options->command].word) {
+        g_ptr_array_add(options->operands, text);
+        return;
+    }
+    for (enum command command = 0; command < COMMAND_COUNT && !options->program; command++) {
+        if (COMMANDS[command].word && g_ascii_strcasecmp(text, COMMANDS[command].word) == 0) {
+            options->command = command;
+            return;
+        }
+    }
+    options_refuse(
+        "unexpected argument '%s': a pid goes after -p, a program after --, and a glob needs quotes", text);
+}
+
+static void check_keys(const struct parsing *parsing)
+{
+    for (const struct argp_option *option = OPTIONS; option->name || option->doc; option++) {
+        const int *allowed = COMMANDS[parsing->options.command].keys;
+
+        while (*allowed && *allowed != option->key)
+            allowed++;
+        for (guint i = 0; i < parsing->keys->len && option->name && !*allowed; i++) {
+            if (g_array_index(parsing->keys, int, i) == option->key)
+                options_refuse("--%s does not go with `jleakbpf %s`", option->name,
+                               COMMANDS[parsing->options.command].usage);
+        }
+    }
+}
+
+static GRegex *parse_regex(const char *text)
+{
+    g_autoptr(GError) error = NULL;
+    GRegex *regex = g_regex_new(text, G_REGEX_RAW | G_REGEX_DOTALL, 0, &error);
+
+    if (!regex)
+        options_refuse("--match takes a regular expression: %s", error->message);
+    return regex;
 }
 
 static void check_whole(const struct options *options)
@@ -96,27 +169,33 @@ static void check_whole(const struct options *options)
     g_autofree char *events =
         options->events_path ? g_canonicalize_filename(options->events_path, NULL) : NULL;
 
-    if (!options->pid)
-        refuse("name the JVM to trace with -p PID (pgrep -a java lists them)");
+    if (options->command == COMMAND_TRACE && !options->pid)
+        options_refuse("name the JVM to trace with -p PID (`jleakbpf list` shows them)");
+    if (options->operands->len < COMMANDS[options->command].fewest_operands ||
+        options->operands->len > COMMANDS[options->command].most_operands ||
+        (options->program && !*options->program))
+        options_refuse("the form is `jleakbpf %s`", COMMANDS[options->command].usage);
     for (guint i = 0; i < options->report_paths->len; i++) {
         const char *path = options->report_paths->pdata[i];
         g_autofree char *absolute = g_canonicalize_filename(path, NULL);
 
         if (!format_for_path(path))
-            refuse("-o takes a file that ends in one of %s, not '%s'", format_endings(), path);
+            options_refuse("-o takes a file that ends in one of %s, not '%s'", format_endings(), path);
         if (!g_strcmp0(absolute, events))
-            refuse("-o and --events cannot both write to '%s'", path);
+            options_refuse("-o and --events cannot both write to '%s'", path);
     }
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-    struct options *options = state->input;
+    struct parsing *parsing = state->input;
+    struct options *options = &parsing->options;
 
+    g_array_append_val(parsing->keys, key);
     switch (key) {
     case 'p':
         if (options->pid)
-            refuse("-p can be given only once");
+            options_refuse("-p can be given only once");
         options->pid = parse_number("-p", value, G_MAXINT);
         return 0;
     case 'd':
@@ -146,14 +225,24 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case KEY_FRAMES:
         options->full_frames = g_ascii_strcasecmp(value, "full") == 0;
         if (!options->full_frames && g_ascii_strcasecmp(value, "java") != 0)
-            refuse("--frames takes java or full, not '%s'", value);
+            options_refuse("--frames takes java or full, not '%s'", value);
         return 0;
     case KEY_FAIL_ON_LEAK:
         options->fail_on_leak = true;
         return 0;
+    case KEY_SYMBOLS:
+        options->symbols_path = not_empty("--symbols", value);
+        return 0;
+    case KEY_MATCH:
+        if (options->match)
+            options_refuse("--match can be given only once: join patterns with |");
+        options->match = parse_regex(not_empty("--match", value));
+        return 0;
     case ARGP_KEY_ARG:
-        refuse("unexpected argument '%s': a pid goes after -p, and a glob needs quotes", value);
+        add_operand(options, value);
+        return 0;
     case ARGP_KEY_END:
+        check_keys(parsing);
         check_whole(options);
         return 0;
     default:
@@ -161,26 +250,61 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     }
 }
 
+static char *list_usages(void)
+{
+    GString *usages = g_string_new(NULL);
+
+    for (enum command command = 0; command < COMMAND_COUNT; command++)
+        g_string_append_printf(usages, "%s%s", command ? "\n" : "", COMMANDS[command].usage);
+    return g_string_free(usages, false);
+}
+
 struct options options_parse(int argc, char **argv)
 {
-    static const struct argp PARSER = {
-        .options = OPTIONS, .parser = parse_option, .args_doc = "-p PID", .doc = HELP};
-    struct options options = {
-        .top = TOP_DEFAULT,
-        .max_objects = MAX_OBJECTS_DEFAULT,
-        .report_paths = g_ptr_array_new(),
-        .class_globs = g_ptr_array_new(),
-    };
+    g_autofree char *usages = list_usages();
+    g_autoptr(GArray) keys = g_array_new(false, false, sizeof(int));
+    struct argp parser = {.options = OPTIONS, .parser = parse_option, .args_doc = usages, .doc = HELP};
+    struct parsing parsing = {.keys = keys,
+                              .options = {
+                                  .operands = g_ptr_array_new(),
+                                  .max_objects = MAX_OBJECTS_DEFAULT,
+                                  .report_paths = g_ptr_array_new(),
+                                  .class_globs = g_ptr_array_new(),
+                              }};
+    int ours = 0;
 
+    while (ours < argc && !g_str_equal(argv[ours], "--"))
+        ours++;
+    if (ours < argc) {
+        parsing.options.command = COMMAND_LAUNCH;
+        parsing.options.program = argv + ours + 1;
+    }
     argp_program_version = "jleakbpf " JLEAKBPF_VERSION;
     argp_err_exit_status = STATUS_USAGE;
-    argp_parse(&PARSER, argc, argv, 0, NULL, &options);
-    g_ptr_array_add(options.class_globs, NULL);
-    return options;
+    argp_parse(&parser, ours, argv, 0, NULL, &parsing);
+    g_ptr_array_add(parsing.options.class_globs, NULL);
+    return parsing.options;
 }
 
 void options_clear(struct options *options)
 {
+    g_clear_pointer(&options->operands, g_ptr_array_unref);
+    g_clear_pointer(&options->match, g_regex_unref);
     g_clear_pointer(&options->report_paths, g_ptr_array_unref);
     g_clear_pointer(&options->class_globs, g_ptr_array_unref);
+}
+
+struct tracer_options options_for_tracer(const struct options *options, const struct class_filter *filter)
+{
+    return (struct tracer_options){
+        .max_objects = options->max_objects,
+        .chosen_classes = class_filter_is_set(filter) ? filter : NULL,
+        .full_frames = options->full_frames,
+        .symbols_path = options->symbols_path,
+    };
+}
+
+struct format_options options_for_formats(const struct options *options)
+{
+    return (struct format_options){.top = options->top ?: TOP_DEFAULT, .list_objects = options->list_objects};
 }

@@ -1,18 +1,36 @@
-/* The command line of a trace. */
+/* The command line. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "output/formats.h"
+#include "trace/tracer.h"
+
+enum command {
+    COMMAND_TRACE,  /* -p PID */
+    COMMAND_LAUNCH, /* -- java ... */
+    COMMAND_LIST,
+    COMMAND_DOCTOR,
+    COMMAND_REPORT,
+    COMMAND_DIFF,
+    COMMAND_WHOIS,
+    COMMAND_WHY,
+    COMMAND_COUNT,
+};
+
+enum {
+    TOP_DEFAULT = 10
+};
 
 struct options {
+    enum command command;
+    GPtrArray *operands; /* of a command that is a word */
+    char **program;      /* after --; ends with NULL */
     pid_t pid;
     double duration_s, interval_s; /* 0 if not given */
-    guint top;
+    guint top;                     /* 0 if not given */
     uint32_t max_objects;
     bool list_objects, full_frames, fail_on_leak;
-    const char *events_path;
+    const char *events_path, *symbols_path;
+    GRegex *match;           /* NULL for every JVM */
     GPtrArray *report_paths; /* each with a known ending */
     GPtrArray *class_globs;  /* ends with NULL */
 };
@@ -20,3 +38,9 @@ struct options {
 /* Exits after --help and --version, and with STATUS_USAGE after a mistake. Borrows the strings of `argv`. */
 struct options options_parse(int argc, char **argv);
 void options_clear(struct options *options);
+
+struct tracer_options options_for_tracer(const struct options *options, const struct class_filter *filter);
+struct format_options options_for_formats(const struct options *options);
+
+/* Ends the program with STATUS_USAGE. */
+G_NORETURN void options_refuse(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -8,7 +8,7 @@ void progress_announce(const struct ledger *ledger, const struct options *option
 {
     const struct jvm_identity *jvm = &ledger_history(ledger)->identity;
 
-    console_say("Tracing pid %d (Java %s, %s)%s%s. Ctrl-C stops and prints the report.", options->pid,
+    console_say("Tracing pid %d (Java %s, %s)%s%s. Ctrl-C stops and prints the report.", jvm->pid,
                 jvm->java_version, jvm->collector, options->duration_s ? " for " : "",
                 options->duration_s ? duration_text(options->duration_s).text : "");
 }

@@ -1,13 +1,23 @@
 #include "cli/publisher.h"
 
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "capture/save.h"
 #include "cli/console.h"
 #include "cli/destination.h"
-#include "output/formats.h"
+
+/* A capture is rewritten whole. So the longer the trace and the larger the file, the more seldom that is. */
+#define SHORTEST_SAVE_INTERVAL_S 0.5
+#define LONGEST_SAVE_INTERVAL_S 30.0
+#define SAVES_PER_TRACE 20
+#define SAVE_REST_FACTOR 10
 
 struct output {
     struct destination *destination;
     const struct format *format;
-    bool failed;
+    GError *error; /* its first */
+    bool is_reported;
 };
 
 struct publisher {
@@ -15,6 +25,13 @@ struct publisher {
     struct format_options format_options;
     GArray *outputs;
     guint published;
+    bool has_capture;
+
+    /* While there is a saver, it owns the captures among the outputs, and the rest of these. */
+    GThread *saver;
+    gint is_saving;
+    struct report *saved;
+    double opened_s, next_save_s;
 };
 
 struct job {
@@ -23,72 +40,138 @@ struct job {
     const struct report *report;
 };
 
-static void add_output(struct publisher *publisher, struct destination *destination, const char *path)
+static bool is_capture(const struct format *format)
 {
-    struct output output = {.destination = destination, .format = format_for_path(path)};
-
-    g_array_append_val(publisher->outputs, output);
+    return format->write == capture_write;
 }
 
-struct publisher *publisher_open(const struct options *options, GError **error)
+static bool add_output(struct publisher *publisher, const char *path, GError **error)
 {
-    struct publisher *publisher = g_new0(struct publisher, 1);
+    struct output output = {.format = format_for_path(path)};
+    struct stat status;
 
-    publisher->pid = options->pid;
-    publisher->format_options.top = options->top;
-    publisher->format_options.list_objects = options->list_objects;
-    publisher->outputs = g_array_new(false, false, sizeof(struct output));
+    if (is_capture(output.format) && !stat(path, &status) && (!S_ISREG(status.st_mode) || status.st_size))
+        return fail(error,
+                    "%s exists, and a capture is never overwritten. Move it away, or choose another name.",
+                    path);
+    publisher->has_capture |= is_capture(output.format);
+    output.destination = destination_open(path, error);
+    return output.destination && g_array_append_val(publisher->outputs, output);
+}
+
+struct publisher *publisher_open(const struct options *options, struct format_options format_options,
+                                 GError **error)
+{
+    struct publisher *publisher = g_new(struct publisher, 1);
+
+    *publisher = (struct publisher){options->pid, format_options,
+                                    g_array_new(false, false, sizeof(struct output)), .opened_s = now_s()};
     for (guint i = 0; i < options->report_paths->len; i++) {
-        const char *path = options->report_paths->pdata[i];
-        struct destination *destination = destination_open(path, error);
-
-        if (!destination) {
+        if (!add_output(publisher, options->report_paths->pdata[i], error)) {
             publisher_free(publisher);
             return NULL;
         }
-        add_output(publisher, destination, path);
     }
     /* Last, since a pager can keep it waiting. */
-    add_output(publisher, destination_stdout(), ".txt");
+    g_array_append_vals(
+        publisher->outputs,
+        &(struct output){.destination = destination_stdout(), .format = format_for_path(".txt")}, 1);
     return publisher;
+}
+
+static void report_first_error(const struct publisher *publisher, struct output *output)
+{
+    if (output->error && !output->is_reported)
+        console_error(publisher->pid, output->error);
+    output->is_reported = output->error;
+}
+
+static void await_saver(struct publisher *publisher)
+{
+    if (publisher->saver)
+        g_thread_join(g_steal_pointer(&publisher->saver));
+    for (guint i = 0; i < publisher->outputs->len; i++)
+        report_first_error(publisher, &g_array_index(publisher->outputs, struct output, i));
 }
 
 void publisher_free(struct publisher *publisher)
 {
     if (!publisher)
         return;
-    for (guint i = 0; i < publisher->outputs->len; i++)
+    await_saver(publisher);
+    for (guint i = 0; i < publisher->outputs->len; i++) {
         destination_free(g_array_index(publisher->outputs, struct output, i).destination);
+        g_clear_error(&g_array_index(publisher->outputs, struct output, i).error);
+    }
     g_array_unref(publisher->outputs);
     g_free(publisher);
+}
+
+bool publisher_needs_objects(const struct publisher *publisher)
+{
+    return publisher->has_capture || publisher->format_options.list_objects;
 }
 
 static void write_job(FILE *out, const void *context)
 {
     const struct job *job = context;
 
-    if (job->publisher->published && destination_is_stdout(job->output->destination))
+    if (destination_is_stdout(job->output->destination) && job->publisher->published)
         fputs("\n========================================\n\n", out);
     job->output->format->write(out, job->report, &job->publisher->format_options);
+}
+
+static bool write_output(const struct publisher *publisher, struct output *output,
+                         const struct report *report)
+{
+    return destination_replace(output->destination, write_job, &(struct job){publisher, output, report},
+                               output->error ? NULL : &output->error);
 }
 
 bool publisher_write(struct publisher *publisher, const struct report *report)
 {
     bool all_written = true;
 
+    await_saver(publisher);
     console_clear_status();
     for (guint i = 0; i < publisher->outputs->len; i++) {
         struct output *output = &g_array_index(publisher->outputs, struct output, i);
-        g_autoptr(GError) error = NULL;
 
-        if (destination_replace(output->destination, write_job, &(struct job){publisher, output, report},
-                                &error))
-            continue;
-        if (!output->failed)
-            console_error(publisher->pid, error);
-        output->failed = true;
-        all_written = false;
+        all_written &= write_output(publisher, output, report);
+        report_first_error(publisher, output);
     }
     publisher->published++;
     return all_written;
+}
+
+static gpointer save(gpointer context)
+{
+    struct publisher *publisher = context;
+    double began_s = now_s();
+    double interval_s = CLAMP((began_s - publisher->opened_s) / SAVES_PER_TRACE, SHORTEST_SAVE_INTERVAL_S,
+                              LONGEST_SAVE_INTERVAL_S);
+
+    for (guint i = 0; i < publisher->outputs->len; i++) {
+        if (is_capture(g_array_index(publisher->outputs, struct output, i).format))
+            write_output(publisher, &g_array_index(publisher->outputs, struct output, i), publisher->saved);
+    }
+    g_clear_pointer(&publisher->saved, report_free);
+    publisher->next_save_s = began_s + MAX(interval_s, (now_s() - began_s) * SAVE_REST_FACTOR);
+    g_atomic_int_set(&publisher->is_saving, false);
+    return NULL;
+}
+
+bool publisher_wants_save(struct publisher *publisher)
+{
+    if (!publisher->has_capture || g_atomic_int_get(&publisher->is_saving))
+        return false;
+    await_saver(publisher);
+    return now_s() >= publisher->next_save_s;
+}
+
+void publisher_save(struct publisher *publisher, struct report *report)
+{
+    publisher->saved = report;
+    publisher->is_saving = true;
+    publisher->saver = g_thread_new("save", save, publisher);
 }

@@ -3,13 +3,22 @@
 
 #include "base/error.h"
 #include "cli/options.h"
-#include "ledger/report.h"
+#include "output/formats.h"
 
 struct publisher;
 
-/* Fails if a file could not be written, and changes none. */
-struct publisher *publisher_open(const struct options *options, GError **error);
+/* Fails if a file could not be written, or is a capture that exists. Changes none. */
+struct publisher *publisher_open(const struct options *options, struct format_options format_options,
+                                 GError **error);
 void publisher_free(struct publisher *publisher);
+
+/* Whether a report must hold each object. */
+bool publisher_needs_objects(const struct publisher *publisher);
 
 /* Tries every output, even one that failed before. Each one's first failure goes to the console. */
 bool publisher_write(struct publisher *publisher, const struct report *report);
+
+/* Between reports, captures are brought up to date in the background. publisher_save takes over the report.
+ */
+bool publisher_wants_save(struct publisher *publisher);
+void publisher_save(struct publisher *publisher, struct report *report);

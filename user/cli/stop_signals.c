@@ -32,11 +32,11 @@ int stop_signals_open(GError **error)
     return fd;
 }
 
-bool stop_signals_arrived(int fd)
+int stop_signals_arrived(int fd)
 {
     struct signalfd_siginfo info;
 
-    return read(fd, &info, sizeof(info)) == sizeof(info);
+    return read(fd, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
 }
 
 static void on_interrupt(int number)

@@ -6,7 +6,8 @@
 /* Blocks them, and returns a descriptor that becomes readable when one arrives, or -1. */
 int stop_signals_open(GError **error);
 
-bool stop_signals_arrived(int fd);
+/* The signal, or 0. */
+int stop_signals_arrived(int fd);
 
 /* From now on a second Ctrl-C ends the process at once. */
 void stop_signals_allow_abort(bool already_signalled);

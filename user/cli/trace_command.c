@@ -8,6 +8,7 @@
 #include "cli/event_log.h"
 #include "cli/progress.h"
 #include "cli/publisher.h"
+#include "cli/started_program.h"
 #include "cli/stop_signals.h"
 #include "trace/tracer.h"
 
@@ -18,7 +19,8 @@ struct run {
     struct publisher *publisher;
     struct event_log *events; /* NULL without --events */
     struct tracer *tracer;
-    int signal_fd;
+    struct started_program program;
+    int signal_fd, signal_number;
     bool write_failed, suspect_found;
 };
 
@@ -33,25 +35,36 @@ enum ending {
 static bool start(struct run *run, GError **error)
 {
     const struct options *options = run->options;
+    struct tracer_options tracer_options = options_for_tracer(options, run->filter);
 
-    if (!(run->publisher = publisher_open(options, error)))
+    if (!(run->publisher = publisher_open(options, options_for_formats(options), error)))
         return false;
     if (options->events_path &&
         !(run->events = event_log_open(options->events_path, run->ledger, run->filter, error)))
         return false;
+    tracer_options.on_birth = run->events ? event_log_add : NULL;
+    tracer_options.context = run->events;
+    if (options->program && !(run->tracer = started_program_trace(options->program, &tracer_options,
+                                                                  run->ledger, &run->program, error)))
+        return false;
     if ((run->signal_fd = stop_signals_open(error)) < 0)
         return false;
-
-    struct tracer_options tracer_options = {
-        .max_objects = options->max_objects,
-        .chosen_classes = options->class_globs->pdata[0] ? run->filter : NULL,
-        .full_frames = options->full_frames,
-        .on_birth = run->events ? event_log_add : NULL,
-        .context = run->events,
-    };
-
-    run->tracer = tracer_attach(options->pid, &tracer_options, run->ledger, error);
+    if (!run->tracer)
+        run->tracer = tracer_attach(options->pid, &tracer_options, run->ledger, error);
     return run->tracer;
+}
+
+static enum detail report_detail(const struct run *run)
+{
+    return publisher_needs_objects(run->publisher) ? DETAIL_OBJECTS : DETAIL_REPORT;
+}
+
+static struct report *make_report(const struct run *run)
+{
+    struct report *report = report_new();
+
+    report_add_jvm(report, run->ledger, run->filter);
+    return report;
 }
 
 static void write_events(struct run *run, bool (*write)(struct event_log *, GError **))
@@ -70,12 +83,11 @@ static void write_events(struct run *run, bool (*write)(struct event_log *, GErr
 
 static void publish(struct run *run)
 {
-    struct report *report = report_new();
+    struct report *report = make_report(run);
 
     /* A report must not land in the middle of an event's line. */
     if (run->events && event_log_is_stdout(run->events))
         write_events(run, event_log_drain);
-    report_add_jvm(report, run->ledger, run->filter);
     run->suspect_found = report_has_suspect(report);
     run->write_failed |= !publisher_write(run->publisher, report);
     report_free(report);
@@ -95,21 +107,26 @@ static enum ending follow(struct run *run)
     bool first_look_given = false;
 
     for (;;) {
-        enum tracer_progress progress = tracer_step(run->tracer, run->signal_fd);
+        bool wants_save = publisher_wants_save(run->publisher);
+        enum tracer_progress progress =
+            tracer_step(run->tracer, run->signal_fd, wants_save ? DETAIL_OBJECTS : DETAIL_COUNTS);
 
         write_events(run, event_log_flush);
         if (progress == TRACER_JVM_ENDED)
             return ENDED_BY_JVM;
         if (progress == TRACER_RECORDED) {
             first_look_given = first_look_given || progress_first_look(run->ledger);
-            progress_show_status(run->ledger);
+            if (!options->program)
+                progress_show_status(run->ledger);
+            if (wants_save)
+                publisher_save(run->publisher, make_report(run));
         }
-        if (stop_signals_arrived(run->signal_fd))
+        if ((run->signal_number = stop_signals_arrived(run->signal_fd)))
             return ENDED_BY_SIGNAL;
         if (now_s() >= end_s)
             return ENDED_BY_TIME;
         if (now_s() >= next_report_s) {
-            tracer_snapshot(run->tracer, options->list_objects);
+            tracer_snapshot(run->tracer, report_detail(run));
             publish(run);
             next_report_s += interval_s * (floor((now_s() - next_report_s) / interval_s) + 1);
         }
@@ -120,11 +137,13 @@ static enum ending follow(struct run *run)
 
 static enum exit_status finish(struct run *run, enum ending ending)
 {
-    stop_signals_allow_abort(ending == ENDED_BY_SIGNAL);
-    if (ending == ENDED_BY_JVM)
+    /* A program that we started gets the signals instead. */
+    if (!run->program.pid)
+        stop_signals_allow_abort(ending == ENDED_BY_SIGNAL);
+    if (ending == ENDED_BY_JVM && !run->program.pid)
         console_say("The JVM has ended.");
     console_status("Taking a last look...");
-    tracer_finish(run->tracer, run->options->list_objects);
+    tracer_finish(run->tracer, report_detail(run));
     g_clear_pointer(&run->tracer, tracer_free);
     write_events(run, event_log_flush);
     publish(run);
@@ -134,7 +153,7 @@ static enum exit_status finish(struct run *run, enum ending ending)
     return run->suspect_found && run->options->fail_on_leak ? STATUS_SUSPECT : STATUS_DONE;
 }
 
-enum exit_status trace_command(const struct options *options)
+int trace_command(const struct options *options)
 {
     struct run run = {
         .options = options,
@@ -151,11 +170,13 @@ enum exit_status trace_command(const struct options *options)
     } else {
         console_error(options->pid, error);
     }
+    if (run.program.pid)
+        started_program_await(&run.program, run.signal_number, run.signal_fd);
     if (run.signal_fd >= 0)
         close(run.signal_fd);
     event_log_free(run.events);
     publisher_free(run.publisher);
     class_filter_free(run.filter);
     ledger_free(run.ledger);
-    return status;
+    return run.program.failure_status ?: (int)status;
 }

@@ -16,6 +16,7 @@ void direct_buffers_read(struct jvm *jvm, struct heap *heap, struct direct_buffe
     uint64_t mirror, total;
     uint32_t value_at;
 
+    buffers->klass = klass;
     if (!total_at || !limit_at)
         return;
     mirror = heap_root(heap, klass + jvm->metadata.klass_mirror, jvm->metadata.mirror_is_handle);

@@ -65,3 +65,17 @@ uint64_t finalizer_running_referent(const struct finalizer_layout *layout, struc
         return 0;
     return heap_field(heap, address, layout->referent);
 }
+
+uint64_t finalizer_queue_length(const struct jvm *jvm, const struct finalizer_layout *layout,
+                                struct heap *heap)
+{
+    uint64_t mirror =
+        heap_root(heap, layout->klass + jvm->metadata.klass_mirror, jvm->metadata.mirror_is_handle);
+    uint64_t queue = heap_field(heap, mirror, class_field(jvm, layout->klass, "queue"));
+    uint64_t klass = heap_klass(heap, queue);
+    /* On JDK 21 the queue is of a subclass. */
+    uint32_t length = class_field(jvm, klass, "queueLength")
+                          ?: class_field(jvm, jvm_word(jvm, klass + jvm->code.klass_super), "queueLength");
+
+    return length ? heap_integer(heap, queue, length, WORD) : 0;
+}

@@ -13,6 +13,10 @@ struct finalizer_layout {
 
 struct finalizer_layout finalizer_layout_read(struct jvm *jvm);
 
+/* The JVM's own count of those waiting, read once with no regard for collections. */
+uint64_t finalizer_queue_length(const struct jvm *jvm, const struct finalizer_layout *layout,
+                                struct heap *heap);
+
 struct finalizer {
     uint64_t address, referent;
     uint64_t queued_klass; /* the referent's class once a collection has found it unreachable, else 0 */

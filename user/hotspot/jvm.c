@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "hotspot/layout.h"
+#include "target/debug_symbols.h"
 
 enum {
     FIRST_MODERN_RELEASE = 11,
@@ -10,6 +11,7 @@ enum {
     START_UP_POLL_MS = 20,
     START_UP_POLLS = 250,
     VERSION_BYTES = 512,
+    MAIN_CLASS_BYTES = 256,
 };
 
 static bool open_libjvm(struct jvm *jvm, GError **error)
@@ -26,7 +28,7 @@ static bool open_libjvm(struct jvm *jvm, GError **error)
 }
 
 /* The first Java thread to be counted is main; the next ones start once the core classes are ready. */
-static bool has_started(struct jvm *jvm)
+bool jvm_has_started(struct jvm *jvm)
 {
     const int main_and_two_more = 3;
 
@@ -37,7 +39,7 @@ static bool await_start(struct jvm *jvm, GError **error)
 {
     struct pollfd end = {.fd = process_exit_fd(jvm->process), .events = POLLIN};
 
-    for (int i = 0; !has_started(jvm); i++) {
+    for (int i = 0; !jvm_has_started(jvm); i++) {
         if (!vm_check(jvm->vm, error))
             return false;
         if (i == START_UP_POLLS || poll(&end, 1, START_UP_POLL_MS) > 0)
@@ -80,15 +82,44 @@ static bool read_version(struct jvm *jvm, GError **error)
                 jvm->version);
 }
 
-struct jvm *jvm_open(pid_t pid, GError **error)
+/* Only the first word of the command: its arguments may hold secrets. */
+static char *read_main_class(struct jvm *jvm)
+{
+    char command[MAIN_CLASS_BYTES + 1] = "";
+    uint64_t address = vm_static(jvm->vm, "Arguments::_java_command", WORD);
+
+    for (size_t i = 0; i < MAIN_CLASS_BYTES && jvm_read(jvm, address + i, &command[i], 1) && command[i] &&
+                       command[i] != ' ';
+         i++)
+        continue;
+    command[strcspn(command, " ")] = '\0';
+    if (!*command)
+        return NULL;
+    return g_str_has_suffix(command, ".jar") ? g_filename_display_basename(command)
+                                             : g_utf8_make_valid(command, -1);
+}
+
+struct jvm *jvm_peek(pid_t pid, GError **error)
 {
     struct jvm *jvm = g_new0(struct jvm, 1);
 
     jvm->process = process_open(pid, error);
     if (jvm->process && open_libjvm(jvm, error))
         jvm->vm = vmstructs_read(jvm->process, jvm->libjvm, error);
-    if (jvm->vm && await_start(jvm, error) && read_version(jvm, error) && layout_read(jvm, error))
+    if (!jvm->vm)
+        g_clear_pointer(&jvm, jvm_free);
+    return jvm;
+}
+
+struct jvm *jvm_open(pid_t pid, const char *symbols_path, GError **error)
+{
+    struct jvm *jvm = jvm_peek(pid, error);
+
+    if (jvm && await_start(jvm, error) && read_version(jvm, error) &&
+        debug_symbols_load(jvm->process, jvm->libjvm, symbols_path, error) && layout_read(jvm, error)) {
+        jvm->main_class = read_main_class(jvm);
         return jvm;
+    }
     jvm_free(jvm);
     return NULL;
 }
@@ -101,5 +132,6 @@ void jvm_free(struct jvm *jvm)
     library_free(jvm->libjvm);
     process_free(jvm->process);
     g_free(jvm->version);
+    g_free(jvm->main_class);
     g_free(jvm);
 }

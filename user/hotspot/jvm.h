@@ -37,8 +37,9 @@ struct jvm {
     struct library *libjvm;
     struct vmstructs *vm;
     char *version;
-    int release;   /* 8, 11, 17 */
-    uint64_t heap; /* the CollectedHeap */
+    char *main_class; /* or the jar; NULL if it is unknown */
+    int release;      /* 8, 11, 17 */
+    uint64_t heap;    /* the CollectedHeap */
     struct code_layout code;
     struct object_layout objects;
     struct thread_layout threads;
@@ -47,7 +48,12 @@ struct jvm {
     struct nmethod_layout nmethod;
 };
 
-struct jvm *jvm_open(pid_t pid, GError **error);
+/* `symbols_path` may be NULL. */
+struct jvm *jvm_open(pid_t pid, const char *symbols_path, GError **error);
+
+/* With no layout: enough to ask whether it has started. */
+struct jvm *jvm_peek(pid_t pid, GError **error);
+bool jvm_has_started(struct jvm *jvm);
 void jvm_free(struct jvm *jvm);
 
 /* What bpf/jvm/ needs in order to compile in user space. */

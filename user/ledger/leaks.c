@@ -90,7 +90,7 @@ static enum doubt doubt_about(const struct trial *trial, const struct level *lev
     double least = MAX(rise.size - BENEFIT_DEVIATIONS * sqrt(rise.variance), 0);
 
     if (shape_of(trial, levels, window) != SHAPE_STEADY)
-        return DOUBT_FEW_COLLECTIONS;
+        return DOUBT_UNSTEADY;
     if (!growth_shows_in_total(trial->timeline, window, SHARE_OF_SUSPECT * least))
         return DOUBT_TOTAL_NOT_GROWING;
     if (!rise_exceeds_error(&whole, trial->deviations) || !rise_exceeds_error(&late, LAST_THIRD_DEVIATIONS))
@@ -265,7 +265,7 @@ static void withhold_conviction(const struct suspect *suspect, enum share share)
         struct site_report *site = suspect->sites->pdata[i];
 
         site->verdict = VERDICT_UNCONFIRMED;
-        site->doubt = share == SHARE_REFUSED ? DOUBT_TOTAL_NOT_GROWING : DOUBT_FEW_SAMPLES;
+        site->doubt = share == SHARE_REFUSED ? DOUBT_TOTAL_NOT_GROWING : DOUBT_RIVAL;
     }
 }
 

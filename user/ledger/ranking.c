@@ -53,8 +53,7 @@ static int compare_sites(gconstpointer left, gconstpointer right)
     if (!order && a->verdict == VERDICT_BACKLOG)
         order = DESCENDING(a->tally.queued, b->tally.queued) ?: DESCENDING(a->waiting, b->waiting);
     else if (!order && a->verdict != VERDICT_LEAK)
-        order =
-            DESCENDING(holds_many_resources(a), holds_many_resources(b))
+        order = ASCENDING(a->doubt == DOUBT_TOTAL_NOT_GROWING, b->doubt == DOUBT_TOTAL_NOT_GROWING) ?: DESCENDING(holds_many_resources(a), holds_many_resources(b))
                 ?: DESCENDING(forgets_to_close(a->origin, &a->tally), forgets_to_close(b->origin, &b->tally));
     order = order ?: DESCENDING(a->growth.bytes_per_s, b->growth.bytes_per_s);
     order = order ?: DESCENDING(sure_bytes(&a->tally), sure_bytes(&b->tally));

@@ -26,7 +26,7 @@ static void clear_jvm(gpointer data)
     for (guint i = 0; i < jvm->sites->len; i++) {
         clear_site(&g_array_index(jvm->sites, struct site_report, i));
     }
-    g_array_unref(jvm->findings);
+    g_clear_pointer(&jvm->findings, g_array_unref);
     g_array_unref(jvm->sites);
     g_array_unref(jvm->classes);
     g_array_unref(jvm->unmatched_globs);
@@ -146,6 +146,7 @@ static void apply_filter(struct jvm_report *jvm, const struct class_filter *filt
         }
     }
     g_array_set_size(jvm->sites, kept);
+    g_clear_pointer(&jvm->unmatched_globs, g_array_unref);
     jvm->unmatched_globs = class_filter_unmatched(filter, jvm->classes, jvm->queue.untracked);
 }
 
@@ -224,12 +225,25 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
     leaks_judge(&jvm, history);
     jvm.classes = count_classes(jvm.sites);
     apply_filter(&jvm, filter);
+    rank_sites(jvm.sites); /* pairing depends on the order, and the order on the pairs */
     owners_match(jvm.sites);
     rank_sites(jvm.sites);
     list_details(&jvm, latest, sites_count(history->sites));
     jvm.findings = findings_of(jvm.sites);
     g_array_append_val(report->jvms, jvm);
     return &g_array_index(report->jvms, struct jvm_report, report->jvms->len - 1);
+}
+
+void report_restore_jvm(struct jvm_report *jvm, const struct class_filter *filter)
+{
+    for (guint i = 0; i < jvm->queue.untracked->len; i++)
+        jvm->queue.untracked_total += g_array_index(jvm->queue.untracked, struct class_count, i).count;
+    if (class_filter_is_set(filter)) {
+        jvm->filtered = true;
+        apply_filter(jvm, filter);
+    }
+    owners_match(jvm->sites);
+    jvm->findings = findings_of(jvm->sites);
 }
 
 bool report_has_suspect(const struct report *report)

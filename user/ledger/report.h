@@ -21,6 +21,8 @@ enum doubt {
     DOUBT_FEW_COLLECTIONS,
     DOUBT_FEW_SAMPLES,
     DOUBT_TOTAL_NOT_GROWING, /* it may only be replacing objects older than the attach */
+    DOUBT_UNSTEADY,          /* it rises in steps, or is regaining what it once held */
+    DOUBT_RIVAL,             /* another site explains the total's growth as well */
     DOUBT_NOT_FOLLOWED,
 };
 
@@ -105,6 +107,9 @@ void report_free(struct report *report);
 /* Judges the ledger's JVM as of its latest snapshot. The result is valid until the next call. */
 const struct jvm_report *report_add_jvm(struct report *report, const struct ledger *ledger,
                                         const struct class_filter *filter);
+
+/* Works out what a capture does not store of a JVM that was judged before. */
+void report_restore_jvm(struct jvm_report *jvm, const struct class_filter *filter);
 
 /* A stuck or growing finalizer queue counts, even if no site can be named for it. */
 bool report_has_suspect(const struct report *report);

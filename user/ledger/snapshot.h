@@ -42,6 +42,8 @@ struct jvm_identity {
     const char *java_version;       /* 17.0.15+6 */
     const char *collector;          /* G1, Parallel, Serial */
     const char *unfollowed_because; /* NULL normally; else objects are only counted as they are made */
+    const char
+        *symbols_wanted; /* how to get them, if libjvm is stripped: then there are no probes and no sites */
     const char *untraced_because[RESOURCE_COUNT]; /* NULL for a kind that is traced */
     uint64_t heap_max_bytes;
     /* Under --class, on a JVM with -XX:+DTraceAllocProbes and -XX:+DTraceMethodProbes. With the second alone,
@@ -114,7 +116,8 @@ struct allowance {
 };
 
 struct native_reading {
-    int64_t balance[RESOURCE_COUNT]; /* acquisitions less releases, of older handles too */
+    uint64_t
+        older_released[RESOURCE_COUNT]; /* streams and blocks from before the attach, but no direct buffers */
     struct allowance direct_bytes, descriptors;
 };
 

@@ -1,5 +1,7 @@
 #include "ledger/watch.h"
 
+#include "ledger/history.h"
+
 enum {
     LIVE_MOMENTS = 12
 };
@@ -9,7 +11,7 @@ void watch_init(struct watch *watch, guint index)
     *watch = (struct watch){.source = MIN(index, SOURCE_NATIVE)};
     if (watch->source == SOURCE_NATIVE)
         watch->resource = RESOURCE_MEMORY + index - SOURCE_NATIVE;
-    watch->total_counts_objects = watch->source == SOURCE_FINALIZABLE || watch->source == SOURCE_NATIVE;
+    watch->total_counts_objects = watch->source == SOURCE_FINALIZABLE || watch->resource > RESOURCE_MEMORY;
     timeline_init(&watch->survivors, TIMELINE_MAX);
     timeline_init(&watch->live, LIVE_MOMENTS);
 }
@@ -54,6 +56,30 @@ static void record_registered(struct watch *watch, const struct queue_reading *q
     watch->total_is_stale = false;
 }
 
+/* As of the latest examination, and up to a constant. The JVM counts its descriptors and its direct buffers.
+ * For the rest, what was released of the older ones is taken to be of the size of the newer. */
+static double native_total(enum resource resource, const struct sites *sites, const struct snapshot *snapshot)
+{
+    struct tally counted = {0}, uncounted = {0};
+    double older = (double)snapshot->native.older_released[resource];
+
+    for (guint i = 0; snapshot->tallies && i < MIN(snapshot->tallies->len, sites_count(sites)); i++) {
+        const struct origin *origin = &sites_at(sites, i)->origin;
+        bool is_counted =
+            resource == RESOURCE_DESCRIPTOR || g_str_equal(origin->class_name, DIRECT_BUFFER_CLASS);
+
+        if (origin->source == SOURCE_NATIVE && origin->resource == resource)
+            tally_add(is_counted ? &counted : &uncounted, &g_array_index(snapshot->tallies, struct tally, i));
+    }
+    if (resource == RESOURCE_DESCRIPTOR)
+        return (double)snapshot->native.descriptors.used -
+               (counted.alive.objects - counted.survivors.objects);
+    if (resource == RESOURCE_ZLIB)
+        return uncounted.survivors.objects - older;
+    return (double)snapshot->native.direct_bytes.used - (counted.alive.bytes - counted.survivors.bytes) +
+           uncounted.survivors.bytes - older * uncounted.alive.bytes / MAX(uncounted.alive.objects, 1);
+}
+
 void watch_record(struct watch *watch, const struct sites *sites, const struct snapshot *snapshot)
 {
     struct timeline *survivors = &watch->survivors;
@@ -78,10 +104,8 @@ void watch_record(struct watch *watch, const struct sites *sites, const struct s
 
     if (watch->source == SOURCE_FINALIZABLE)
         record_registered(watch, &snapshot->queue, unexamined, total);
-    else if (watch->resource == RESOURCE_DESCRIPTOR)
-        *total = (double)snapshot->native.descriptors.used - unexamined;
     else if (watch->resource)
-        *total = (double)snapshot->native.balance[watch->resource] - unexamined;
+        *total = native_total(watch->resource, sites, snapshot);
     else
         *total = snapshot->heap.floor_bytes;
 }

@@ -1,5 +1,6 @@
 #include "output/formats.h"
 
+#include "capture/save.h"
 #include "output/collapsed.h"
 #include "output/csv.h"
 #include "output/html/html.h"
@@ -15,6 +16,7 @@ static const struct format FORMATS[] = {
     {".csv", csv_write_report},
     {".collapsed", collapsed_write_report},
     {".pb.gz", pprof_write_report},
+    {".jleak", capture_write},
 };
 // clang-format on
 

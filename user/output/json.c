@@ -223,7 +223,8 @@ static void write_objects(FILE *out, const GArray *objects)
     fputc(']', out);
 }
 
-static void write_site(FILE *out, const struct jvm_report *jvm, const struct site_report *site)
+static void write_site(FILE *out, const struct jvm_report *jvm, const struct site_report *site,
+                       bool list_objects)
 {
     const struct tally *tally = &site->tally;
     json_t *object = json_object();
@@ -259,20 +260,22 @@ static void write_site(FILE *out, const struct jvm_report *jvm, const struct sit
     put(object, "top_frame_guessed", json_boolean(tally->top_frame_guessed));
     put_stack(object, site->origin);
     open_object(out, object);
-    if (jvm->objects_listed)
+    if (list_objects && jvm->objects_listed)
         write_objects(out, site->objects);
     fputc('}', out);
 }
 
-static void write_jvm(FILE *out, const struct jvm_report *jvm)
+static void write_jvm(FILE *out, const struct jvm_report *jvm, bool list_objects)
 {
     g_autofree char *summary = summary_sentence(jvm);
     json_t *object = json_object();
 
     put(object, "pid", json_integer(jvm->identity.pid));
+    put(object, "main_class", json_from_text(jvm->identity.main_class));
     put(object, "java_version", json_from_text(jvm->identity.java_version));
     put(object, "collector", json_from_text(jvm->identity.collector));
     put(object, "unfollowed_because", json_from_text(jvm->identity.unfollowed_because));
+    put(object, "symbols_wanted", json_from_text(jvm->identity.symbols_wanted));
     put(object, "summary", json_from_text(summary));
     put(object, "duration_seconds", rounded(jvm->duration_s));
     put(object, "collections", json_integer(jvm->collections));
@@ -288,18 +291,17 @@ static void write_jvm(FILE *out, const struct jvm_report *jvm)
     fputs(", \"sites\": [", out);
     for (guint i = 0; i < jvm->sites->len && !ferror(out); i++) {
         fputs(i ? ",\n" : "\n", out);
-        write_site(out, jvm, &g_array_index(jvm->sites, struct site_report, i));
+        write_site(out, jvm, &g_array_index(jvm->sites, struct site_report, i), list_objects);
     }
     fputs("]}", out);
 }
 
-void json_write_report(FILE *out, const struct report *report,
-                       G_GNUC_UNUSED const struct format_options *options)
+void json_write_report(FILE *out, const struct report *report, const struct format_options *options)
 {
     fprintf(out, "{\"schema\": %d, \"jvms\": [", SCHEMA);
     for (guint i = 0; i < report->jvms->len; i++) {
         fputs(i ? ",\n" : "\n", out);
-        write_jvm(out, &g_array_index(report->jvms, struct jvm_report, i));
+        write_jvm(out, &g_array_index(report->jvms, struct jvm_report, i), options->list_objects);
     }
     fputs("]}\n", out);
 }

@@ -230,6 +230,10 @@ char *summary_sentence(const struct jvm_report *jvm)
         if (count_leaks(jvm))
             g_string_append_printf(sentence, "; see also %s below",
                                    counted_text(count_leaks(jvm), "leak").text);
+    } else if (jvm->identity.symbols_wanted) {
+        g_string_append(
+            sentence,
+            "No verdict: libjvm.so has no symbols, so only the finalizer queue and its thread can be seen");
     } else if (jvm->identity.unfollowed_because) {
         g_string_append_printf(sentence, "No verdict: %s, so this report only counts what each line creates",
                                jvm->identity.unfollowed_because);

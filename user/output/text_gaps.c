@@ -70,6 +70,11 @@ void text_write_gaps(FILE *out, const struct jvm_report *jvm)
 {
     write_losses(out, jvm);
     page_print(out, 0, 0, "Notes:");
+    if (jvm->identity.symbols_wanted) {
+        page_print(out, 2, 2, "- No line can be named, as libjvm.so is stripped of its symbols. %s",
+                   jvm->identity.symbols_wanted);
+        return;
+    }
     if (jvm->identity.unfollowed_because)
         page_print(out, 2, 2,
                    "- Objects were not followed, as %s. The busiest line is often not the leaking one.",

@@ -6,6 +6,7 @@
 
 enum {
     CLASSES_NAMED = 8,
+    TELLING_BYTES = 1 << 20,  /* of one array, which is sampled for certain */
     TELLING_SAMPLES = 4,      /* with fewer, the margin is as large as the estimate */
     COMPARED_NEIGHBOURS = 50, /* on either side; keeps a huge --top from taking quadratic time */
 };
@@ -52,7 +53,9 @@ static bool is_telling(const struct site_report *site)
     if (site->verdict != VERDICT_OK || forgets_to_close(site->origin, &site->tally))
         return true;
     if (site->origin->source == SOURCE_SAMPLED && site->tally.estimated)
-        return site->tally.alive.entries >= TELLING_SAMPLES;
+        return site->tally.alive.entries >= TELLING_SAMPLES ||
+               (site->tally.live_bytes >= TELLING_BYTES &&
+                margin_of(site->tally.alive.bytes_variance) < (double)site->tally.live_bytes / 2);
     return !tally_holds_nothing(&site->tally);
 }
 

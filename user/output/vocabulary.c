@@ -98,6 +98,12 @@ static const struct doubt_words DOUBTS[] = {
          "the JVM's own total is not growing with it, so it may only be replacing objects older than the "
          "attach",
          "Trace for longer: a cache levels off once it has turned over, and a leak does not."},
+    [DOUBT_UNSTEADY] = {"unsteady", "it rises in steps or is recovering from a fall, so it may yet level off",
+                        "Trace for longer, through more steps or past its earlier peak."},
+    [DOUBT_RIVAL] =
+        {"rival_site",
+         "another site explains the JVM's growth as well, and one of them may be a cache turning over",
+         "Trace for longer: a cache levels off once it has turned over, and a leak does not."},
     [DOUBT_NOT_FOLLOWED] =
         {"not_followed", "its objects were only counted as they were made",
          "Run the JVM with G1, Parallel, Serial, ZGC or Shenandoah, on a build that docs/support.md lists."},

@@ -54,9 +54,29 @@ static bool check_sleepable_uprobes(GError **error)
                 kernel.release, g_strerror(cause));
 }
 
+static bool check_btf(GError **error)
+{
+    return check_file(BTF_PATH, "BTF", "CONFIG_DEBUG_INFO_BTF", error);
+}
+
+static bool check_uprobes(GError **error)
+{
+    return check_file(UPROBE_PMU_PATH, "uprobes", "CONFIG_UPROBE_EVENTS", error);
+}
+
+const struct kernel_need KERNEL_NEEDS[] = {
+    {"kernel lockdown allows BPF to read memory", check_lockdown},
+    {"the kernel has BTF", check_btf},
+    {"the kernel has uprobes", check_uprobes},
+    {"we may load sleepable BPF programs", check_sleepable_uprobes},
+    {0},
+};
+
 bool kernel_check(GError **error)
 {
-    return check_lockdown(error) && check_file(BTF_PATH, "BTF", "CONFIG_DEBUG_INFO_BTF", error) &&
-           check_file(UPROBE_PMU_PATH, "uprobes", "CONFIG_UPROBE_EVENTS", error) &&
-           check_sleepable_uprobes(error);
+    const struct kernel_need *need = KERNEL_NEEDS;
+
+    while (need->check && need->check(error))
+        need++;
+    return !need->check;
 }

@@ -1,9 +1,11 @@
 #include "target/library.h"
 
+#include <elfutils/libdwelf.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/user.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "target/symbol_table.h"
 
@@ -21,6 +23,8 @@ struct library {
     struct symbol_table *dynsym, *symtab;
     GStringChunk *function_names;
     bool has_usdt;
+    struct library_marks marks;
+    struct library *symbols_from; /* owns `symtab`, if that came from another file */
 };
 
 bool library_is_mapped(const struct process *process, const char *file_name)
@@ -98,12 +102,26 @@ static bool read_sections(struct library *library, Elf *elf)
     return library->symtab || library->dynsym;
 }
 
+static void read_marks(struct library_marks *marks, Elf *elf)
+{
+    const void *id;
+    ssize_t bytes = dwelf_elf_gnu_build_id(elf, &id);
+    const char *link = dwelf_elf_gnu_debuglink(elf, &marks->link_crc);
+
+    for (ssize_t i = 0; i < MIN(bytes, (ssize_t)sizeof(marks->build_id) / 2); i++)
+        g_snprintf(marks->build_id + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
+    if (link && !strchr(link, '/'))
+        g_strlcpy(marks->link, link, sizeof(marks->link));
+}
+
 static bool read_elf(struct library *library, GError **error)
 {
     elf_version(EV_CURRENT);
     /* Not ELF_C_READ_MMAP: the file's owner could truncate it and kill us with SIGBUS. */
     Elf *elf = elf_begin(library->fd, ELF_C_READ, NULL);
     bool ok = elf && read_code_segments(library, elf) && read_sections(library, elf);
+    if (ok)
+        read_marks(&library->marks, elf);
     elf_end(elf);
     return ok || fail_as_damaged(library, error);
 }
@@ -126,8 +144,7 @@ static bool find_load_bias(struct library *library, const struct mapping *mappin
                 library->path);
 }
 
-/* Takes over the descriptor. */
-static struct library *read_library(int fd, const char *path, GError **error)
+struct library *library_read(int fd, const char *path, GError **error)
 {
     struct library *library;
 
@@ -149,7 +166,7 @@ static struct library *read_library(int fd, const char *path, GError **error)
 struct library *library_open_mapping(const struct process *process, const struct mapping *mapping,
                                      GError **error)
 {
-    struct library *library = read_library(mapping_open(process, mapping, error), mapping->path, error);
+    struct library *library = library_read(mapping_open(process, mapping, error), mapping->path, error);
 
     if (library && !find_load_bias(library, mapping, error))
         g_clear_pointer(&library, library_free);
@@ -158,7 +175,7 @@ struct library *library_open_mapping(const struct process *process, const struct
 
 struct library *library_open_unloaded(const struct process *process, const char *path, GError **error)
 {
-    return read_library(process_open_file(process, path, error), path, error);
+    return library_read(process_open_file(process, path, error), path, error);
 }
 
 struct library *library_open(const struct process *process, const char *file_name, GError **error)
@@ -183,7 +200,10 @@ void library_free(struct library *library)
     if (!library)
         return;
     symbol_table_free(library->dynsym);
-    symbol_table_free(library->symtab);
+    if (library->symbols_from)
+        library_free(library->symbols_from);
+    else
+        symbol_table_free(library->symtab);
     g_string_chunk_free(library->function_names);
     g_array_unref(library->code_segments);
     g_free(library->probe_path);
@@ -205,6 +225,48 @@ const char *library_probe_path(const struct library *library)
 bool library_has_symtab(const struct library *library)
 {
     return library->symtab != NULL;
+}
+
+const struct library_marks *library_marks(const struct library *library)
+{
+    return &library->marks;
+}
+
+static uLong crc_of_range(int fd, uLong crc, uint64_t offset, uint64_t bytes)
+{
+    uint8_t block[1 << 16];
+
+    for (ssize_t got; bytes && (got = pread(fd, block, MIN(bytes, sizeof(block)), (off_t)offset)) > 0;
+         offset += got, bytes -= got)
+        crc = crc32(crc, block, got);
+    return crc;
+}
+
+uint32_t library_crc(const struct library *library)
+{
+    return crc_of_range(library->fd, 0, 0, MAX_FILE_BYTES);
+}
+
+uint32_t library_code_crc(const struct library *library)
+{
+    uLong crc = 0;
+
+    for (guint i = 0; i < library->code_segments->len; i++) {
+        const Elf64_Phdr *segment = &g_array_index(library->code_segments, Elf64_Phdr, i);
+        /* Stripping changes the ELF header, which an old linker puts in the code's segment. */
+        uint64_t skipped = segment->p_offset ? 0 : MIN(segment->p_filesz, sizeof(Elf64_Ehdr));
+
+        crc = crc32(crc, (const uint8_t *)&segment->p_vaddr, sizeof(segment->p_vaddr));
+        crc = crc_of_range(library->fd, crc, segment->p_offset + skipped,
+                           MIN(segment->p_filesz - skipped, MAX_FILE_BYTES / library->code_segments->len));
+    }
+    return crc;
+}
+
+void library_adopt_symbols(struct library *library, struct library *symbols)
+{
+    library->symbols_from = symbols;
+    library->symtab = symbols->symtab;
 }
 
 bool library_has_usdt(const struct library *library)

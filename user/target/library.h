@@ -14,6 +14,8 @@ struct library *library_open_mapping(const struct process *process, const struct
                                      GError **error);
 /* A file that the process may yet load, by its path there. Its addresses are those in the file. */
 struct library *library_open_unloaded(const struct process *process, const char *path, GError **error);
+/* Takes over the descriptor; gives NULL for -1. */
+struct library *library_read(int fd, const char *path, GError **error);
 void library_free(struct library *library);
 
 /* The path as the process knows it, for messages. */
@@ -24,6 +26,20 @@ const char *library_probe_path(const struct library *library);
 
 /* False if it is stripped down to its exported symbols. */
 bool library_has_symtab(const struct library *library);
+
+/* What ties a stripped library to the file with its symbols. Each text is empty if it has none. */
+struct library_marks {
+    char build_id[129]; /* in hexadecimal */
+    char link[256];
+    uint32_t link_crc;
+};
+
+const struct library_marks *library_marks(const struct library *library);
+uint32_t library_crc(const struct library *library);
+uint32_t library_code_crc(const struct library *library);
+
+/* For a library with no symbol table. Takes over the other, which the caller has matched to it. */
+void library_adopt_symbols(struct library *library, struct library *symbols);
 
 /* Whether it was built with USDT probes. */
 bool library_has_usdt(const struct library *library);

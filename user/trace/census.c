@@ -51,6 +51,17 @@ static void add_to_estimate(struct estimate *estimate, struct weight weight)
     estimate->bytes_variance += bytes * (bytes - (double)weight.own_bytes);
 }
 
+static struct tracked_object describe_object(const struct census *census, const struct entry *entry, int site)
+{
+    return (struct tracked_object){
+        .id = entry->id,
+        .address = entry->address,
+        .thread = names_string(census->names, thread_names_find(census->threads, entry->thread_key).name),
+        .born_s = (float)(entry->born_tick / TICKS_PER_S),
+        .site = site,
+    };
+}
+
 static void count_survivor(const struct counting *counting, const struct entry *entry, struct weight weight,
                            int site, bool queued)
 {
@@ -73,9 +84,9 @@ static void count_survivor(const struct counting *counting, const struct entry *
         makers_add(counting->makers, site, entry->thread_key, (double)weight.parts / OBJECT_PARTS,
                    (double)weight.bytes);
     if (counting->snapshot->objects) {
-        struct tracked_object object = {
-            .id = entry->id, .address = entry->address, .site = site, .queued = queued};
+        struct tracked_object object = describe_object(counting->census, entry, site);
 
+        object.queued = queued;
         g_array_append_val(counting->snapshot->objects, object);
     }
 }
@@ -147,7 +158,7 @@ static void copy_counters(const struct probes *probes, struct snapshot *snapshot
     snapshot->sampling.covered_bytes = state->samples.covered_bytes;
     snapshot->sampling.missed_bytes = state->samples.missed_bytes;
     for (enum handle_space i = 0; i < HANDLE_SPACES; i++)
-        snapshot->native.balance[resource_of(i)] = (int64_t)(state->acquired[i] - state->released[i]);
+        snapshot->native.older_released[resource_of(i)] = state->older_released[i];
     snapshot->heap.used_bytes = state->used_bytes;
     snapshot->heap.floor_bytes = state->examination.floor_bytes;
     if (snapshot->old_collections)
@@ -183,7 +194,6 @@ bool census_take(const struct census *census, struct snapshot *snapshot)
     uint32_t passes;
     bool counted;
 
-    handles_refresh(census->handles);
     passes = __atomic_load_n(&state->passes, __ATOMIC_SEQ_CST);
 
     if (passes & PASSES_IN_PROGRESS || (census->needs_addresses && epoch_objects_are_moving(state)))
@@ -195,8 +205,38 @@ bool census_take(const struct census *census, struct snapshot *snapshot)
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     if (state->passes != passes)
         return false;
+    /* After the departures, so that a handle that is closed in between is not counted twice. */
+    handles_refresh(census->handles);
     counting.makers = census->detail == DETAIL_COUNTS ? NULL : makers_new();
     counted = count_view(&counting, &view);
     makers_free(counting.makers);
     return counted;
+}
+
+struct object_list {
+    const struct census *census;
+    GArray *objects;
+};
+
+static void list_entry(void *context, const struct entry *entry)
+{
+    struct object_list *list = context;
+    struct tracked_object object =
+        describe_object(list->census, entry, stacks_site(list->census->stacks, entry->stack_id));
+
+    if (object.site != NO_SITE)
+        g_array_append_val(list->objects, object);
+}
+
+GArray *census_list_objects(const struct census *census, uint32_t passes)
+{
+    __attribute__((cleanup(table_view_clear))) struct table_view view = {0};
+    g_autoptr(GArray) objects = g_array_new(FALSE, FALSE, sizeof(struct tracked_object));
+
+    table_view_take(census->tables, &view);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    if (passes & PASSES_IN_PROGRESS || census->probes->state->passes != passes)
+        return NULL;
+    table_view_each(&view, list_entry, &(struct object_list){census, objects});
+    return table_view_holds(&view) ? g_steal_pointer(&objects) : NULL;
 }

@@ -6,12 +6,7 @@
 #include "trace/stacks.h"
 #include "trace/table.h"
 #include "trace/thread_names.h"
-
-enum detail {
-    DETAIL_COUNTS,
-    DETAIL_REPORT,  /* and who made them */
-    DETAIL_OBJECTS, /* and each object */
-};
+#include "trace/tracer.h"
 
 struct census {
     const struct probes *probes;
@@ -30,3 +25,7 @@ struct census {
 /* Fills in the counts, tallies, makers and objects of a snapshot that has its time, and the site of the
  * object in finalize(). False if a collection was in the way. */
 bool census_take(const struct census *census, struct snapshot *snapshot);
+
+/* A new array of struct tracked_object, with no handles and no states. NULL unless state.passes still has
+ * this value. */
+GArray *census_list_objects(const struct census *census, uint32_t passes);

@@ -27,13 +27,10 @@ void handles_free(struct handles *handles)
 
 void handles_refresh(struct handles *handles)
 {
-    const volatile struct state *state = handles->probes->state;
-    uint64_t changes = 0, bucket = 0;
+    uint64_t changes = handles->probes->state->handle_changes, bucket = 0;
     guint length = 0;
     int status = 0;
 
-    for (int i = 0; i < HANDLE_SPACES; i++)
-        changes += state->acquired[i] + state->released[i];
     if (changes == handles->changes)
         return;
     handles->changes = changes;

@@ -50,6 +50,11 @@ static bool on_generational_shenandoah(const struct settings *settings)
     return on_shenandoah(settings) && settings->gc.is_generational;
 }
 
+static bool on_following(const struct settings *settings)
+{
+    return settings->gc.collector != COLLECTOR_UNFOLLOWED;
+}
+
 static bool on_sampling(const struct settings *settings)
 {
     return settings->samples;
@@ -78,6 +83,7 @@ static const struct hook hooks[] = {
     {"on_collection_start", {"_ZN8GCTracer15report_gc_startE"}, on_pausing},
 
     {"on_safepoint_end", {"_ZN20SafepointSynchronize3endE"}, NULL},
+    {"on_heap_dump", {"_ZN13VM_HeapDumper4doitE"}, on_following},
     {"on_safepoint_begin", {"_ZN20SafepointSynchronize5beginE"}, NULL},
     {"on_g1_reclaim_pause", {"_ZN16G1ConcurrentMark6remarkE", "_ZN14ConcurrentMark7cleanupE"}, on_g1},
     {"on_g1_cycle_start",

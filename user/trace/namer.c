@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "hotspot/classes.h"
@@ -176,6 +177,9 @@ static gpointer name_stacks(gpointer context)
         {.fd = ring_buffer__epoll_fd(namer->ring), .events = POLLIN},
     };
 
+    /* It races the JVM's collector threads, on a machine that may be overloaded. Without CAP_SYS_NICE this
+     * fails. */
+    setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
     while (TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), -1)) > 0 && !sources[0].revents) {
         g_mutex_lock(&namer->lock);
         ring_buffer__consume(namer->ring);
@@ -226,12 +230,16 @@ void namer_free(struct namer *namer)
     g_free(namer);
 }
 
-GArray *namer_collect(struct namer *namer)
+GArray *namer_collect(struct namer *namer, bool must_be_whole)
 {
     GArray *named;
 
-    g_mutex_lock(&namer->lock);
-    ring_buffer__consume(namer->ring);
+    if (must_be_whole)
+        g_mutex_lock(&namer->lock);
+    else if (!g_mutex_trylock(&namer->lock))
+        return new_list();
+    if (must_be_whole)
+        ring_buffer__consume(namer->ring);
     named = namer->named;
     namer->named = new_list();
     g_mutex_unlock(&namer->lock);

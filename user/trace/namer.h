@@ -19,7 +19,8 @@ struct namer *namer_new(const struct jvm *jvm, const struct probes *probes, stru
                         const struct tracer_options *options, GError **error);
 void namer_free(struct namer *namer);
 
-/* An array of the struct named_stack that the probes have sent since the last call. */
-GArray *namer_collect(struct namer *namer);
+/* An array of the struct named_stack that the probes have sent since the last call: all of them, or those
+ * that are ready. */
+GArray *namer_collect(struct namer *namer, bool must_be_whole);
 
 uint64_t namer_unknown_frames(struct namer *namer);

@@ -3,6 +3,7 @@
 
 #include "hotspot/direct_buffers.h"
 #include "trace/audit.h"
+#include "trace/dump_watch.h"
 #include "trace/finalizer_watch.h"
 #include "trace/handles.h"
 #include "trace/queue_join.h"
@@ -28,7 +29,10 @@ struct tracer {
     uint64_t unread_queues;
     struct sampling sampling; /* without its counts */
     struct direct_buffers direct_buffers;
+    double next_buffer_search_s;
+    bool had_acquired_memory;
     struct allowance descriptors;
+    struct dump_watch dumps;
     struct audit audit;
     bool ring_has_more;
 };

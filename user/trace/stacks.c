@@ -63,9 +63,9 @@ struct tally *tally_of(GArray *tallies, int site)
     return &g_array_index(tallies, struct tally, site);
 }
 
-void stacks_learn(struct stacks *stacks)
+static void learn(struct stacks *stacks, bool must_be_whole)
 {
-    g_autoptr(GArray) news = namer_collect(stacks->namer);
+    g_autoptr(GArray) news = namer_collect(stacks->namer, must_be_whole);
 
     for (guint i = 0; i < news->len; i++) {
         const struct named_stack *named = &g_array_index(news, struct named_stack, i);
@@ -81,12 +81,17 @@ void stacks_learn(struct stacks *stacks)
     }
 }
 
+void stacks_learn(struct stacks *stacks)
+{
+    learn(stacks, false);
+}
+
 int stacks_site(struct stacks *stacks, uint32_t stack_id)
 {
     const struct known_stack *known = &stacks->known[stack_id % STACK_SLOTS];
 
     if (!known->is_named && stacks->slots[stack_id % STACK_SLOTS].announced)
-        stacks_learn(stacks);
+        learn(stacks, true);
     return known->is_named ? known->site
                            : ledger_site(stacks->ledger, &(struct origin){.stack.end = STACK_BROKEN});
 }
@@ -168,6 +173,7 @@ void stacks_recycle(struct stacks *stacks)
 {
     if (stacks->in_use < RECYCLE_ABOVE)
         return;
+    learn(stacks, true);
     for (uint32_t id = STACK_ID_NONE + 1; id < STACK_SLOTS; id++) {
         volatile struct stack_slot *slot = &stacks->slots[id];
 

@@ -1,4 +1,5 @@
 /* When each part of a tracer gets its turn. */
+#include <math.h>
 #include <poll.h>
 
 #include "base/clock.h"
@@ -13,6 +14,7 @@
 #define SECOND_LOOK_INTERVAL_S 0.05
 #define SECOND_LOOK_LIMIT_S 2.0
 #define LONGEST_JOIN_REST_S 10.0
+#define BUFFER_SEARCH_INTERVAL_S 60.0
 #define STEP_PATIENCE_S 0.25
 #define REPORT_PATIENCE_S 8.0
 
@@ -21,10 +23,29 @@ enum {
     JOIN_REST_FACTOR = 4,
 };
 
+static struct census census_of(const struct tracer *tracer, enum detail detail)
+{
+    return (struct census){
+        .probes = tracer->probes,
+        .tables = tracer->tables,
+        .stacks = tracer->stacks,
+        .handles = tracer->handles,
+        .listing = queue_join_result(tracer->join)->listing,
+        .finalizing_id = finalizer_watch_object_id(tracer->watch),
+        .threads = tracer->threads,
+        .names = ledger_names(tracer->ledger),
+        .detail = detail,
+        .distrusts_table = tracer->audit.failed,
+    };
+}
+
 static void tend(struct tracer *tracer)
 {
+    struct census census = census_of(tracer, DETAIL_OBJECTS);
+
     stacks_learn(tracer->stacks);
     tracer->ring_has_more = !records_drain(tracer->records);
+    dump_watch_tend(&tracer->dumps, &census, tracer->ledger);
     tables_grow(tracer->tables);
 }
 
@@ -110,19 +131,37 @@ static struct queue_reading describe_queue(const struct tracer *tracer, int obje
     return reading;
 }
 
+/* Finding the JDK's account can take long, so it is not sought at every snapshot. */
+static void read_direct_buffers(struct tracer *tracer)
+{
+    struct direct_buffers buffers = tracer->direct_buffers;
+    double deadline_s = now_s() + STEP_PATIENCE_S;
+    struct epoch epoch;
+    bool has_acquired = tracer->probes->state->has_acquired_memory;
+
+    if (!buffers.klass && has_acquired == tracer->had_acquired_memory &&
+        now_s() < tracer->next_buffer_search_s)
+        return;
+    tracer->had_acquired_memory = has_acquired;
+    tracer->next_buffer_search_s = has_acquired ? now_s() + BUFFER_SEARCH_INTERVAL_S : INFINITY;
+    while (can_read_heap(tracer)) {
+        if (epoch_begin(&epoch, tracer->probes, tracer->heap)) {
+            direct_buffers_read(tracer->jvm, tracer->heap, &buffers);
+            if (!buffers.klass || epoch_holds(&epoch)) {
+                tracer->direct_buffers = buffers;
+                return;
+            }
+        }
+        if (!may_retry(tracer, deadline_s))
+            return;
+    }
+}
+
 /* The last readings outlive the JVM. */
 static void read_native_limits(struct tracer *tracer, enum detail detail, struct native_reading *native)
 {
-    struct direct_buffers buffers = tracer->direct_buffers;
     uint64_t descriptors = process_descriptor_count(tracer->jvm->process);
-    struct epoch epoch;
 
-    if (can_read_heap(tracer) && (buffers.klass || detail != DETAIL_COUNTS) &&
-        epoch_begin(&epoch, tracer->probes, tracer->heap)) {
-        direct_buffers_read(tracer->jvm, tracer->heap, &buffers);
-        if (epoch_holds(&epoch))
-            tracer->direct_buffers = buffers;
-    }
     if (descriptors && jvm_runs(tracer)) {
         tracer->descriptors.used = descriptors;
         if (!tracer->descriptors.limit || detail != DETAIL_COUNTS)
@@ -134,18 +173,7 @@ static void read_native_limits(struct tracer *tracer, enum detail detail, struct
 
 static bool record_snapshot(struct tracer *tracer, enum detail detail, double patience_s)
 {
-    struct census census = {
-        .probes = tracer->probes,
-        .tables = tracer->tables,
-        .stacks = tracer->stacks,
-        .handles = tracer->handles,
-        .listing = queue_join_result(tracer->join)->listing,
-        .finalizing_id = finalizer_watch_object_id(tracer->watch),
-        .threads = tracer->threads,
-        .names = ledger_names(tracer->ledger),
-        .detail = detail,
-        .distrusts_table = tracer->audit.failed,
-    };
+    struct census census = census_of(tracer, detail);
     double deadline_s = now_s() + patience_s;
     struct snapshot snapshot;
 
@@ -164,8 +192,10 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
     if (detail != DETAIL_COUNTS && tracer->probes->settings->traces_constructors)
         snapshot.constructors = constructions_list(tracer->constructions);
     snapshot.lost[LOSS_FRAME_UNKNOWN] = namer_unknown_frames(tracer->namer);
+    snapshot.lost[LOSS_DUMP_MISSED] = tracer->dumps.missed;
     snapshot.lost[LOSS_QUEUE_UNREAD] = tracer->unread_queues;
     snapshot.queue.predates_collection = queue_join_result(tracer->join)->collections != snapshot.collections;
+    read_direct_buffers(tracer);
     read_native_limits(tracer, detail, &snapshot.native);
     snapshot.jvm_ended = !jvm_runs(tracer);
     tracer->old_collections_seen = snapshot.old_collections;
@@ -189,7 +219,7 @@ static double snapshot_due_s(const struct tracer *tracer)
     return tracer->last_snapshot_s + SHORTEST_SNAPSHOT_INTERVAL_S;
 }
 
-enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd)
+enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, enum detail detail)
 {
     bool is_first = !tracer->last_snapshot_s;
 
@@ -203,7 +233,7 @@ enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd)
     if (now_s() >= tracer->next_join_s)
         read_queue(tracer, is_first ? SNAPSHOT_INTERVAL_S : STEP_PATIENCE_S);
     audit(tracer);
-    if (!record_snapshot(tracer, DETAIL_COUNTS, is_first ? REPORT_PATIENCE_S : STEP_PATIENCE_S))
+    if (!record_snapshot(tracer, detail, is_first ? REPORT_PATIENCE_S : STEP_PATIENCE_S))
         return TRACER_WAITED;
     stacks_recycle(tracer->stacks);
     return TRACER_RECORDED;
@@ -218,10 +248,10 @@ static void read_afresh(struct tracer *tracer)
     audit(tracer);
 }
 
-void tracer_snapshot(struct tracer *tracer, bool list_objects)
+void tracer_snapshot(struct tracer *tracer, enum detail detail)
 {
     read_afresh(tracer);
-    record_snapshot(tracer, list_objects ? DETAIL_OBJECTS : DETAIL_REPORT, REPORT_PATIENCE_S);
+    record_snapshot(tracer, detail, REPORT_PATIENCE_S);
 }
 
 /* A finalize() that has just begun may be the one that never ends. */
@@ -240,7 +270,7 @@ static void look_twice(struct tracer *tracer)
     }
 }
 
-void tracer_finish(struct tracer *tracer, bool list_objects)
+void tracer_finish(struct tracer *tracer, enum detail detail)
 {
     look_twice(tracer);
     read_afresh(tracer);
@@ -248,5 +278,5 @@ void tracer_finish(struct tracer *tracer, bool list_objects)
     do
         wait_and_tend(tracer, RETRY_INTERVAL_S, -1);
     while (tracer->ring_has_more);
-    record_snapshot(tracer, list_objects ? DETAIL_OBJECTS : DETAIL_REPORT, REPORT_PATIENCE_S);
+    record_snapshot(tracer, detail, REPORT_PATIENCE_S);
 }

@@ -14,6 +14,7 @@ struct tracer_options {
     uint32_t max_objects;
     const struct class_filter *chosen_classes; /* NULL without --class */
     bool full_frames;
+    const char *symbols_path;                                   /* NULL without --symbols */
     void (*on_birth)(void *context, const struct birth *birth); /* optional */
     void *context;
 };
@@ -27,18 +28,25 @@ struct tracer *tracer_attach(pid_t pid, const struct tracer_options *options, st
 /* Removes the probes. */
 void tracer_free(struct tracer *tracer);
 
+enum detail {
+    DETAIL_COUNTS,
+    DETAIL_REPORT,  /* and who made them */
+    DETAIL_OBJECTS, /* and each object */
+};
+
 enum tracer_progress {
     TRACER_WAITED,
     TRACER_RECORDED, /* the ledger has a new snapshot; the first step always makes one */
     TRACER_JVM_ENDED,
 };
 
-/* Waits a quarter of a second at most, less if `wake_fd` becomes readable, then does the work that is due. */
-enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd);
+/* Waits a quarter of a second at most, less if `wake_fd` becomes readable, then does the work that is due.
+ * Any snapshot has this detail. */
+enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, enum detail detail);
 
 /* Records a snapshot now, for a report in mid-trace. */
-void tracer_snapshot(struct tracer *tracer, bool list_objects);
+void tracer_snapshot(struct tracer *tracer, enum detail detail);
 
 /* Stops capturing and records the last snapshot. May take two seconds to tell a stuck finalize() from a slow
  * one. Works after the JVM's end too. */
-void tracer_finish(struct tracer *tracer, bool list_objects);
+void tracer_finish(struct tracer *tracer, enum detail detail);

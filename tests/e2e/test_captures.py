@@ -1,0 +1,175 @@
+"""The capture file, and the commands that read it."""
+import gzip
+import json
+import re
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from harness.tracer import run_tracer, tracer_path
+from harness.waiting import wait_until
+from launchers import as_nobody
+from reports import RESOURCE, Counts, as_java_prints, resource_counts, sites_of
+
+ENDINGS = "txt", "json", "csv", "collapsed", "pb.gz", "html"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+MANUAL = Path(__file__).parents[2] / "docs/capture-format.md"
+
+
+def outputs(folder, name):
+    return [argument for ending in ENDINGS for argument in ("-o", folder / f"{name}.{ending}")]
+
+
+def report_of(capture, *options):
+    result = run_tracer("report", capture, "-o", capture.with_suffix(".json"), *options)
+    assert result.returncode == 0, result.stderr
+    return json.loads(capture.with_suffix(".json").read_text())["jvms"][0]
+
+
+def record_incident(start_jvm, attach, capture, *options):
+    jvm = start_jvm("-Xmx64m", "-Xmn4m", "-XX:+DTraceMethodProbes")
+    jvm.call("Handles.prepare")
+    tracer = attach(jvm, "-o", capture, *options)
+    jvm.call("Blocker.block", "SLEEP")
+    jvm.call("Resources.keep", 0, 30)
+    jvm.call("Resources.discard", 1, 70)
+    jvm.call("Handles.keep", "buffer", 5)
+    jvm.call("Heap.retain", 4)
+    jvm.call("Resources.queueDropped")
+    return jvm, tracer
+
+
+@pytest.mark.parametrize("options", [[], ["--objects", "--top", 3, "--class", "workloads.*", "--class", "Nothing"]])
+def test_report_gives_an_unprivileged_user_what_the_live_run_gave(start_jvm, attach, public_folder, options):
+    public_folder.chmod(0o777)
+    capture = public_folder / "incident.jleak"
+    _, tracer = record_incident(start_jvm, attach, capture, *outputs(public_folder, "live"), *options)
+    tracer.stop()
+    result = run_tracer("report", capture, "--fail-on-leak", *outputs(public_folder, "later"), launcher=as_nobody(),
+                        program=shutil.copy(tracer_path(), public_folder))
+
+    assert (result.returncode, result.stdout) == (3, tracer.text)
+    for ending in ENDINGS:
+        assert (public_folder / f"later.{ending}").read_bytes() == (public_folder / f"live.{ending}").read_bytes()
+
+
+def test_a_killed_tracer_leaves_a_whole_capture(start_jvm, attach, tmp_path):
+    capture = tmp_path / "incident.jleak"
+    _, tracer = record_incident(start_jvm, attach, capture)
+    truth = {0: Counts(live=30), 1: Counts(queued=70)}
+    wait_until(lambda: capture.exists() and resource_counts(report_of(capture)) == truth, "the capture is up to date")
+    tracer.process.kill()
+    tracer.process.wait()
+
+    report = report_of(capture, "--objects", "--class", RESOURCE)
+    assert resource_counts(report) == truth and sum(len(site["objects"]) for site in report["sites"]) == 100
+
+
+def test_a_full_disk_keeps_the_last_capture(start_jvm, attach, tmp_path):
+    disk = tmp_path / "disk"
+    subprocess.run(["mount", "--mkdir", "-t", "tmpfs", "-o", "size=2m", "none", disk], check=True)
+    try:
+        jvm = start_jvm()
+        tracer = attach(jvm, "-o", disk / "incident.jleak")
+        jvm.call("Resources.keep", 0, 30)
+        wait_until(lambda: "30 live" in run_tracer("report", disk / "incident.jleak").stdout, "they are in the capture")
+        jvm.call("Resources.keep", 1, 100_000)
+        wait_until(lambda: "Free some space" in tracer.progress, "the disk is full")
+
+        assert resource_counts(tracer.stop(status=1))[1] == Counts(live=100_000)
+        assert "30 live" in run_tracer("report", disk / "incident.jleak").stdout
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_capture_is_never_overwritten(start_jvm, tmp_path):
+    capture = tmp_path / "Incident.JLEAK"
+    capture.write_text("precious")
+    result = run_tracer("-p", start_jvm().pid, "-o", capture)
+
+    assert result.returncode == 1 and "never overwritten" in result.stderr and capture.read_text() == "precious"
+
+
+def test_whois_takes_an_id_or_an_address(start_jvm, attach, tmp_path):
+    capture = tmp_path / "incident.jleak"
+    site = sites_of(record_incident(start_jvm, attach, capture, "--objects")[1].stop(), RESOURCE)[0]
+    known = site["objects"][0]
+    answers = {run_tracer("whois", capture, query).stdout
+               for query in (known["id"], known["address"], f" #{known['address'].upper()}\r")}
+
+    [answer] = answers
+    assert f"Object {known['id']} of" in answer and RESOURCE in answer and 'by thread "main"' in answer
+    assert re.search(r"born \d{4}-.* after the attach", answer)
+    assert all(as_java_prints(frame) in answer for frame in site["stack"] if frame["class"].startswith("workloads"))
+    assert run_tracer("whois", capture, "0x10").returncode == 1 and run_tracer("whois", capture, "x").returncode == 2
+
+
+def test_diff_matches_sites_across_a_restart_and_shifted_lines(start_jvm, attach, tmp_path):
+    captures = tmp_path / "before.jleak", tmp_path / "after.jleak"
+    for capture, counts in zip(captures, [{0: 100, 1: 500, 2: 50, 3: 70}, {0: 900, 1: 200, 3: 70, 4: 30}]):
+        jvm = start_jvm()
+        tracer = attach(jvm, "-o", capture, "--class", RESOURCE)
+        for site, count in counts.items():
+            jvm.call("Resources.keep", site, count)
+        tracer.stop()
+    with closing(sqlite3.connect(captures[1])) as database, database:
+        database.execute("UPDATE frames SET line = line + 17 WHERE class LIKE 'workloads.%'")
+    text = run_tracer("diff", *captures).stdout
+
+    assert "Of 5 sites, 1 grew, 1 are new, 1 shrank and 1 went" in text
+    sections = dict(re.findall(r"^(\w+):\n(.*)", text, re.M))
+    changes = {name: re.findall(r"(?:: |-> )(\d+|absent)", line) for name, line in sections.items()}
+    assert changes == {"Grew": ["100", "900"], "New": ["absent", "30"], "Shrank": ["500", "200"],
+                       "Went": ["50", "absent"]}
+
+
+@pytest.fixture
+def version_1(tmp_path):
+    capture = tmp_path / "version-1.jleak"
+    capture.write_bytes(gzip.decompress((FIXTURES / "version-1.jleak.gz").read_bytes()))
+    return capture
+
+
+def assert_holds(new, old):
+    """Later releases may add fields, and reword sentences."""
+    if isinstance(old, dict):
+        for key in old.keys() - {"summary", "would_settle"}:
+            assert_holds(new[key], old[key])
+    elif isinstance(old, list):
+        for pair in zip(new, old, strict=True):
+            assert_holds(*pair)
+    else:
+        assert new == old
+
+
+def test_a_version_1_capture_opens_whole(version_1):
+    assert_holds(report_of(version_1), json.loads(gzip.decompress((FIXTURES / "version-1.json.gz").read_bytes())))
+    with closing(sqlite3.connect(version_1)) as database:
+        [address] = database.execute("SELECT address FROM dump_objects").fetchone()
+    assert "in the heap dump of" in run_tracer("whois", version_1, hex(address)).stdout
+
+
+def test_the_manual_names_every_table_and_column(version_1, tmp_path):
+    run_tracer("report", version_1, "-o", tmp_path / "new.jleak")
+    with closing(sqlite3.connect(tmp_path / "new.jleak")) as database:
+        names = {name for row in database.execute("SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c")
+                 for name in row}
+
+    assert len(names) > 100 and names - set(re.findall(r"`(\w+)`", MANUAL.read_text())) == set()
+
+
+@pytest.mark.parametrize("damage, cause", [
+    (lambda whole: whole[:len(whole) // 2], "truncated"), (lambda whole: whole[:40], "truncated"),
+    (lambda whole: b"", "truncated"), (lambda whole: b"{}" + whole, "not a jleakbpf capture"),
+    (lambda whole: whole[:68] + bytes(4) + whole[72:], "not a jleakbpf capture"),
+    (lambda whole: whole[:63] + b"\x63" + whole[64:], "newer jleakbpf"),
+    (lambda whole: whole[:8192] + bytes(len(whole) - 8192), "damaged")])
+def test_a_bad_file_gets_a_message_that_says_which(version_1, damage, cause):
+    version_1.write_bytes(damage(version_1.read_bytes()))
+    result = run_tracer("report", version_1)
+
+    assert (result.returncode, result.stdout) == (1, "") and cause in result.stderr

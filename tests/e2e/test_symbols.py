@@ -1,0 +1,87 @@
+"""A libjvm that is stripped of its symbols."""
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness.jdk import find_jdk
+from harness.tracer import run_tracer
+from launchers import with_folder_bound
+from reports import BLOCKER, RESOURCE, Counts, resource_counts
+
+
+def run(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+@pytest.fixture
+def stripped(jdk, tmp_path):
+    """The JDK, and the file with its symbols."""
+    copy, symbols = jdk.with_private_libjvm(tmp_path / "jdk"), tmp_path / "libjvm.debuginfo"
+    run("objcopy", "--only-keep-debug", copy.libjvm, symbols)
+    run("strip", "--remove-section=.gnu_debuglink", copy.libjvm)
+    return copy, symbols
+
+
+def assert_traced(jvm, tracer):
+    jvm.call("Resources.keep", 0, 100)
+    jvm.call("Heap.collectFully")
+    assert resource_counts(tracer.stop()) == {0: Counts(live=100)}
+
+
+@pytest.mark.parametrize("version", [8, 25, pytest.param(None, id="installed")])
+def test_without_symbols_the_queue_and_its_thread_are_still_reported(start_jvm, attach, stripped):
+    jvm = start_jvm(jdk=stripped[0])
+    jvm.call("Blocker.block", "SLEEP")
+    jvm.call("Resources.discard", 0, 700)
+    jvm.call("Resources.queueDropped")
+    tracer = attach(jvm)
+    report = tracer.stop()
+
+    assert report["sites"] == [] and {"class": RESOURCE, "count": 700} in report["finalizer_queue"]["older_than_attach"]
+    assert BLOCKER in [frame["class"] for frame in report["finalizer_queue"]["finalizer_stack"]]
+    assert "stripped" in tracer.text and "--symbols FILE" in report["symbols_wanted"]
+    doctor = run_tracer("doctor", "-p", jvm.pid)
+    assert doctor.returncode == 1 and "FAIL  libjvm.so is stripped" in doctor.stdout
+
+
+def test_the_package_to_install_is_named(start_jvm, attach, stripped, jdk):
+    jvm = start_jvm(launcher=with_folder_bound(jdk.libjvm, stripped[0].libjvm))
+
+    assert f"openjdk-{jdk.version}-dbg" in attach(jvm).stop()["symbols_wanted"]
+
+
+def test_symbols_are_found_by_build_id_in_the_targets_root(start_jvm, attach, stripped, tmp_path):
+    jdk, symbols = stripped
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", jdk.libjvm))[1]
+    folder = tmp_path / "debug/.build-id" / build_id[:2]
+    folder.mkdir(parents=True)
+    symbols.rename(folder / f"{build_id[2:]}.debug")
+    jvm = start_jvm(jdk=jdk, launcher=with_folder_bound("/usr/lib/debug", tmp_path / "debug"))
+
+    assert_traced(jvm, attach(jvm))
+
+
+@pytest.mark.parametrize("version", [21])  # which has no build id, so the link's checksum decides
+def test_symbols_are_found_by_debuglink(start_jvm, attach, stripped):
+    jdk, symbols = stripped
+    run("objcopy", f"--add-gnu-debuglink={symbols}", jdk.libjvm)
+    shutil.move(symbols, jdk.libjvm.parent)
+    jvm = start_jvm(jdk=jdk)
+    assert_traced(jvm, attach(jvm))
+
+    with (jdk.libjvm.parent / symbols.name).open("ab") as changed:
+        changed.write(b"\0")
+    assert attach(jvm).stop()["symbols_wanted"]
+
+
+@pytest.mark.parametrize("version", [17, pytest.param(None, id="installed")])
+def test_a_given_file_is_used_only_if_it_matches(start_jvm, attach, stripped, jdk):
+    jvm = start_jvm(jdk=stripped[0])
+    assert_traced(jvm, attach(jvm, "--symbols", jdk.libjvm))
+
+    for wrong, cause in [(find_jdk(11).libjvm, "does not match"), (stripped[0].libjvm, "no symbol table"),
+                         (__file__, "not an ELF"), ("/no/such/file", "cannot read")]:
+        result = run_tracer("-p", jvm.pid, "--symbols", wrong)
+        assert result.returncode == 1 and cause in result.stderr

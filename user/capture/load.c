@@ -1,0 +1,201 @@
+#include "capture/load.h"
+
+#include "capture/rows.h"
+#include "output/vocabulary.h"
+
+enum {
+    SERIES_POINT_LIMIT = 4096
+};
+
+struct loading {
+    struct capture *capture;
+    struct rows rows;
+    const struct list_schema *list; /* being read */
+};
+
+static struct jvm_report *jvm_at(const struct loading *loading, guint64 number)
+{
+    GArray *jvms = loading->capture->report->jvms;
+
+    return number < jvms->len ? &g_array_index(jvms, struct jvm_report, number) : NULL;
+}
+
+static const struct origin *keep_origin(struct loading *loading, const struct origin *origin)
+{
+    struct origin *kept = g_memdup2(origin, sizeof(*origin));
+
+    g_ptr_array_add(loading->capture->origins, kept);
+    return kept;
+}
+
+static bool add_options(void *context, G_GNUC_UNUSED guint64 jvm, G_GNUC_UNUSED guint64 owner, void *row)
+{
+    ((struct loading *)context)->capture->options = ((struct options_row *)row)->options;
+    return true;
+}
+
+static bool add_frame(void *context, G_GNUC_UNUSED guint64 jvm, guint64 number, void *row)
+{
+    struct rows *rows = &((struct loading *)context)->rows;
+
+    g_ptr_array_add(rows->frames, (gpointer)names_frame(rows->names, *(struct frame *)row));
+    return number + 1 == rows->frames->len;
+}
+
+static bool add_jvm(void *context, guint64 number, G_GNUC_UNUSED guint64 owner, void *data)
+{
+    struct loading *loading = context;
+    struct jvm_row *row = data;
+    const struct origin *finalizing = keep_origin(loading, &row->finalizing);
+
+    row->jvm.queue.finalizing_origin = finalizing->class_name ? finalizing : NULL;
+    row->jvm.sites = g_array_new(false, false, sizeof(struct site_report));
+    row->jvm.dumps = dumps_new();
+    for (const struct list_schema *list = LISTS; list->table.name; list++) {
+        if (list->table.owner == OWNED_BY_JVM && !list->is_series)
+            *(GArray **)((char *)&row->jvm + list->offset) = g_array_new(false, false, list->table.row_bytes);
+    }
+    g_array_append_val(loading->capture->report->jvms, row->jvm);
+    return number + 1 == loading->capture->report->jvms->len;
+}
+
+static bool add_loss(void *context, guint64 number, G_GNUC_UNUSED guint64 owner, void *data)
+{
+    struct jvm_report *jvm = jvm_at(context, number);
+    const struct class_count *row = data;
+
+    for (enum loss loss = 0; jvm && loss < LOSS_COUNT; loss++) {
+        if (g_str_equal(loss_words(loss)->key, row->class_name))
+            jvm->lost[loss] = row->count;
+    }
+    return jvm;
+}
+
+static bool add_site(void *context, guint64 number, guint64 rank, void *data)
+{
+    struct jvm_report *jvm = jvm_at(context, number);
+    struct site_row *row = data;
+
+    row->site.origin = keep_origin(context, &row->origin);
+    row->site.index = (int)rank;
+    if (!jvm || rank != jvm->sites->len ||
+        (row->site.verdict == VERDICT_UNCONFIRMED) != (row->site.doubt != DOUBT_NONE))
+        return false;
+    g_array_append_val(jvm->sites, row->site);
+    return true;
+}
+
+static bool add_dump(void *context, guint64 number, guint64 dump_number, void *data)
+{
+    struct jvm_report *jvm = jvm_at(context, number);
+    struct heap_dump *dump = data;
+
+    if (!jvm || dump_number != jvm->dumps->len)
+        return false;
+    dump->objects = g_array_new(false, false, sizeof(struct tracked_object));
+    g_array_append_vals(jvm->dumps, dump, 1);
+    return true;
+}
+
+static bool add_dump_object(void *context, guint64 number, guint64 dump, void *object)
+{
+    struct jvm_report *jvm = jvm_at(context, number);
+
+    return jvm && dump < jvm->dumps->len &&
+           (guint)((struct tracked_object *)object)->site < jvm->sites->len &&
+           g_array_append_vals(g_array_index(jvm->dumps, struct heap_dump, dump).objects, object, 1);
+}
+
+static bool add_point(struct series *series, const struct point *point)
+{
+    if (series->length == SERIES_POINT_LIMIT || point->time_s < series_last(series).time_s)
+        return false;
+    series->points = g_renew(struct point, series->points, series->length + 1);
+    series->points[series->length++] = *point;
+    return true;
+}
+
+static bool add_to_list(void *context, guint64 number, guint64 site, void *row)
+{
+    const struct list_schema *list = ((struct loading *)context)->list;
+    struct jvm_report *jvm = jvm_at(context, number);
+    bool of_site = list->table.owner == OWNED_BY_SITE;
+    void *member;
+
+    if (!jvm || (of_site && site >= jvm->sites->len))
+        return false;
+    member =
+        (of_site ? (char *)&g_array_index(jvm->sites, struct site_report, site) : (char *)jvm) + list->offset;
+    if (list->is_series)
+        return add_point(member, row);
+    if (!*(GArray **)member)
+        *(GArray **)member = g_array_new(false, false, list->table.row_bytes);
+    return g_array_append_vals(*(GArray **)member, row, 1);
+}
+
+/* The name of the first table that is damaged, or NULL. */
+static const char *read_tables(struct loading *loading)
+{
+    const struct {
+        const struct table_schema *table;
+        row_visitor *visit;
+    } steps[] = {
+        {&OPTIONS_TABLE, add_options},
+        {&FRAMES_TABLE, add_frame},
+        {&JVMS_TABLE, add_jvm},
+        {&LOSSES_TABLE, add_loss},
+        {&SITES_TABLE, add_site},
+        {&DUMPS_TABLE, add_dump},
+        {&DUMP_OBJECTS_TABLE, add_dump_object},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        if (!rows_read(&loading->rows, steps[i].table, steps[i].visit, loading))
+            return steps[i].table->name;
+    }
+    for (loading->list = LISTS; loading->list->table.name; loading->list++) {
+        if (!rows_read(&loading->rows, &loading->list->table, add_to_list, loading))
+            return loading->list->table.name;
+    }
+    return loading->capture->options.top ? NULL : OPTIONS_TABLE.name;
+}
+
+static void free_origin(gpointer origin)
+{
+    g_free(((struct origin *)origin)->stack.frames);
+    g_free(origin);
+}
+
+struct capture *capture_load(const char *path, const struct class_filter *filter, GError **error)
+{
+    sqlite3 *database = rows_open_database(path, error);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_autoptr(Capture) capture = NULL;
+    const char *damaged;
+
+    if (!database)
+        return NULL;
+    capture = g_new(struct capture, 1);
+    *capture = (struct capture){report_new(), .names = names_new(),
+                                .origins = g_ptr_array_new_with_free_func(free_origin)};
+    damaged = read_tables(&(struct loading){capture, {database, capture->names, frames}, NULL});
+    sqlite3_close(database);
+    if (damaged) {
+        fail(error, "%s is damaged in its table \"%s\". Copy it again from where it was written.", path,
+             damaged);
+        return NULL;
+    }
+    for (guint i = 0; i < capture->report->jvms->len; i++)
+        report_restore_jvm(&g_array_index(capture->report->jvms, struct jvm_report, i), filter);
+    return g_steal_pointer(&capture);
+}
+
+void capture_free(struct capture *capture)
+{
+    if (!capture)
+        return;
+    report_free(capture->report);
+    g_ptr_array_unref(capture->origins);
+    names_free(capture->names);
+    g_free(capture);
+}

@@ -1,0 +1,7 @@
+/* A report as a capture file. The whole database is built in memory, so that it can replace the last one at a
+ * stroke: there is never a journal beside it, or a half-written file. */
+#pragma once
+
+#include "output/formats.h"
+
+void capture_write(FILE *out, const struct report *report, const struct format_options *options);

@@ -1,0 +1,214 @@
+#include "capture/schema.h"
+
+#include "output/vocabulary.h"
+
+#define TYPE_OF(member)                                                                                      \
+    _Generic((member), uint64_t: COLUMN_U64, int64_t: COLUMN_U64, int: COLUMN_INT, unsigned: COLUMN_INT,     \
+             bool: COLUMN_BOOL, double: COLUMN_DOUBLE, float: COLUMN_FLOAT, const char *: COLUMN_TEXT,       \
+             struct stack: COLUMN_STACK)
+
+/* Each table defines ROW as the type of its rows. */
+#define VALUE(name, member)                                                                                  \
+    {                                                                                                        \
+        name, TYPE_OF(((ROW *)0)->member), offsetof(ROW, member), NULL, 0                                    \
+    }
+#define NAME(name, member)                                                                                   \
+    {                                                                                                        \
+        name, COLUMN_NAME, offsetof(ROW, member), NULL, 0                                                    \
+    }
+#define WORD_OF(name, member, word, last)                                                                    \
+    {                                                                                                        \
+        name, COLUMN_WORD, offsetof(ROW, member), word, (last) + 1                                           \
+    }
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): member designators take none */
+#define STACK(prefix, member)                                                                                \
+    VALUE(prefix "stack", member), WORD_OF(prefix "stack_end", member.end, stack_end_word, STACK_BROKEN)
+
+#define ORIGIN(prefix, member)                                                                               \
+    WORD_OF(prefix "source", member.source, source_word, SOURCE_NATIVE),                                     \
+        WORD_OF(prefix "resource", member.resource, resource_word, RESOURCE_COUNT - 1),                      \
+        STACK(prefix, member.stack), VALUE(prefix "own_constructors", member.own_constructors)
+
+#define TALLY(prefix, member)                                                                                \
+    VALUE(prefix "live", member.live), VALUE(prefix "queued", member.queued),                                \
+        VALUE(prefix "freed", member.freed), VALUE(prefix "unknown", member.unknown),                        \
+        VALUE(prefix "live_bytes", member.live_bytes), VALUE(prefix "queued_bytes", member.queued_bytes),    \
+        VALUE(prefix "estimated", member.estimated)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static const char *resource_word(unsigned resource)
+{
+    return resource_words(resource)->key;
+}
+
+static const char *doubt_word(unsigned doubt)
+{
+    return doubt_words(doubt)->key;
+}
+
+static const char *miss_word(unsigned miss)
+{
+    return (const char *[]){[MISS_ONLY_UNTRACKED] = "only_untracked",
+                            [MISS_LETTER_CASE] = "letter_case",
+                            [MISS_PACKAGE] = "package"}[miss];
+}
+
+/* clang-format off */
+#define ROW struct options_row
+const struct table_schema OPTIONS_TABLE = {"options", OWNED_BY_NONE, NULL, sizeof(ROW), (const struct column[]){
+    VALUE("written_by", written_by),
+    VALUE("top", options.top),
+    VALUE("list_objects", options.list_objects),
+    {0}}};
+#undef ROW
+
+#define ROW struct frame
+const struct table_schema FRAMES_TABLE = {"frames", OWNED_BY_NONE, "frame", sizeof(ROW), (const struct column[]){
+    NAME("class", class_name),
+    NAME("method", method),
+    VALUE("file", file),
+    VALUE("line", line),
+    WORD_OF("kind", kind, frame_kind_word, FRAME_NATIVE),
+    {0}}};
+#undef ROW
+
+#define ROW struct jvm_row
+const struct table_schema JVMS_TABLE = {"jvms", OWNED_BY_NONE, "jvm", sizeof(ROW), (const struct column[]){
+    VALUE("pid", jvm.identity.pid),
+    VALUE("main_class", jvm.identity.main_class),
+    NAME("java_version", jvm.identity.java_version),
+    NAME("collector", jvm.identity.collector),
+    VALUE("attached_unix_ms", jvm.identity.attached_unix_ms),
+    VALUE("duration_seconds", jvm.duration_s),
+    VALUE("ended", jvm.jvm_ended),
+    VALUE("collections", jvm.collections),
+    VALUE("old_collections", jvm.old_collections),
+    VALUE("unfollowed_because", jvm.identity.unfollowed_because),
+    VALUE("symbols_wanted", jvm.identity.symbols_wanted),
+    VALUE("memory_untraced_because", jvm.identity.untraced_because[RESOURCE_MEMORY]),
+    VALUE("zlib_untraced_because", jvm.identity.untraced_because[RESOURCE_ZLIB]),
+    VALUE("descriptors_untraced_because", jvm.identity.untraced_because[RESOURCE_DESCRIPTOR]),
+    VALUE("traces_allocations", jvm.identity.traces_allocations),
+    VALUE("traces_constructors", jvm.identity.traces_constructors),
+    VALUE("has_objects", jvm.objects_listed),
+    VALUE("heap_max_bytes", jvm.identity.heap_max_bytes),
+    VALUE("heap_used_bytes", jvm.heap.used_bytes),
+    VALUE("heap_floor_bytes", jvm.heap.floor_bytes),
+    VALUE("heap_growth_per_second", jvm.heap.growth_bytes_per_s),
+    VALUE("direct_bytes", jvm.native.direct_bytes.used),
+    VALUE("direct_bytes_limit", jvm.native.direct_bytes.limit),
+    VALUE("descriptors", jvm.native.descriptors.used),
+    VALUE("descriptors_limit", jvm.native.descriptors.limit),
+    WORD_OF("sampling", jvm.sampling.state, sampling_word, SAMPLING_UNAVAILABLE),
+    VALUE("samples_offered", jvm.sampling.offered),
+    VALUE("samples_kept", jvm.sampling.kept),
+    VALUE("covered_bytes", jvm.sampling.covered_bytes),
+    VALUE("missed_bytes", jvm.sampling.missed_bytes),
+    VALUE("refills_unseen", jvm.sampling.refills_unseen),
+    VALUE("has_no_buffers", jvm.sampling.has_no_buffers),
+    VALUE("queue_length", jvm.queue.length),
+    VALUE("queue_read_at_seconds", jvm.queue.read_at_s),
+    VALUE("queue_predates_collection", jvm.queue.predates_collection),
+    WORD_OF("queue_trend", jvm.queue.trend.direction, direction_word, TREND_GROWING),
+    VALUE("queue_growth_per_second", jvm.queue.trend.per_second),
+    VALUE("queue_grows_since_seconds", jvm.queue.trend.since_s),
+    VALUE("queue_rise", jvm.queue.trend.rise),
+    WORD_OF("finalizer_state", jvm.queue.thread.activity, activity_word, FINALIZER_STUCK),
+    STACK("finalizer_", jvm.queue.thread.stack),
+    VALUE("finalizing_class", jvm.queue.thread.object_class),
+    VALUE("finalizing_seen_seconds", jvm.queue.thread.object_seen_s),
+    VALUE("finalizing_site_class", finalizing.class_name),
+    ORIGIN("finalizing_", finalizing),
+    TALLY("total_", jvm.total),
+    VALUE("folded_objects", jvm.folded_objects),
+    VALUE("filtered", jvm.filtered),
+    VALUE("hidden_sites", jvm.hidden_sites),
+    VALUE("hidden_suspects", jvm.hidden_suspects),
+    {0}}};
+#undef ROW
+
+#define ROW struct site_row
+const struct table_schema SITES_TABLE = {"sites", OWNED_BY_JVM, "site", sizeof(ROW), (const struct column[]){
+    NAME("class", origin.class_name),
+    ORIGIN("", origin),
+    WORD_OF("verdict", site.verdict, verdict_word, VERDICT_OK),
+    WORD_OF("unconfirmed_because", site.doubt, doubt_word, DOUBT_NOT_FOLLOWED),
+    TALLY("", site.tally),
+    VALUE("cleaned", site.tally.cleaned),
+    VALUE("queued_never_closed", site.tally.queued_open),
+    VALUE("live_entries", site.tally.alive.entries),
+    VALUE("live_variance", site.tally.alive.objects_variance),
+    VALUE("live_bytes_variance", site.tally.alive.bytes_variance),
+    VALUE("oldest_age_seconds", site.tally.oldest_age_s),
+    VALUE("oldest_queued_age_seconds", site.tally.oldest_queued_age_s),
+    VALUE("collections_survived", site.collections_survived),
+    VALUE("growth_bytes_per_second", site.growth.bytes_per_s),
+    VALUE("growth_objects_per_second", site.growth.objects_per_s),
+    VALUE("growth_share", site.growth_share),
+    VALUE("waiting", site.waiting),
+    VALUE("blocker", site.blocker),
+    VALUE("folded", site.folded),
+    VALUE("top_frame_guessed", site.tally.top_frame_guessed),
+    {0}}};
+#undef ROW
+
+#define ROW struct heap_dump
+const struct table_schema DUMPS_TABLE = {"dumps", OWNED_BY_JVM, "dump", sizeof(ROW), (const struct column[]){
+    VALUE("began_unix_ms", began_unix_ms),
+    VALUE("ended_unix_ms", ended_unix_ms),
+    VALUE("address_mask", address_mask),
+    {0}}};
+#undef ROW
+
+#define ROW struct tracked_object
+#define OBJECT VALUE("id", id), VALUE("address", address), VALUE("born_seconds", born_s), VALUE("thread", thread)
+static const struct column OBJECTS[] = {OBJECT, VALUE("queued", queued), {0}};
+const struct table_schema DUMP_OBJECTS_TABLE = {"dump_objects", OWNED_BY_DUMP, NULL, sizeof(ROW),
+    (const struct column[]){VALUE("site", site), OBJECT, {0}}};
+#undef ROW
+
+#define ROW struct point
+static const struct column POINTS[] = {VALUE("seconds", time_s), VALUE("value", value), VALUE("peak", peak), {0}};
+#undef ROW
+
+#define ROW struct class_count
+static const struct column CLASS_COUNTS[] = {NAME("class", class_name), VALUE("count", count), {0}};
+const struct table_schema LOSSES_TABLE = {"losses", OWNED_BY_JVM, NULL, sizeof(ROW),
+    (const struct column[]){NAME("reason", class_name), VALUE("count", count), {0}}};
+#undef ROW
+
+#define ROW struct unmatched_glob
+static const struct column GLOBS[] = {
+    NAME("glob", glob), WORD_OF("near_miss", miss, miss_word, MISS_PACKAGE), VALUE("nearest_class", nearest_class), {0}};
+#undef ROW
+
+#define ROW struct maker
+static const struct column MAKERS[] = {
+    VALUE("thread", thread), VALUE("thread_group", group), VALUE("objects", objects), VALUE("bytes", bytes), {0}};
+#undef ROW
+
+#define ROW struct constructor_count
+static const struct column CONSTRUCTORS[] = {NAME("signature", signature), VALUE("count", count), {0}};
+#undef ROW
+
+#define OF_JVM(name, row, columns, member, is_series) \
+    {{name, OWNED_BY_JVM, NULL, sizeof(struct row), columns}, offsetof(struct jvm_report, member), is_series}
+#define OF_SITE(name, row, columns, member, is_series) \
+    {{name, OWNED_BY_SITE, NULL, sizeof(struct row), columns}, offsetof(struct site_report, member), is_series}
+
+const struct list_schema LISTS[] = {
+    OF_JVM("queue_series", point, POINTS, queue.series, true),
+    OF_JVM("collection_series", point, POINTS, collection_series, true),
+    OF_JVM("old_collection_series", point, POINTS, old_collection_series, true),
+    OF_JVM("queued_without_site", class_count, CLASS_COUNTS, queue.untracked, false),
+    OF_JVM("created_classes", class_count, CLASS_COUNTS, classes, false),
+    OF_JVM("unmatched_globs", unmatched_glob, GLOBS, unmatched_globs, false),
+    OF_SITE("live_bytes_series", point, POINTS, live_bytes, true),
+    OF_SITE("queued_series", point, POINTS, queued, true),
+    OF_SITE("threads", maker, MAKERS, makers, false),
+    OF_SITE("constructors", constructor_count, CONSTRUCTORS, constructors, false),
+    OF_SITE("objects", tracked_object, OBJECTS, objects, false),
+    {{0}, 0, false},
+};
+/* clang-format on */

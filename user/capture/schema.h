@@ -1,0 +1,77 @@
+/* The tables of a capture file, and where each column lies in a report. docs/capture-format.md describes
+ * them.
+ *
+ * Every later release must read what this one writes. Add columns and tables freely: a reader leaves a
+ * missing one at zero. Any other change, a new word in an old column too, takes a new CAPTURE_VERSION. */
+#pragma once
+
+#include "output/formats.h"
+
+enum {
+    CAPTURE_APPLICATION_ID = 0x4a4c4b42, /* JLKB */
+    CAPTURE_VERSION = 1,
+};
+
+enum column_type {
+    COLUMN_U64,
+    COLUMN_INT,
+    COLUMN_BOOL,
+    COLUMN_DOUBLE,
+    COLUMN_FLOAT,
+    COLUMN_NAME, /* text that is never NULL */
+    COLUMN_TEXT,
+    COLUMN_WORD,  /* an enumeration */
+    COLUMN_STACK, /* the frames of a struct stack, as a JSON array of their ids */
+};
+
+struct column {
+    const char *name; /* NULL ends a list of them */
+    enum column_type type;
+    size_t offset;
+    const char *(*word)(unsigned value);
+    unsigned words;
+};
+
+/* What the keys before a row's columns are. Rows are numbered from 0 in the order of the report. */
+enum owner_kind {
+    OWNED_BY_NONE,
+    OWNED_BY_JVM,  /* jvm */
+    OWNED_BY_SITE, /* jvm, site */
+    OWNED_BY_DUMP, /* jvm, dump */
+};
+
+struct table_schema {
+    const char *name;
+    enum owner_kind owner;
+    const char *number; /* the column that numbers its rows, or NULL */
+    size_t row_bytes;
+    const struct column *columns;
+};
+
+/* A table that holds a GArray or a struct series of its owner. */
+struct list_schema {
+    struct table_schema table;
+    size_t offset;
+    bool is_series;
+};
+
+struct options_row {
+    const char *written_by;
+    struct format_options options;
+};
+
+struct jvm_row {
+    struct jvm_report jvm;
+    struct origin finalizing; /* with no class if there is none */
+};
+
+struct site_row {
+    struct site_report site;
+    struct origin origin;
+};
+
+extern const struct table_schema OPTIONS_TABLE, FRAMES_TABLE, JVMS_TABLE, LOSSES_TABLE, SITES_TABLE,
+    DUMPS_TABLE, DUMP_OBJECTS_TABLE;
+
+/* Ends with a table that has no name. */
+extern const struct list_schema LISTS[];

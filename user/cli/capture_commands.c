@@ -1,0 +1,120 @@
+#include "cli/capture_commands.h"
+
+#include "capture/load.h"
+#include "cli/console.h"
+#include "cli/exit_status.h"
+#include "cli/publisher.h"
+#include "heapdump/why.h"
+#include "output/diff.h"
+#include "output/whois.h"
+
+typedef enum exit_status capture_reader(const struct options *options, const struct capture *capture,
+                                        const struct class_filter *filter, GError **error);
+
+/* The capture is the first operand. */
+static int with_capture(const struct options *options, capture_reader *read)
+{
+    struct class_filter *filter = class_filter_new((const char *const *)options->class_globs->pdata);
+    g_autoptr(GError) error = NULL;
+    struct capture *capture = capture_load(options->operands->pdata[0], filter, &error);
+    enum exit_status status = capture ? read(options, capture, filter, &error) : STATUS_FAILED;
+
+    if (error)
+        console_error(0, error);
+    capture_free(capture);
+    class_filter_free(filter);
+    return status;
+}
+
+static enum exit_status publish(const struct options *options, const struct capture *capture,
+                                G_GNUC_UNUSED const struct class_filter *filter, GError **error)
+{
+    struct format_options format = {.top = options->top ?: capture->options.top,
+                                    .list_objects = options->list_objects || capture->options.list_objects};
+    struct publisher *publisher = publisher_open(options, format, error);
+    bool is_written = publisher && publisher_write(publisher, capture->report);
+
+    publisher_free(publisher);
+    if (!is_written)
+        return STATUS_FAILED;
+    return options->fail_on_leak && report_has_suspect(capture->report) ? STATUS_SUSPECT : STATUS_DONE;
+}
+
+int report_command(const struct options *options)
+{
+    return with_capture(options, publish);
+}
+
+static enum exit_status compare(const struct options *options, const struct capture *before,
+                                const struct class_filter *filter, GError **error)
+{
+    g_autoptr(Capture) after = capture_load(options->operands->pdata[1], filter, error);
+
+    if (!after)
+        return STATUS_FAILED;
+    diff_write(stdout, before->report, after->report, options->top ?: TOP_DEFAULT);
+    return STATUS_DONE;
+}
+
+int diff_command(const struct options *options)
+{
+    return with_capture(options, compare);
+}
+
+/* Heap analysers print an address after a # or an @. */
+static struct object_query parse_query(const char *operand)
+{
+    g_autofree char *copy = g_strstrip(g_ascii_strdown(operand, -1));
+    const char *text = copy + strspn(copy, "@# ");
+    struct object_query query = {.is_address = g_str_has_prefix(text, "0x")};
+    guint64 number;
+
+    if (!g_ascii_string_to_unsigned(text + (query.is_address ? strlen("0x") : 0), query.is_address ? 16 : 10,
+                                    0, G_MAXUINT64, &number, NULL))
+        options_refuse("whois takes an id, such as 4711, or an address, such as 0xfe01a3c8, not '%s'",
+                       operand);
+    query.number = number;
+    return query;
+}
+
+static enum exit_status identify(const struct options *options, const struct capture *capture,
+                                 G_GNUC_UNUSED const struct class_filter *filter,
+                                 G_GNUC_UNUSED GError **error)
+{
+    guint count = options->operands->len - 1;
+    g_autofree struct object_query *queries = g_new(struct object_query, count);
+    enum exit_status status = STATUS_DONE;
+
+    for (guint i = 0; i < count; i++)
+        queries[i] = parse_query(options->operands->pdata[i + 1]);
+    whois_write(stdout, capture->report, queries, count);
+    for (guint i = 0; i < count; i++) {
+        if (queries[i].matches)
+            continue;
+        console_say("jleakbpf: no tracked object has the %s %s. It was made before the attach, was not "
+                    "sampled, or was freed; "
+                    "try another of its kind%s.",
+                    queries[i].is_address ? "address" : "id", (const char *)options->operands->pdata[i + 1],
+                    queries[i].is_address ? "" : ", or write an address with 0x");
+        status = STATUS_FAILED;
+    }
+    return status;
+}
+
+int whois_command(const struct options *options)
+{
+    return with_capture(options, identify);
+}
+
+static enum exit_status explain(const struct options *options, const struct capture *capture,
+                                G_GNUC_UNUSED const struct class_filter *filter, GError **error)
+{
+    return why_write(stdout, capture->report, options->operands->pdata[1], options->top ?: TOP_DEFAULT, error)
+               ? STATUS_DONE
+               : STATUS_FAILED;
+}
+
+int why_command(const struct options *options)
+{
+    return with_capture(options, explain);
+}

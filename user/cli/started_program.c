@@ -1,0 +1,84 @@
+#include "cli/started_program.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/invoker.h"
+#include "cli/stop_signals.h"
+#include "hotspot/jvm.h"
+#include "target/launch.h"
+
+enum {
+    STATUS_OF_SIGNAL = 128 /* plus its number, as shells and the JVM have it */
+};
+
+struct starting {
+    const struct tracer_options *options;
+    struct ledger *ledger;
+    struct jvm *jvm;
+    struct tracer *tracer;
+    GError **error;
+};
+
+/* The JVM starts several more threads between the moment from which it can be traced and its main class. */
+static bool attach_if_started(void *context, pid_t pid, bool is_new_program)
+{
+    struct starting *starting = context;
+
+    if (is_new_program)
+        g_clear_pointer(&starting->jvm, jvm_free);
+    if (!starting->jvm)
+        starting->jvm = jvm_peek(pid, NULL);
+    if (!starting->jvm || !jvm_has_started(starting->jvm))
+        return false;
+    starting->tracer = tracer_attach(pid, starting->options, starting->ledger, starting->error);
+    if (!starting->tracer)
+        kill(pid, SIGKILL);
+    return true;
+}
+
+static int status_of(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? STATUS_OF_SIGNAL + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+struct tracer *started_program_trace(char **argv, const struct tracer_options *options, struct ledger *ledger,
+                                     struct started_program *program, GError **error)
+{
+    struct starting starting = {options, ledger, .error = error};
+    struct invoker invoker = invoker_find();
+    struct launch launch = {argv, invoker.uid, invoker.gid, attach_if_started, .context = &starting};
+
+    if (launch_run(&launch, error) && launch.has_ended) {
+        program->failure_status = status_of(launch.wait_status);
+        fail(error,
+             "%s ended before it had started a HotSpot JVM in its own process. If it is a script, have it "
+             "`exec` java.",
+             argv[0]);
+    }
+    program->pid = starting.tracer ? launch.pid : 0;
+    jvm_free(starting.jvm);
+    return starting.tracer;
+}
+
+void started_program_await(struct started_program *program, int signal_number, int signal_fd)
+{
+    struct pollfd sources[] = {{.fd = pidfd_open(program->pid, 0), .events = POLLIN},
+                               {.fd = signal_fd, .events = POLLIN}};
+    int passed = 0, wait_status = 0;
+
+    for (;; signal_number = stop_signals_arrived(signal_fd)) {
+        if (signal_number)
+            kill(program->pid, passed = signal_number);
+        if (sources[0].fd < 0 || TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), -1)) < 0 ||
+            sources[0].revents)
+            break;
+    }
+    close(sources[0].fd);
+    TEMP_FAILURE_RETRY(waitpid(program->pid, &wait_status, 0));
+    if (!passed || status_of(wait_status) != STATUS_OF_SIGNAL + passed)
+        program->failure_status = status_of(wait_status);
+}

@@ -1,0 +1,17 @@
+/* The program of `jleakbpf -- java ...`. */
+#pragma once
+
+#include "trace/tracer.h"
+
+struct started_program {
+    pid_t pid;
+    int failure_status; /* once it has ended; 0 if it did not fail */
+};
+
+/* Starts it as the invoking user, and attaches before its main class runs. If that fails, it does not run on.
+ */
+struct tracer *started_program_trace(char **argv, const struct tracer_options *options, struct ledger *ledger,
+                                     struct started_program *program, GError **error);
+
+/* Passes on this signal, unless it is 0, and any that come later. To end by one of those is no failure. */
+void started_program_await(struct started_program *program, int signal_number, int signal_fd);

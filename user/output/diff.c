@@ -1,0 +1,99 @@
+#include "output/diff.h"
+
+#include <math.h>
+
+#include "ledger/comparison.h"
+#include "output/page.h"
+#include "output/quantity.h"
+#include "output/stack_text.h"
+#include "output/vocabulary.h"
+
+enum {
+    BRIEF_FRAMES = 3
+};
+
+enum change_kind {
+    CHANGE_GREW,
+    CHANGE_NEW,
+    CHANGE_SHRANK,
+    CHANGE_WENT,
+    CHANGE_NONE,
+    CHANGE_KINDS,
+};
+
+static uint64_t held(const struct site_report *site)
+{
+    return site ? site->tally.live + site->tally.queued : 0;
+}
+
+static enum change_kind kind_of(const struct site_change *change)
+{
+    if (!change->is_beyond_chance)
+        return CHANGE_NONE;
+    if (change->bytes > 0)
+        return change->before ? CHANGE_GREW : CHANGE_NEW;
+    return held(change->after) ? CHANGE_SHRANK : CHANGE_WENT;
+}
+
+static char *side_text(const struct site_report *site)
+{
+    if (!site)
+        return g_strdup("absent");
+    return g_strdup_printf(
+        "%s%s (%s), %s", site->tally.estimated ? "about " : "",
+        (site->tally.estimated ? rough_text((double)held(site)) : count_text(held(site))).text,
+        bytes_text(site->tally.live_bytes + site->tally.queued_bytes).text, verdict_word(site->verdict));
+}
+
+static void write_change(FILE *out, const struct site_change *change)
+{
+    const struct origin *origin = (change->after ?: change->before)->origin;
+    g_autofree char *before = side_text(change->before), *after = side_text(change->after);
+    struct stack stack = stack_from_new(origin);
+
+    page_print(out, 2, 4, "%c%s  %s: %s -> %s", change->bytes > 0 ? '+' : '-',
+               bytes_text(llround(fabs(change->bytes))).text, origin->class_name, before, after);
+    if (stack.depth)
+        stack_print_briefly(out, 6, &stack, BRIEF_FRAMES);
+}
+
+static void write_side(FILE *out, const char *label, const struct report *report)
+{
+    for (guint i = 0; i < report->jvms->len; i++) {
+        const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
+
+        page_print(out, 0, 2, "%s pid %d (%s), traced for %s", label, jvm->identity.pid,
+                   jvm->identity.main_class ?: "unknown program", duration_text(jvm->duration_s).text);
+    }
+}
+
+void diff_write(FILE *out, const struct report *before, const struct report *after, guint top)
+{
+    static const char *const HEADINGS[] = {
+        [CHANGE_GREW] = "Grew", [CHANGE_NEW] = "New", [CHANGE_SHRANK] = "Shrank", [CHANGE_WENT] = "Went"};
+    g_autoptr(GArray) changes = compare_reports(before, after);
+    guint counts[CHANGE_KINDS] = {0};
+
+    for (guint i = 0; i < changes->len; i++)
+        counts[kind_of(&g_array_index(changes, struct site_change, i))]++;
+    page_print(out, 0, 0,
+               "Of %s, %u grew, %u are new, %u shrank and %u went; the rest are level, or within their "
+               "sampling error.",
+               counted_text(changes->len, "site").text, counts[CHANGE_GREW], counts[CHANGE_NEW],
+               counts[CHANGE_SHRANK], counts[CHANGE_WENT]);
+    fputc('\n', out);
+    write_side(out, "Before:", before);
+    write_side(out, "After: ", after);
+    for (enum change_kind kind = 0; kind < CHANGE_NONE; kind++) {
+        if (counts[kind])
+            fprintf(out, "\n%s:\n", HEADINGS[kind]);
+        for (guint i = 0, shown = 0; i < changes->len && shown < top; i++) {
+            if (kind_of(&g_array_index(changes, struct site_change, i)) == kind) {
+                write_change(out, &g_array_index(changes, struct site_change, i));
+                shown++;
+            }
+        }
+        if (counts[kind] > top)
+            page_print(out, 2, 0, "... and %u more. Raise --top to see them.", counts[kind] - top);
+    }
+}
