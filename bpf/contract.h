@@ -246,6 +246,7 @@ enum stack_slot_hash {
 struct stack_slot {
     __u64 hash;
     __u64 freed, unknown; /* in parts of an object */
+    __u64 departed_bytes; /* of both */
     __u64 cleaned;        /* of the freed handles, those that a Cleaner or finalizer released */
     __u32 holders;        /* table entries and captures in progress */
     __u8 announced;
@@ -291,6 +292,11 @@ static inline __u64 entry_objects(const struct entry *entry)
     return entry->size_words
                ? (__u64)entry->weight_words * OBJECT_PARTS / entry->size_words << entry->thinning
                : 0;
+}
+
+static inline __u64 entry_bytes(const struct entry *entry)
+{
+    return (__u64)entry->weight_words * sizeof(__u64) << entry->thinning;
 }
 
 struct chunk {

@@ -42,10 +42,21 @@ static __always_inline struct thread_state *handling_thread(void)
     return bpf_get_current_task_btf()->vfork_done ? NULL : current_thread_state();
 }
 
-static __always_inline void retire_handle(const struct handle_key *key, __u32 stack_id, bool is_cleaned)
+/* For the counts of its stack. */
+static __always_inline struct entry entry_for_handle(__u64 bytes)
 {
-    struct entry entry = {.stack_id = stack_id, .size_words = 1, .weight_words = 1};
-    struct stack_slot *slot = stack_slot(stack_id);
+    __u32 words = bytes / WORD;
+
+    return (struct entry){.size_words = words ?: 1, .weight_words = words ?: 1};
+}
+
+static __always_inline void retire_handle(const struct handle_key *key, const struct handle *handle,
+                                          bool is_cleaned)
+{
+    struct entry entry = entry_for_handle(handle->bytes);
+    struct stack_slot *slot = stack_slot(handle->stack_id);
+
+    entry.stack_id = handle->stack_id;
 
     if (bpf_map_delete_elem(&handles, key) != 0)
         return;
@@ -61,7 +72,6 @@ static __always_inline void release_handle(const struct pt_regs *regs, enum hand
     struct handle_key key = {value, space};
     struct thread_state *mine = handling_thread();
     const struct handle *handle = mine ? bpf_map_lookup_elem(&handles, &key) : NULL;
-    __u32 stack_id = handle ? handle->stack_id : 0;
     bool is_cleaned;
 
     if (!mine || (!handle && space == SPACE_DESCRIPTOR))
@@ -69,7 +79,7 @@ static __always_inline void release_handle(const struct pt_regs *regs, enum hand
     is_cleaned = find_java_thread(mine, regs) && thread_key(&mine->name, mine->walker.thread) &&
                  cleans_up(&mine->name.record.name);
     if (handle)
-        retire_handle(&key, stack_id, is_cleaned);
+        retire_handle(&key, handle, is_cleaned);
     else if (space != SPACE_MEMORY || !is_cleaned)
         __sync_fetch_and_add(&state.older_released[space], 1);
 }
@@ -77,7 +87,7 @@ static __always_inline void release_handle(const struct pt_regs *regs, enum hand
 static __always_inline void add_handle(struct thread_state *mine, const struct pt_regs *regs,
                                        const struct handle_key *key, enum handle_kind kind, __u64 bytes)
 {
-    struct entry entry = {.size_words = 1, .weight_words = 1};
+    struct entry entry = entry_for_handle(bytes);
     __u64 now_ns = bpf_ktime_get_ns();
     struct handle handle;
 
@@ -114,7 +124,7 @@ static __always_inline void acquire_handle(const struct pt_regs *regs, struct ha
         return;
     /* To get it again proves that it was released, in a way that we do not probe. */
     if (stale)
-        retire_handle(&key, stale->stack_id, false);
+        retire_handle(&key, stale, false);
     if (find_java_thread(mine, regs) && is_in_native_method(mine->walker.thread))
         add_handle(mine, regs, &key, kind, bytes);
     if (kind == HANDLE_MEMORY)

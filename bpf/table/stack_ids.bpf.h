@@ -67,10 +67,12 @@ static __always_inline void release_stack_id(const struct entry *entry, enum dep
 
     if (!slot)
         return;
-    if (departure == DEPARTED_THINNED)
+    if (departure == DEPARTED_THINNED) {
         count_loss(KERNEL_LOSS_THINNED);
-    else
+    } else {
         __sync_fetch_and_add(departure == DEPARTED_DEAD ? &slot->freed : &slot->unknown,
                              entry_objects(entry));
+        __sync_fetch_and_add(&slot->departed_bytes, entry_bytes(entry));
+    }
     __sync_fetch_and_add(&slot->holders, -1);
 }

@@ -1,7 +1,8 @@
 """Waits for conditions. The deadline only turns a hang into a failure: no test depends on speed."""
+import os
 import time
 
-DEADLINE_S = 120
+DEADLINE_S = int(os.environ.get("DEADLINE_S", 120))
 
 
 def wait_until(condition, what):

@@ -84,11 +84,11 @@ static void test_mistakes_are_usage_errors(G_GNUC_UNUSED void **state)
     assert_refused("jleakbpf -p 7 -o a.json --events ./a.json", "cannot both write");
     assert_refused("jleakbpf -p 7 --class=", "empty");
     assert_refused("jleakbpf -p 7 -- java Main", "--pid does not go with");
-assert_refused("jleakbpf --", "-- java");
-assert_refused("jleakbpf report", "report CAPTURE");
-assert_refused("jleakbpf Report a.jleak -d 5s", "--duration does not go with");
-assert_refused("jleakbpf list --match (", "regular expression");
-assert_refused("jleakbpf -p 7 --nonsense", "--nonsense");
+    assert_refused("jleakbpf --", "-- java");
+    assert_refused("jleakbpf report", "report CAPTURE");
+    assert_refused("jleakbpf Report a.jleak -d 5s", "--duration does not go with");
+    assert_refused("jleakbpf list --match (", "regular expression");
+    assert_refused("jleakbpf -p 7 --nonsense", "--nonsense");
 }
 
 int main(void)

@@ -59,9 +59,10 @@ static char *stack_json(struct saving *saving, const struct stack *stack)
     GString *json = g_string_new("[");
 
     for (guint i = 0; i < stack->depth; i++) {
-        gpointer id = GUINT_TO_POINTER(g_hash_table_size(saving->frame_ids));
+        gpointer id;
 
         if (!g_hash_table_lookup_extended(saving->frame_ids, stack->frames[i], NULL, &id)) {
+            id = GUINT_TO_POINTER(g_hash_table_size(saving->frame_ids));
             g_hash_table_insert(saving->frame_ids, (gpointer)stack->frames[i], id);
             insert(saving, &FRAMES_TABLE, (struct keys){{GPOINTER_TO_UINT(id)}, 1}, stack->frames[i]);
         }

@@ -135,6 +135,7 @@ const struct table_schema SITES_TABLE = {"sites", OWNED_BY_JVM, "site", sizeof(R
     WORD_OF("verdict", site.verdict, verdict_word, VERDICT_OK),
     WORD_OF("unconfirmed_because", site.doubt, doubt_word, DOUBT_NOT_FOLLOWED),
     TALLY("", site.tally),
+    VALUE("departed_bytes", site.tally.departed_bytes),
     VALUE("cleaned", site.tally.cleaned),
     VALUE("queued_never_closed", site.tally.queued_open),
     VALUE("live_entries", site.tally.alive.entries),

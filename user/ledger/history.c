@@ -76,6 +76,7 @@ void tally_add(struct tally *total, const struct tally *part)
     total->queued += part->queued;
     total->freed += part->freed;
     total->unknown += part->unknown;
+    total->departed_bytes += part->departed_bytes;
     total->cleaned += part->cleaned;
     total->queued_open += part->queued_open;
     total->live_bytes += part->live_bytes;

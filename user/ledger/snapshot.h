@@ -63,8 +63,9 @@ struct estimate {
 /* One site at one moment. Its `created` is the sum of the four counts. */
 struct tally {
     uint64_t live, queued, freed, unknown;
-    uint64_t cleaned;     /* of the freed handles, those that only a Cleaner or finalizer released */
-    uint64_t queued_open; /* of the queued objects, those whose resource was never closed */
+    uint64_t departed_bytes; /* of the freed and unknown ones */
+    uint64_t cleaned;        /* of the freed handles, those that only a Cleaner or finalizer released */
+    uint64_t queued_open;    /* of the queued objects, those whose resource was never closed */
     uint64_t live_bytes, queued_bytes; /* the objects themselves, not what they hold */
     double oldest_age_s;               /* of the live and queued ones */
     double oldest_queued_age_s;        /* since its birth */

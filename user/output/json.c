@@ -245,6 +245,8 @@ static void write_site(FILE *out, const struct jvm_report *jvm, const struct sit
     if (site->origin->resource)
         put_resource(object, site);
     put(object, "live_bytes", json_integer(tally->live_bytes));
+    put(object, "created_bytes",
+        json_integer(tally->live_bytes + tally->queued_bytes + tally->departed_bytes));
     put(object, "queued_bytes", json_integer(tally->queued_bytes));
     put(object, "live_margin", json_integer(llround(margin_of(tally->alive.objects_variance))));
     put(object, "live_bytes_margin", json_integer(llround(margin_of(tally->alive.bytes_variance))));

@@ -35,8 +35,7 @@ struct weight {
 
 static struct weight weight_of(const struct entry *entry)
 {
-    return (struct weight){entry_objects(entry), (uint64_t)entry->weight_words * WORD << entry->thinning,
-                           (uint64_t)entry->size_words * WORD};
+    return (struct weight){entry_objects(entry), entry_bytes(entry), (uint64_t)entry->size_words * WORD};
 }
 
 /* An entry that stands for w objects was kept with probability 1/w (Horvitz and Thompson). */
@@ -110,6 +109,7 @@ static void count_entry(void *context, const struct entry *entry)
         count_survivor(counting, entry, weight_of(entry), site, true);
     } else if (state == OBJECT_FINALIZED) {
         tally_of(snapshot->tallies, site)->freed += entry_objects(entry);
+        tally_of(snapshot->tallies, site)->departed_bytes += entry_bytes(entry);
     } else {
         count_survivor(counting, entry, weight_of(entry), site, state != OBJECT_LIVE);
         if (state == OBJECT_QUEUED_OPEN)

@@ -11,7 +11,7 @@ enum {
 
 struct known_stack {
     uint64_t klass;
-    uint64_t freed, cleaned, unknown; /* as last copied */
+    uint64_t freed, cleaned, unknown, departed_bytes; /* as last copied */
     int site;
     bool is_named, is_in_use, is_estimated, top_is_guess;
 };
@@ -106,6 +106,7 @@ static void copy_slot(struct stacks *stacks, uint32_t id)
     struct known_stack *known = &stacks->known[id];
 
     known->freed = stacks->slots[id].freed;
+    known->departed_bytes = stacks->slots[id].departed_bytes;
     known->cleaned = stacks->slots[id].cleaned;
     known->unknown = stacks->slots[id].unknown;
     known->is_estimated |= stacks->slots[id].was_thinned;
@@ -134,6 +135,7 @@ static void tally_stack(struct stacks *stacks, uint32_t id, GArray *tallies)
     tally->freed += known->freed;
     tally->cleaned += MIN(known->cleaned, known->freed);
     tally->unknown += known->unknown;
+    tally->departed_bytes += known->departed_bytes;
     tally->estimated |= known->is_estimated;
     tally->top_frame_guessed |= known->top_is_guess;
 }
@@ -163,7 +165,8 @@ static void free_slot(struct stacks *stacks, uint32_t id)
     copy_slot(stacks, id);
     tally_stack(stacks, id, stacks->recycled);
     stacks->known[id] = (struct known_stack){0};
-    slot->freed = slot->cleaned = slot->unknown = slot->announced = slot->thinning = slot->was_thinned = 0;
+    slot->departed_bytes = slot->freed = slot->cleaned = slot->unknown = slot->announced = slot->thinning =
+        slot->was_thinned = 0;
     slot->hash = SLOT_FREE;
 }
 

@@ -12,7 +12,6 @@
 
 enum {
     MAPPING_ID = 1,
-    SMALLEST_OBJECT_BYTES = 16,
 };
 
 struct builder {
@@ -100,21 +99,12 @@ static Pprof__Label *label(struct builder *builder, const char *key, const char 
     return KEEP(builder, message);
 }
 
-/* A tally keeps no size for what has been freed, so those count at the mean size of the rest. */
-static int64_t created_bytes(const struct site_report *site)
-{
-    double mean_bytes =
-        held_objects(site) ? (double)held_bytes(site) / held_objects(site) : SMALLEST_OBJECT_BYTES;
-
-    return held_bytes(site) + llround(mean_bytes * (site->tally.freed + site->tally.unknown));
-}
-
 static void add_sample(struct builder *builder, const char *pid, const struct site_report *site)
 {
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
     struct stack stack = holding_stack(site);
-    int64_t values[] = {tally_created(&site->tally), created_bytes(site), held_objects(site),
-                        held_bytes(site)};
+    int64_t values[] = {tally_created(&site->tally), held_bytes(site) + site->tally.departed_bytes,
+                        held_objects(site), held_bytes(site)};
     Pprof__Label *labels[3];
 
     labels[0] = label(builder, "pid", pid);
