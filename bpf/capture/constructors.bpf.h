@@ -125,8 +125,8 @@ static __always_inline void begin_unseen_construction(struct thread_state *mine,
                                                       const struct pt_regs *regs, __u64 klass)
 {
     union class_facts class = class_facts(klass);
-    struct entry entry = {.size_words = class.layout_helper / WORD,
-                          .weight_words = class.layout_helper / WORD};
+    struct entry entry = {.size_words = (__u32) class.layout_helper / WORD,
+                          .weight_words = (__u32) class.layout_helper / WORD};
     bool counts = !settings.traces_allocations && !class.has_finalizer && is_chosen(klass, class);
 
     if (counts) {

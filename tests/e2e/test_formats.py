@@ -90,3 +90,4 @@ def test_objects_as_csv(trace, tmp_path):
         [(entry["id"], entry["address"], entry["state"]) for site in report["sites"] for entry in site["objects"]]
     assert all(0 <= float(row["born_seconds"]) <= report["duration_seconds"] for row in rows)
     assert "'" + spelled_out(names["class"]) in [row["class"] for row in rows]
+    assert "'" + spelled_out(names["thread"], "\x1b\n;") in [row["thread"] for row in rows]
