@@ -6,6 +6,7 @@
 
 enum {
     DEEPEST_HIERARCHY = 1000,
+    BASE_SLOTS = 128, /* the last of an instance, which hold those of its JDK superclasses */
     LONGEST_SYMBOL = 65535,
     HPROF_LINE_NATIVE = -3,
 };
@@ -270,7 +271,9 @@ const GPtrArray *catalog_trace(const struct catalog *catalog, uint32_t serial)
 
 int dump_class_slot(const struct dump_class *class, const char *owner, const char *name)
 {
-    for (guint i = 0; class->slots && i < class->slots->len; i++)
+    int count = class->slots ? class->slots->len : 0;
+
+    for (int i = MAX(count - BASE_SLOTS, 0); i < count; i++)
         if (dump_field_is(g_array_index(class->slots, struct dump_slot, i).field, owner, name))
             return i;
     return -1;

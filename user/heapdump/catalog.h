@@ -59,7 +59,7 @@ bool catalog_lay_out(struct catalog *catalog, struct dump_class *class, uint32_t
 /* struct frame, innermost first. NULL if there is no such trace. */
 const GPtrArray *catalog_trace(const struct catalog *catalog, uint32_t serial);
 
-/* Where instances have the field that `owner` declares, or -1. */
+/* Where instances have the field that `owner`, a JDK class, declares, or -1. */
 int dump_class_slot(const struct dump_class *class, const char *owner, const char *name);
 
 bool dump_field_is(const struct dump_field *field, const char *owner, const char *name);

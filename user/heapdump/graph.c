@@ -1,8 +1,16 @@
 #include "heapdump/graph.h"
 
+enum {
+    BATCH = 128
+};
+
 struct builder {
     struct graph *graph;
     struct dump_class *latest_class;
+    /* References lead all over the heap, and are found much faster in batches. */
+    uint64_t pending_ids[BATCH];
+    uint32_t pending_edges[BATCH];
+    guint pending;
 };
 
 uint32_t graph_find(const struct graph *graph, uint64_t id)
@@ -51,6 +59,28 @@ static struct dump_class *find_class(struct builder *builder, uint64_t id)
     return builder->latest_class;
 }
 
+static void resolve_pending(struct builder *builder)
+{
+    struct id_index *index = &builder->graph->catalog->index;
+
+    id_index_prefetch(index, builder->pending_ids, builder->pending);
+    for (guint i = 0; i < builder->pending; i++)
+        g_array_index(builder->graph->edges, uint32_t, builder->pending_edges[i]) =
+            id_index_find(index, builder->pending_ids[i]);
+    builder->pending = 0;
+}
+
+static void set_edge(struct builder *builder, uint32_t *edge, uint64_t id)
+{
+    *edge = NO_NODE;
+    if (!id)
+        return;
+    builder->pending_ids[builder->pending] = id & builder->graph->catalog->address_mask;
+    builder->pending_edges[builder->pending] = edge - (uint32_t *)builder->graph->edges->data;
+    if (++builder->pending == BATCH)
+        resolve_pending(builder);
+}
+
 static void add_instance(void *context, uint64_t id, uint64_t class_id, const uint8_t *values, uint32_t size)
 {
     struct builder *builder = context;
@@ -65,7 +95,7 @@ static void add_instance(void *context, uint64_t id, uint64_t class_id, const ui
     for (guint i = 0; edges && i < class->slots->len; i++) {
         const uint8_t *value = values + g_array_index(class->slots, struct dump_slot, i).offset;
 
-        edges[i] = graph_find(graph, hprof_id_at(value, 0));
+        set_edge(builder, &edges[i], hprof_id_at(value, 0));
     }
 }
 
@@ -86,7 +116,7 @@ static void add_elements(void *context, const uint8_t *ids, uint32_t count)
     uint32_t *edges = add_edges(graph, count);
 
     for (uint32_t i = 0; edges && i < count; i++)
-        edges[i] = graph_find(graph, hprof_id_at(ids, i));
+        set_edge(context, &edges[i], hprof_id_at(ids, i));
 }
 
 static void add_primitive_array(void *context, uint64_t id, enum hprof_type type,
@@ -117,6 +147,7 @@ struct graph *graph_read(struct input *input, uint64_t address_mask)
     };
     struct catalog *catalog = catalog_read(input, address_mask);
     struct graph *graph;
+    struct builder builder = {0};
 
     if (!catalog)
         return NULL;
@@ -130,10 +161,12 @@ struct graph *graph_read(struct input *input, uint64_t address_mask)
     };
     for (guint i = 0; i < catalog->classes->len; i++)
         add_class(graph, catalog->classes->pdata[i]);
-    if (!hprof_visit(input, &VISITOR, &(struct builder){.graph = graph})) {
+    builder.graph = graph;
+    if (!hprof_visit(input, &VISITOR, &builder)) {
         graph_free(graph);
         return NULL;
     }
+    resolve_pending(&builder);
     return graph;
 }
 

@@ -60,6 +60,8 @@ void holders_init(struct holders *holders, const struct search *search, struct s
     for (guint i = 0; i < holders->paths->len; i++) {
         struct path *path = &g_array_index(holders->paths, struct path, i);
 
+        if (shape_root(path->shape)->root->kind == ROOT_FINALIZER)
+            holders->only_finalizer += path->count;
         if (!i || (i < MOST_PATHS && path->count * 100.0 >= (double)holders->tracked * RAREST_PERCENT)) {
             path->thread = find_thread(search, path->example);
         } else {

@@ -13,7 +13,8 @@ struct path {
 
 struct holders {
     uint32_t tracked, absent, unreached;
-    GArray *paths; /* struct path: the commonest few, in that order */
+    uint32_t only_finalizer; /* reached, but only from a Finalizer that is not queued */
+    GArray *paths;           /* struct path: the commonest few, in that order */
     uint32_t other_paths, on_other_paths;
 };
 

@@ -3,10 +3,17 @@
 #include <stdbool.h>
 
 enum {
+    IDS_PER_REGION = 4096,
     IDS_PER_BUCKET = 8,
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,
     FEW = 48,
+};
+
+/* A heap has wide gaps, so each equal part of the ids' range gets as many buckets as its own ids need. */
+struct id_region {
+    uint32_t first_bucket;
+    guint shift;
 };
 
 static uint64_t multiplier;
@@ -31,7 +38,8 @@ void id_index_init(struct id_index *index)
 void id_index_clear(struct id_index *index)
 {
     g_clear_pointer(&index->ids, g_array_unref);
-    g_clear_pointer(&index->bucket_starts, g_free);
+    g_clear_pointer(&index->regions, g_free);
+    g_clear_pointer(&index->bucket_starts, g_array_unref);
 }
 
 static void sort_few(uint64_t *ids, size_t count)
@@ -85,10 +93,39 @@ static void sort(uint64_t *ids, size_t count)
     }
 }
 
+/* The least shift that leaves `span` no greater than `limit`, which is at least 1. */
+static guint shift_to_fit(uint64_t span, uint64_t limit)
+{
+    guint shift = 0;
+
+    while (span >> shift > limit)
+        shift++;
+    return shift;
+}
+
+/* Returns where the next region's ids begin. */
+static guint add_region(struct id_index *index, uint64_t number, guint start)
+{
+    const uint64_t *ids = (const uint64_t *)index->ids->data;
+    uint64_t span = (UINT64_C(1) << index->region_shift) - 1;
+    guint end = start, shift;
+
+    while (end < index->ids->len && (ids[end] - ids[0]) >> index->region_shift == number)
+        end++;
+    shift = shift_to_fit(span, (end - start) / IDS_PER_BUCKET + 1);
+    index->regions[number] = (struct id_region){index->bucket_starts->len, shift};
+    for (uint64_t bucket = 0; bucket <= span >> shift; bucket++) {
+        while (start < end && ((ids[start] - ids[0]) & span) >> shift < bucket)
+            start++;
+        g_array_append_val(index->bucket_starts, start);
+    }
+    return end;
+}
+
 void id_index_seal(struct id_index *index)
 {
-    uint64_t *ids = (uint64_t *)index->ids->data, span;
-    guint count = 0, buckets;
+    uint64_t *ids = (uint64_t *)index->ids->data, regions;
+    guint count = 0;
 
     if (!index->ids->len)
         return;
@@ -96,37 +133,57 @@ void id_index_seal(struct id_index *index)
     for (guint i = 0; i < index->ids->len; i++)
         if (!count || ids[i] != ids[count - 1])
             ids[count++] = ids[i];
-    span = ids[count - 1] - ids[0];
-    while (span >> index->shift > count / IDS_PER_BUCKET + 1)
-        index->shift++;
-    buckets = (span >> index->shift) + 1;
-    index->bucket_starts = g_new(uint32_t, buckets + 1);
-    for (guint bucket = 0, i = 0; bucket <= buckets; bucket++) {
-        while (i < count && (ids[i] - ids[0]) >> index->shift < bucket)
-            i++;
-        index->bucket_starts[bucket] = i;
-    }
+    index->region_shift = shift_to_fit(ids[count - 1] - ids[0], count / IDS_PER_REGION + 1);
+    regions = ((ids[count - 1] - ids[0]) >> index->region_shift) + 1;
+    index->regions = g_new(struct id_region, regions);
+    index->bucket_starts = g_array_new(false, false, sizeof(uint32_t));
     g_array_set_size(index->ids, count);
+    for (guint region = 0, start = 0; region < regions; region++)
+        start = add_region(index, region, start);
+    g_array_append_val(index->bucket_starts, count);
 }
 
-uint32_t id_index_find(struct id_index *index, uint64_t id)
+/* The start of the id's bucket, and after it the end. NULL if it is out of range. */
+static inline const uint32_t *find_bucket(const struct id_index *index, uint64_t id)
 {
     const uint64_t *ids = (const uint64_t *)index->ids->data;
-    uint32_t count = index->ids->len, low, high;
+    const struct id_region *region;
+    uint64_t offset;
 
-    if (!count || id < ids[0] || id > ids[count - 1])
+    if (!index->ids->len || id < ids[0] || id > ids[index->ids->len - 1])
+        return NULL;
+    region = &index->regions[(id - ids[0]) >> index->region_shift];
+    offset = (id - ids[0]) & ((UINT64_C(1) << index->region_shift) - 1);
+    return &g_array_index(index->bucket_starts, uint32_t, region->first_bucket + (offset >> region->shift));
+}
+
+uint32_t id_index_find(const struct id_index *index, uint64_t id)
+{
+    const uint64_t *ids = (const uint64_t *)index->ids->data;
+    const uint32_t *bucket = find_bucket(index, id);
+    uint32_t low;
+
+    if (!bucket)
         return NO_NODE;
-    if (index->latest + 1 < count && ids[index->latest + 1] == id)
-        return ++index->latest;
-    low = index->bucket_starts[(id - ids[0]) >> index->shift];
-    high = index->bucket_starts[((id - ids[0]) >> index->shift) + 1];
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
+    low = bucket[0];
+    /* A binary search with no branch on the comparison, which no CPU could predict. */
+    for (uint32_t left = bucket[1] - low; left > 1; left -= left / 2)
+        low += (ids[low + left / 2] <= id) * (left / 2);
+    return ids[low] == id ? low : NO_NODE;
+}
 
-        if (ids[middle] < id)
-            low = middle + 1;
-        else
-            high = middle;
+void id_index_prefetch(const struct id_index *index, const uint64_t *wanted, guint count)
+{
+    const uint64_t *ids = (const uint64_t *)index->ids->data;
+
+    for (guint i = 0; i < count; i++)
+        __builtin_prefetch(find_bucket(index, wanted[i]));
+    for (guint i = 0; i < count; i++) {
+        const uint32_t *bucket = find_bucket(index, wanted[i]);
+
+        if (bucket) {
+            __builtin_prefetch(&ids[bucket[0]]);
+            __builtin_prefetch(&ids[bucket[1]]);
+        }
     }
-    return ids[low] == id ? index->latest = low : NO_NODE;
 }

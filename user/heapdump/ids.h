@@ -22,12 +22,15 @@ static inline void id_table_set(GHashTable *table, uint64_t id, gconstpointer va
 /* Numbers the objects from 0 in the order of their ids, for little more than the 8 bytes of each. */
 struct id_index {
     GArray *ids; /* uint64_t: append to it, then seal */
-    uint32_t *bucket_starts;
-    guint shift;
-    uint32_t latest; /* the next one sought is often its neighbour */
+    struct id_region *regions;
+    guint region_shift;
+    GArray *bucket_starts; /* uint32_t: places in `ids` */
 };
 
 void id_index_init(struct id_index *index);
 void id_index_clear(struct id_index *index);
 void id_index_seal(struct id_index *index);
-uint32_t id_index_find(struct id_index *index, uint64_t id);
+uint32_t id_index_find(const struct id_index *index, uint64_t id);
+
+/* Brings what finding these ids will read into the cache, so that their misses overlap. */
+void id_index_prefetch(const struct id_index *index, const uint64_t *wanted, guint count);

@@ -24,7 +24,7 @@ static void append_root(GString *line, const struct shape *first, const struct d
         [ROOT_GLOBAL] = "a global reference of JNI code or the JVM",
         [ROOT_OTHER] = "the JVM itself",
         [ROOT_FINALIZER_QUEUE] = "the finalizer queue",
-        [ROOT_FINALIZER] = "nothing but a Finalizer, which a later collection will queue",
+        [ROOT_FINALIZER] = "nothing strong but a Finalizer, which is not queued",
     };
     enum root_kind kind = first->root->kind;
     guint threads = first->threads ? g_hash_table_size(first->threads) : 0;
@@ -95,20 +95,15 @@ static void print_links(FILE *out, guint indent, const struct shape *step)
 {
     g_autoptr(GString) line = g_string_new(NULL);
 
-    for (guint i = 0; i < SHAPE_LINKS && step->links[i]; i++) {
-        const struct dump_field *link = step->links[i];
-
-        g_string_append_printf(line, "%s%s.%s", i ? " or " : "",
-                               i && link->owner == step->links[i - 1]->owner ? "" : link->owner->name,
-                               link->name);
-    }
+    for (guint i = 0; i < SHAPE_LINKS && step->links[i]; i++)
+        g_string_append_printf(line, "%s.%s", i ? " or " : step->links[i]->owner->name, step->links[i]->name);
     if (line->len)
         page_print(out, indent, 5, "-> %s, any number of times", line->str);
 }
 
 static void print_steps(FILE *out, guint indent, const struct shape *step)
 {
-    if (step->kind == STEP_ROOT) {
+    if (!step->before) {
         print_root(out, indent, step->root);
     } else {
         print_steps(out, indent, step->before);
@@ -123,11 +118,8 @@ static void print_steps(FILE *out, guint indent, const struct shape *step)
 void path_print(FILE *out, guint indent, const struct path *path, uint32_t tracked)
 {
     g_autoptr(GString) holder = g_string_new(NULL);
-    const struct shape *first = path->shape;
 
-    while (first->before)
-        first = first->before;
-    append_holder(holder, path, first);
+    append_holder(holder, path, shape_root(path->shape));
     page_print(out, indent, 4, "%s of %s held by %s:", count_text(path->count).text, count_text(tracked).text,
                holder->str);
     print_steps(out, indent + 2, path->shape);

@@ -154,6 +154,13 @@ static struct shape *find_recursion(struct shape *shape, const struct dump_field
     return is_general && count < MOST_JDK_REPEATS ? NULL : latest;
 }
 
+const struct shape *shape_root(const struct shape *shape)
+{
+    while (shape->before)
+        shape = shape->before;
+    return shape;
+}
+
 bool is_thread_local_value(const struct dump_field *field)
 {
     return field && dump_field_is(field, "java.lang.ThreadLocal$ThreadLocalMap$Entry", "value");

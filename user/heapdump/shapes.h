@@ -44,4 +44,7 @@ void shapes_restart(struct shapes *shapes);
 /* Of a node that was reached. Until a restart, no node is visited twice. */
 const struct shape *shapes_of(struct shapes *shapes, uint32_t node);
 
+/* Its first step. */
+const struct shape *shape_root(const struct shape *shape);
+
 bool is_thread_local_value(const struct dump_field *field);

@@ -83,13 +83,13 @@ static void write_remainder(FILE *out, const struct holders *holders, const stru
         page_print(out, 4, 4, "%s held by %s", count_text(holders->on_other_paths).text,
                    counted_text(holders->other_paths, "other path").text);
     if (holders->unreached)
-        page_print(
-            out, 4, 4,
-            "%s of %s with no strong path: garbage, or held only by weak, soft or phantom references%s",
-            count_text(holders->unreached).text, count_text(holders->tracked).text,
-            roots->omit_unmounted ? ", or by a local variable of an unmounted virtual thread. This JDK's "
-                                    "dumps omit those roots; JDK 25's have them."
-                                  : "");
+        page_print(out, 4, 4,
+                   "%s of %s with no strong path: garbage, or held only by weak, soft or phantom references",
+                   count_text(holders->unreached).text, count_text(holders->tracked).text);
+    if ((holders->unreached || holders->only_finalizer) && roots->omit_unmounted)
+        page_print(out, 4, 0,
+                   "Those with no strong path may be held by a local variable of an unmounted virtual "
+                   "thread. This JDK's dumps omit those roots; JDK 25's have them.");
     if (holders->absent)
         page_print(out, 4, 4, "%s of %s not in the dump, which may leave garbage out",
                    count_text(holders->absent).text, count_text(holders->tracked).text);
