@@ -28,7 +28,7 @@ PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
 BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 
 .PHONY: test unit-test e2e-test sweep verdict-sweep storm-test tomcat-test accept-sweep demo bench lint e2e-setup tomcat-setup \
-	bench-capture bench-dtrace bench-cycles bench-native bench-setup linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
+	bench-capture bench-dtrace bench-cycles bench-native bench-why bench-setup linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
 
 test:
 	@$(MAKE) --no-print-directory unit-test
@@ -73,7 +73,7 @@ demo:
 
 # One after another, even under -j: each would disturb the others' timing.
 bench:
-	@$(MAKE) --no-print-directory -j1 bench-capture bench-dtrace bench-cycles bench-native BENCH_FLAGS=
+	@$(MAKE) --no-print-directory -j1 bench-capture bench-dtrace bench-cycles bench-native bench-why BENCH_FLAGS=
 
 bench-capture: bench-setup
 	$(BENCH) tests/bench/capture_cost.py $(EMPTY_PROBE)
@@ -86,6 +86,9 @@ bench-cycles: bench-setup
 
 bench-native: tomcat-setup
 	$(BENCH) tests/bench/native_cost.py $(BENCH_FLAGS)
+
+bench-why: e2e-setup
+	$(BENCH) tests/bench/why_scale.py $(BENCH_FLAGS)
 
 bench-setup: e2e-setup
 	+@$(SUBMAKE) $(EMPTY_PROBE)

@@ -1,0 +1,148 @@
+"""`why` and `whois`, on the heap dumps of traced JVMs."""
+import gzip
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from cases import case
+from harness.concurrent_modes import MODES
+from harness.hprof import Dump
+from harness.jdk import COLLECTORS, VERSIONS
+from harness.tracer import run_tracer, tracer_path
+from harness.waiting import DEADLINE_S
+from launchers import NOBODY
+from reports import as_java_prints
+
+COUNT = 200
+HELD = "workloads.Holders$"
+ROUTINE = [(8, "Parallel"), (17, "G1"), "21-ZGC", "25-GenZGC", "25-Shenandoah"]
+EVERY_COLLECTOR = [
+    *(case(version, f"-XX:+Use{collector}GC", is_routine=(version, collector) in ROUTINE)
+      for version in VERSIONS for collector in COLLECTORS),
+    *(case(mode.version, " ".join(mode.flags), is_routine=name in ROUTINE) for name, mode in MODES.items())]
+
+
+def output_of(*arguments, **options):
+    result = run_tracer(*arguments, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def answers(text):
+    """{class: what `why` says of it, on one line}"""
+    blocks = [block.split() for block in text.split("\n\n")[1:]]
+    return {words[2]: " ".join(words) for words in reversed(blocks)}
+
+
+def why(capture, dump):
+    return answers(output_of("why", capture, dump, "--top", 100))
+
+
+def dump_heap(jvm, path, *options):
+    subprocess.run([jvm.jdk.home / "bin/jcmd", str(jvm.pid), "GC.heap_dump", *options, path], check=True,
+                   stdout=subprocess.DEVNULL, timeout=DEADLINE_S)
+    return path
+
+
+@pytest.fixture
+def record(start_jvm, attach, tmp_path):
+    """Traces one command and a dump. Returns the capture and the dump."""
+    def run(*command, flags=(), dump_options=(), name="run"):
+        jvm = start_jvm("-Xmx128m", *flags)
+        tracer = attach(jvm, "-o", tmp_path / f"{name}.jleak")
+        jvm.call(*command)
+        dump = dump_heap(jvm, tmp_path / f"{name}.hprof", *dump_options)
+        tracer.stop()
+        jvm.process.kill()
+        return tmp_path / f"{name}.jleak", dump
+
+    return run
+
+
+@pytest.mark.parametrize("version, collector", [
+    case(version, collector, is_routine=(version, collector) == (17, "G1"))
+    for version in VERSIONS for collector in COLLECTORS])
+def test_an_out_of_memory_error_is_explained_afterwards_without_privileges(start_jvm, attach, public_folder, collector):
+    capture, dump = public_folder / "incident.jleak", public_folder / "incident.hprof"
+    jvm = start_jvm("-Xmx64m", f"-XX:+Use{collector}GC", "-XX:+HeapDumpOnOutOfMemoryError", f"-XX:HeapDumpPath={dump}",
+                    "-XX:+ExitOnOutOfMemoryError")
+    tracer = attach(jvm, "-o", capture, "-i", "1s")
+    jvm.call("Blocker.block", "SLEEP")
+    for served in range(200, 1601, 200):
+        *ticket_lines, session_line = jvm.call("Incident.serve", 200)
+        jvm.call("Heap.collectFully")
+        tracer.await_interim_report(lambda report: report["finalizer_queue"]["length"] >= 2 * served)
+    with pytest.raises(AssertionError, match="the JVM ended"):
+        jvm.call("Incident.serve", 1_000_000)
+    tracer.await_report()
+
+    for path in capture, dump:
+        shutil.chown(path, NOBODY)
+    as_nobody = dict(program=shutil.copy(tracer_path(), public_folder), user=NOBODY, group=NOBODY, extra_groups=[],
+                     cwd="/")
+    blocks = output_of("report", capture, "--top", 100, **as_nobody).split("\n\n")
+    assert any(re.match(r"#\d+ +leak", block) and as_java_prints(session_line) in block for block in blocks)
+
+    blocks = [" ".join(block.split()) for block in output_of("why", capture, dump, **as_nobody).split("\n\n")]
+    assert any(as_java_prints(session_line) in block and "static field workloads.Incident.sessions" in block
+               for block in blocks)
+    for line in ticket_lines:
+        assert any(as_java_prints(line) in block and "held by the finalizer queue" in block for block in blocks)
+
+    heap = Dump(dump)
+    tickets = heap.instances("workloads.Incident$Ticket")
+    queued = [finalizer["referent"] for finalizer in heap.instances("java.lang.ref.Finalizer").values()
+              if finalizer["referent"] in tickets]
+    assert len(queued) > 2 * served
+    blocks = output_of("whois", capture, *map(hex, queued), **as_nobody).strip().split("\n\n")
+    assert len(blocks) == len(queued)
+    for address, block in zip(queued, blocks):
+        assert "workloads.Incident$Ticket" in block.splitlines()[0]
+        assert as_java_prints(ticket_lines[tickets[address]["caller"]]) in block
+
+
+@pytest.mark.parametrize("version, flags", EVERY_COLLECTOR)
+def test_each_kind_of_holder_is_named(record, flags):
+    said = why(*record("Holders.hold", COUNT, flags=flags.split()))
+    for name, field in ("InMap", "map"), ("InTree", "tree"), ("InList", "list"):
+        assert f"{COUNT} of {COUNT} held by the static field workloads.Holders.{field}:" in said[HELD + name]
+        assert "any number of times" in said[HELD + name]
+    assert 'held by a thread-local of thread "keeper"' in said[HELD + "InThreadLocal"]
+    assert "the ThreadLocal in workloads.Holders.perThread" in said[HELD + "InThreadLocal"]
+    assert r'local variable of thread "работа\u001b[2J": in workloads.Holders.parkWithLocal(' in said[HELD + "InLocal"]
+    assert "static field" not in said[HELD + "Soft"]  # some collectors have cleared these references
+
+
+@pytest.mark.parametrize("version", [21, 25])
+def test_a_virtual_threads_local_is_named(record, version):
+    said = why(*record("Holders.holdOnVirtualThreads"))
+    assert 'a local variable of virtual thread "spinner": in workloads.Holders.spinMounted(' in said[HELD + "Mounted"]
+    unmounted = said[HELD + "Unmounted"]
+    if version == 21:
+        assert "unmounted virtual thread. This JDK's dumps omit those roots" in unmounted
+    else:
+        assert 'a local variable of virtual thread "sleeper": in workloads.Holders.parkUnmounted(' in unmounted
+
+
+@pytest.mark.parametrize("version", [case(version, is_routine=version == 25) for version in (17, 21, 25)])
+def test_a_compressed_dump_reads_like_a_plain_one(record, tmp_path):
+    capture, dump = record("Holders.hold", COUNT, dump_options=["-gz=1"])
+    plain = tmp_path / "plain.hprof"
+    plain.write_bytes(gzip.decompress(dump.read_bytes()))
+    assert why(capture, dump) == why(capture, plain) != {}
+
+
+def test_another_runs_dump_is_refused(record):
+    capture, own = record("Holders.hold", COUNT)
+    _, other = record("Incident.serve", COUNT, name="other")
+    result = run_tracer("why", capture, other)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "not from this trace: it was written at" in " ".join(result.stderr.split())
+
+    header_size = 31
+    other.write_bytes(own.read_bytes()[:header_size] + other.read_bytes()[header_size:])
+    result = run_tracer("why", capture, other)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "not from this trace: its time fits" in " ".join(result.stderr.split())
