@@ -3,7 +3,7 @@ VERSION := 0.1.0
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
-LIBRARIES := libbpf libelf libdw glib-2.0 jansson capstone sqlite3 zlib libprotobuf-c
+LIBRARIES := libbpf libelf libdw glib-2.0 jansson capstone sqlite3 zlib libprotobuf-c libevent
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Werror

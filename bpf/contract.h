@@ -193,7 +193,8 @@ struct settings {
     struct gc_layout gc;
     __u64 finalizer_klass;
     __u32 max_objects;
-    __u32 ring_bytes;
+    __u32 ring_bytes, stack_ring_bytes;
+    __u32 stack_slots; /* a power of two */
     bool report_births, native_frames;
     bool samples, traces_allocations, traces_constructors;
 };
@@ -232,7 +233,6 @@ enum walk_end {
 enum {
     /* Half again the depth that we show, as stubs and hidden frames are among these. */
     RAW_FRAME_LIMIT = 384,
-    STACK_SLOTS = 1 << 16,
     STACK_ID_NONE = 0, /* shared by all objects whose stack found no slot */
 };
 
@@ -257,9 +257,8 @@ struct stack_slot {
 /* ---- The table of tracked objects ---- */
 
 enum {
-    CHUNK_SHIFT = 15,
+    CHUNK_SHIFT = 13,
     CHUNK_ENTRIES = 1 << CHUNK_SHIFT,
-    CHUNKS_PER_TABLE = 4096,
     BOOKMARKS = 4,
     OBJECT_PARTS = 256, /* a sample stands for no whole number of objects */
     TICK_NS = 10 * 1000 * 1000,
@@ -308,6 +307,11 @@ enum table_index {
     TABLE_OLD,
     TABLE_COUNT,
 };
+
+static inline __u32 chunk_key(enum table_index table, __u32 chunk)
+{
+    return chunk * TABLE_COUNT + table;
+}
 
 struct table {
     __u64 fill;     /* low half: slots in use; high half: appends in progress */

@@ -16,7 +16,6 @@ struct {
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, 4 << 20); /* about 5,000 new stacks */
 } stack_ring SEC(".maps");
 
 /* One loaded object serves one JVM, so the handle carries nothing. */

@@ -10,7 +10,7 @@ enum {
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);
-    __uint(max_entries, STACK_SLOTS);
+    __uint(max_entries, 1); /* user space sets it */
     __type(key, __u32);
     __type(value, struct stack_slot);
 } stack_slots SEC(".maps");
@@ -37,7 +37,7 @@ __noinline __u32 hold_stack_id(__u64 hash)
 
     hash |= SLOT_FIRST_HASH;
     for (__u32 probe = 0; probe < STACK_PROBES; probe++) {
-        __u32 stack_id = ((hash >> 32) + probe) % STACK_SLOTS;
+        __u32 stack_id = ((hash >> 32) + probe) & (settings.stack_slots - 1);
 
         slot = stack_slot(stack_id);
         if (!slot || stack_id == STACK_ID_NONE)

@@ -21,7 +21,7 @@ struct chunk_map {
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
-    __uint(max_entries, (TABLE_COUNT * CHUNKS_PER_TABLE));
+    __uint(max_entries, 1); /* user space sets it */
     __type(key, __u32);
     __array(values, struct chunk_map);
 } chunks SEC(".maps");
@@ -43,7 +43,7 @@ static __always_inline __u32 tracked_entries(void)
 
 static __always_inline struct entry *table_entry(enum table_index table, __u32 index)
 {
-    __u32 key = table * CHUNKS_PER_TABLE + (index >> CHUNK_SHIFT), only = 0;
+    __u32 key = chunk_key(table, index >> CHUNK_SHIFT), only = 0;
     void *map = bpf_map_lookup_elem(&chunks, &key);
     struct chunk *chunk = map ? bpf_map_lookup_elem(map, &only) : NULL;
 

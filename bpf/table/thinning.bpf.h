@@ -112,11 +112,11 @@ static __always_inline void balance_tables(enum table_set tables)
 
     if (tracked_entries() >= crowded_from() && within_reach >= tracked_entries() / 2) {
         thinning.sum = thinning.sum_of_squares = 0;
-        bpf_loop(STACK_SLOTS, weigh_stack, NULL, 0);
-        bpf_loop(STACK_SLOTS, tighten_stack, NULL, 0);
+        bpf_loop(settings.stack_slots, weigh_stack, NULL, 0);
+        bpf_loop(settings.stack_slots, tighten_stack, NULL, 0);
         thin_entries(tables);
     } else if (thinning.any && tracked_entries() < settings.max_objects / 4) {
         thinning.any = false;
-        bpf_loop(STACK_SLOTS, relax_stack, NULL, 0);
+        bpf_loop(settings.stack_slots, relax_stack, NULL, 0);
     }
 }

@@ -12,7 +12,8 @@ def _after(script, *unshare_options):
 
 def with_folder_replaced(folder, files):
     """The folder holds only `files`, a {name: text}."""
-    writes = [f"echo {shlex.quote(text)} > {folder}/{name}" for name, text in files.items()]
+    writes = [f"mkdir -p $(dirname {folder}/{name}); echo {shlex.quote(text)} > {folder}/{name}"
+              for name, text in files.items()]
     return _after("\n".join([f"mount -t tmpfs none {folder}", *writes]))
 
 

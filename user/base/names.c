@@ -1,7 +1,5 @@
 #include "base/names.h"
 
-/* A process can invent names without end. Past this many bytes, new ones all read as UNKNOWN_NAME. */
-#define POOL_LIMIT_BYTES (128 << 20)
 #define HASH_SLOT_BYTES 32
 #define UNKNOWN_NAME "<unknown>"
 
@@ -9,7 +7,7 @@ struct names {
     GMutex lock;
     GHashTable *strings;
     GHashTable *frames;
-    size_t bytes;
+    size_t bytes, limit;
     const struct frame *unknown;
 };
 
@@ -33,6 +31,7 @@ struct names *names_new(void)
     struct names *names = g_new0(struct names, 1);
 
     g_mutex_init(&names->lock);
+    names->limit = G_MAXSIZE;
     names->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     names->frames = g_hash_table_new_full(hash_frame, frames_equal, g_free, NULL);
     names->unknown =
@@ -50,13 +49,25 @@ void names_free(struct names *names)
     g_free(names);
 }
 
+void names_limit(struct names *names, size_t bytes)
+{
+    names->limit = bytes;
+}
+
+bool names_are_full(struct names *names)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&names->lock);
+
+    return names->bytes > names->limit;
+}
+
 static const void *intern(struct names *names, GHashTable *table, const void *value, size_t size)
 {
     void *kept;
 
     g_mutex_lock(&names->lock);
     kept = g_hash_table_lookup(table, value);
-    if (!kept && names->bytes <= POOL_LIMIT_BYTES) {
+    if (!kept && names->bytes <= names->limit) {
         kept = g_memdup2(value, size);
         g_hash_table_add(table, kept);
         names->bytes += size + HASH_SLOT_BYTES;

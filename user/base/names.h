@@ -50,6 +50,10 @@ struct names;
 struct names *names_new(void);
 void names_free(struct names *names);
 
+/* A process can invent names without end. Past this many bytes, new ones all read as unknown. */
+void names_limit(struct names *names, size_t bytes);
+bool names_are_full(struct names *names);
+
 /* Results live as long as `names`. NULL stays NULL. */
 const char *names_string(struct names *names, const char *text);
 const struct frame *names_frame(struct names *names, struct frame frame);

@@ -9,6 +9,7 @@ struct saving {
     sqlite3 *database;
     GHashTable *inserts;   /* struct table_schema -> its statement */
     GHashTable *frame_ids; /* struct frame -> its number */
+    bool with_objects;
 };
 
 struct keys {
@@ -114,7 +115,7 @@ static void save_lists(struct saving *saving, enum owner_kind kind, struct keys 
         const GArray *array;
         GArray points;
 
-        if (list->table.owner != kind)
+        if (list->table.owner != kind || (!saving->with_objects && g_str_equal(list->table.name, "objects")))
             continue;
         if (list->is_series)
             points = (GArray){(char *)((const struct series *)member)->points,
@@ -152,10 +153,11 @@ static void save_dumps(struct saving *saving, guint number, const struct jvm_rep
 static void save_jvm(struct saving *saving, guint number, const struct jvm_report *jvm)
 {
     struct keys keys = {{number}, 1};
+    struct jvm_row row = {*jvm,
+                          jvm->queue.finalizing_origin ? *jvm->queue.finalizing_origin : (struct origin){0}};
 
-    insert(saving, &JVMS_TABLE, keys,
-           &(struct jvm_row){*jvm, jvm->queue.finalizing_origin ? *jvm->queue.finalizing_origin
-                                                                : (struct origin){0}});
+    row.jvm.objects_listed &= saving->with_objects;
+    insert(saving, &JVMS_TABLE, keys, &row);
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
         insert(saving, &LOSSES_TABLE, keys, &(struct class_count){loss_words(loss)->key, jvm->lost[loss]});
     save_lists(saving, OWNED_BY_JVM, keys, jvm);
@@ -165,7 +167,8 @@ static void save_jvm(struct saving *saving, guint number, const struct jvm_repor
         insert(saving, &SITES_TABLE, (struct keys){{number, i}, 2}, &(struct site_row){*site, *site->origin});
         save_lists(saving, OWNED_BY_SITE, (struct keys){{number, i}, 2}, site);
     }
-    save_dumps(saving, number, jvm);
+    if (saving->with_objects)
+        save_dumps(saving, number, jvm);
 }
 
 static void finalize_statement(gpointer statement)
@@ -196,9 +199,10 @@ static void begin_saving(struct saving *saving)
         create_table(saving, &list->table);
 }
 
-void capture_write(FILE *out, const struct report *report, const struct format_options *options)
+static void write_database(FILE *out, const struct report *report, const struct format_options *options,
+                           bool with_objects)
 {
-    struct saving saving = {0};
+    struct saving saving = {.with_objects = with_objects};
     const unsigned char *bytes;
     sqlite3_int64 size;
 
@@ -213,4 +217,14 @@ void capture_write(FILE *out, const struct report *report, const struct format_o
     g_hash_table_unref(saving.inserts);
     g_hash_table_unref(saving.frame_ids);
     sqlite3_close(saving.database);
+}
+
+void capture_write(FILE *out, const struct report *report, const struct format_options *options)
+{
+    write_database(out, report, options, true);
+}
+
+void capture_write_sites(FILE *out, const struct report *report, const struct format_options *options)
+{
+    write_database(out, report, options, false);
 }

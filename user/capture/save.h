@@ -5,3 +5,6 @@
 #include "output/formats.h"
 
 void capture_write(FILE *out, const struct report *report, const struct format_options *options);
+
+/* The same without the objects, which are most of a large capture. */
+void capture_write_sites(FILE *out, const struct report *report, const struct format_options *options);

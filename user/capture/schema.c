@@ -76,6 +76,12 @@ const struct table_schema FRAMES_TABLE = {"frames", OWNED_BY_NONE, "frame", size
 #define ROW struct jvm_row
 const struct table_schema JVMS_TABLE = {"jvms", OWNED_BY_NONE, "jvm", sizeof(ROW), (const struct column[]){
     VALUE("pid", jvm.identity.pid),
+    VALUE("container_pid", jvm.identity.placement.container_pid),
+    VALUE("node", jvm.identity.placement.node),
+    VALUE("namespace", jvm.identity.placement.pod_namespace),
+    VALUE("pod", jvm.identity.placement.pod),
+    VALUE("container", jvm.identity.placement.container),
+    VALUE("container_id", jvm.identity.placement.container_id),
     VALUE("main_class", jvm.identity.main_class),
     NAME("java_version", jvm.identity.java_version),
     NAME("collector", jvm.identity.collector),

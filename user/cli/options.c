@@ -18,7 +18,23 @@ enum {
     KEY_FRAMES,
     KEY_SYMBOLS,
     KEY_MATCH,
+    KEY_ALL,
+    KEY_LISTEN,
+    KEY_TOKEN_FILE,
+    KEY_DATA_DIR,
+    KEY_DATA_LIMIT,
+    KEY_INCLUDE, /* plus an enum pod_part */
+    KEY_EXCLUDE = KEY_INCLUDE + POD_PARTS,
 };
+
+#define LISTEN_DEFAULT "127.0.0.1:9464"
+#define DATA_LIMIT_DEFAULT "1G"
+#define FLEET_MAX_OBJECTS_DEFAULT 1000000
+
+#define FLEET_KEYS                                                                                           \
+    KEY_MATCH, KEY_INCLUDE + PART_NAMESPACE, KEY_INCLUDE + PART_POD, KEY_INCLUDE + PART_CONTAINER,           \
+        KEY_EXCLUDE + PART_NAMESPACE, KEY_EXCLUDE + PART_POD, KEY_EXCLUDE + PART_CONTAINER, KEY_TOP,         \
+        KEY_MAX_OBJECTS, KEY_CLASS, KEY_FRAMES
 
 #define TRACING_KEYS                                                                                         \
     'd', 'i', 'o', KEY_TOP, KEY_OBJECTS, KEY_MAX_OBJECTS, KEY_EVENTS, KEY_CLASS, KEY_FAIL_ON_LEAK,           \
@@ -31,6 +47,16 @@ static const struct {
 } COMMANDS[COMMAND_COUNT] = {
     [COMMAND_TRACE] = {NULL, "-p PID", 0, 0, {'p', TRACING_KEYS}},
     [COMMAND_LAUNCH] = {NULL, "-- java ...", 0, 0, {TRACING_KEYS}},
+    [COMMAND_ALL] = {NULL,
+                     "--all [--match REGEX]",
+                     0,
+                     0,
+                     {KEY_ALL, FLEET_KEYS, 'd', 'i', 'o', KEY_OBJECTS, KEY_FAIL_ON_LEAK}},
+    [COMMAND_AGENT] = {"agent",
+                       "agent [--listen ADDR:PORT] [--match REGEX] [--data-dir DIR]",
+                       0,
+                       0,
+                       {FLEET_KEYS, KEY_LISTEN, KEY_TOKEN_FILE, KEY_DATA_DIR, KEY_DATA_LIMIT}},
     [COMMAND_LIST] = {"list", "list", 0, 0, {KEY_MATCH}},
     [COMMAND_DOCTOR] = {"doctor", "doctor [-p PID]", 0, 0, {'p', KEY_SYMBOLS}},
     [COMMAND_REPORT] =
@@ -51,9 +77,11 @@ static const struct argp_option OPTIONS[] = {
     {"duration", 'd', "TIME", 0,
      "Stop after 500ms, 30s, 5m, 2h... (default: at Ctrl-C, or when the JVM ends)", 0},
     {"max-objects", KEY_MAX_OBJECTS, "N", 0,
-     "Follow at most N objects at once (default: " G_STRINGIFY(MAX_OBJECTS_DEFAULT) ")", 0},
+     "Follow at most N objects at once (default: " G_STRINGIFY(MAX_OBJECTS_DEFAULT) ", or " G_STRINGIFY(
+         FLEET_MAX_OBJECTS_DEFAULT) " for each of many JVMs)",
+     0},
     {"symbols", KEY_SYMBOLS, "FILE", 0, "The debug symbols of a stripped libjvm.so", 0},
-    {"match", KEY_MATCH, "REGEX", 0, "Only JVMs whose command line matches", 0},
+    {"all", KEY_ALL, NULL, 0, "Every JVM on this machine, as they come and go", 0},
     {NULL, 0, NULL, 0, "What to report:", 2},
     {"class", KEY_CLASS, "GLOB", 0,
      "Only these classes, such as 'com.acme.*Conn'; dots or slashes, * and ?; repeatable. Exact on a JVM "
@@ -71,6 +99,21 @@ static const struct argp_option OPTIONS[] = {
     {"events", KEY_EVENTS, "FILE", 0, "Stream each tracked birth as JSON Lines; - is standard output", 0},
     {"fail-on-leak", KEY_FAIL_ON_LEAK, NULL, 0,
      "Exit with status 3 if there is a suspect, or the finalizer queue is stuck or keeps growing", 0},
+    {NULL, 0, NULL, 0, "Which JVMs, with --all or agent (the globs are repeatable):", 3},
+    {"match", KEY_MATCH, "REGEX", 0, "Only those whose command line matches", 0},
+    {"namespace", KEY_INCLUDE + PART_NAMESPACE, "GLOB", 0, "Only those in these Kubernetes namespaces", 0},
+    {"pod", KEY_INCLUDE + PART_POD, "GLOB", 0, "Only those in these pods", 0},
+    {"container", KEY_INCLUDE + PART_CONTAINER, "GLOB", 0, "Only those in these containers of pods", 0},
+    {"exclude-namespace", KEY_EXCLUDE + PART_NAMESPACE, "GLOB", 0, "None in these namespaces", 0},
+    {"exclude-pod", KEY_EXCLUDE + PART_POD, "GLOB", 0, "None in these pods", 0},
+    {"exclude-container", KEY_EXCLUDE + PART_CONTAINER, "GLOB", 0, "None in these containers", 0},
+    {NULL, 0, NULL, 0, "The agent:", 4},
+    {"listen", KEY_LISTEN, "ADDR:PORT", 0, "Where to serve metrics and reports (default: " LISTEN_DEFAULT ")",
+     0},
+    {"token-file", KEY_TOKEN_FILE, "FILE", 0, "Ask for this bearer token on all but the health routes", 0},
+    {"data-dir", KEY_DATA_DIR, "DIR", 0, "Keep there the captures of JVMs that die with a suspect", 0},
+    {"data-limit", KEY_DATA_LIMIT, "SIZE", 0,
+     "The most that they may take, such as 500M (default: " DATA_LIMIT_DEFAULT ")", 0},
     {0},
 };
 
@@ -154,6 +197,27 @@ static void check_keys(const struct parsing *parsing)
     }
 }
 
+static void add_glob(GPtrArray **globs, char *glob)
+{
+    *globs = *globs ?: g_ptr_array_new();
+    g_ptr_array_add(*globs, not_empty("a namespace, pod or container option", glob));
+}
+
+/* As Kubernetes or as people write it: 500M, 2Gi, 1gb. Every unit counts in 1024s. */
+static uint64_t parse_size(const char *text)
+{
+    static const char UNITS[] = "kmgt";
+    g_autoptr(GRegex) form =
+        g_regex_new("^([1-9][0-9]{0,5}) ?([kmgt])i?b?$", G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int unit_at;
+
+    if (!g_regex_match(form, text, 0, &match) || !g_match_info_fetch_pos(match, 2, &unit_at, NULL))
+        options_refuse("--data-limit takes a whole number and a unit, such as 500M or 2G, not '%s'", text);
+    return g_ascii_strtoull(text, NULL, 10)
+           << 10 * (strchr(UNITS, g_ascii_tolower(text[unit_at])) - UNITS + 1);
+}
+
 static GRegex *parse_regex(const char *text)
 {
     g_autoptr(GError) error = NULL;
@@ -230,13 +294,35 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case KEY_FAIL_ON_LEAK:
         options->fail_on_leak = true;
         return 0;
+    case KEY_ALL:
+        if (options->command == COMMAND_TRACE)
+            options->command = COMMAND_ALL;
+        return 0;
+    case KEY_LISTEN:
+        options->listen_address = value;
+        return 0;
+    case KEY_TOKEN_FILE:
+        options->token_path = not_empty("--token-file", value);
+        return 0;
+    case KEY_DATA_DIR:
+        options->data_folder = not_empty("--data-dir", value);
+        return 0;
+    case KEY_DATA_LIMIT:
+        options->data_limit_bytes = parse_size(value);
+        return 0;
+    case KEY_INCLUDE ... KEY_INCLUDE + POD_PARTS - 1:
+        add_glob(&options->selection.included[key - KEY_INCLUDE], value);
+        return 0;
+    case KEY_EXCLUDE ... KEY_EXCLUDE + POD_PARTS - 1:
+        add_glob(&options->selection.excluded[key - KEY_EXCLUDE], value);
+        return 0;
     case KEY_SYMBOLS:
         options->symbols_path = not_empty("--symbols", value);
         return 0;
     case KEY_MATCH:
-        if (options->match)
+        if (options->selection.match)
             options_refuse("--match can be given only once: join patterns with |");
-        options->match = parse_regex(not_empty("--match", value));
+        options->selection.match = parse_regex(not_empty("--match", value));
         return 0;
     case ARGP_KEY_ARG:
         add_operand(options, value);
@@ -267,7 +353,8 @@ struct options options_parse(int argc, char **argv)
     struct parsing parsing = {.keys = keys,
                               .options = {
                                   .operands = g_ptr_array_new(),
-                                  .max_objects = MAX_OBJECTS_DEFAULT,
+                                  .listen_address = LISTEN_DEFAULT,
+                                  .data_limit_bytes = parse_size(DATA_LIMIT_DEFAULT),
                                   .report_paths = g_ptr_array_new(),
                                   .class_globs = g_ptr_array_new(),
                               }};
@@ -289,7 +376,7 @@ struct options options_parse(int argc, char **argv)
 void options_clear(struct options *options)
 {
     g_clear_pointer(&options->operands, g_ptr_array_unref);
-    g_clear_pointer(&options->match, g_regex_unref);
+    selection_clear(&options->selection);
     g_clear_pointer(&options->report_paths, g_ptr_array_unref);
     g_clear_pointer(&options->class_globs, g_ptr_array_unref);
 }
@@ -297,7 +384,10 @@ void options_clear(struct options *options)
 struct tracer_options options_for_tracer(const struct options *options, const struct class_filter *filter)
 {
     return (struct tracer_options){
-        .max_objects = options->max_objects,
+        .max_objects = options->max_objects
+                           ?: options->command == COMMAND_ALL || options->command == COMMAND_AGENT
+                              ? FLEET_MAX_OBJECTS_DEFAULT
+                              : MAX_OBJECTS_DEFAULT,
         .chosen_classes = class_filter_is_set(filter) ? filter : NULL,
         .full_frames = options->full_frames,
         .symbols_path = options->symbols_path,

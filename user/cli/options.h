@@ -1,12 +1,15 @@
 /* The command line. */
 #pragma once
 
+#include "fleet/selection.h"
 #include "output/formats.h"
 #include "trace/tracer.h"
 
 enum command {
     COMMAND_TRACE,  /* -p PID */
     COMMAND_LAUNCH, /* -- java ... */
+    COMMAND_ALL,
+    COMMAND_AGENT,
     COMMAND_LIST,
     COMMAND_DOCTOR,
     COMMAND_REPORT,
@@ -27,10 +30,12 @@ struct options {
     pid_t pid;
     double duration_s, interval_s; /* 0 if not given */
     guint top;                     /* 0 if not given */
-    uint32_t max_objects;
+    uint32_t max_objects;          /* 0 if not given */
     bool list_objects, full_frames, fail_on_leak;
     const char *events_path, *symbols_path;
-    GRegex *match;           /* NULL for every JVM */
+    const char *listen_address, *token_path, *data_folder;
+    uint64_t data_limit_bytes;
+    struct selection_rules selection;
     GPtrArray *report_paths; /* each with a known ending */
     GPtrArray *class_globs;  /* ends with NULL */
 };

@@ -8,8 +8,8 @@
 #include "output/page.h"
 #include "output/quantity.h"
 #include "output/vocabulary.h"
-#include "target/container.h"
 #include "target/kernel.h"
+#include "target/placement.h"
 #include "target/process_list.h"
 #include "trace/probes.h"
 #include "trace/survey.h"
@@ -45,13 +45,14 @@ static void add_row(GPtrArray *cells, pid_t pid, struct names *names, const GErr
     __attribute__((cleanup(survey_clear))) struct survey survey;
     g_autoptr(GError) error = NULL;
     bool is_known = survey_take(pid, &(struct tracer_options){0}, names, &survey, &error);
-    g_autofree char *container = container_id_of(pid);
+    struct placement placement = placement_of(pid, names);
     char *row[LIST_COLUMNS] = {
         g_strdup_printf("%d", pid),
         g_strdup(survey.identity.main_class ?: "-"),
         g_strdup(survey.identity.java_version ?: "-"),
         g_strdup(survey.identity.collector ?: "-"),
-        g_strndup(container ?: "-", SHORT_ID_DIGITS),
+        placement.pod ? g_strjoin("/", placement.pod_namespace, placement.pod, placement.container, NULL)
+                      : g_strndup(placement.container_id ?: "-", SHORT_ID_DIGITS),
         is_known ? queue_text(survey.jvm) : g_strdup("-"),
         tracing_text(&survey.identity, error ?: kernel_error),
     };
@@ -90,9 +91,9 @@ int list_command(const struct options *options)
     for (int i = 0; i < LIST_COLUMNS; i++)
         g_ptr_array_add(cells, g_strdup(HEADINGS[i]));
     for (guint i = 0; i < pids->len; i++) {
-        pid_t pid = g_array_index(pids, pid_t, i);
+        pid_t pid = g_array_index(pids, struct listed_process, i).pid;
 
-        if (process_matches(pid, options->match) && process_runs_jvm(pid))
+        if (process_matches(pid, options->selection.match) && process_runs_jvm(pid))
             add_row(cells, pid, names, kernel_error);
     }
     print_table(cells);

@@ -2,7 +2,12 @@
 
 #include "ledger/history.h"
 
+#define CROWDED_SHARE 0.5
+#define FULL_SHARE 0.999
+
 enum {
+    NAME_BYTES_LIMIT = 128 << 20,
+    FRUGAL_DIVISOR = 8,
     SITE_LIMIT = 200000,
     FRAME_LIMIT = 16000000,
     QUEUE_POINTS = 256,
@@ -17,18 +22,29 @@ struct ledger {
     struct history history;
 };
 
-struct ledger *ledger_new(void)
+static struct ledger *new_ledger(guint divisor)
 {
     struct ledger *ledger = g_new0(struct ledger, 1);
 
     ledger->names = names_new();
-    ledger->history.sites = sites_new((struct site_limits){SITE_LIMIT, FRAME_LIMIT});
+    names_limit(ledger->names, NAME_BYTES_LIMIT / divisor);
+    ledger->history.sites = sites_new((struct site_limits){SITE_LIMIT / divisor, FRAME_LIMIT / divisor});
     ledger->history.dumps = dumps_new();
     ledger->history.latest.queue = (struct queue_reading){.read_at_s = -1, .thread.object_site = NO_SITE};
     for (guint i = 0; i < WATCH_COUNT; i++)
         watch_init(&ledger->history.watches[i], i);
     ledger_identify(ledger, (struct jvm_identity){0});
     return ledger;
+}
+
+struct ledger *ledger_new(void)
+{
+    return new_ledger(1);
+}
+
+struct ledger *ledger_new_frugal(void)
+{
+    return new_ledger(FRUGAL_DIVISOR);
 }
 
 static void clear_snapshot(struct snapshot *snapshot)
@@ -88,6 +104,24 @@ int ledger_site(struct ledger *ledger, const struct origin *origin)
 
     named.class_name = names_string(ledger->names, origin->class_name ?: "<unknown>");
     return sites_intern(ledger->history.sites, &named)->index;
+}
+
+int ledger_site_if_room(struct ledger *ledger, const struct origin *origin)
+{
+    if (origin->source == SOURCE_SAMPLED && sites_fullness(ledger->history.sites) >= CROWDED_SHARE &&
+        !sites_find(ledger->history.sites, origin))
+        return NO_SITE;
+    return ledger_site(ledger, origin);
+}
+
+int ledger_other_sites(struct ledger *ledger, enum source source)
+{
+    return sites_other(ledger->history.sites, source)->index;
+}
+
+bool ledger_is_full(const struct ledger *ledger)
+{
+    return sites_fullness(ledger->history.sites) >= FULL_SHARE || names_are_full(ledger->names);
 }
 
 const struct origin *ledger_origin(const struct ledger *ledger, int site)

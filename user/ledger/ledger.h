@@ -6,6 +6,7 @@
 struct ledger;
 
 struct ledger *ledger_new(void);
+struct ledger *ledger_new_frugal(void); /* with lower limits, as one of many */
 void ledger_free(struct ledger *ledger);
 
 struct names *ledger_names(struct ledger *ledger);
@@ -14,6 +15,13 @@ void ledger_stop_following(struct ledger *ledger, const char *because);
 
 /* The index of the site with this origin, counted from 0. A new origin is copied. */
 int ledger_site(struct ledger *ledger, const struct origin *origin);
+/* The same for interned names, but NO_SITE for a new sampled origin once half the room is taken: the other
+ * half is kept for those whose objects survive. */
+int ledger_site_if_room(struct ledger *ledger, const struct origin *origin);
+/* The site that stands for those that have none. */
+int ledger_other_sites(struct ledger *ledger, enum source source);
+/* Then no new site can be named. */
+bool ledger_is_full(const struct ledger *ledger);
 const struct origin *ledger_origin(const struct ledger *ledger, int site);
 
 /* Takes over its objects. Only the latest few dumps are kept. */

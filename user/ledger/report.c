@@ -52,6 +52,7 @@ void report_free(struct report *report)
     if (!report)
         return;
     g_array_unref(report->jvms);
+    g_clear_pointer(&report->keepsakes, g_ptr_array_unref);
     g_free(report);
 }
 
@@ -246,13 +247,16 @@ void report_restore_jvm(struct jvm_report *jvm, const struct class_filter *filte
     jvm->findings = findings_of(jvm->sites);
 }
 
+bool jvm_has_suspect(const struct jvm_report *jvm)
+{
+    return jvm->queue.thread.activity == FINALIZER_STUCK || jvm->queue.trend.direction == TREND_GROWING ||
+           (jvm->sites->len && verdict_is_suspect(g_array_index(jvm->sites, struct site_report, 0).verdict));
+}
+
 bool report_has_suspect(const struct report *report)
 {
     for (guint i = 0; i < report->jvms->len; i++) {
-        const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
-
-        if (jvm->queue.thread.activity == FINALIZER_STUCK || jvm->queue.trend.direction == TREND_GROWING ||
-            (jvm->sites->len && verdict_is_suspect(g_array_index(jvm->sites, struct site_report, 0).verdict)))
+        if (jvm_has_suspect(&g_array_index(report->jvms, struct jvm_report, i)))
             return true;
     }
     return false;

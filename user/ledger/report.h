@@ -98,7 +98,8 @@ struct jvm_report {
 };
 
 struct report {
-    GArray *jvms; /* struct jvm_report */
+    GArray *jvms;         /* struct jvm_report */
+    GPtrArray *keepsakes; /* NULL, or what must live as long as the report does */
 };
 
 struct report *report_new(void);
@@ -112,6 +113,7 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
 void report_restore_jvm(struct jvm_report *jvm, const struct class_filter *filter);
 
 /* A stuck or growing finalizer queue counts, even if no site can be named for it. */
+bool jvm_has_suspect(const struct jvm_report *jvm);
 bool report_has_suspect(const struct report *report);
 
 bool verdict_is_suspect(enum verdict verdict);

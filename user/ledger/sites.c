@@ -73,18 +73,33 @@ static struct site *add(struct sites *sites, const struct origin *origin)
     return site;
 }
 
+struct site *sites_find(const struct sites *sites, const struct origin *origin)
+{
+    return g_hash_table_lookup(sites->by_origin, origin);
+}
+
+struct site *sites_other(struct sites *sites, enum source source)
+{
+    struct origin other = {.class_name = FOLDED_CLASS, .source = source, .stack.end = STACK_BROKEN};
+
+    return sites_find(sites, &other) ?: add(sites, &other);
+}
+
+double sites_fullness(const struct sites *sites)
+{
+    return MAX((double)sites->all->len / sites->limits.sites,
+               (double)sites->frames / (double)sites->limits.frames);
+}
+
 struct site *sites_intern(struct sites *sites, const struct origin *origin)
 {
-    struct site *known = g_hash_table_lookup(sites->by_origin, origin);
+    struct site *known = sites_find(sites, origin);
 
     if (known)
         return known;
     if (sites->all->len < sites->limits.sites && sites->frames + origin->stack.depth <= sites->limits.frames)
         return add(sites, origin);
-
-    struct origin other = {.class_name = FOLDED_CLASS, .source = origin->source, .stack.end = STACK_BROKEN};
-
-    return g_hash_table_lookup(sites->by_origin, &other) ?: add(sites, &other);
+    return sites_other(sites, origin->source);
 }
 
 guint sites_count(const struct sites *sites)

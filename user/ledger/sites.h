@@ -24,5 +24,9 @@ void sites_free(struct sites *sites);
 
 /* Names and frames are compared as pointers. The site stays at its address until sites_free(). */
 struct site *sites_intern(struct sites *sites, const struct origin *origin);
+struct site *sites_find(const struct sites *sites, const struct origin *origin);
+struct site *sites_other(struct sites *sites, enum source source);
+/* Of the nearer limit, from 0 to 1. */
+double sites_fullness(const struct sites *sites);
 guint sites_count(const struct sites *sites);
 struct site *sites_at(const struct sites *sites, guint index);

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/names.h"
+#include "base/placement.h"
 
 enum source {
     SOURCE_FINALIZABLE,
@@ -37,6 +38,7 @@ enum {
 
 struct jvm_identity {
     int pid;
+    struct placement placement;
     int64_t attached_unix_ms;
     const char *main_class;         /* or the jar; NULL if unknown */
     const char *java_version;       /* 17.0.15+6 */

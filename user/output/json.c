@@ -273,6 +273,12 @@ static void write_jvm(FILE *out, const struct jvm_report *jvm, bool list_objects
     json_t *object = json_object();
 
     put(object, "pid", json_integer(jvm->identity.pid));
+    put(object, "container_pid", json_integer(jvm->identity.placement.container_pid));
+    put(object, "node", json_from_text(jvm->identity.placement.node));
+    put(object, "namespace", json_from_text(jvm->identity.placement.pod_namespace));
+    put(object, "pod", json_from_text(jvm->identity.placement.pod));
+    put(object, "container", json_from_text(jvm->identity.placement.container));
+    put(object, "container_id", json_from_text(jvm->identity.placement.container_id));
     put(object, "main_class", json_from_text(jvm->identity.main_class));
     put(object, "java_version", json_from_text(jvm->identity.java_version));
     put(object, "collector", json_from_text(jvm->identity.collector));

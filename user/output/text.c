@@ -14,6 +14,7 @@ static void write_summary(FILE *out, const struct jvm_report *jvm)
 
 static void write_circumstances(FILE *out, const struct jvm_report *jvm)
 {
+    const struct placement *placement = &jvm->identity.placement;
     g_autoptr(GString) collections = g_string_new(NULL);
 
     if (!jvm->identity.unfollowed_because)
@@ -24,6 +25,10 @@ static void write_circumstances(FILE *out, const struct jvm_report *jvm)
     page_print(out, 0, 2, "Pid %d, Java %s, %s: traced for %s%s.", jvm->identity.pid,
                jvm->identity.java_version, jvm->identity.collector, duration_text(jvm->duration_s).text,
                collections->str);
+    if (placement->pod)
+        page_print(out, 0, 2, "%s, in container %s of pod %s/%s on %s.",
+                   jvm->identity.main_class ?: "It runs", placement->container ?: "?",
+                   placement->pod_namespace ?: "?", placement->pod, placement->node ?: "?");
     if (jvm->jvm_ended)
         page_print(out, 0, 2, "The JVM has ended. This is the last state seen before its end.%s",
                    jvm->queue.predates_collection && jvm->queue.read_at_s >= 0
@@ -60,11 +65,13 @@ static void write_limits(FILE *out, const struct native_reading *native)
 
 void text_write_report(FILE *out, const struct report *report, const struct format_options *options)
 {
+    if (!report->jvms->len)
+        page_print(out, 0, 0, "No JVM was traced.");
     for (guint i = 0; i < report->jvms->len; i++) {
         const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
 
         if (i)
-            fputc('\n', out);
+            fputs("\n----------------------------------------\n\n", out);
         write_summary(out, jvm);
         fputc('\n', out);
         write_circumstances(out, jvm);

@@ -1,5 +1,6 @@
 #include "target/process_list.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -11,16 +12,18 @@ enum {
 
 GArray *process_list(void)
 {
-    g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
-    GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    DIR *folder = opendir("/proc");
+    GArray *processes = g_array_new(FALSE, FALSE, sizeof(struct listed_process));
 
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        pid_t pid = (pid_t)g_ascii_strtoll(name, NULL, 10);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        struct listed_process process = {(pid_t)g_ascii_strtoll(entry->d_name, NULL, 10), entry->d_ino};
 
-        if (pid > 0)
-            g_array_append_val(pids, pid);
+        if (process.pid > 0)
+            g_array_append_val(processes, process);
     }
-    return pids;
+    if (folder)
+        closedir(folder);
+    return processes;
 }
 
 bool process_runs_jvm(pid_t pid)

@@ -5,7 +5,12 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* An array of pid_t, in order. */
+struct listed_process {
+    pid_t pid;
+    ino_t folder; /* its inode in /proc */
+};
+
+/* An array of them, in order. */
 GArray *process_list(void);
 
 /* Whether it has loaded HotSpot's or OpenJ9's libjvm. */

@@ -12,7 +12,7 @@ static bool build_readers(struct tracer *tracer, const struct tracer_options *op
     tracer->threads = thread_names_new(tracer->probes);
     tracer->handles = handles_new(tracer->probes);
     tracer->constructions = constructions_new(jvm, names);
-    tracer->tables = tables_new(tracer->probes, options->max_objects, error);
+    tracer->tables = tables_new(tracer->probes, options, error);
     if (tracer->tables)
         tracer->namer = namer_new(jvm, tracer->probes, names, options, error);
     if (tracer->namer)
@@ -53,6 +53,7 @@ struct tracer *tracer_attach(pid_t pid, const struct tracer_options *options, st
     struct tracer *tracer = g_new0(struct tracer, 1);
 
     tracer->ledger = ledger;
+    tracer->is_frugal = options->is_frugal;
     tracer->jvm = g_steal_pointer(&survey.jvm);
     is_armed = is_armed && arm(tracer, &survey, options, error);
     if (tracer->jvm && !process_is_alive(tracer->jvm->process)) {

@@ -101,6 +101,8 @@ static void count_entry(void *context, const struct entry *entry)
 
     if (site == NO_SITE)
         return;
+    if (entry->id <= counting->last_examined_id)
+        stacks_note_survivor(census->stacks, entry->stack_id);
     if (census->distrusts_table) {
         tally_of(snapshot->tallies, site)->unknown += entry_objects(entry);
         snapshot->lost[LOSS_NOT_FOLLOWED]++;

@@ -34,5 +34,5 @@ struct tracer {
     struct allowance descriptors;
     struct dump_watch dumps;
     struct audit audit;
-    bool ring_has_more;
+    bool ring_has_more, is_frugal;
 };

@@ -50,6 +50,9 @@ static bool load(struct probes *probes, const struct plan *plan, const struct se
         return refused(error, "open the probes");
     memcpy((void *)&skeleton->rodata->settings, settings, sizeof(*settings));
     bpf_map__set_max_entries(skeleton->maps.ring, settings->ring_bytes);
+    bpf_map__set_max_entries(skeleton->maps.stack_ring, settings->stack_ring_bytes);
+    bpf_map__set_max_entries(skeleton->maps.stack_slots, settings->stack_slots);
+    bpf_map__set_max_entries(skeleton->maps.chunks, chunk_key(0, settings->max_objects / CHUNK_ENTRIES + 2));
     bpf_map__set_max_entries(skeleton->maps.region_notes, MAX(settings->gc.region_count, 1));
     if (settings->traces_allocations || settings->traces_constructors)
         bpf_map__set_max_entries(skeleton->maps.passed_over, PASSED_OVER_LIMIT);
@@ -72,8 +75,12 @@ static bool load(struct probes *probes, const struct plan *plan, const struct se
 struct probes *probes_load(const struct plan *plan, const struct settings *settings, GError **error)
 {
     struct probes *probes = g_new0(struct probes, 1);
+    static gsize is_set_up;
 
-    libbpf_set_print(print_libbpf);
+    if (g_once_init_enter(&is_set_up)) {
+        libbpf_set_print(print_libbpf);
+        g_once_init_leave(&is_set_up, true);
+    }
     probes->links = g_ptr_array_new();
     if (load(probes, plan, settings, error))
         return probes;

@@ -3,16 +3,12 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#define SLOTS_BYTES (STACK_SLOTS * sizeof(struct stack_slot))
-
-enum {
-    RECYCLE_ABOVE = STACK_SLOTS / 4,
-};
-
 struct known_stack {
     uint64_t klass;
     uint64_t freed, cleaned, unknown, departed_bytes; /* as last copied */
     int site;
+    struct origin
+        *unlisted; /* while the ledger is crowded: it has no site of its own until an object survives */
     bool is_named, is_in_use, is_estimated, top_is_guess;
 };
 
@@ -22,13 +18,15 @@ struct stacks {
     volatile struct stack_slot *slots;
     struct known_stack *known;
     GArray *recycled; /* struct tally, by site: what freed ids had counted */
-    uint32_t in_use;
+    uint32_t count, in_use;
 };
 
 struct stacks *stacks_new(const struct probes *probes, struct namer *namer, struct ledger *ledger,
                           GError **error)
 {
-    void *slots = mmap(NULL, SLOTS_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, probes->stack_slots_fd, 0);
+    uint32_t count = probes->settings->stack_slots;
+    void *slots = mmap(NULL, count * sizeof(struct stack_slot), PROT_READ | PROT_WRITE, MAP_SHARED,
+                       probes->stack_slots_fd, 0);
     struct stacks *stacks;
 
     if (slots == MAP_FAILED) {
@@ -40,17 +38,27 @@ struct stacks *stacks_new(const struct probes *probes, struct namer *namer, stru
     *stacks = (struct stacks){namer,
                               ledger,
                               slots,
-                              g_new0(struct known_stack, STACK_SLOTS),
+                              g_new0(struct known_stack, count),
                               g_array_new(FALSE, TRUE, sizeof(struct tally)),
+                              count,
                               0};
     return stacks;
+}
+
+static void forget_origin(struct known_stack *known)
+{
+    if (known->unlisted)
+        g_free(known->unlisted->stack.frames);
+    g_clear_pointer(&known->unlisted, g_free);
 }
 
 void stacks_free(struct stacks *stacks)
 {
     if (!stacks)
         return;
-    munmap((void *)stacks->slots, SLOTS_BYTES);
+    for (uint32_t id = 0; id < stacks->count; id++)
+        forget_origin(&stacks->known[id]);
+    munmap((void *)stacks->slots, stacks->count * sizeof(struct stack_slot));
     g_array_unref(stacks->recycled);
     g_free(stacks->known);
     g_free(stacks);
@@ -68,13 +76,18 @@ static void learn(struct stacks *stacks, bool must_be_whole)
     g_autoptr(GArray) news = namer_collect(stacks->namer, must_be_whole);
 
     for (guint i = 0; i < news->len; i++) {
-        const struct named_stack *named = &g_array_index(news, struct named_stack, i);
-        struct known_stack *known = &stacks->known[named->stack_id % STACK_SLOTS];
+        struct named_stack *named = &g_array_index(news, struct named_stack, i);
+        struct known_stack *known = &stacks->known[named->stack_id % stacks->count];
 
         if (known->is_named)
             continue;
         known->klass = named->klass;
-        known->site = named->is_passed_over ? NO_SITE : ledger_site(stacks->ledger, &named->origin);
+        known->site = named->is_passed_over ? NO_SITE : ledger_site_if_room(stacks->ledger, &named->origin);
+        if (known->site == NO_SITE && !named->is_passed_over) {
+            known->site = ledger_other_sites(stacks->ledger, named->origin.source);
+            known->unlisted = g_memdup2(&named->origin, sizeof(named->origin));
+            named->origin.stack.frames = NULL;
+        }
         known->is_estimated |= named->origin.source == SOURCE_SAMPLED;
         known->top_is_guess = named->top_is_guess;
         known->is_named = true;
@@ -88,17 +101,27 @@ void stacks_learn(struct stacks *stacks)
 
 int stacks_site(struct stacks *stacks, uint32_t stack_id)
 {
-    const struct known_stack *known = &stacks->known[stack_id % STACK_SLOTS];
+    const struct known_stack *known = &stacks->known[stack_id % stacks->count];
 
-    if (!known->is_named && stacks->slots[stack_id % STACK_SLOTS].announced)
+    if (!known->is_named && stacks->slots[stack_id % stacks->count].announced)
         learn(stacks, true);
     return known->is_named ? known->site
                            : ledger_site(stacks->ledger, &(struct origin){.stack.end = STACK_BROKEN});
 }
 
+void stacks_note_survivor(struct stacks *stacks, uint32_t stack_id)
+{
+    struct known_stack *known = &stacks->known[stack_id % stacks->count];
+
+    if (known->unlisted) {
+        known->site = ledger_site(stacks->ledger, known->unlisted);
+        forget_origin(known);
+    }
+}
+
 uint64_t stacks_klass(const struct stacks *stacks, uint32_t stack_id)
 {
-    return stacks->known[stack_id % STACK_SLOTS].klass;
+    return stacks->known[stack_id % stacks->count].klass;
 }
 
 static void copy_slot(struct stacks *stacks, uint32_t id)
@@ -116,7 +139,7 @@ static void copy_slot(struct stacks *stacks, uint32_t id)
 void stacks_copy_departures(struct stacks *stacks)
 {
     stacks->in_use = 0;
-    for (uint32_t id = 0; id < STACK_SLOTS; id++) {
+    for (uint32_t id = 0; id < stacks->count; id++) {
         if (stacks->slots[id].hash != SLOT_FREE || id == STACK_ID_NONE) {
             copy_slot(stacks, id);
             stacks->in_use++;
@@ -145,7 +168,7 @@ GArray *stacks_tally_departures(struct stacks *stacks, bool distrusts_deaths)
     GArray *tallies = g_array_append_vals(g_array_new(FALSE, TRUE, sizeof(struct tally)),
                                           stacks->recycled->data, stacks->recycled->len);
 
-    for (uint32_t id = 0; id < STACK_SLOTS; id++)
+    for (uint32_t id = 0; id < stacks->count; id++)
         tally_stack(stacks, id, tallies);
     for (int site = 0; distrusts_deaths && site < (int)tallies->len; site++) {
         struct tally *tally = tally_of(tallies, site);
@@ -164,6 +187,7 @@ static void free_slot(struct stacks *stacks, uint32_t id)
 
     copy_slot(stacks, id);
     tally_stack(stacks, id, stacks->recycled);
+    forget_origin(&stacks->known[id]);
     stacks->known[id] = (struct known_stack){0};
     slot->departed_bytes = slot->freed = slot->cleaned = slot->unknown = slot->announced = slot->thinning =
         slot->was_thinned = 0;
@@ -174,10 +198,10 @@ static void free_slot(struct stacks *stacks, uint32_t id)
  */
 void stacks_recycle(struct stacks *stacks)
 {
-    if (stacks->in_use < RECYCLE_ABOVE)
+    if (stacks->in_use < stacks->count / 4)
         return;
     learn(stacks, true);
-    for (uint32_t id = STACK_ID_NONE + 1; id < STACK_SLOTS; id++) {
+    for (uint32_t id = STACK_ID_NONE + 1; id < stacks->count; id++) {
         volatile struct stack_slot *slot = &stacks->slots[id];
 
         if (slot->hash == SLOT_FREE || slot->holders)

@@ -17,6 +17,9 @@ void stacks_learn(struct stacks *stacks);
  * --class passes over. */
 int stacks_site(struct stacks *stacks, uint32_t stack_id);
 
+/* An old collection has left one of its objects alive, so it deserves a site even in a crowded ledger. */
+void stacks_note_survivor(struct stacks *stacks, uint32_t stack_id);
+
 /* 0 if its record never came. */
 uint64_t stacks_klass(const struct stacks *stacks, uint32_t stack_id);
 

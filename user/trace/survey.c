@@ -4,6 +4,7 @@
 #include "hotspot/gc/collector.h"
 #include "hotspot/layout.h"
 #include "target/debug_symbols.h"
+#include "target/placement.h"
 #include "trace/handles.h"
 #include "trace/hooks.h"
 #include "trace/native_hooks.h"
@@ -11,12 +12,17 @@
 enum {
     RING_BYTES = 1 << 20,
     BUSY_RING_BYTES = 16 << 20, /* with a record for every object */
+    STACK_RING_BYTES = 4 << 20, /* about 5,000 new stacks */
+    STACK_SLOTS = 1 << 16,
+    FRUGAL_RING_DIVISOR = 8,
+    FRUGAL_STACK_SLOTS = 1 << 15,
 };
 
 /* The DTrace probes slow every allocation or call, so they are used only for chosen classes. */
 static void choose_sources(const struct jvm *jvm, const struct tracer_options *options,
                            struct settings *settings)
 {
+    uint32_t divisor = options->is_frugal ? FRUGAL_RING_DIVISOR : 1;
     bool may_use_usdt =
         options->chosen_classes && library_has_usdt(jvm->libjvm) && library_has_symtab(jvm->libjvm);
 
@@ -25,7 +31,9 @@ static void choose_sources(const struct jvm *jvm, const struct tracer_options *o
     settings->samples = !settings->traces_allocations && hook_exists(jvm, "on_new_buffer");
     settings->report_births = options->on_birth;
     settings->ring_bytes =
-        settings->report_births || settings->traces_constructors ? BUSY_RING_BYTES : RING_BYTES;
+        (settings->report_births || settings->traces_constructors ? BUSY_RING_BYTES : RING_BYTES) / divisor;
+    settings->stack_ring_bytes = STACK_RING_BYTES / divisor;
+    settings->stack_slots = options->is_frugal ? FRUGAL_STACK_SLOTS : STACK_SLOTS;
 }
 
 static struct sampling describe_sampling(const struct jvm *jvm, const struct settings *settings)
@@ -111,6 +119,7 @@ bool survey_take(pid_t pid, const struct tracer_options *options, struct names *
     choose_sources(jvm, options, settings);
     survey->sampling = describe_sampling(jvm, settings);
     survey->identity = identify(jvm, settings, &collector, names);
+    survey->identity.placement = placement_of(pid, names);
     survey->identity.symbols_wanted = names_string(names, advice);
     if (!advice)
         plan_probes(survey, names);

@@ -5,16 +5,18 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Room for a quarter of a second of the fastest allocation that a JVM's finalizer lock allows. */
 enum {
-    YOUNG_HEADROOM = 8 * CHUNK_ENTRIES,
-    OLD_HEADROOM = CHUNK_ENTRIES / 2,
-    CHUNKS_PER_UPDATE = 32,
+    /* A quarter of a second of the fastest allocation that a JVM's finalizer lock allows. */
+    FULL_HEADROOM = 1 << 18,
+    LEAST_HEADROOM = CHUNK_ENTRIES,
+    CHUNKS_PER_UPDATE = 128,
+    FRUGAL_GROWTH = 3,
 };
 
 struct tables {
     struct probes *probes;
     uint32_t max_objects;
+    bool is_frugal;
     GPtrArray *chunks[TABLE_COUNT]; /* mapped */
 };
 
@@ -23,12 +25,13 @@ static void unmap_chunk(gpointer chunk)
     munmap(chunk, sizeof(struct chunk));
 }
 
-struct tables *tables_new(struct probes *probes, uint32_t max_objects, GError **error)
+struct tables *tables_new(struct probes *probes, const struct tracer_options *options, GError **error)
 {
     struct tables *tables = g_new0(struct tables, 1);
 
     tables->probes = probes;
-    tables->max_objects = max_objects;
+    tables->max_objects = options->max_objects;
+    tables->is_frugal = options->is_frugal;
     for (int i = 0; i < TABLE_COUNT; i++)
         tables->chunks[i] = g_ptr_array_new_with_free_func(unmap_chunk);
     if (tables_grow(tables))
@@ -71,7 +74,8 @@ static int create_chunk(GPtrArray *chunks)
     return -1;
 }
 
-/* In one batch, as each update of a map of maps waits for a grace period of the kernel. */
+/* With some to spare and in one batch, as each update of a map of maps waits for a grace period of the
+ * kernel. */
 static bool grow_table(struct tables *tables, enum table_index table, uint64_t wanted)
 {
     GPtrArray *chunks = tables->chunks[table];
@@ -79,8 +83,13 @@ static bool grow_table(struct tables *tables, enum table_index table, uint64_t w
     int fds[CHUNKS_PER_UPDATE];
 
     wanted = MIN(wanted, (uint64_t)tables->max_objects + CHUNK_ENTRIES / 2);
-    while ((uint64_t)chunks->len * CHUNK_ENTRIES < wanted && created < CHUNKS_PER_UPDATE) {
-        keys[created] = table * CHUNKS_PER_TABLE + chunks->len;
+    if ((uint64_t)had * CHUNK_ENTRIES >= wanted)
+        return true;
+    uint64_t ample =
+        MIN(wanted + MIN(wanted / 2, FULL_HEADROOM / 2), (uint64_t)tables->max_objects + CHUNK_ENTRIES / 2);
+
+    while ((uint64_t)chunks->len * CHUNK_ENTRIES < ample && created < CHUNKS_PER_UPDATE) {
+        keys[created] = chunk_key(table, chunks->len);
         fds[created] = create_chunk(chunks);
         if (fds[created] < 0)
             break;
@@ -100,9 +109,13 @@ bool tables_grow(struct tables *tables)
     const struct gc_layout *gc = &tables->probes->settings->gc;
     uint64_t young = length_of(tables, TABLE_YOUNG), old = length_of(tables, TABLE_OLD);
 
+    /* A JVM that has shown that it makes many objects gets the room for it. */
+    uint64_t headroom =
+        tables->is_frugal ? CLAMP(young * FRUGAL_GROWTH, LEAST_HEADROOM, FULL_HEADROOM) : FULL_HEADROOM;
+
     return gc->collector == COLLECTOR_UNFOLLOWED ||
-           (grow_table(tables, TABLE_YOUNG, young + YOUNG_HEADROOM) &&
-            (!gc->is_generational || grow_table(tables, TABLE_OLD, old + young + OLD_HEADROOM)));
+           (grow_table(tables, TABLE_YOUNG, young + headroom) &&
+            (!gc->is_generational || grow_table(tables, TABLE_OLD, old + young + LEAST_HEADROOM / 2)));
 }
 
 static const struct entry *entry_at(const struct tables *tables, enum table_index table, size_t index)

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "trace/probes.h"
+#include "trace/tracer.h"
 
 struct tables;
 
-struct tables *tables_new(struct probes *probes, uint32_t max_objects, GError **error);
+struct tables *tables_new(struct probes *probes, const struct tracer_options *options, GError **error);
 void tables_free(struct tables *tables);
 
 /* Adds chunks ahead of need. If the kernel has no memory for them, the probes count what they cannot place.

@@ -10,6 +10,7 @@
 #define LOOK_INTERVAL_S 0.25
 #define SNAPSHOT_INTERVAL_S 1.0
 #define SHORTEST_SNAPSHOT_INTERVAL_S 0.1 /* between those that follow old collections */
+#define FRUGAL_SLOWDOWN 5.0
 #define RETRY_INTERVAL_S 0.002
 #define SECOND_LOOK_INTERVAL_S 0.05
 #define SECOND_LOOK_LIMIT_S 2.0
@@ -59,6 +60,15 @@ static bool can_read_heap(const struct tracer *tracer)
     return tracer->jvm->objects.heap_high && jvm_runs(tracer);
 }
 
+/* The queue's trend takes frequent readings, and nothing else does. */
+static double slowdown(const struct tracer *tracer)
+{
+    return tracer->is_frugal && !queue_join_result(tracer->join)->length &&
+                   finalizer_watch_undecided_for_s(tracer->watch) < 0
+               ? FRUGAL_SLOWDOWN
+               : 1;
+}
+
 static void wait_and_tend(struct tracer *tracer, double seconds, int wake_fd)
 {
     struct pollfd sources[] = {
@@ -87,7 +97,8 @@ static void look_at_finalizer(struct tracer *tracer, double patience_s)
     while (can_read_heap(tracer) && !finalizer_watch_look(tracer->watch, patience_s >= SNAPSHOT_INTERVAL_S) &&
            may_retry(tracer, deadline_s))
         continue;
-    tracer->next_look_s = now_s() + LOOK_INTERVAL_S;
+    tracer->next_look_s =
+        now_s() + (slowdown(tracer) > 1 ? SNAPSHOT_INTERVAL_S * FRUGAL_SLOWDOWN : LOOK_INTERVAL_S);
 }
 
 /* A reading that is not done in time goes on at the next call. */
@@ -200,7 +211,8 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
     snapshot.jvm_ended = !jvm_runs(tracer);
     tracer->old_collections_seen = snapshot.old_collections;
     tracer->last_snapshot_s = now_s();
-    tracer->next_snapshot_s = tracer->last_snapshot_s + SNAPSHOT_INTERVAL_S;
+    tracer->next_snapshot_s = tracer->last_snapshot_s + SNAPSHOT_INTERVAL_S * slowdown(tracer);
+    tracer->next_look_s = MIN(tracer->next_look_s, tracer->next_snapshot_s);
     if (tracer->audit.failed)
         ledger_stop_following(tracer->ledger, "our table of objects failed its check against the heap");
     ledger_record(tracer->ledger, snapshot);
@@ -216,7 +228,7 @@ static double snapshot_due_s(const struct tracer *tracer)
 {
     if (tracer->probes->state->old_collections == tracer->old_collections_seen)
         return tracer->next_snapshot_s;
-    return tracer->last_snapshot_s + SHORTEST_SNAPSHOT_INTERVAL_S;
+    return tracer->last_snapshot_s + SHORTEST_SNAPSHOT_INTERVAL_S * (tracer->is_frugal ? FRUGAL_SLOWDOWN : 1);
 }
 
 enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, enum detail detail)

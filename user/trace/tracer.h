@@ -14,6 +14,8 @@ struct tracer_options {
     uint32_t max_objects;
     const struct class_filter *chosen_classes; /* NULL without --class */
     bool full_frames;
+    bool
+        is_frugal; /* one of many: it starts small, and looks less often while the finalizer queue is empty */
     const char *symbols_path;                                   /* NULL without --symbols */
     void (*on_birth)(void *context, const struct birth *birth); /* optional */
     void *context;
@@ -40,8 +42,8 @@ enum tracer_progress {
     TRACER_JVM_ENDED,
 };
 
-/* Waits a quarter of a second at most, less if `wake_fd` becomes readable, then does the work that is due.
- * Any snapshot has this detail. */
+/* Waits until something is due, a quarter of a second at most unless frugal, less if `wake_fd` becomes
+ * readable, then does the work that is due. Any snapshot has this detail. */
 enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, enum detail detail);
 
 /* Records a snapshot now, for a report in mid-trace. */

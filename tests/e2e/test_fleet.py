@@ -1,0 +1,205 @@
+"""--all and the agent."""
+import gzip
+import json
+import os
+import re
+import socket
+import subprocess
+import tempfile
+import uuid
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from harness.agent import Agent, Fleet, new_tag
+from harness.jdk import find_jdk
+from harness.tracer import run_tracer
+from harness.waiting import wait_until
+from launchers import with_folder_replaced
+from reports import RESOURCE, Counts, resource_counts
+
+
+@pytest.fixture
+def tag():
+    return new_tag()
+
+
+@pytest.fixture
+def start_agent(running, tag, tmp_path):
+    def start(*options, launcher=()):
+        return running.enter_context(Agent(options, tag, Path(tempfile.mkdtemp(dir=tmp_path)), launcher))
+
+    return start
+
+
+def pile_up(jvm, counts):
+    jvm.call("Blocker.block", "SLEEP")
+    for site, count in counts.items():
+        jvm.call("Resources.discard", site, count)
+    jvm.call("Resources.queueDropped")
+
+
+def test_all_follows_mixed_jvms_as_they_come_and_go(start_jvm, running, tag, tmp_path):
+    early, stranger = start_jvm(tag, "-XX:+UseParallelGC", jdk=find_jdk(8)), start_jvm()
+    fleet = running.enter_context(Fleet(["--all", "-o", tmp_path / "all.json", "-o", tmp_path / "all.jleak",
+                                         "--fail-on-leak"], tag, tmp_path))
+    late, brief = start_jvm(tag, "-XX:+UseZGC", "-Xmx128m", jdk=find_jdk(25)), start_jvm(tag)
+    for number, jvm in enumerate([early, late, brief]):
+        fleet.await_tracing(jvm.pid)
+        jvm.call("Resources.keep", number, 100 + number)
+    pile_up(late, {5: 50})
+    brief.exit()
+
+    assert fleet.stop() == 3
+    reports = json.loads((tmp_path / "all.json").read_text())["jvms"]
+    assert reports[0]["pid"] == late.pid and str(stranger.pid) not in fleet.progress
+    assert {report["pid"]: (resource_counts(report), report["jvm_ended"]) for report in reports} == {
+        early.pid: ({0: Counts(live=100)}, False), late.pid: ({1: Counts(live=101), 5: Counts(queued=50)}, False),
+        brief.pid: ({2: Counts(live=102)}, True)}
+    assert run_tracer("report", tmp_path / "all.jleak").stdout == fleet.text
+
+
+def test_a_jvm_that_cannot_be_traced_is_reported_once(start_agent, start_jvm, running, tag, tmp_path):
+    subprocess.run(["gcc", "-shared", "-xc", "-", "-o", tmp_path / "libjvm.so"], input=b"int f(void) { return 1; }",
+                   check=True)
+    agent = start_agent()
+    impostor = running.enter_context(subprocess.Popen(["sh", "-c", "read line", tag], stdin=subprocess.PIPE,
+                                                      env={"LD_PRELOAD": tmp_path / "libjvm.so"}))
+    agent.await_total("untraced_jvms", 1)
+    agent.await_tracing(start_jvm(tag).pid)
+    agent.await_total("traced_jvms", 1)
+
+    assert agent.progress.count(f"pid {impostor.pid}:") == 1 and b"no VMStructs" in agent.get("/").body
+    impostor.kill()
+    agent.await_total("untraced_jvms", 0)
+
+
+def test_a_process_that_becomes_a_jvm_late_and_a_reused_pid_are_new_jvms(start_agent, start_jvm, tag):
+    """In a pid namespace of their own, where the next pid can be chosen."""
+    agent = start_agent(launcher=["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"])
+    enter = ["nsenter", "--pid", "--mount", "--target", open(f"/proc/{agent.process.pid}/task/{agent.process.pid}/children").read().strip()]
+    for site, wait in (0, 6), (1, 0):
+        script = f'echo 4999 > /proc/sys/kernel/ns_last_pid; exec 3<&0; sh -c \'sleep {wait}; exec "$@"\' sh "$@" <&3 & wait'
+        jvm = start_jvm(tag, launcher=[*enter, "sh", "-c", script, "sh"])
+        wait_until(lambda: agent.progress.count("Tracing pid 5000 ") == site + 1, "it is traced")
+        jvm.call("Resources.keep", site, 10)
+        wait_until(lambda: (answer := agent.get("/jvms/5000/report.json")).status == 200 and resource_counts(
+            json.loads(answer.body)["jvms"][0]) == {site: Counts(live=10)}, "the report is of this JVM alone")
+        jvm.exit()
+        agent.await_total("traced_jvms", 0)
+
+
+def test_metrics_tell_apart_the_callers_of_a_factory_and_are_bounded(start_agent, start_jvm, tag):
+    agent, jvm = start_agent("--top", 3), start_jvm(tag, "-Dpassword=hunter2")
+    agent.await_tracing(jvm.pid)
+    pile_up(jvm, {site: 100 * site for site in range(1, 7)})
+    agent.await_total("site_queued_objects", 2101, pid=jvm.pid)
+    agent.await_total("finalizer_stuck", 1, pid=jvm.pid, main_class="workloads.Driver", container_pid=jvm.pid)
+
+    queued = {labels["site"]: value for labels, value in agent.metrics("site_queued_objects")}
+    assert queued.pop("other") == 601
+    assert {int(re.search(r"site(\d+):\d+", site)[1]): count for site, count in queued.items()} == {4: 400, 5: 500, 6: 600}
+    assert agent.total("site_verdict", verdict="backlog", **{"class": RESOURCE}) == 3
+    report = json.loads(agent.get(f"/jvms/{jvm.pid}/report.json").body)["jvms"][0]
+    assert {labels["reason"] for labels, _ in agent.metrics("lost_total")} == report["lost"].keys()
+    assert not any(b"hunter2" in agent.get(path).body for path in ["/metrics", "/", f"/jvms/{jvm.pid}/capture.jleak"])
+
+
+def test_every_link_of_the_front_page_leads_to_its_file(start_agent, start_jvm, tag, tmp_path):
+    agent, jvm = start_agent(), start_jvm(tag)
+    agent.await_tracing(jvm.pid)
+    jvm.call("Resources.keep", 0, 25)
+    agent.await_total("site_live_objects", 25, **{"class": RESOURCE})
+    files = {Path(link).name: agent.get("/" + link) for link in re.findall(r"href=([^>]+)", agent.get("/").body.decode())}
+
+    assert {name: answer.status for name, answer in files.items()} == dict.fromkeys(
+        ["report.html", "report.json", "profile.pb.gz", "capture.jleak", "metrics"], 200)
+    assert RESOURCE.encode() in files["report.html"].body and RESOURCE.encode() in gzip.decompress(files["profile.pb.gz"].body)
+    (tmp_path / "got.jleak").write_bytes(files["capture.jleak"].body)
+    run_tracer("report", tmp_path / "got.jleak", "--objects", "--class", RESOURCE, "-o", tmp_path / "got.json")
+    assert len(json.loads((tmp_path / "got.json").read_text())["jvms"][0]["sites"][0]["objects"]) == 25
+    for path in "/jvms/1/report.json", f"/jvms/{jvm.pid}/x", "/captures/../stderr", "/captures/..%2fstderr", "//":
+        assert agent.get(path).status in (400, 404)
+    assert agent.get("/metrics", method="POST").status == 405
+
+
+def test_a_token_guards_all_but_the_health_routes(start_agent, tmp_path):
+    (tmp_path / "token").write_bytes(b"s3cret\r\n\r\n")
+    agent = start_agent("--token-file", tmp_path / "token")
+
+    wait_until(lambda: agent.get("/readyz").status == 200, "it is ready")
+    assert agent.get("/healthz").status == 200
+    for path in "/", "/metrics", "/jvms/1/report.json", "/healthz/../metrics":
+        assert agent.get(path).status == agent.get(path, Authorization="Bearer s3cre").status == 401
+    assert agent.get("/metrics", Authorization="bearer s3cret").status == 200
+
+
+def test_slow_huge_and_many_requests_do_not_hold_up_tracing(start_agent, start_jvm, tag):
+    agent = start_agent()
+    assert agent.get("/metrics", Padding="x" * 20_000).status in (400, 413)
+    with ExitStack() as connections:
+        for _ in range(600):
+            connection = connections.enter_context(socket.socket())
+            connection.setblocking(False)
+            connection.connect_ex(("127.0.0.1", agent.port))
+        jvm = start_jvm(tag)
+        agent.await_tracing(jvm.pid)
+        jvm.call("Resources.keep", 0, 5000)
+        assert len(os.listdir(f"/proc/{agent.process.pid}/fd")) < 650
+
+    agent.await_total("site_live_objects", 5000, **{"class": RESOURCE})
+    assert agent.total("lost_total") == 0
+
+
+def test_the_capture_of_a_dead_suspect_outlasts_the_agent_within_its_limit(start_agent, start_jvm, tag, tmp_path):
+    data = tmp_path / "data"
+    data.mkdir()
+    (data / "20200101T000000Z_older_1.jleak").write_bytes(bytes(1000 << 10))
+    (data / "notes.txt").write_text("not the agent's")
+    agent = start_agent("--data-dir", data, "--data-limit", "1mb")
+    leaking, healthy = start_jvm(tag), start_jvm(tag)
+    for jvm in leaking, healthy:
+        agent.await_tracing(jvm.pid)
+    pile_up(leaking, {1: 300})
+    agent.await_total("suspect", 1)
+    healthy.exit()
+    leaking.process.kill()
+    name = agent.await_line(rf"Pid {leaking.pid} ended with a suspect. Its capture is (\S+)\.$")[1]
+    assert agent.stop() == 0
+
+    agent = start_agent("--data-dir", data)
+    assert {path.name for path in data.iterdir()} == {name, "notes.txt"} and name.encode() in agent.get("/").body
+    assert agent.get(f"/captures/{name}").body == (data / name).read_bytes()
+    assert resource_counts(json.loads(agent.get(f"/captures/{name}/report.json").body)["jvms"][0]) == {1: Counts(queued=300)}
+
+
+@pytest.fixture
+def in_cgroup():
+    """A launcher that joins a new cgroup of this name."""
+    root = Path(subprocess.check_output(["findmnt", "-nft", "cgroup2", "-o", "TARGET"], text=True).strip())
+    made = []
+
+    def launcher(name):
+        made.append(root / name)
+        made[-1].mkdir()
+        return ["sh", "-c", f'echo $$ > {made[-1]}/cgroup.procs; exec "$@"', "sh"]
+
+    yield launcher
+    for group in made:
+        (group / "cgroup.kill").write_text("1")
+        wait_until(lambda: "populated 0" in (group / "cgroup.events").read_text(), "the cgroup is empty")
+        group.rmdir()
+
+
+def test_jvms_are_labelled_and_chosen_by_their_pods(start_agent, start_jvm, tag, in_cgroup):
+    pods = {"orders-7d9_shop_app": "cri-containerd-{}.scope", "orders-7d9_shop_sidecar": "crio-{}.scope",
+            "ledger-0_bank_app": "{}"}
+    ids = {pod: uuid.uuid4().hex * 2 for pod in pods}
+    logs = with_folder_replaced("/var/log", {f"containers/{pod}-{ids[pod]}.log": "" for pod in pods})
+    jvms = [start_jvm(tag, launcher=in_cgroup(cgroup.format(ids[pod]))) for pod, cgroup in pods.items()]
+    start_jvm(tag)
+    agent = start_agent("--namespace", "Sh*", "--exclude-container", "sidecar", launcher=["env", "NODE_NAME=n1", *logs])
+
+    agent.await_total("jvm_info", 1, node="n1", namespace="shop", pod="orders-7d9", container="app", pid=jvms[0].pid)
+    assert agent.progress.count("Tracing pid") == 1

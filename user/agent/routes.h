@@ -1,0 +1,20 @@
+/* What the agent serves. It answers from published reports, so no request waits on a tracer, nor a tracer on
+ * one. */
+#pragma once
+
+#include "agent/archive.h"
+#include "agent/server.h"
+#include "fleet/fleet.h"
+
+struct routes {
+    struct server *server;
+    struct fleet *fleet;
+    struct archive *archive; /* NULL without --data-dir */
+    struct format_options format_options;
+    guint waiting; /* requests */
+};
+
+extern const char *const HEALTH_PATHS[];
+
+/* A request_handler, whose context is a struct routes. */
+void routes_handle(void *context, struct evhttp_request *request, const char *path);

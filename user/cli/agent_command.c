@@ -1,0 +1,69 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "agent/routes.h"
+#include "cli/console.h"
+#include "cli/exit_status.h"
+#include "cli/fleet_commands.h"
+#include "cli/stop_signals.h"
+#include "target/kernel.h"
+
+enum {
+    SERVING_NICENESS = 5
+};
+
+static void save_if_suspect(void *context, struct bulletin *last)
+{
+    const struct routes *routes = context;
+    int pid = bulletin_jvm(last)->identity.pid;
+    g_autoptr(GError) error = NULL;
+    g_autofree char *name = NULL;
+
+    if (!routes->archive || !report_has_suspect(last->report))
+        return;
+    name = archive_add(routes->archive, last->report, &routes->format_options, &error);
+    if (name)
+        console_say("Pid %d ended with a suspect. Its capture is %s.", pid, name);
+    else
+        console_error(pid, error);
+}
+
+static void serve(const struct options *options, struct routes *routes, int signal_fd)
+{
+    struct class_filter *filter = class_filter_new((const char *const *)options->class_globs->pdata);
+    struct member_options members = options_for_members(options, filter);
+
+    members.ends_with_objects = routes->archive;
+    members.on_end = save_if_suspect;
+    members.context = routes;
+    console_say("Listening on http://%s/", server_address(routes->server));
+    routes->fleet = fleet_start(&options->selection, &members);
+    /* For this thread alone, so that on a busy node the tracers go first. */
+    setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + SERVING_NICENESS);
+    server_run(routes->server, signal_fd);
+    stop_signals_allow_abort(stop_signals_arrived(signal_fd));
+    fleet_free(routes->fleet);
+    class_filter_free(filter);
+}
+
+int agent_command(const struct options *options)
+{
+    struct routes routes = {.format_options = options_for_formats(options)};
+    struct server_options server = {options->listen_address, options->token_path, HEALTH_PATHS, routes_handle,
+                                    &routes};
+    g_autoptr(GError) error = NULL;
+    int signal_fd;
+
+    if (kernel_check(&error) &&
+        (!options->data_folder ||
+         (routes.archive = archive_open(options->data_folder, options->data_limit_bytes, &error))) &&
+        (routes.server = server_open(&server, &error)) && (signal_fd = stop_signals_open(&error)) >= 0) {
+        serve(options, &routes, signal_fd);
+        close(signal_fd);
+    } else {
+        console_error(0, error);
+    }
+    server_free(routes.server);
+    archive_free(routes.archive);
+    return error ? STATUS_FAILED : STATUS_DONE;
+}

@@ -1,0 +1,114 @@
+/* Reading every process's memory map twice a second would cost more than the tracing. So a process is looked
+ * into while it is new or has just run another program, and ever more seldom after that. */
+#include "fleet/discovery.h"
+
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "target/placement.h"
+#include "target/process_list.h"
+
+#define YOUNG_S 5.0
+#define LONGEST_REST_S 60.0
+#define POD_PATIENCE_S 1.0
+#define POD_PATIENCE_WITH_RULES_S 30.0 /* better late than in an excluded pod */
+
+struct sighting {
+    ino_t folder; /* another process with this pid gets another */
+    dev_t program_device;
+    ino_t program;
+    double since_s, next_look_s, jvm_since_s;
+    struct process *settled; /* a JVM that was given or turned away: it tells when the pid is free again */
+    guint scan;
+};
+
+struct discovery {
+    const struct selection_rules *rules;
+    GHashTable *sightings; /* by pid */
+    guint scan;
+};
+
+static void free_sighting(gpointer data)
+{
+    process_free(((struct sighting *)data)->settled);
+    g_free(data);
+}
+
+struct discovery *discovery_new(const struct selection_rules *rules)
+{
+    return g_memdup2(&(struct discovery){rules, g_hash_table_new_full(NULL, NULL, NULL, free_sighting), 0},
+                     sizeof(struct discovery));
+}
+
+void discovery_free(struct discovery *discovery)
+{
+    g_hash_table_unref(discovery->sightings);
+    g_free(discovery);
+}
+
+static bool is_due(struct sighting *sighting, const struct listed_process *process)
+{
+    char path[sizeof("/proc/2147483647/exe")];
+    struct stat program;
+
+    if (sighting->settled && process_is_alive(sighting->settled))
+        return false;
+    g_snprintf(path, sizeof(path), "/proc/%d/exe", process->pid);
+    if (stat(path, &program) != 0)
+        return false;
+    if (sighting->settled || sighting->folder != process->folder || sighting->program != program.st_ino ||
+        sighting->program_device != program.st_dev) {
+        process_free(sighting->settled);
+        *sighting = (struct sighting){process->folder, program.st_dev, program.st_ino, .since_s = now_s(),
+                                      .scan = sighting->scan};
+    }
+    return now_s() >= sighting->next_look_s;
+}
+
+static bool is_wanted(const struct selection_rules *rules, struct sighting *sighting, pid_t pid)
+{
+    double age_s = now_s() - sighting->since_s;
+    double patience_s = selection_needs_pod(rules) ? POD_PATIENCE_WITH_RULES_S : POD_PATIENCE_S;
+    struct placement placement;
+    struct names *names;
+    bool is_admitted;
+
+    if (!process_matches(pid, rules->match) || !process_runs_jvm(pid)) {
+        sighting->next_look_s = age_s < YOUNG_S ? 0 : now_s() + MIN(age_s, LONGEST_REST_S);
+        return false;
+    }
+    names = names_new();
+    placement = placement_of(pid, names);
+    sighting->jvm_since_s = sighting->jvm_since_s ?: now_s();
+    if (!placement_is_incomplete(&placement) || now_s() - sighting->jvm_since_s >= patience_s)
+        sighting->settled = process_open(pid, NULL);
+    is_admitted = sighting->settled && selection_admits(rules, &placement);
+    names_free(names);
+    return is_admitted;
+}
+
+static gboolean is_gone(G_GNUC_UNUSED gpointer pid, gpointer sighting, gpointer discovery)
+{
+    return ((struct sighting *)sighting)->scan != ((struct discovery *)discovery)->scan;
+}
+
+GArray *discovery_scan(struct discovery *discovery)
+{
+    g_autoptr(GArray) processes = process_list();
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(pid_t));
+
+    discovery->scan++;
+    for (guint i = 0; i < processes->len; i++) {
+        const struct listed_process *process = &g_array_index(processes, struct listed_process, i);
+        struct sighting *sighting = g_hash_table_lookup(discovery->sightings, GINT_TO_POINTER(process->pid));
+
+        if (!sighting)
+            g_hash_table_insert(discovery->sightings, GINT_TO_POINTER(process->pid),
+                                sighting = g_new0(struct sighting, 1));
+        sighting->scan = discovery->scan;
+        if (is_due(sighting, process) && is_wanted(discovery->rules, sighting, process->pid))
+            g_array_append_val(found, process->pid);
+    }
+    g_hash_table_foreach_remove(discovery->sightings, is_gone, discovery);
+    return found;
+}

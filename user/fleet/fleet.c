@@ -1,0 +1,176 @@
+#include "fleet/fleet.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
+
+#include "fleet/discovery.h"
+
+enum {
+    SCAN_INTERVAL_US = 500 * 1000,
+    STALLED_AFTER_US = 120 * G_USEC_PER_SEC,
+    MMAP_THRESHOLD_BYTES = 128 << 10,
+};
+
+struct fleet {
+    const struct member_options *options;
+    struct discovery *discovery;
+    GThread *thread;
+    GMutex lock; /* of the rest */
+    GCond stopping;
+    bool is_stopping;
+    GPtrArray *members;
+    gint64 scanned_us;
+};
+
+static void free_member(gpointer member)
+{
+    member_free(member);
+}
+
+static void update_members(struct fleet *fleet, const GArray *found)
+{
+    guint before = fleet->members->len;
+
+    for (guint i = fleet->members->len; i-- > 0;) {
+        if (member_is_done(fleet->members->pdata[i]))
+            g_ptr_array_remove_index(fleet->members, i);
+    }
+    if (fleet->members->len < before)
+        malloc_trim(0);
+    for (guint i = 0; i < found->len; i++)
+        g_ptr_array_add(fleet->members, member_start(g_array_index(found, pid_t, i), fleet->options));
+}
+
+static gpointer watch(gpointer context)
+{
+    struct fleet *fleet = context;
+
+    for (bool is_stopping = false; !is_stopping;) {
+        g_autoptr(GArray) found = discovery_scan(fleet->discovery);
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
+
+        update_members(fleet, found);
+        fleet->scanned_us = g_get_monotonic_time();
+        while (!fleet->is_stopping &&
+               g_cond_wait_until(&fleet->stopping, &fleet->lock, fleet->scanned_us + SCAN_INTERVAL_US))
+            continue;
+        is_stopping = fleet->is_stopping;
+    }
+    return NULL;
+}
+
+/* Each JVM takes about 60 descriptors. And left alone, malloc would keep in each thread's arena the most that
+ * it ever needed. */
+static void prepare_process(void)
+{
+    struct rlimit files;
+
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD_BYTES);
+    mallopt(M_ARENA_MAX, 2);
+}
+
+struct fleet *fleet_start(const struct selection_rules *rules, const struct member_options *options)
+{
+    struct fleet *fleet = g_new(struct fleet, 1);
+
+    prepare_process();
+    *fleet =
+        (struct fleet){options, discovery_new(rules), .members = g_ptr_array_new_with_free_func(free_member)};
+    g_mutex_init(&fleet->lock);
+    g_cond_init(&fleet->stopping);
+    fleet->thread = g_thread_new("discovery", watch, fleet);
+    return fleet;
+}
+
+void fleet_stop(struct fleet *fleet)
+{
+    if (!fleet->thread)
+        return;
+    g_mutex_lock(&fleet->lock);
+    fleet->is_stopping = true;
+    g_cond_signal(&fleet->stopping);
+    g_mutex_unlock(&fleet->lock);
+    g_thread_join(g_steal_pointer(&fleet->thread));
+    for (guint i = 0; i < fleet->members->len; i++)
+        member_stop(fleet->members->pdata[i]);
+    for (guint i = 0; i < fleet->members->len; i++)
+        member_join(fleet->members->pdata[i]);
+}
+
+void fleet_free(struct fleet *fleet)
+{
+    if (!fleet)
+        return;
+    fleet_stop(fleet);
+    g_ptr_array_unref(fleet->members);
+    discovery_free(fleet->discovery);
+    g_cond_clear(&fleet->stopping);
+    g_mutex_clear(&fleet->lock);
+    g_free(fleet);
+}
+
+bool fleet_is_ready(struct fleet *fleet)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
+
+    return fleet->scanned_us;
+}
+
+bool fleet_is_healthy(struct fleet *fleet)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
+
+    return !fleet->scanned_us || g_get_monotonic_time() - fleet->scanned_us < STALLED_AFTER_US;
+}
+
+static void clear_view(gpointer data)
+{
+    struct member_view *view = data;
+
+    bulletin_release(view->bulletin);
+    g_free(view->refusal);
+}
+
+GArray *fleet_view(struct fleet *fleet)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
+    GArray *views = g_array_new(FALSE, FALSE, sizeof(struct member_view));
+
+    g_array_set_clear_func(views, clear_view);
+    for (guint i = 0; i < fleet->members->len; i++) {
+        struct member_view view = member_view(fleet->members->pdata[i]);
+
+        /* Its pid may be another's by now. */
+        if (view.bulletin && bulletin_jvm(view.bulletin)->jvm_ended && !fleet->is_stopping)
+            clear_view(&view);
+        else
+            g_array_append_val(views, view);
+    }
+    return views;
+}
+
+void fleet_ask(struct fleet *fleet, pid_t pid, enum detail detail)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
+
+    for (guint i = 0; i < fleet->members->len; i++) {
+        struct member_view view = member_view(fleet->members->pdata[i]);
+
+        if (!pid || view.pid == pid)
+            member_ask(fleet->members->pdata[i], detail);
+        clear_view(&view);
+    }
+}
+
+struct report *bulletins_report(GPtrArray *bulletins)
+{
+    struct report *report = report_new();
+
+    g_array_set_clear_func(report->jvms, NULL);
+    for (guint i = 0; i < bulletins->len; i++)
+        g_array_append_vals(report->jvms, bulletin_jvm(bulletins->pdata[i]), 1);
+    report->keepsakes = bulletins;
+    return report;
+}

@@ -1,0 +1,26 @@
+/* Every wanted JVM of this machine, as they come and go. Any thread may look at it. */
+#pragma once
+
+#include "fleet/member.h"
+#include "fleet/selection.h"
+
+struct fleet;
+
+/* Both must outlive it. Block the signals that end a trace first: its threads inherit the mask. */
+struct fleet *fleet_start(const struct selection_rules *rules, const struct member_options *options);
+/* Every member takes its last snapshot and detaches. Their bulletins stay. */
+void fleet_stop(struct fleet *fleet);
+void fleet_free(struct fleet *fleet);
+
+/* Whether it has looked for JVMs, and whether it still does. */
+bool fleet_is_ready(struct fleet *fleet);
+bool fleet_is_healthy(struct fleet *fleet);
+
+/* A new array of struct member_view, which lets go of what they hold when it is freed. */
+GArray *fleet_view(struct fleet *fleet);
+
+/* Of one member, or with pid 0 of all. */
+void fleet_ask(struct fleet *fleet, pid_t pid, enum detail detail);
+
+/* One report of the JVMs of these bulletins. It takes over the array, which must release its elements. */
+struct report *bulletins_report(GPtrArray *bulletins);

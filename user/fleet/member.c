@@ -1,0 +1,263 @@
+#include "fleet/member.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "target/process.h"
+
+#define BULLETIN_INTERVAL_S 4.0
+#define BULLETIN_REST_FACTOR 200 /* times as long as it took to make */
+#define LONGEST_BULLETIN_INTERVAL_S 60.0
+#define ASKING_REST_FACTOR 10
+#define ASKING_INTERVAL_S 1.0 /* however often it is asked */
+#define SUSPICION_LASTS_S 900.0
+
+enum {
+    ENDING_MS = 1000,
+    ATTACHES_AT_ONCE = 4, /* each holds a libjvm's symbols in memory for a moment */
+};
+
+struct member {
+    pid_t pid;
+    const struct member_options *options;
+    struct process *process;
+    GThread *thread;
+    int wake_fd;
+    gint is_stopping, is_done;
+    gint asked; /* 1 + an enum detail, or 0 */
+
+    GMutex lock; /* of these two */
+    struct bulletin *latest;
+    char *refusal;
+};
+
+/* One attach. */
+struct stint {
+    struct member *member;
+    struct ledger **ledger;
+    struct tracer *tracer;
+    struct bulletin *suspicious; /* the latest that had a suspect */
+    double next_bulletin_s, next_answer_s;
+};
+
+static void free_ledger(gpointer ledger)
+{
+    ledger_free(*(struct ledger **)ledger);
+}
+
+static void clear_bulletin(gpointer data)
+{
+    struct bulletin *bulletin = data;
+
+    report_free(bulletin->report);
+    g_atomic_rc_box_release_full(bulletin->ledger, free_ledger);
+}
+
+struct bulletin *bulletin_hold(struct bulletin *bulletin)
+{
+    return bulletin ? g_atomic_rc_box_acquire(bulletin) : NULL;
+}
+
+void bulletin_release(gpointer bulletin)
+{
+    if (bulletin)
+        g_atomic_rc_box_release_full(bulletin, clear_bulletin);
+}
+
+static struct tracer *attach_in_turn(const struct member *member, struct ledger *ledger, GError **error)
+{
+    static GMutex lock;
+    static GCond has_room;
+    static int attaching;
+    struct tracer *tracer;
+
+    g_mutex_lock(&lock);
+    while (attaching == ATTACHES_AT_ONCE)
+        g_cond_wait(&has_room, &lock);
+    attaching++;
+    g_mutex_unlock(&lock);
+    /* The pid may have passed to another process since it was chosen. */
+    tracer = !g_atomic_int_get(&member->is_stopping) && process_is_alive(member->process)
+                 ? tracer_attach(member->pid, &member->options->tracer, ledger, error)
+                 : NULL;
+    if (!process_is_alive(member->process))
+        g_clear_pointer(&tracer, tracer_free);
+    g_mutex_lock(&lock);
+    attaching--;
+    g_cond_signal(&has_room);
+    g_mutex_unlock(&lock);
+    return tracer;
+}
+
+static void publish(struct stint *stint, enum detail detail)
+{
+    struct member *member = stint->member;
+    struct bulletin *bulletin = g_atomic_rc_box_new(struct bulletin), *outdated;
+
+    *bulletin = (struct bulletin){report_new(), g_atomic_rc_box_acquire(stint->ledger), now_s(), detail};
+    report_add_jvm(bulletin->report, *stint->ledger, member->options->filter);
+    stint->next_bulletin_s =
+        now_s() + MAX(BULLETIN_INTERVAL_S,
+                      MIN((now_s() - bulletin->made_s) * BULLETIN_REST_FACTOR, LONGEST_BULLETIN_INTERVAL_S));
+    if (report_has_suspect(bulletin->report) ||
+        (stint->suspicious && now_s() - stint->suspicious->made_s > SUSPICION_LASTS_S)) {
+        bulletin_release(stint->suspicious);
+        stint->suspicious = report_has_suspect(bulletin->report) ? bulletin_hold(bulletin) : NULL;
+    }
+    g_mutex_lock(&member->lock);
+    outdated = member->latest;
+    member->latest = bulletin;
+    g_mutex_unlock(&member->lock);
+    bulletin_release(outdated);
+}
+
+static void answer(struct stint *stint)
+{
+    gint asked = now_s() >= stint->next_answer_s ? g_atomic_int_exchange(&stint->member->asked, 0) : 0;
+    double began_s = now_s();
+
+    if (!asked)
+        return;
+    tracer_snapshot(stint->tracer, asked - 1);
+    publish(stint, asked - 1);
+    stint->next_answer_s = now_s() + MAX(ASKING_INTERVAL_S, (now_s() - began_s) * ASKING_REST_FACTOR);
+}
+
+/* Returns whether to attach again, with an empty ledger. */
+static bool follow(struct stint *stint)
+{
+    struct member *member = stint->member;
+    eventfd_t wakes;
+
+    while (!g_atomic_int_get(&member->is_stopping)) {
+        enum tracer_progress progress = tracer_step(stint->tracer, member->wake_fd, DETAIL_REPORT);
+
+        eventfd_read(member->wake_fd, &wakes);
+        if (progress == TRACER_JVM_ENDED)
+            return false;
+        if (progress == TRACER_RECORDED && now_s() >= stint->next_bulletin_s)
+            publish(stint, DETAIL_REPORT);
+        answer(stint);
+        if (ledger_is_full(*stint->ledger) && !stint->suspicious)
+            return true;
+    }
+    return false;
+}
+
+static void refuse(struct member *member, const GError *error)
+{
+    struct pollfd ends[] = {{.fd = process_exit_fd(member->process), .events = POLLIN},
+                            {.fd = member->wake_fd, .events = POLLIN}};
+    eventfd_t wakes;
+
+    member->options->on_refusal(member->options->context, member->pid, error);
+    g_mutex_lock(&member->lock);
+    member->refusal = g_strdup(error->message);
+    g_clear_pointer(&member->latest, bulletin_release);
+    g_mutex_unlock(&member->lock);
+    while (!g_atomic_int_get(&member->is_stopping) && process_is_alive(member->process)) {
+        poll(ends, G_N_ELEMENTS(ends), -1);
+        eventfd_read(member->wake_fd, &wakes);
+    }
+}
+
+/* A JVM that is out of memory can grow no further, so its last report may be the one that finds no leak. */
+static void finish(struct stint *stint)
+{
+    struct member *member = stint->member;
+    enum detail detail = member->options->ends_with_objects ? DETAIL_OBJECTS : DETAIL_REPORT;
+
+    tracer_finish(stint->tracer, detail);
+    g_clear_pointer(&stint->tracer, tracer_free);
+    publish(stint, detail);
+    if (!g_atomic_int_get(&member->is_stopping))
+        member->options->on_end(member->options->context, stint->suspicious ?: member->latest);
+}
+
+static bool serve_stint(struct member *member)
+{
+    struct stint stint = {member, .ledger = g_atomic_rc_box_new(struct ledger *)};
+    g_autoptr(GError) error = NULL;
+    bool goes_on = false;
+
+    *stint.ledger = ledger_new_frugal();
+    stint.tracer = attach_in_turn(member, *stint.ledger, &error);
+    if (stint.tracer) {
+        member->options->on_attach(member->options->context, &ledger_history(*stint.ledger)->identity);
+        goes_on = follow(&stint);
+        finish(&stint);
+    }
+    bulletin_release(stint.suspicious);
+    g_atomic_rc_box_release_full(stint.ledger, free_ledger);
+    /* One that is ending loses its memory a moment before it counts as ended. */
+    if (error &&
+        poll(&(struct pollfd){.fd = process_exit_fd(member->process), .events = POLLIN}, 1, ENDING_MS) == 0)
+        refuse(member, error);
+    return goes_on;
+}
+
+static gpointer run(gpointer context)
+{
+    struct member *member = context;
+
+    while (member->process && serve_stint(member))
+        continue;
+    g_atomic_int_set(&member->is_done, true);
+    return NULL;
+}
+
+struct member *member_start(pid_t pid, const struct member_options *options)
+{
+    struct member *member = g_new(struct member, 1);
+
+    *member = (struct member){pid, options, process_open(pid, NULL),
+                              .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    g_mutex_init(&member->lock);
+    member->thread = g_thread_new("member", run, member);
+    return member;
+}
+
+void member_stop(struct member *member)
+{
+    g_atomic_int_set(&member->is_stopping, true);
+    eventfd_write(member->wake_fd, 1);
+}
+
+void member_join(struct member *member)
+{
+    if (member->thread)
+        g_thread_join(g_steal_pointer(&member->thread));
+}
+
+void member_free(struct member *member)
+{
+    member_join(member);
+    bulletin_release(member->latest);
+    g_free(member->refusal);
+    g_mutex_clear(&member->lock);
+    close(member->wake_fd);
+    process_free(member->process);
+    g_free(member);
+}
+
+bool member_is_done(struct member *member)
+{
+    return g_atomic_int_get(&member->is_done);
+}
+
+struct member_view member_view(struct member *member)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&member->lock);
+
+    return (struct member_view){member->pid, bulletin_hold(member->latest), g_strdup(member->refusal)};
+}
+
+void member_ask(struct member *member, enum detail detail)
+{
+    if (g_atomic_int_get(&member->asked) <= (gint)detail) {
+        g_atomic_int_set(&member->asked, detail + 1);
+        eventfd_write(member->wake_fd, 1);
+    }
+}

@@ -1,0 +1,56 @@
+/* One JVM of many, traced on a thread of its own. Other threads see only the reports that it publishes. */
+#pragma once
+
+#include "ledger/report.h"
+#include "trace/tracer.h"
+
+/* A report that any thread may hold, and that keeps its ledger alive. */
+struct bulletin {
+    struct report *report;
+    struct ledger **ledger; /* counted */
+    double made_s;
+    enum detail detail;
+};
+
+struct bulletin *bulletin_hold(struct bulletin *bulletin);
+void bulletin_release(gpointer bulletin);
+
+static inline const struct jvm_report *bulletin_jvm(const struct bulletin *bulletin)
+{
+    return &g_array_index(bulletin->report->jvms, struct jvm_report, 0);
+}
+
+/* The callbacks run on the member's thread. */
+struct member_options {
+    struct tracer_options tracer;
+    const struct class_filter *filter;
+    bool ends_with_objects;
+    void (*on_attach)(void *context, const struct jvm_identity *identity);
+    void (*on_refusal)(void *context, pid_t pid, const GError *error);
+    /* When the JVM has ended, or the ledger is full and the trace starts anew. */
+    void (*on_end)(void *context, struct bulletin *last);
+    void *context;
+};
+
+struct member;
+
+struct member *member_start(pid_t pid, const struct member_options *options);
+/* It takes a last snapshot, and detaches. */
+void member_stop(struct member *member);
+/* Waits for its thread. */
+void member_join(struct member *member);
+void member_free(struct member *member);
+
+/* Its JVM has ended, and it has let go of it. */
+bool member_is_done(struct member *member);
+
+struct member_view {
+    pid_t pid;
+    struct bulletin *bulletin; /* held; NULL before the first */
+    char *refusal;             /* to be freed; NULL unless it cannot be traced */
+};
+
+struct member_view member_view(struct member *member);
+
+/* Has a bulletin of this detail published soon. */
+void member_ask(struct member *member, enum detail detail);
