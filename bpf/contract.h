@@ -375,6 +375,7 @@ enum pause_stage {
 struct examination {
     __u64 last_id, began_ns; /* as its marking began */
     __u64 floor_bytes;       /* the heap's lowest occupancy since */
+    bool only_marks;         /* what it finds dead takes up room until later collections get to it */
 };
 
 /* The latest heap dump. The tables showed its addresses when `passes` had this value. */

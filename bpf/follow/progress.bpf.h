@@ -27,7 +27,7 @@ static __always_inline void note_occupancy(__u64 floating_bytes)
 
 static __always_inline struct examination new_examination(void)
 {
-    return (struct examination){state.last_id, bpf_ktime_get_ns(), ~0ULL};
+    return (struct examination){state.last_id, bpf_ktime_get_ns(), ~0ULL, false};
 }
 
 /* Counts as a pass, so that user space sees all of it or none. One that began before the attach does not

@@ -99,7 +99,8 @@ def test_metrics_tell_apart_the_callers_of_a_factory_and_are_bounded(start_agent
 
     queued = {labels["site"]: value for labels, value in agent.metrics("site_queued_objects")}
     assert queued.pop("other") == 601
-    assert {int(re.search(r"site(\d+):\d+", site)[1]): count for site, count in queued.items()} == {4: 400, 5: 500, 6: 600}
+    assert sorted(queued.values()) == [400, 500, 600]
+    assert all(re.fullmatch(r"workloads\.Sites\.descend:13( < [\w.$]+:\d+)+", site) for site in queued)
     assert agent.total("site_verdict", verdict="backlog", **{"class": RESOURCE}) == 3
     report = json.loads(agent.get(f"/jvms/{jvm.pid}/report.json").body)["jvms"][0]
     assert {labels["reason"] for labels, _ in agent.metrics("lost_total")} == report["lost"].keys()

@@ -157,6 +157,30 @@ static void test_one_array_that_keeps_doubling_is_a_leak(void **state)
     assert_true(leaks_alone(scene_judge(scene), site));
 }
 
+/* The heap of a program that calls System.gc() among G1's own markings, in MB. */
+static void test_garbage_left_by_a_marking_does_not_hide_a_leak(void **state)
+{
+    static const double floors[] = {222, 261, 285, 308, 332, 355, 572, 379, 568, 402};
+    static const double times_s[] = {5.8, 12.5, 16.6, 19.9, 23.2, 26.5, 29.1, 29.9, 32.2, 33.3};
+    struct scene *scene = *state;
+    struct origin origin = {"byte[]", SOURCE_SAMPLED, .stack = scene_stack(scene, "app.Log.append:3")};
+    int site = ledger_site(scene->ledger, &origin);
+
+    g_free(origin.stack.frames);
+    for (guint i = 0; i < G_N_ELEMENTS(floors); i++) {
+        guint count = (guint)(times_s[i] * 5600);
+        struct estimate held = {.entries = count, .objects = count, .bytes = count * 1000.0};
+
+        *scene_tally(scene, site) = (struct tally){.live = count, .alive = held, .survivors = held};
+        scene->next.old_collections++;
+        scene->next.heap = (struct heap_reading){.floor_bytes = (uint64_t)(floors[i] * 1e6),
+                                                 .floor_holds_garbage = floors[i] > 500,
+                                                 .examined_at_s = times_s[i]};
+        scene_record(scene, times_s[i]);
+    }
+    assert_true(leaks_alone(scene_judge(scene), site));
+}
+
 static enum doubt doubt_after(struct habit habit, guint steps, bool collects_old)
 {
     g_autoptr(Simulation) simulation = simulation_new(1);
@@ -259,6 +283,7 @@ int main(void)
         cmocka_unit_test(test_look_alikes_are_cleared),
         cmocka_unit_test(test_a_leak_spread_over_many_stacks_is_one_finding),
         scene_test(test_one_array_that_keeps_doubling_is_a_leak),
+        scene_test(test_garbage_left_by_a_marking_does_not_hide_a_leak),
         cmocka_unit_test(test_unsettled_growth_says_why),
         cmocka_unit_test(test_a_pool_of_resources_older_than_the_attach_is_no_leak),
         cmocka_unit_test(test_held_resources_rank_above_sampled_sites),

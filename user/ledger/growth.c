@@ -262,6 +262,22 @@ struct total_rise {
     double fall, slack;
 };
 
+/* A total that holds garbage says only that the truth is no higher. Its fall to a clean one is no wavering,
+ * but while the last total holds garbage too, those falls are the only measure of how much. */
+static void read_totals(const struct timeline *timeline, double *totals)
+{
+    bool ends_clean = !timeline->moments[timeline->length - 1].total_holds_garbage;
+    double next_clean = INFINITY;
+
+    for (guint i = timeline->length; i-- > 0;) {
+        const struct moment *moment = &timeline->moments[i];
+
+        if (ends_clean && !moment->total_holds_garbage)
+            next_clean = moment->total;
+        totals[i] = MIN(moment->total, next_clean);
+    }
+}
+
 /* The last total may yet fall, so the pace is the one shown before it. A collector may also leave dead
  * objects in place for a few collections (MarkSweepDeadRatio): a rise that dwarfs such falls may stall by as
  * much. */
@@ -270,8 +286,7 @@ static struct total_rise rise_of_total(const struct timeline *timeline, const st
     struct total_rise total = {0};
     guint first = window->at[0], last = timeline->length - 1;
 
-    for (guint i = 0; i <= last; i++)
-        total.envelope[i] = timeline->moments[i].total;
+    read_totals(timeline, total.envelope);
 
     double fall = flatten(total.envelope, first, last);
     double settled = total.envelope[last - 1] - total.envelope[first];

@@ -66,7 +66,7 @@ static void drop_moment(struct timeline *timeline, guint victim)
 
 void timeline_advance(struct timeline *timeline, double time_s, double total)
 {
-    struct moment moment = {time_s, 0, total};
+    struct moment moment = {time_s, 0, total, false};
 
     if (timeline->length) {
         const struct moment *previous = &timeline->moments[timeline->length - 1];

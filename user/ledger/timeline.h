@@ -12,6 +12,7 @@ struct moment {
     double time_s;
     uint64_t number; /* counts the moments that were thinned out too */
     double total;    /* the JVM's own figure, which includes what is older than the attach */
+    bool total_holds_garbage;
 };
 
 /* One site, or a sum of sites, at one moment. */

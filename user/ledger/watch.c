@@ -100,12 +100,14 @@ void watch_record(struct watch *watch, const struct sites *sites, const struct s
     if (!survivors->length)
         return;
 
-    double *total = &survivors->moments[survivors->length - 1].total;
+    struct moment *latest = &survivors->moments[survivors->length - 1];
 
-    if (watch->source == SOURCE_FINALIZABLE)
-        record_registered(watch, &snapshot->queue, unexamined, total);
-    else if (watch->resource)
-        *total = native_total(watch->resource, sites, snapshot);
-    else
-        *total = snapshot->heap.floor_bytes;
+    if (watch->source == SOURCE_FINALIZABLE) {
+        record_registered(watch, &snapshot->queue, unexamined, &latest->total);
+    } else if (watch->resource) {
+        latest->total = native_total(watch->resource, sites, snapshot);
+    } else {
+        latest->total = snapshot->heap.floor_bytes;
+        latest->total_holds_garbage = snapshot->heap.floor_holds_garbage;
+    }
 }

@@ -145,8 +145,10 @@ int on_shenandoah_compaction(struct pt_regs *regs)
 SEC("uprobe.s")
 int on_shenandoah_old_marking(struct pt_regs *regs)
 {
-    if ((__u8)regs->si)
+    if ((__u8)regs->si) {
         old_marking_begun = new_examination();
+        old_marking_begun.only_marks = true;
+    }
     return 0;
 }
 

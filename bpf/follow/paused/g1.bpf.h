@@ -120,6 +120,7 @@ int on_g1_cycle_start(struct pt_regs *regs)
     cycle_started_after = state.collections;
     cycle_is_running = true;
     cycle_examination = new_examination();
+    cycle_examination.only_marks = true;
     return 0;
 }
 
