@@ -24,7 +24,9 @@ struct construction {
     __u64 klass;       /* whose constructor is running, or is awaited; 0 in a free place */
     __u64 constructor; /* the outermost; 0 while it is awaited */
     __u32 stack_id;
-    bool has_stack; /* a finalizable object gets its own later, with its capture */
+    /* A finalizable object gets its own later, with its capture. Not a bool: clang would copy the padding
+     * from the stack, where a verifier may see a piece of a pointer. */
+    __u32 has_stack;
 };
 
 struct constructions {

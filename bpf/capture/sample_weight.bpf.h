@@ -15,7 +15,8 @@ enum {
     BUDGET_PER_WINDOW = 500,
 };
 
-static struct {
+/* Not static: clang would split it into its fields, and give them BTF that Linux 6.1 refuses. */
+struct {
     __u64 began_ns;
     __u64 offered, kept, bytes;
     __u64 least_weight;

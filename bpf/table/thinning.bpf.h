@@ -17,7 +17,8 @@ enum {
     LIGHT_FRACTION = 256,
 };
 
-static struct {
+/* Not static: clang would split it into its fields, and give them BTF that Linux 6.1 refuses. */
+struct {
     __u64 sum, sum_of_squares;
     bool any;
 } thinning;
