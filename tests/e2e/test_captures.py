@@ -147,7 +147,8 @@ def assert_holds(new, old):
 
 
 def test_a_version_1_capture_opens_whole(version_1):
-    assert_holds(report_of(version_1), json.loads(gzip.decompress((FIXTURES / "version-1.json.gz").read_bytes())))
+    [recorded] = json.loads(gzip.decompress((FIXTURES / "version-1.json.gz").read_bytes()))["jvms"]
+    assert_holds(report_of(version_1), recorded)
     with closing(sqlite3.connect(version_1)) as database:
         [address] = database.execute("SELECT address FROM dump_objects").fetchone()
     assert "in the heap dump of" in run_tracer("whois", version_1, hex(address)).stdout
@@ -156,8 +157,8 @@ def test_a_version_1_capture_opens_whole(version_1):
 def test_the_manual_names_every_table_and_column(version_1, tmp_path):
     run_tracer("report", version_1, "-o", tmp_path / "new.jleak")
     with closing(sqlite3.connect(tmp_path / "new.jleak")) as database:
-        names = {name for row in database.execute("SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c")
-                 for name in row}
+        rows = database.execute("SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c")
+        names = {name for row in rows for name in row}
 
     assert len(names) > 100 and names - set(re.findall(r"`(\w+)`", MANUAL.read_text())) == set()
 
