@@ -56,4 +56,5 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d) $(BUILD)/jleakbpf.bpf.d
+-include packaging/targets.mk
 -include tests/targets.mk
