@@ -19,8 +19,9 @@ TOMCAT_PATH := $(subst $() ,:,$(abspath $(BUILD)/tomcat) $(TOMCAT_JARS:%=/usr/sh
 DEMO := $(BUILD)/demo/com/acme/shop/Shop.class
 EMPTY_PROBE := $(BUILD)/tests/bench/empty_probe
 
-C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] bpf/*/*/*.[ch] vmlinux/*.h user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch])
-TIDY_USER := $(addprefix tidy/,$(SOURCES) $(wildcard tests/*/*.c))
+C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] bpf/*/*/*.[ch] vmlinux/*.h user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch] \
+	packaging/*.c)
+TIDY_USER := $(addprefix tidy/,$(SOURCES) $(wildcard tests/*/*.c packaging/*.c))
 SUBMAKE = $(MAKE) --no-print-directory --output-sync=target $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 HARNESS_ENV = JLEAKBPF=$(abspath $(BUILD)/jleakbpf) JLEAKBPF_WORKLOADS=$(abspath $(BUILD)/workloads) \
 	JLEAKBPF_TOMCAT=$(TOMCAT_PATH) PYTHONDONTWRITEBYTECODE=1
@@ -29,6 +30,7 @@ BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 
 .PHONY: test unit-test e2e-test sweep verdict-sweep storm-test tomcat-test accept-sweep demo bench lint e2e-setup tomcat-setup \
 	bench-capture bench-dtrace bench-cycles bench-native bench-why bench-setup linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
+.PHONY: deploy-test fresh-debian-test
 
 test:
 	@$(MAKE) --no-print-directory unit-test
@@ -54,11 +56,21 @@ storm-test: e2e-setup
 tomcat-test: tomcat-setup
 	$(PYTEST) tests/e2e/test_tomcat.py $(PYTEST_FLAGS)
 
+deploy-test:
+	@scripts/install-packages build java test deploy
+	@scripts/install-servers
+	+@$(SUBMAKE) all image $(WORKLOADS)
+	JLEAKBPF_IMAGE=$(abspath $(IMAGE)) $(PYTEST) tests/deploy --dist loadfile $(PYTEST_FLAGS)
+
+fresh-debian-test:
+	@scripts/install-packages debootstrap
+	scripts/in-fresh-debian "make demo && make test WORKERS=$(WORKERS) PYTEST_FLAGS=\"$(PYTEST_FLAGS)\""
+
 accept-sweep: e2e-setup
 	scripts/accept-sweep $(ACCEPT) $(BUILD)/jleakbpf $(SCENARIOS)
 
 e2e-setup:
-	@scripts/install-packages build java test readers
+	@scripts/install-packages build java test readers packaging
 	@scripts/install-jdks
 	+@$(SUBMAKE) all $(WORKLOADS)
 
@@ -104,7 +116,7 @@ lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
 lint-shell:
-	@shellcheck scripts/* demo/run .ci/run
+	@shellcheck scripts/* packaging/make-deb packaging/*.bash demo/run .ci/run
 
 lint-python:
 	@$(PYTHON) -m flake8 --config tests/.flake8 tests

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: jleakbpf
+  labels:
+    # No stricter level admits hostPID, host paths or these capabilities.
+    pod-security.kubernetes.io/enforce: privileged

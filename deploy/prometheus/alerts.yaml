@@ -1,0 +1,85 @@
+groups:
+  - name: jleakbpf
+    rules:
+      - alert: JvmLeak
+        expr: jleakbpf_site_verdict{verdict="leak"} == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.main_class }} leaks {{ $labels.class }} made at {{ $labels.site }}"
+          report: &report "http://{{ $labels.instance }}/jvms/{{ $labels.pid }}/report.html"
+
+      - alert: JvmFinalizerStuck
+        expr: jleakbpf_finalizer_stuck == 1
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The finalizer thread of {{ $labels.main_class }} is stuck; the report names the blocking object"
+          report: *report
+
+      # Behind a stuck finalizer every caller queues up, and none of them is to blame.
+      - alert: JvmFinalizerBacklog
+        expr: jleakbpf_site_verdict{verdict="backlog"} == 1 unless on (instance, pid) jleakbpf_finalizer_stuck == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.class }} made at {{ $labels.site }} piles up in the finalizer queue"
+          report: *report
+
+      - alert: JvmHeapFullSoon
+        expr: |
+          (jleakbpf_heap_max_bytes - jleakbpf_heap_floor_bytes) / (jleakbpf_heap_growth_bytes_per_second > 0) < 4 * 3600
+            and jleakbpf_suspect == 1
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The heap of {{ $labels.main_class }} will be full in {{ $value | humanizeDuration }}"
+          report: *report
+
+      - alert: JvmDescriptorsNearLimit
+        expr: jleakbpf_descriptors / (jleakbpf_descriptors_limit > 0) > 0.9
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.main_class }} has {{ $value | humanizePercentage }} of its descriptors open"
+          report: *report
+
+      # Direct memory may sit at its limit in a healthy JVM, which collects only when it gets there.
+      - alert: JvmDirectMemoryNearLimit
+        expr: jleakbpf_direct_bytes / (jleakbpf_direct_limit_bytes > 0) > 0.9 and jleakbpf_suspect == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.main_class }} uses {{ $value | humanizePercentage }} of its direct memory"
+          report: *report
+
+      - alert: JleakbpfCaptureSaved
+        expr: jleakbpf_saved_captures > min_over_time(jleakbpf_saved_captures[1h])
+        labels:
+          severity: info
+        annotations:
+          summary: "A JVM on {{ $labels.node }} ended with a suspect, and its capture was kept"
+          report: &index "http://{{ $labels.instance }}/"
+
+      - alert: JleakbpfCannotTrace
+        expr: jleakbpf_untraced_jvms > 0
+        for: 30m
+        labels:
+          severity: info
+        annotations:
+          summary: "JVMs on {{ $labels.node }} that cannot be traced: {{ $value }}"
+          report: *index
+
+      - alert: JleakbpfDown
+        expr: up{job=~".*jleakbpf.*"} == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The agent at {{ $labels.instance }} does not answer"
