@@ -192,6 +192,7 @@ struct settings {
     struct continuation_layout continuations;
     struct gc_layout gc;
     __u64 finalizer_klass;
+    __u64 max_pause_ns;
     __u32 max_objects;
     __u32 ring_bytes, stack_ring_bytes;
     __u32 stack_slots; /* a power of two */
@@ -360,6 +361,8 @@ enum kernel_loss {
     KERNEL_LOSS_THINNED,
     KERNEL_LOSS_HANDLES_FULL,
     KERNEL_LOSS_CONSTRUCTOR_UNSEEN,
+    KERNEL_LOSS_CPU_GUARD,
+    KERNEL_LOSS_PAUSE_GUARD,
     KERNEL_LOSS_COUNT
 };
 
@@ -398,6 +401,13 @@ enum {
     PASS_BEGUN = PASSES_IN_PROGRESS + 2,
 };
 
+struct guard_state {
+    __u64 capture_ns; /* spent on the captures that `tosses` can reduce */
+    __u32 tosses;     /* user space sets it: one of those in 2^tosses is made */
+    __u32 affordable; /* the entries that a pause has time for */
+    __u32 room;       /* what thinning keeps the tables within; it comes down to `affordable` by halves */
+};
+
 struct state {
     struct table tables[TABLE_COUNT];
     struct entry bookmarks[BOOKMARKS]; /* objects that user space wants to find again after a collection */
@@ -410,6 +420,7 @@ struct state {
     struct examination examination;
     struct sample_counts samples;
     struct dump_state dump;
+    struct guard_state guard;
     __u64 handle_changes;
     __u64 older_released[HANDLE_SPACES]; /* handles that we did not see acquired, but for direct buffers */
     bool has_acquired_memory;

@@ -30,7 +30,7 @@ BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 
 .PHONY: test unit-test e2e-test sweep verdict-sweep storm-test tomcat-test accept-sweep demo bench lint e2e-setup tomcat-setup \
 	bench-capture bench-dtrace bench-cycles bench-native bench-why bench-setup linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
-.PHONY: deploy-test fresh-debian-test
+.PHONY: bench-throughput bench-scale deploy-test fresh-debian-test
 
 test:
 	@$(MAKE) --no-print-directory unit-test
@@ -85,7 +85,13 @@ demo:
 
 # One after another, even under -j: each would disturb the others' timing.
 bench:
-	@$(MAKE) --no-print-directory -j1 bench-capture bench-dtrace bench-cycles bench-native bench-why BENCH_FLAGS=
+	@$(MAKE) --no-print-directory -j1 bench-throughput bench-scale bench-capture bench-dtrace bench-cycles bench-native bench-why BENCH_FLAGS=
+
+bench-throughput: tomcat-setup
+	$(BENCH) tests/bench/throughput.py $(BENCH_FLAGS)
+
+bench-scale: e2e-setup
+	$(BENCH) tests/bench/scale.py $(BENCH_FLAGS)
 
 bench-capture: bench-setup
 	$(BENCH) tests/bench/capture_cost.py $(EMPTY_PROBE)

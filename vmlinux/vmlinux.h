@@ -5,7 +5,12 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
+struct sched_entity {
+    __u64 sum_exec_runtime;
+} __attribute__((preserve_access_index));
+
 struct task_struct {
+    struct sched_entity se;
     struct completion *vfork_done;
 } __attribute__((preserve_access_index));
 

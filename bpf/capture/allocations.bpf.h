@@ -35,7 +35,8 @@ static __always_inline void capture_allocation(const struct pt_regs *regs, __u64
         count_loss(KERNEL_LOSS_CAPTURE_FAILED);
         return;
     }
-    if (!class.has_finalizer) {
+    if (!class.has_finalizer && guard_admits(&entry)) {
+        __u64 began_ns = bpf_ktime_get_ns();
         if (thread)
             mine->walker.thread = thread;
         else
@@ -43,6 +44,7 @@ static __always_inline void capture_allocation(const struct pt_regs *regs, __u64
         entry.size_words = entry.weight_words = object_words(object, class.layout_helper);
         entry.stack_id = capture_stack(mine, regs, RAW_USDT, klass, class);
         track_object(mine, &entry);
+        charge_capture(began_ns);
     }
     constructions = current_constructions();
     if (constructions && class.layout_helper > 0)

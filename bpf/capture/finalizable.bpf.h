@@ -11,10 +11,11 @@ int on_finalizable(struct pt_regs *regs)
     struct entry entry = {.address = regs->di, .flags = ENTRY_FINALIZABLE};
     struct thread_state *mine = current_thread_state();
     union class_facts class;
-    __u64 klass;
+    __u64 klass, began_ns;
 
-    if (!mine)
+    if (!mine || !guard_admits(&entry))
         return 0;
+    began_ns = bpf_ktime_get_ns();
     klass = read_klass(entry.address);
     class = class_facts(klass);
     if (class.layout_helper <= 0) {
@@ -26,5 +27,6 @@ int on_finalizable(struct pt_regs *regs)
     entry.stack_id = capture_stack(mine, regs, RAW_FINALIZABLE, klass, class);
     count_finalizable_construction(entry.stack_id);
     track_object(mine, &entry);
+    charge_capture(began_ns);
     return 0;
 }

@@ -4,6 +4,7 @@
  * A judge is `enum fate judge(struct entry *)`. It writes a survivor's new address into the entry. */
 #pragma once
 
+#include "bpf/guard.bpf.h"
 #include "bpf/table/stack_ids.bpf.h"
 #include "bpf/table/table.bpf.h"
 
@@ -161,6 +162,9 @@ __noinline int close_table(__u32 table)
     }                                                                                                        \
     static __always_inline void name(enum table_set tables)                                                  \
     {                                                                                                        \
+        __u64 clock = state.program_clock, began_cpu_ns = thread_cpu_ns();                                   \
+        __u32 entries = tracked_entries();                                                                   \
+                                                                                                             \
         begin_pass();                                                                                        \
         if (tables & OLD_TABLE)                                                                              \
             name##_table(TABLE_OLD);                                                                         \
@@ -171,6 +175,7 @@ __noinline int close_table(__u32 table)
                 state.bookmarks[i].address = 0;                                                              \
         }                                                                                                    \
         end_pass();                                                                                          \
+        charge_pass(clock, began_cpu_ns, entries);                                                           \
     }
 
 static __always_inline enum fate judge_lost(struct entry *entry)

@@ -1,4 +1,4 @@
-/* Keeps the tables within max_objects without favouring early or late objects. An entry that is kept with
+/* Keeps the tables within their room without favouring early or late objects. An entry that is kept with
  * probability 1/2 stands for twice as much, so every sum stays an unbiased estimate.
  *
  * When a collection leaves the tables crowded, the stacks that hold most are halved, and admit half as many
@@ -25,12 +25,7 @@ struct {
 
 static __always_inline __u32 crowded_from(void)
 {
-    return settings.max_objects - settings.max_objects / 8;
-}
-
-static __always_inline bool wins_toss(__u32 tosses)
-{
-    return (bpf_get_prandom_u32() & ((1ULL << tosses) - 1)) == 0;
+    return state.guard.room - state.guard.room / 8;
 }
 
 static __always_inline __u32 rationing(const struct stack_slot *slot)
@@ -39,24 +34,24 @@ static __always_inline __u32 rationing(const struct stack_slot *slot)
 
     if (length < crowded_from())
         return 0;
-    band = 1 + (length - crowded_from()) * RATIONING_BANDS / (settings.max_objects - crowded_from() + 1);
-    return band <= RATIONING_BANDS / 2 && slot->holders < settings.max_objects / LIGHT_FRACTION ? 0 : band;
+    band = 1 + (length - crowded_from()) * RATIONING_BANDS / (state.guard.room - crowded_from() + 1);
+    return band <= RATIONING_BANDS / 2 && slot->holders < state.guard.room / LIGHT_FRACTION ? 0 : band;
 }
 
-/* Sets the entry's thinning, and says whether it is kept. */
+/* Raises the entry's thinning, and says whether it is kept. */
 static __always_inline bool admits(struct entry *entry)
 {
     struct stack_slot *slot = stack_slot(entry->stack_id);
-    __u32 tosses;
+    __u32 tosses, won = entry->thinning;
 
     if (!slot)
         return true;
     tosses = slot->thinning + rationing(slot);
-    if (!tosses)
+    if (tosses <= won)
         return true;
     slot->was_thinned = true;
     entry->thinning = tosses < THINNING_LIMIT ? tosses : THINNING_LIMIT;
-    return wins_toss(entry->thinning);
+    return wins_toss(entry->thinning - won);
 }
 
 static long weigh_stack(__u32 stack_id, void *unused)
@@ -105,18 +100,31 @@ static __always_inline enum fate judge_thinned(struct entry *entry)
 
 DEFINE_PASS(thin_entries, judge_thinned)
 
+/* A room far below the tables' length would turn every new object away. */
+static __always_inline void fit_room(void)
+{
+    __u32 least = tracked_entries() + tracked_entries() / 8;
+    __u32 room = state.guard.affordable > least ? state.guard.affordable : least;
+
+    if (room < state.guard.room)
+        state.guard.room = room;
+}
+
 /* After a collection. Tightening would not help a thread that may rewrite only the smaller table. */
 static __always_inline void balance_tables(enum table_set tables)
 {
     __u32 within_reach = (tables & YOUNG_TABLE ? table_length(TABLE_YOUNG) : 0) +
                          (tables & OLD_TABLE ? table_length(TABLE_OLD) : 0);
 
+    fit_room();
     if (tracked_entries() >= crowded_from() && within_reach >= tracked_entries() / 2) {
+        if (state.guard.affordable < settings.max_objects)
+            count_loss(KERNEL_LOSS_PAUSE_GUARD);
         thinning.sum = thinning.sum_of_squares = 0;
         bpf_loop(settings.stack_slots, weigh_stack, NULL, 0);
         bpf_loop(settings.stack_slots, tighten_stack, NULL, 0);
         thin_entries(tables);
-    } else if (thinning.any && tracked_entries() < settings.max_objects / 4) {
+    } else if (thinning.any && tracked_entries() < state.guard.room / 4) {
         thinning.any = false;
         bpf_loop(settings.stack_slots, relax_stack, NULL, 0);
     }

@@ -15,7 +15,7 @@ from harness.tracer import Tracer
 from rounds import interleave, jvm_in_folder, summary
 
 ROUNDS, OBJECTS, FRAMES = 7, 20_000, 30
-ATTACH_TARGET_S, RATIO_TARGET = 1, 15
+ATTACH_TARGET_S, RATIO_TARGET = 0.3, 3
 NO_COLLECTION_IN_A_BATCH = ["-XX:+UseSerialGC", "-Xms256m", "-Xmn128m"]
 MODES = {
     "interpreted": ["-Xint"],

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from accounts import cpu_seconds
 from harness.jdk import installed_jdk
 from harness.jvm import Jvm
 from harness.tomcat import Tomcat
@@ -87,11 +88,6 @@ def measure_handles(jdk, count):
     print("Another process, meanwhile")
     for name in "open and close a file", "start a program":
         print_added(name, [[side[name] for side in pair] for pair in pairs])
-
-
-def cpu_seconds(pids):
-    """Linux derives the id of a process's CPU clock from its pid, as clock_getcpuclockid(3) does."""
-    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
 
 
 def serve_turn(clients, pids):

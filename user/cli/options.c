@@ -12,6 +12,8 @@ enum {
     KEY_TOP = 256,
     KEY_OBJECTS,
     KEY_MAX_OBJECTS,
+    KEY_MAX_PAUSE,
+    KEY_MAX_CPU,
     KEY_EVENTS,
     KEY_CLASS,
     KEY_FAIL_ON_LEAK,
@@ -30,20 +32,25 @@ enum {
 #define LISTEN_DEFAULT "127.0.0.1:9464"
 #define DATA_LIMIT_DEFAULT "1G"
 #define FLEET_MAX_OBJECTS_DEFAULT 1000000
+#define MAX_PAUSE_DEFAULT_S 4.0 /* a full collection with the default number of objects fits */
+#define FLEET_MAX_PAUSE_DEFAULT_S 0.1
+#define MAX_PAUSE_LIMIT_S 3600.0
+#define MAX_CPU_DEFAULT 0.05
+#define FLEET_MAX_CPU_DEFAULT 0.01
 
 #define FLEET_KEYS                                                                                           \
     KEY_MATCH, KEY_INCLUDE + PART_NAMESPACE, KEY_INCLUDE + PART_POD, KEY_INCLUDE + PART_CONTAINER,           \
         KEY_EXCLUDE + PART_NAMESPACE, KEY_EXCLUDE + PART_POD, KEY_EXCLUDE + PART_CONTAINER, KEY_TOP,         \
-        KEY_MAX_OBJECTS, KEY_CLASS, KEY_FRAMES
+        KEY_MAX_OBJECTS, KEY_MAX_PAUSE, KEY_MAX_CPU, KEY_CLASS, KEY_FRAMES
 
 #define TRACING_KEYS                                                                                         \
     'd', 'i', 'o', KEY_TOP, KEY_OBJECTS, KEY_MAX_OBJECTS, KEY_EVENTS, KEY_CLASS, KEY_FAIL_ON_LEAK,           \
-        KEY_FRAMES, KEY_SYMBOLS
+        KEY_FRAMES, KEY_SYMBOLS, KEY_MAX_PAUSE, KEY_MAX_CPU
 
 static const struct {
     const char *word, *usage;
     guint fewest_operands, most_operands;
-    int keys[20];
+    int keys[24];
 } COMMANDS[COMMAND_COUNT] = {
     [COMMAND_TRACE] = {NULL, "-p PID", 0, 0, {'p', TRACING_KEYS}},
     [COMMAND_LAUNCH] = {NULL, "-- java ...", 0, 0, {TRACING_KEYS}},
@@ -79,6 +86,12 @@ static const struct argp_option OPTIONS[] = {
     {"max-objects", KEY_MAX_OBJECTS, "N", 0,
      "Follow at most N objects at once (default: " G_STRINGIFY(MAX_OBJECTS_DEFAULT) ", or " G_STRINGIFY(
          FLEET_MAX_OBJECTS_DEFAULT) " for each of many JVMs)",
+     0},
+    {"max-pause", KEY_MAX_PAUSE, "TIME", 0,
+     "Sample rather than add more than this to a pause (default: 4s, or 100ms for many JVMs)", 0},
+    {"max-cpu", KEY_MAX_CPU, "PERCENT", 0,
+     "Sample rather than keep spending more of the JVM's CPU time on stack walks (default: 5, or 1 for many "
+     "JVMs)",
      0},
     {"symbols", KEY_SYMBOLS, "FILE", 0, "The debug symbols of a stripped libjvm.so", 0},
     {"all", KEY_ALL, NULL, 0, "Every JVM on this machine, as they come and go", 0},
@@ -157,6 +170,16 @@ static double parse_time(const char *option, const char *text)
     if (!duration_parse(text, &seconds))
         options_refuse("%s takes a time above zero, such as 500ms, 30s, 5m or 2h, not '%s'", option, text);
     return seconds;
+}
+
+static double parse_percent(const char *option, const char *text)
+{
+    char *end;
+    double percent = g_ascii_strtod(text, &end);
+
+    if (!(percent > 0 && percent <= 100) || (*end && !g_str_equal(end, "%")))
+        options_refuse("%s takes a percentage above 0 and up to 100, such as 2.5, not '%s'", option, text);
+    return percent / 100;
 }
 
 static char *not_empty(const char *option, char *text)
@@ -280,6 +303,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case KEY_MAX_OBJECTS:
         options->max_objects = parse_number("--max-objects", value, MAX_OBJECTS_LIMIT);
         return 0;
+    case KEY_MAX_PAUSE:
+        options->max_pause_s = MIN(parse_time("--max-pause", value), MAX_PAUSE_LIMIT_S);
+        return 0;
+    case KEY_MAX_CPU:
+        options->max_cpu_share = parse_percent("--max-cpu", value);
+        return 0;
     case KEY_EVENTS:
         options->events_path = strcmp(value, "-") ? not_empty("--events", value) : "/dev/stdout";
         return 0;
@@ -383,11 +412,18 @@ void options_clear(struct options *options)
 
 struct tracer_options options_for_tracer(const struct options *options, const struct class_filter *filter)
 {
+    bool is_fleet = options->command == COMMAND_ALL || options->command == COMMAND_AGENT;
+
     return (struct tracer_options){
         .max_objects = options->max_objects
-                           ?: options->command == COMMAND_ALL || options->command == COMMAND_AGENT
-                              ? FLEET_MAX_OBJECTS_DEFAULT
-                              : MAX_OBJECTS_DEFAULT,
+                           ?: is_fleet ? FLEET_MAX_OBJECTS_DEFAULT
+                                       : MAX_OBJECTS_DEFAULT,
+        .max_pause_s = options->max_pause_s
+                           ?: is_fleet ? FLEET_MAX_PAUSE_DEFAULT_S
+                                       : MAX_PAUSE_DEFAULT_S,
+        .max_cpu_share = options->max_cpu_share
+                             ?: is_fleet ? FLEET_MAX_CPU_DEFAULT
+                                         : MAX_CPU_DEFAULT,
         .chosen_classes = class_filter_is_set(filter) ? filter : NULL,
         .full_frames = options->full_frames,
         .symbols_path = options->symbols_path,

@@ -28,9 +28,10 @@ struct options {
     GPtrArray *operands; /* of a command that is a word */
     char **program;      /* after --; ends with NULL */
     pid_t pid;
-    double duration_s, interval_s; /* 0 if not given */
-    guint top;                     /* 0 if not given */
-    uint32_t max_objects;          /* 0 if not given */
+    double duration_s, interval_s;     /* 0 if not given */
+    double max_pause_s, max_cpu_share; /* 0 if not given */
+    guint top;                         /* 0 if not given */
+    uint32_t max_objects;              /* 0 if not given */
     bool list_objects, full_frames, fail_on_leak;
     const char *events_path, *symbols_path;
     const char *listen_address, *token_path, *data_folder;

@@ -187,6 +187,8 @@ enum loss {
     LOSS_QUEUE_UNREAD, /* attempts to read the finalizer lists that were given up */
     LOSS_THINNED,      /* entries dropped at random near --max-objects; the rest were reweighted */
     LOSS_CONSTRUCTOR_UNSEEN, /* objects that are missing from `constructors` */
+    LOSS_CPU_GUARD,          /* objects passed over at random to keep within --max-cpu */
+    LOSS_PAUSE_GUARD,        /* collections after which the tables were thinned to keep within --max-pause */
     LOSS_HANDLES_FULL,       /* native handles that found no room */
     LOSS_DUMP_MISSED,        /* heap dumps for which the addresses were not kept */
     LOSS_COUNT

@@ -144,6 +144,13 @@ static const struct loss_words LOSSES[] = {
         {"constructor_unseen", "object",
          "with no constructor counted: cloned, deserialised, or nested more than 256 deep",
          "Their other counts are right."},
+    [LOSS_CPU_GUARD] =
+        {"cpu_guard", "object",
+         "passed over at random to spare the JVM's CPU; the rest stand for them, so sites are estimates",
+         "Raise --max-cpu for exact counts."},
+    [LOSS_PAUSE_GUARD] = {"pause_guard", "collection",
+                          "after which the table was thinned, to keep the JVM's pauses short",
+                          "Raise --max-pause for exact counts."},
     [LOSS_HANDLES_FULL] = {"handles_full", "native handle", "not followed, because their table was full",
                            "Raise --max-objects."},
     [LOSS_DUMP_MISSED] = {"dump_missed", "heap dump",
@@ -161,7 +168,7 @@ const char *untracked_words(const struct jvm_report *jvm)
 {
     bool objects_lost = jvm->lost[LOSS_TABLE_FULL] || jvm->lost[LOSS_TABLE_LATE] ||
                         jvm->lost[LOSS_NOT_FOLLOWED] || jvm->lost[LOSS_CAPTURE_FAILED] ||
-                        jvm->lost[LOSS_THINNED];
+                        jvm->lost[LOSS_THINNED] || jvm->lost[LOSS_CPU_GUARD];
 
     if (jvm->identity.unfollowed_because)
         return "not followed";

@@ -181,3 +181,13 @@ uint64_t process_descriptor_limit(const struct process *process)
 
     return line ? g_ascii_strtoull(line + strlen(label), NULL, 10) : 0;
 }
+
+double process_cpu_time_s(const struct process *process)
+{
+    struct timespec time;
+    clockid_t clock;
+
+    if (clock_getcpuclockid(process->pid, &clock) != 0 || clock_gettime(clock, &time) != 0)
+        return 0;
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}

@@ -29,6 +29,9 @@ uint64_t process_read_uint(const struct process *process, uint64_t address, size
 /* A C string that fits in `size` bytes with its NUL, or false. */
 bool process_read_string(const struct process *process, uint64_t address, char *into, size_t size);
 
+/* Of all its threads; 0 once it has ended. */
+double process_cpu_time_s(const struct process *process);
+
 /* Both are 0 if they cannot be read. */
 uint64_t process_descriptor_count(const struct process *process);
 uint64_t process_descriptor_limit(const struct process *process);

@@ -38,6 +38,8 @@ static bool arm(struct tracer *tracer, struct survey *survey, const struct trace
         !probes_attach(tracer->probes, &survey->plan, survey->identity.pid, error))
         return false;
     tracer->start_s = now_s();
+    tracer->guard = cpu_guard_new(options->max_cpu_share);
+    tracer->jvm_cpu_at_attach_s = process_cpu_time_s(tracer->jvm->process);
     survey->identity.attached_unix_ms = g_get_real_time() / 1000;
     ledger_identify(tracer->ledger, survey->identity);
     tracer->probes->state->start_ns = (uint64_t)(tracer->start_s * 1e9);

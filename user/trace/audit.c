@@ -39,7 +39,7 @@ void audit_deaths(struct audit *audit, const struct probes *probes, uint64_t unm
     const volatile __u64 *lost = probes->state->lost;
     uint64_t explained = lost[KERNEL_LOSS_TABLE_FULL] + lost[KERNEL_LOSS_TABLE_LATE] +
                          lost[KERNEL_LOSS_NOT_FOLLOWED] + lost[KERNEL_LOSS_CAPTURE_FAILED] +
-                         lost[KERNEL_LOSS_THINNED];
+                         lost[KERNEL_LOSS_THINNED] + lost[KERNEL_LOSS_CPU_GUARD];
 
     if (!audit->has_baseline)
         audit->unmatched_at_first = unmatched;

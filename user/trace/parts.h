@@ -3,6 +3,7 @@
 
 #include "hotspot/direct_buffers.h"
 #include "trace/audit.h"
+#include "trace/cpu_guard.h"
 #include "trace/dump_watch.h"
 #include "trace/finalizer_watch.h"
 #include "trace/handles.h"
@@ -34,5 +35,7 @@ struct tracer {
     struct allowance descriptors;
     struct dump_watch dumps;
     struct audit audit;
+    struct cpu_guard guard;
+    double jvm_cpu_at_attach_s;
     bool ring_has_more, is_frugal;
 };

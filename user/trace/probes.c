@@ -62,6 +62,7 @@ static bool load(struct probes *probes, const struct plan *plan, const struct se
     if (jleakbpf_bpf__load(skeleton) != 0)
         return refused(error, "load the probes");
     probes->state = &skeleton->bss->state;
+    probes->state->guard.affordable = probes->state->guard.room = settings->max_objects;
     probes->settings = (const struct settings *)&skeleton->rodata->settings;
     probes->passed_over_fd = bpf_map__fd(skeleton->maps.passed_over);
     probes->handles_fd = bpf_map__fd(skeleton->maps.handles);

@@ -19,6 +19,7 @@ struct stacks {
     struct known_stack *known;
     GArray *recycled; /* struct tally, by site: what freed ids had counted */
     uint32_t count, in_use;
+    const volatile struct state *state;
 };
 
 struct stacks *stacks_new(const struct probes *probes, struct namer *namer, struct ledger *ledger,
@@ -41,7 +42,8 @@ struct stacks *stacks_new(const struct probes *probes, struct namer *namer, stru
                               g_new0(struct known_stack, count),
                               g_array_new(FALSE, TRUE, sizeof(struct tally)),
                               count,
-                              0};
+                              0,
+                              probes->state};
     return stacks;
 }
 
@@ -178,6 +180,9 @@ GArray *stacks_tally_departures(struct stacks *stacks, bool distrusts_deaths)
             tally->freed = 0;
         }
     }
+    /* Nothing tells where the objects that the guard passed over came from. */
+    for (int site = 0; stacks->state->lost[KERNEL_LOSS_CPU_GUARD] && site < (int)tallies->len; site++)
+        tally_of(tallies, site)->estimated |= ledger_origin(stacks->ledger, site)->source != SOURCE_NATIVE;
     return tallies;
 }
 

@@ -113,6 +113,7 @@ bool survey_take(pid_t pid, const struct tracer_options *options, struct names *
         .continuations = jvm->continuations,
         .gc = collector.layout,
         .finalizer_klass = finalizer_layout_read(jvm).klass,
+        .max_pause_ns = (uint64_t)(options->max_pause_s * 1e9),
         .max_objects = options->max_objects,
         .native_frames = options->full_frames,
     };

@@ -182,12 +182,25 @@ static void read_native_limits(struct tracer *tracer, enum detail detail, struct
     native->direct_bytes = (struct allowance){tracer->direct_buffers.capacity, tracer->direct_buffers.limit};
 }
 
+/* Constructor calls are matched to every allocation, so none can be passed over while they are counted. */
+static void guard_cpu(struct tracer *tracer)
+{
+    volatile struct guard_state *shared = &tracer->probes->state->guard;
+
+    if (tracer->probes->settings->traces_constructors)
+        return;
+    cpu_guard_review(&tracer->guard, process_cpu_time_s(tracer->jvm->process) - tracer->jvm_cpu_at_attach_s,
+                     (double)shared->capture_ns / 1e9);
+    shared->tosses = tracer->guard.tosses;
+}
+
 static bool record_snapshot(struct tracer *tracer, enum detail detail, double patience_s)
 {
     struct census census = census_of(tracer, detail);
     double deadline_s = now_s() + patience_s;
     struct snapshot snapshot;
 
+    guard_cpu(tracer);
     for (;;) {
         snapshot = (struct snapshot){.time_s = now_s() - tracer->start_s,
                                      .sampling = tracer->sampling,

@@ -12,6 +12,7 @@
 
 struct tracer_options {
     uint32_t max_objects;
+    double max_pause_s, max_cpu_share;
     const struct class_filter *chosen_classes; /* NULL without --class */
     bool full_frames;
     bool

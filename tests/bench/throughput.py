@@ -1,0 +1,125 @@
+"""Measures the throughput that a busy JVM keeps under jleakbpf, JFR's old-object sampling and async-profiler.
+
+Every side measures the same JVM, for one turn a round. Work is divided by the CPU time of the JVM and of whatever
+watches it, so that it does not matter how much of the machine they were given.
+"""
+import argparse
+import subprocess
+import time
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from accounts import cpu_seconds
+from harness.jdk import installed_jdk
+from harness.jvm import Jvm, workload_classes
+from harness.tomcat import Tomcat
+from harness.tracer import Tracer
+from rounds import interleave, mean_ratio, summary
+
+FLAGS = "-XX:+UseG1GC", "-Xms512m", "-Xmx512m"
+WARM_UP_CPU_S, SETTLING_S = 12, 0.3
+H2_JAR = "/usr/share/java/h2.jar"
+JFR_SETTINGS = """<?xml version="1.0"?><configuration version="2.0"><event name="jdk.OldObjectSample">
+<setting name="enabled">true</setting><setting name="stackTrace">true</setting><setting name="cutoff">0 ns</setting>
+</event></configuration>"""
+
+
+def start_loop(start_jvm):
+    jvm = start_jvm(*FLAGS)
+    jvm.call("Work.allocate")
+    return jvm, partial(jvm.call, "Work.steps")
+
+
+def start_h2(start_jvm):
+    jvm = start_jvm(*FLAGS, classes=f"{workload_classes()}:{H2_JAR}")
+    jvm.call("Work.query")
+    return jvm, partial(jvm.call, "Work.steps")
+
+
+def start_tomcat(start_jvm):
+    tomcat = Tomcat(start_jvm, *FLAGS)
+    return tomcat.jvm, partial(tomcat.load("/listing", pause_ms=0).call, "Load.answered")
+
+
+def run(*command):
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+
+
+@contextmanager
+def jleakbpf(jvm, folder):
+    with Tracer(jvm.pid, [], folder) as tracer:
+        tracer.await_tracing()
+        yield tracer.process.pid
+        assert any(site["source"] == "sampled" for site in tracer.stop()["sites"])
+
+
+@contextmanager
+def jfr(jvm, folder):
+    (folder / "old.jfc").write_text(JFR_SETTINGS)
+    assert "Started" in jvm.call("Work.diagnose", "jfrStart", f"name=old,settings={folder / 'old.jfc'}")
+    yield
+    jvm.call("Work.diagnose", "jfrStop", "name=old")
+
+
+@contextmanager
+def async_profiler(asprof, jvm):
+    run(asprof, "start", "-e", "alloc", "--live", jvm.pid)
+    yield
+    run(asprof, "stop", jvm.pid)
+
+
+def take_turn(watching, jvm, count_work, turn_s):
+    with watching() as watcher:
+        def read():
+            return count_work(), time.monotonic(), cpu_seconds([jvm.pid]), cpu_seconds([watcher] if watcher else [])
+
+        time.sleep(SETTLING_S)
+        before = read()
+        time.sleep(turn_s)
+        work, seconds, jvm_s, watcher_s = (end - start for start, end in zip(before, read()))
+    return {"second": work / seconds, "CPU second": work / (jvm_s + watcher_s), "daemon": 100 * watcher_s / seconds}
+
+
+def measure(name, start, arguments):
+    with ExitStack() as stack:
+        def new_folder():
+            return Path(stack.enter_context(TemporaryDirectory()))
+
+        def start_jvm(*flags, **options):
+            return stack.enter_context(Jvm(installed_jdk(), flags, new_folder(), **options))
+
+        jvm, count_work = start(start_jvm)
+        sides = {"none": nullcontext, "jleakbpf": partial(jleakbpf, jvm, new_folder()),
+                 "JFR": partial(jfr, jvm, new_folder())}
+        if arguments.async_profiler:
+            sides["async-profiler"] = partial(async_profiler, arguments.async_profiler, jvm)
+        sides = {side: partial(take_turn, sides[side], jvm, count_work, arguments.turn) for side in sides}
+        interleave(1, sides)
+        while cpu_seconds([jvm.pid]) < WARM_UP_CPU_S:
+            time.sleep(0.5)
+        rounds = interleave(arguments.rounds, sides)
+    print(f"{name}: {arguments.rounds} rounds of {arguments.turn} s a side; throughput kept (95% interval)")
+    for side in list(sides)[1:]:
+        print(f"    {side}: " + "; ".join(
+            f"{mean_ratio([(turns['none'][rate], turns[side][rate]) for turns in rounds])} per {rate}"
+            for rate in ("CPU second", "second")))
+    print(f"    the daemon takes {summary([turns['jleakbpf']['daemon'] for turns in rounds], 2)}% of a core", flush=True)
+
+
+def main():
+    workloads = {"loop": start_loop, "h2": start_h2, "tomcat": start_tomcat}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--turn", type=float, default=1.5, help="in seconds")
+    parser.add_argument("--only", choices=workloads)
+    parser.add_argument("--async-profiler", metavar="ASPROF", help="the path of an installed asprof")
+    arguments = parser.parse_args()
+    for name, start in workloads.items():
+        if arguments.only in (None, name):
+            measure(name, start, arguments)
+
+
+if __name__ == "__main__":
+    main()
