@@ -10,6 +10,18 @@ enum {
     NATIVE_FRAME_LIMIT = 16,
 };
 
+static void reverse(GArray *threads)
+{
+    uint64_t *all = (uint64_t *)threads->data;
+
+    for (guint i = 0; i < threads->len / 2; i++) {
+        uint64_t first = all[i];
+
+        all[i] = all[threads->len - 1 - i];
+        all[threads->len - 1 - i] = first;
+    }
+}
+
 /* Oldest first. */
 static GArray *list_threads(struct jvm *jvm)
 {
@@ -17,9 +29,13 @@ static GArray *list_threads(struct jvm *jvm)
     uint64_t thread, list, length;
 
     if (jvm->threads.next) {
+        g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
         thread = jvm_word(jvm, jvm->threads.list);
-        for (; thread && threads->len < THREAD_LIST_LIMIT; thread = jvm_word(jvm, thread + jvm->threads.next))
-            g_array_prepend_val(threads, thread);
+        for (; thread && threads->len < THREAD_LIST_LIMIT && g_hash_table_add(seen, GSIZE_TO_POINTER(thread));
+             thread = jvm_word(jvm, thread + jvm->threads.next))
+            g_array_append_val(threads, thread);
+        reverse(threads);
         return threads;
     }
     list = jvm_word(jvm, jvm->threads.list);

@@ -15,7 +15,9 @@ struct fact {
 struct vmstructs {
     const struct process *process;
     const struct library *libjvm;
-    GHashTable *facts; /* name -> struct fact; a flag's name starts with '-' */
+    /* Name -> struct fact; a flag's name starts with '-'. A tree, as the process could choose names whose
+     * hashes collide. */
+    GTree *facts;
     char *missing;
 };
 
@@ -36,9 +38,14 @@ static uint64_t exported(const struct vmstructs *vm, const char *table, const ch
     return read_word(vm, library_address(vm->libjvm, symbol));
 }
 
+static int compare_names(gconstpointer left, gconstpointer right, G_GNUC_UNUSED gpointer unused)
+{
+    return strcmp(left, right);
+}
+
 static void add_fact(struct vmstructs *vm, char *name, struct fact fact)
 {
-    g_hash_table_replace(vm->facts, name, g_memdup2(&fact, sizeof(fact)));
+    g_tree_replace(vm->facts, name, g_memdup2(&fact, sizeof(fact)));
 }
 
 static void read_fields(struct vmstructs *vm, uint64_t row)
@@ -100,9 +107,9 @@ struct vmstructs *vmstructs_read(const struct process *process, const struct lib
 
     vm->process = process;
     vm->libjvm = libjvm;
-    vm->facts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    vm->facts = g_tree_new_full(compare_names, NULL, g_free, g_free);
     read_fields(vm, exported(vm, "Struct", "s"));
-    if (!g_hash_table_size(vm->facts)) {
+    if (!g_tree_nnodes(vm->facts)) {
         fail(error, "its libjvm.so does not describe itself as HotSpot's does (no VMStructs). "
                     "Run the program on a HotSpot server JVM, such as any OpenJDK build.");
         vmstructs_free(vm);
@@ -126,7 +133,7 @@ void vmstructs_free(struct vmstructs *vm)
 {
     if (!vm)
         return;
-    g_hash_table_unref(vm->facts);
+    g_tree_unref(vm->facts);
     g_free(vm->missing);
     g_free(vm);
 }
@@ -137,7 +144,7 @@ static const struct fact *find_fact(const struct vmstructs *vm, const char *name
     const struct fact *fact = NULL;
 
     for (char **name = alternatives; *name && !fact; name++)
-        fact = g_hash_table_lookup(vm->facts, *name);
+        fact = g_tree_lookup(vm->facts, *name);
     return fact;
 }
 

@@ -12,7 +12,9 @@
 #define MAX_FILE_BYTES (INT64_C(2) << 30) /* a libjvm with its debug information nears 1 GB */
 
 enum {
-    MAX_PROGRAM_HEADERS = 256
+    MAX_PROGRAM_HEADERS = 256,
+    MAX_SECTION_NAMES_BYTES = 64 << 10,
+    MAX_MARKS_BYTES = 32 << 20, /* Fedora's build notes take megabytes */
 };
 
 struct library {
@@ -102,6 +104,28 @@ static bool read_sections(struct library *library, Elf *elf)
     return library->symtab || library->dynsym;
 }
 
+/* To find the marks, libdw loads the section names, every note and the debug link, whatever their size. */
+static bool marks_are_small(Elf *elf)
+{
+    size_t names_index, room = MAX_MARKS_BYTES;
+    const Elf64_Shdr *names =
+        elf_getshdrstrndx(elf, &names_index) == 0 ? elf64_getshdr(elf_getscn(elf, names_index)) : NULL;
+
+    if (!names || names->sh_size > MAX_SECTION_NAMES_BYTES || (names->sh_flags & SHF_COMPRESSED))
+        return false;
+    for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+
+        if (header->sh_type != SHT_NOTE &&
+            g_strcmp0(elf_strptr(elf, names_index, header->sh_name), ".gnu_debuglink") != 0)
+            continue;
+        if (header->sh_size > room)
+            return false;
+        room -= header->sh_size;
+    }
+    return true;
+}
+
 static void read_marks(struct library_marks *marks, Elf *elf)
 {
     const void *id;
@@ -120,7 +144,7 @@ static bool read_elf(struct library *library, GError **error)
     /* Not ELF_C_READ_MMAP: the file's owner could truncate it and kill us with SIGBUS. */
     Elf *elf = elf_begin(library->fd, ELF_C_READ, NULL);
     bool ok = elf && read_code_segments(library, elf) && read_sections(library, elf);
-    if (ok)
+    if (ok && marks_are_small(elf))
         read_marks(&library->marks, elf);
     elf_end(elf);
     return ok || fail_as_damaged(library, error);
