@@ -57,7 +57,7 @@ tomcat-test: tomcat-setup
 	$(PYTEST) tests/e2e/test_tomcat.py $(PYTEST_FLAGS)
 
 deploy-test:
-	@scripts/install-packages build java test deploy
+	@scripts/install-packages build java test packaging deploy
 	@scripts/install-servers
 	+@$(SUBMAKE) all image $(WORKLOADS)
 	JLEAKBPF_IMAGE=$(abspath $(IMAGE)) $(PYTEST) tests/deploy --dist loadfile $(PYTEST_FLAGS)
