@@ -161,7 +161,7 @@ static void tally_stack(struct stacks *stacks, uint32_t id, GArray *tallies)
     tally->cleaned += MIN(known->cleaned, known->freed);
     tally->unknown += known->unknown;
     tally->departed_bytes += known->departed_bytes;
-    tally->estimated |= known->is_estimated;
+    tally->estimated |= known->is_estimated || !known->is_named; /* a lost name may be a sample's */
     tally->top_frame_guessed |= known->top_is_guess;
 }
 
