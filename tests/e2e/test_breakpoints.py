@@ -1,21 +1,16 @@
 """The kernel's breakpoints are the only change to the JVM, and they go with the tracer."""
 import signal
-from pathlib import Path
 
 import pytest
 
+from harness.footprint import code_of
 from harness.waiting import wait_until
 
 BREAKPOINT = 0xCC
 
 
 def code_of_libjvm(jvm):
-    for line in Path(f"/proc/{jvm.pid}/maps").read_text().splitlines():
-        addresses, permissions, *_, path = line.split()
-        if path.endswith("/libjvm.so") and "x" in permissions:
-            start, end = (int(address, 16) for address in addresses.split("-"))
-            return jvm.read_memory(start, end - start)
-    raise AssertionError("libjvm.so is not mapped")
+    return next(code for path, code in code_of(jvm).items() if path.endswith("/libjvm.so"))
 
 
 def new_bytes(before, after):
