@@ -31,6 +31,7 @@ BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 .PHONY: test unit-test e2e-test sweep verdict-sweep storm-test tomcat-test accept-sweep demo bench lint e2e-setup tomcat-setup \
 	bench-capture bench-dtrace bench-cycles bench-native bench-why bench-setup linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
 .PHONY: bench-throughput bench-scale deploy-test fresh-debian-test
+.PHONY: safety-test soak-test sanitize-test
 
 test:
 	@$(MAKE) --no-print-directory unit-test
@@ -65,6 +66,18 @@ deploy-test:
 fresh-debian-test:
 	@scripts/install-packages debootstrap
 	scripts/in-fresh-debian "make demo && make test WORKERS=$(WORKERS) PYTEST_FLAGS=\"$(PYTEST_FLAGS)\""
+
+safety-test: e2e-setup
+	$(PYTEST) tests/e2e/test_safety.py tests/e2e/test_overload.py -rP $(PYTEST_FLAGS)
+
+soak-test: e2e-setup
+	SOAK_SECONDS=1800 $(PYTEST) tests/e2e/test_soak.py -n 0 -s $(PYTEST_FLAGS)
+
+# With gcc's shared libraries, UBSan ignores log_path.
+sanitize-test:
+	scripts/fail-on-sanitizer-report $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized \
+		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer' \
+		LDFLAGS='-static-libasan -static-libubsan'
 
 accept-sweep: e2e-setup
 	scripts/accept-sweep $(ACCEPT) $(BUILD)/jleakbpf $(SCENARIOS)
