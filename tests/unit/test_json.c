@@ -64,7 +64,8 @@ static void test_objects_are_listed_under_their_sites(void **state)
 {
     struct scene *scene = *state;
     int empty = scene_site(scene, "A", "a.B.x:1"), holder = scene_site(scene, "A", "a.B.y:1");
-    const struct tracked_object objects[] = {{7, 0x7f00000010, holder, false}, {9, 0xff8, holder, true}};
+    const struct tracked_object objects[] = {{.id = 7, .address = 0x7f00000010, .site = holder},
+                                             {.id = 9, .address = 0xff8, .site = holder, .queued = true}};
 
     scene_tally(scene, empty)->freed = 1;
     *scene_tally(scene, holder) = (struct tally){.live = 1, .queued = 1};
