@@ -12,7 +12,8 @@ enum {
     FEWEST_AFFORDABLE = 1024,
 };
 
-static struct {
+/* Not static: clang would split it into its fields, and give them BTF that Linux 6.1 refuses. */
+struct {
     __u64 clock;    /* the program's, which names the pause */
     __u64 spent_ns; /* in it so far */
     __u32 entries;  /* as its first pass began */
