@@ -29,7 +29,7 @@ PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
 BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 
 .PHONY: test unit-test e2e-test sweep verdict-sweep storm-test tomcat-test accept-sweep demo bench lint e2e-setup tomcat-setup \
-	bench-capture bench-dtrace bench-cycles bench-native bench-why bench-setup linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
+	bench-capture bench-dtrace bench-cycles bench-native bench-why bench-agent bench-setup linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
 .PHONY: bench-throughput bench-scale deploy-test fresh-debian-test
 .PHONY: safety-test soak-test sanitize-test
 
@@ -98,7 +98,7 @@ demo:
 
 # One after another, even under -j: each would disturb the others' timing.
 bench:
-	@$(MAKE) --no-print-directory -j1 bench-throughput bench-scale bench-capture bench-dtrace bench-cycles bench-native bench-why BENCH_FLAGS=
+	@$(MAKE) --no-print-directory -j1 bench-throughput bench-scale bench-capture bench-dtrace bench-cycles bench-native bench-why bench-agent BENCH_FLAGS=
 
 bench-throughput: tomcat-setup
 	$(BENCH) tests/bench/throughput.py $(BENCH_FLAGS)
@@ -120,6 +120,9 @@ bench-native: tomcat-setup
 
 bench-why: e2e-setup
 	$(BENCH) tests/bench/why_scale.py $(BENCH_FLAGS)
+
+bench-agent: e2e-setup
+	$(BENCH) tests/bench/agent_cost.py $(BENCH_FLAGS)
 
 bench-setup: e2e-setup
 	+@$(SUBMAKE) $(EMPTY_PROBE)

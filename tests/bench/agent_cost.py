@@ -1,0 +1,151 @@
+"""Measures the agent: its cost beside many small JVMs, how soon it attaches, and what short-lived JVMs leave behind."""
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from harness.agent import Agent, new_tag
+from harness.jdk import COLLECTORS, VERSIONS, find_jdk, installed_jdk
+from harness.waiting import wait_until
+from rounds import jvm_in_folder, summary
+
+SMALL = ["-Xmx32m", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+SCRAPE_INTERVAL_S, SETTLING_S, WARM_UP_JVMS = 15, 15, 10
+MB = 1e6
+BPFTOOL = shutil.which("bpftool") or "/usr/sbin/bpftool"
+MAPS_OF_MAPS = ("12", "13")  # BPF_MAP_TYPE_ARRAY_OF_MAPS and BPF_MAP_TYPE_HASH_OF_MAPS
+
+Holdings = namedtuple("Holdings", "descriptors threads map_ids resident_bytes bpf_bytes")
+
+
+def bpftool(*arguments):
+    return json.loads(subprocess.check_output([BPFTOOL, "-j", *arguments]))
+
+
+def fields_of(text):
+    return dict(re.findall(r"^(\w+):\s+(\S+)", text, re.M))
+
+
+def inner_maps(map_id):
+    """The chunks of a table of objects, to which the agent keeps no descriptor."""
+    return {entry.get("inner_map_id") or int.from_bytes(bytes(int(byte, 16) for byte in entry["value"]), "little")
+            for entry in bpftool("map", "dump", "id", map_id) if not isinstance(entry.get("value"), dict)}
+
+
+def is_map_or_program(descriptor):
+    """Not a link, whose fdinfo waits for the kernel's lock on probes."""
+    try:
+        return os.readlink(descriptor) in ("anon_inode:bpf-map", "anon_inode:bpf-prog")
+    except FileNotFoundError:
+        return False
+
+
+def holdings(agent):
+    proc = Path(f"/proc/{agent.process.pid}")
+    descriptors = os.listdir(proc / "fd")
+    files = [fields_of((proc / "fdinfo" / fd).read_text()) for fd in descriptors if is_map_or_program(proc / "fd" / fd)]
+    ids = {int(file["map_id"]) for file in files if "map_id" in file}
+    ids = ids.union(*(inner_maps(file["map_id"]) for file in files if file.get("map_type") in MAPS_OF_MAPS))
+    map_bytes = sum(found["bytes_memlock"] for found in bpftool("map", "show") if found["id"] in ids)
+    program_bytes = sum(int(file["memlock"]) for file in files if "prog_type" in file)
+    resident_kb = sum(int(kb) for name, kb in re.findall(r"^[0-9a-f]+-(.*)\n(?:.*\n)*?Rss: +(\d+)",
+                                                         (proc / "smaps").read_text(), re.M) if "bpf-map" not in name)
+    return Holdings(len(descriptors), len(os.listdir(proc / "task")), ids, resident_kb * 1024, map_bytes + program_bytes)
+
+
+def describe(held):
+    return (f"{held.descriptors} descriptors, {held.threads} threads, {len(held.map_ids)} BPF maps; "
+            f"{held.resident_bytes / MB:.1f} MB resident + {held.bpf_bytes / MB:.1f} MB of BPF = "
+            f"{(held.resident_bytes + held.bpf_bytes) / MB:.1f} MB")
+
+
+def cpu_s(agent):
+    user, system = Path(f"/proc/{agent.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+@contextmanager
+def agent_with_tag():
+    tag = new_tag()
+    with TemporaryDirectory() as folder, Agent(["--data-dir", f"{folder}/data"], tag, Path(folder)) as agent:
+        yield agent, tag
+
+
+def serve(agent, jvms, seconds):
+    """Once a second each JVM makes finalizable objects and garbage. Returns the agent's share of a core."""
+    began_s, began_cpu_s = time.monotonic(), cpu_s(agent)
+    with ThreadPoolExecutor(len(jvms)) as pool:
+        for second in range(seconds):
+            list(pool.map(lambda jvm: jvm.call("AgentCost.serve", second), jvms))
+            if second % SCRAPE_INTERVAL_S == 0:
+                assert agent.total("traced_jvms") == len(jvms), agent.progress
+            time.sleep(max(0, began_s + second + 1 - time.monotonic()))
+    return (cpu_s(agent) - began_cpu_s) / (time.monotonic() - began_s)
+
+
+def measure_steady(count, seconds):
+    jdks = [jdk for jdk in map(find_jdk, VERSIONS) if jdk]
+    jvms, delays = [], []
+    with agent_with_tag() as (agent, tag), ExitStack() as running:
+        for number in range(count):
+            flags = [tag, *SMALL, f"-XX:+Use{COLLECTORS[number % len(COLLECTORS)]}GC"]
+            began_s = time.monotonic()
+            jvms.append(running.enter_context(jvm_in_folder(jdks[number % len(jdks)], flags))[0])
+            agent.await_tracing(jvms[-1].pid)
+            delays.append(time.monotonic() - began_s)
+        print(f"From a JVM's start to its attach: {summary(delays, 2)} s (target: 2)")
+        serve(agent, jvms, SETTLING_S)
+        print(f"CPU with {count} JVMs: {serve(agent, jvms, seconds):.2%} of a core (target: 2%)")
+        print(f"Holding: {describe(holdings(agent))} (target: 250)")
+        print(f"A scrape: {len(agent.get('/metrics').body) / 1000:.0f} kB; lost: {agent.total('lost_total'):.0f}")
+
+
+def measure_churn(count, at_once):
+    jdk = installed_jdk()
+    with agent_with_tag() as (agent, tag), ThreadPoolExecutor(at_once) as pool:
+        def live_briefly(_):
+            with jvm_in_folder(jdk, [tag, *SMALL, "-Xint", "-XX:+UseSerialGC"]) as (jvm, _):
+                agent.await_tracing(jvm.pid)
+                jvm.call("Resources.keep", 0, 100)
+
+        def settle():
+            agent.await_total("traced_jvms", 0)
+            wait_until(lambda: len(os.listdir(f"/proc/{agent.process.pid}/task")) <= idle.threads, "it has let go")
+            time.sleep(2)
+            return holdings(agent)
+
+        wait_until(lambda: agent.get("/readyz").status == 200, "it is ready")
+        idle = holdings(agent)
+        print(f"At the start: {describe(idle)}")
+        done = 0
+        for total in sorted({min(WARM_UP_JVMS, count), count // 2, count}):
+            list(pool.map(live_briefly, range(done, total)))
+            done = total
+            print(f"After {done} JVMs: {describe(settle())}")
+        print(f"CPU to attach and let go: {cpu_s(agent) / count:.2f} s for each JVM")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jvms", type=int, default=30, help="how many run side by side; 0 skips that part")
+    parser.add_argument("--seconds", type=int, default=60, help="for how long they are measured")
+    parser.add_argument("--short-lived", type=int, default=500, help="how many come and go; 0 skips that part")
+    parser.add_argument("--at-once", type=int, default=8, help="how many of those live at a time")
+    arguments = parser.parse_args()
+    if arguments.jvms:
+        measure_steady(arguments.jvms, arguments.seconds)
+    if arguments.short_lived:
+        measure_churn(arguments.short_lived, arguments.at_once)
+    print(f"Load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
+
+
+if __name__ == "__main__":
+    main()
