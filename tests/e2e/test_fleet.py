@@ -14,9 +14,10 @@ import pytest
 
 from harness.agent import Agent, Fleet, new_tag
 from harness.jdk import find_jdk
+from harness.jvm import workload_classes
 from harness.tracer import run_tracer
 from harness.waiting import wait_until
-from launchers import with_folder_replaced
+from launchers import with_folder_bound, with_folder_replaced
 from reports import RESOURCE, Counts, resource_counts
 
 
@@ -75,12 +76,27 @@ def test_a_jvm_that_cannot_be_traced_is_reported_once(start_agent, start_jvm, ru
     agent.await_total("untraced_jvms", 0)
 
 
+def test_a_jvm_that_is_slow_to_start_is_traced_once_it_has(start_agent, running, jdk, tag, tmp_path):
+    agent = start_agent()
+    slow = running.enter_context(subprocess.Popen(
+        [jdk.java, tag, "-XX:+UnlockDiagnosticVMOptions", "-XX:+PauseAtStartup", "-cp", workload_classes(),
+         "workloads.Driver"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, cwd=tmp_path))
+    running.callback(slow.kill)
+    agent.await_total("untraced_jvms", 1)
+    (tmp_path / f"vm.paused.{slow.pid}").unlink()
+
+    agent.await_total("followed", 1, pid=slow.pid)
+    assert agent.total("untraced_jvms") == 0 and agent.progress.count("has not finished starting") == 1
+
+
 def test_a_process_that_becomes_a_jvm_late_and_a_reused_pid_are_new_jvms(start_agent, start_jvm, tag):
     """In a pid namespace of their own, where the next pid can be chosen."""
     agent = start_agent(launcher=["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"])
-    enter = ["nsenter", "--pid", "--mount", "--target", open(f"/proc/{agent.process.pid}/task/{agent.process.pid}/children").read().strip()]
+    inner_pid = Path(f"/proc/{agent.process.pid}/task/{agent.process.pid}/children").read_text().strip()
+    enter = ["nsenter", "--pid", "--mount", "--target", inner_pid]
     for site, wait in (0, 6), (1, 0):
-        script = f'echo 4999 > /proc/sys/kernel/ns_last_pid; exec 3<&0; sh -c \'sleep {wait}; exec "$@"\' sh "$@" <&3 & wait'
+        script = 'echo 4999 > /proc/sys/kernel/ns_last_pid; exec 3<&0; '
+        script += f'sh -c \'sleep {wait}; exec "$@"\' sh "$@" <&3 & wait'
         jvm = start_jvm(tag, launcher=[*enter, "sh", "-c", script, "sh"])
         wait_until(lambda: agent.progress.count("Tracing pid 5000 ") == site + 1, "it is traced")
         jvm.call("Resources.keep", site, 10)
@@ -112,11 +128,13 @@ def test_every_link_of_the_front_page_leads_to_its_file(start_agent, start_jvm, 
     agent.await_tracing(jvm.pid)
     jvm.call("Resources.keep", 0, 25)
     agent.await_total("site_live_objects", 25, **{"class": RESOURCE})
-    files = {Path(link).name: agent.get("/" + link) for link in re.findall(r"href=([^>]+)", agent.get("/").body.decode())}
+    links = re.findall(r"href=([^>]+)", agent.get("/").body.decode())
+    files = {Path(link).name: agent.get("/" + link) for link in links}
 
     assert {name: answer.status for name, answer in files.items()} == dict.fromkeys(
         ["report.html", "report.json", "profile.pb.gz", "capture.jleak", "metrics"], 200)
-    assert RESOURCE.encode() in files["report.html"].body and RESOURCE.encode() in gzip.decompress(files["profile.pb.gz"].body)
+    assert RESOURCE.encode() in files["report.html"].body
+    assert RESOURCE.encode() in gzip.decompress(files["profile.pb.gz"].body)
     (tmp_path / "got.jleak").write_bytes(files["capture.jleak"].body)
     run_tracer("report", tmp_path / "got.jleak", "--objects", "--class", RESOURCE, "-o", tmp_path / "got.json")
     assert len(json.loads((tmp_path / "got.json").read_text())["jvms"][0]["sites"][0]["objects"]) == 25
@@ -157,6 +175,7 @@ def test_the_capture_of_a_dead_suspect_outlasts_the_agent_within_its_limit(start
     data = tmp_path / "data"
     data.mkdir()
     (data / "20200101T000000Z_older_1.jleak").write_bytes(bytes(1000 << 10))
+    (data / "20200101T000000Z_unfinished_2.jleak.A1B2C3").write_bytes(bytes(1000))
     (data / "notes.txt").write_text("not the agent's")
     agent = start_agent("--data-dir", data, "--data-limit", "1mb")
     leaking, healthy = start_jvm(tag), start_jvm(tag)
@@ -172,7 +191,8 @@ def test_the_capture_of_a_dead_suspect_outlasts_the_agent_within_its_limit(start
     agent = start_agent("--data-dir", data)
     assert {path.name for path in data.iterdir()} == {name, "notes.txt"} and name.encode() in agent.get("/").body
     assert agent.get(f"/captures/{name}").body == (data / name).read_bytes()
-    assert resource_counts(json.loads(agent.get(f"/captures/{name}/report.json").body)["jvms"][0]) == {1: Counts(queued=300)}
+    report = json.loads(agent.get(f"/captures/{name}/report.json").body)["jvms"][0]
+    assert resource_counts(report) == {1: Counts(queued=300)}
 
 
 @pytest.fixture
@@ -204,3 +224,21 @@ def test_jvms_are_labelled_and_chosen_by_their_pods(start_agent, start_jvm, tag,
 
     agent.await_total("jvm_info", 1, node="n1", namespace="shop", pod="orders-7d9", container="app", pid=jvms[0].pid)
     assert agent.progress.count("Tracing pid") == 1
+
+
+def test_a_pod_that_is_named_after_the_attach_gets_its_labels(start_agent, start_jvm, tag, in_cgroup, tmp_path):
+    container = uuid.uuid4().hex * 2
+    logs = tmp_path / "log/containers"
+    logs.mkdir(parents=True)
+    agent = start_agent(launcher=with_folder_bound("/var/log", logs.parent))
+    jvm = start_jvm(tag, launcher=in_cgroup(container))
+    agent.await_total("jvm_info", 1, pod="", pid=jvm.pid)
+    (logs / f"orders-0_shop_app-{container}.log").touch()
+
+    agent.await_total("jvm_info", 1, namespace="shop", pod="orders-0", pid=jvm.pid)
+
+
+def test_pod_options_warn_if_no_pod_can_be_known(start_agent):
+    agent = start_agent("--exclude-namespace", "bank", launcher=with_folder_replaced("/var/log", {}))
+
+    assert "Warning: without /var/log/containers" in agent.progress

@@ -71,10 +71,10 @@ class Agent(Fleet):
 
     def metrics(self, name, **wanted):
         """A list of (labels, value) for the series that have these labels."""
-        found = []
-        for labels, value in re.findall(rf"^jleakbpf_{name}\{{(.*)\}} (\S+)$", self.get("/metrics").body.decode(), re.M):
+        found, text = [], self.get("/metrics").body.decode()
+        for labels, value in re.findall(rf"^jleakbpf_{name}\{{(.*)\}} (\S+)$", text, re.M):
             labels = dict(re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', labels))
-            if all(labels[key] == str(text) for key, text in wanted.items()):
+            if all(labels[key] == str(given) for key, given in wanted.items()):
                 found.append((labels, float(value)))
         return found
 

@@ -7,7 +7,9 @@
 #include "capture/save.h"
 
 /* Nothing else in the folder is served or removed. */
-#define NAME_PATTERN "^[0-9]{8}T[0-9]{6}Z_[-._0-9A-Za-z]+\\.jleak$"
+#define NAME_PATTERN "^[0-9]{8}T[0-9]{6}Z_[-._0-9A-Za-z]+\\.jleak"
+#define UNFINISHED_ENDING "\\.[0-9A-Z]{6}" /* as g_file_set_contents() adds it */
+#define NAME_FLAGS (G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY)
 #define NAME_LETTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-._"
 
 enum {
@@ -25,7 +27,7 @@ struct archive {
 
 static bool is_capture_name(const char *name)
 {
-    return g_regex_match_simple(NAME_PATTERN, name, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+    return g_regex_match_simple(NAME_PATTERN "$", name, NAME_FLAGS, 0);
 }
 
 static int newest_first(gconstpointer left, gconstpointer right)
@@ -68,6 +70,19 @@ static void make_room(const struct archive *archive, uint64_t bytes)
     }
 }
 
+/* What an agent left that was killed as it wrote. */
+static void remove_unfinished(const char *folder)
+{
+    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
+
+    for (const char *name; files && (name = g_dir_read_name(files));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+
+        if (g_regex_match_simple(NAME_PATTERN UNFINISHED_ENDING "$", name, NAME_FLAGS, 0))
+            unlink(path);
+    }
+}
+
 struct archive *archive_open(const char *folder, uint64_t limit_bytes, GError **error)
 {
     struct archive *archive;
@@ -80,6 +95,7 @@ struct archive *archive_open(const char *folder, uint64_t limit_bytes, GError **
     archive = g_new(struct archive, 1);
     *archive = (struct archive){g_strdup(folder), .limit_bytes = limit_bytes};
     g_mutex_init(&archive->adding);
+    remove_unfinished(folder);
     make_room(archive, 0);
     return archive;
 }

@@ -36,6 +36,7 @@ static void serve(const struct options *options, struct routes *routes, int sign
     members.ends_with_objects = routes->archive;
     members.on_end = save_if_suspect;
     members.context = routes;
+    warn_of_unknown_pods(options);
     console_say("Listening on http://%s/", server_address(routes->server));
     routes->fleet = fleet_start(&options->selection, &members);
     /* For this thread alone, so that on a busy node the tracers go first. */

@@ -10,6 +10,7 @@
 #include "cli/stop_signals.h"
 #include "fleet/fleet.h"
 #include "target/kernel.h"
+#include "target/placement.h"
 
 #define FRESH_PATIENCE_S 10.0
 
@@ -48,6 +49,13 @@ struct member_options options_for_members(const struct options *options, const s
 
     members.tracer.is_frugal = true;
     return members;
+}
+
+void warn_of_unknown_pods(const struct options *options)
+{
+    if (selection_needs_pod(&options->selection) && !placement_knows_pods())
+        console_say("Warning: without " CONTAINER_LOGS " no JVM's pod is known, so the namespace, pod and "
+                    "container options include and exclude none. Mount the node's folder there.");
 }
 
 /* When there are too many, the oldest without a suspect gives way, or else the oldest. */
@@ -177,6 +185,7 @@ int all_command(const struct options *options)
         members.ends_with_objects = publisher_needs_objects(run.publisher);
         members.on_end = keep_ended;
         members.context = &run;
+        warn_of_unknown_pods(options);
         run.fleet = fleet_start(&options->selection, &members);
         status = follow(&run);
         close(run.signal_fd);

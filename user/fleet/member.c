@@ -5,6 +5,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "fleet/turns.h"
+#include "hotspot/jvm.h"
+#include "target/placement.h"
 #include "target/process.h"
 
 #define BULLETIN_INTERVAL_S 4.0
@@ -13,10 +16,15 @@
 #define ASKING_REST_FACTOR 10
 #define ASKING_INTERVAL_S 1.0 /* however often it is asked */
 #define SUSPICION_LASTS_S 900.0
+#define USUAL_START_S 5.0
+#define SLOW_START_S 60.0
 
 enum {
     ENDING_MS = 1000,
-    ATTACHES_AT_ONCE = 4, /* each holds a libjvm's symbols in memory for a moment */
+    PEEKS = 4,
+    PEEK_REST_MS = 250,
+    START_POLL_MS = 100,
+    NAMING_PATIENCE_MS = 300 * 1000,
 };
 
 struct member {
@@ -66,29 +74,112 @@ void bulletin_release(gpointer bulletin)
         g_atomic_rc_box_release_full(bulletin, clear_bulletin);
 }
 
+static bool is_wanted(const struct member *member)
+{
+    return !g_atomic_int_get(&member->is_stopping) && process_is_alive(member->process);
+}
+
+/* Ends early when the process does, or the member is woken. */
+static void rest(const struct member *member, int milliseconds)
+{
+    struct pollfd ends[] = {{.fd = process_exit_fd(member->process), .events = POLLIN},
+                            {.fd = member->wake_fd, .events = POLLIN}};
+    eventfd_t wakes;
+
+    poll(ends, G_N_ELEMENTS(ends), milliseconds);
+    eventfd_read(member->wake_fd, &wakes);
+}
+
+static void set_refusal(struct member *member, const char *reason)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&member->lock);
+
+    g_free(member->refusal);
+    member->refusal = g_strdup(reason);
+    g_clear_pointer(&member->latest, bulletin_release);
+}
+
+static void tell_refusal(struct member *member, const char *reason)
+{
+    struct names *names = names_new();
+    struct placement placement = placement_of(member->pid, names);
+    g_autoptr(GError) error = NULL;
+
+    fail(&error, "%s", reason);
+    if (placement.pod)
+        g_prefix_error(&error, "in pod %s/%s, container %s: ", placement.pod_namespace, placement.pod,
+                       placement.container);
+    names_free(names);
+    member->options->on_refusal(member->options->context, member->pid, error);
+    set_refusal(member, error->message);
+}
+
+/* A libjvm.so that is still being loaded cannot be read yet. */
+static struct jvm *peek(const struct member *member)
+{
+    struct jvm *jvm = NULL;
+
+    for (int i = 0; i < PEEKS && !jvm && is_wanted(member); i++) {
+        rest(member, i * PEEK_REST_MS);
+        turn_take();
+        jvm = jvm_peek(member->pid, NULL);
+        turn_give_back();
+    }
+    return jvm;
+}
+
+/* True also if there is no telling: the attach will say why. */
+static bool starts_within(const struct member *member, double seconds)
+{
+    struct jvm *jvm = peek(member);
+    double deadline_s = now_s() + seconds;
+    bool is_starting;
+
+    while ((is_starting = jvm && !jvm_has_started(jvm) && vm_check(jvm->vm, NULL) && is_wanted(member)) &&
+           now_s() < deadline_s)
+        rest(member, START_POLL_MS);
+    jvm_free(jvm);
+    return !is_starting;
+}
+
+/* Under a CPU limit, or with a large heap to touch, a start can take minutes. It holds no turn meanwhile. */
+static void await_start(struct member *member)
+{
+    if (starts_within(member, USUAL_START_S))
+        return;
+    tell_refusal(member, "its JVM has not finished starting. It will be traced once it has.");
+    while (!starts_within(member, SLOW_START_S))
+        continue;
+    set_refusal(member, NULL);
+}
+
 static struct tracer *attach_in_turn(const struct member *member, struct ledger *ledger, GError **error)
 {
-    static GMutex lock;
-    static GCond has_room;
-    static int attaching;
     struct tracer *tracer;
 
-    g_mutex_lock(&lock);
-    while (attaching == ATTACHES_AT_ONCE)
-        g_cond_wait(&has_room, &lock);
-    attaching++;
-    g_mutex_unlock(&lock);
+    turn_take();
     /* The pid may have passed to another process since it was chosen. */
-    tracer = !g_atomic_int_get(&member->is_stopping) && process_is_alive(member->process)
-                 ? tracer_attach(member->pid, &member->options->tracer, ledger, error)
-                 : NULL;
+    tracer = is_wanted(member) ? tracer_attach(member->pid, &member->options->tracer, ledger, error) : NULL;
+    turn_give_back();
     if (!process_is_alive(member->process))
         g_clear_pointer(&tracer, tracer_free);
-    g_mutex_lock(&lock);
-    attaching--;
-    g_cond_signal(&has_room);
-    g_mutex_unlock(&lock);
     return tracer;
+}
+
+/* The kubelet may name a container after its JVM has been attached. */
+static void complete_placement(const struct stint *stint)
+{
+    struct jvm_identity identity = ledger_history(*stint->ledger)->identity;
+    struct placement placement;
+
+    if (!placement_is_incomplete(&identity.placement) ||
+        g_get_real_time() / 1000 - identity.attached_unix_ms > NAMING_PATIENCE_MS)
+        return;
+    placement = placement_of(identity.pid, ledger_names(*stint->ledger));
+    if (placement.pod && process_is_alive(stint->member->process)) {
+        identity.placement = placement;
+        ledger_identify(*stint->ledger, identity);
+    }
 }
 
 static void publish(struct stint *stint, enum detail detail)
@@ -96,6 +187,7 @@ static void publish(struct stint *stint, enum detail detail)
     struct member *member = stint->member;
     struct bulletin *bulletin = g_atomic_rc_box_new(struct bulletin), *outdated;
 
+    complete_placement(stint);
     *bulletin = (struct bulletin){report_new(), g_atomic_rc_box_acquire(stint->ledger), now_s(), detail};
     report_add_jvm(bulletin->report, *stint->ledger, member->options->filter);
     stint->next_bulletin_s =
@@ -148,19 +240,9 @@ static bool follow(struct stint *stint)
 
 static void refuse(struct member *member, const GError *error)
 {
-    struct pollfd ends[] = {{.fd = process_exit_fd(member->process), .events = POLLIN},
-                            {.fd = member->wake_fd, .events = POLLIN}};
-    eventfd_t wakes;
-
-    member->options->on_refusal(member->options->context, member->pid, error);
-    g_mutex_lock(&member->lock);
-    member->refusal = g_strdup(error->message);
-    g_clear_pointer(&member->latest, bulletin_release);
-    g_mutex_unlock(&member->lock);
-    while (!g_atomic_int_get(&member->is_stopping) && process_is_alive(member->process)) {
-        poll(ends, G_N_ELEMENTS(ends), -1);
-        eventfd_read(member->wake_fd, &wakes);
-    }
+    tell_refusal(member, error->message);
+    while (is_wanted(member))
+        rest(member, -1);
 }
 
 /* A JVM that is out of memory can grow no further, so its last report may be the one that finds no leak. */
@@ -202,6 +284,8 @@ static gpointer run(gpointer context)
 {
     struct member *member = context;
 
+    if (member->process)
+        await_start(member);
     while (member->process && serve_stint(member))
         continue;
     g_atomic_int_set(&member->is_done, true);

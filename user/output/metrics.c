@@ -14,6 +14,7 @@ struct family {
 
 static const struct family JVM_FAMILIES[] = {
     {"suspect", "1 if a site is a backlog or a leak, or the finalizer queue is stuck or growing."},
+    {"followed", "0 if no leak could be found: libjvm.so is stripped, or the collector is not followed."},
     {"finalizer_queue_length", "Objects waiting for their finalize()."},
     {"finalizer_queue_growth_per_second", "The trend of the finalizer queue's length."},
     {"finalizer_queue_growing", "1 if the finalizer queue keeps growing."},
@@ -32,6 +33,7 @@ static double jvm_value(const struct jvm_report *jvm, size_t family)
 {
     const double values[G_N_ELEMENTS(JVM_FAMILIES)] = {
         jvm_has_suspect(jvm),
+        !jvm->identity.symbols_wanted && !jvm->identity.unfollowed_because,
         jvm->queue.length,
         jvm->queue.trend.per_second,
         jvm->queue.trend.direction == TREND_GROWING,

@@ -2,8 +2,6 @@
 
 #include "target/proc_status.h"
 
-#define CONTAINER_LOGS "/var/log/containers"
-
 enum {
     LOG_NAME_LIMIT = 100000,
     SHORTEST_ID = 8,
@@ -78,7 +76,12 @@ struct placement placement_of(pid_t pid, struct names *names)
     return placement;
 }
 
+bool placement_knows_pods(void)
+{
+    return g_file_test(CONTAINER_LOGS, G_FILE_TEST_IS_DIR);
+}
+
 bool placement_is_incomplete(const struct placement *placement)
 {
-    return placement->container_id && !placement->pod && g_file_test(CONTAINER_LOGS, G_FILE_TEST_IS_DIR);
+    return placement->container_id && !placement->pod && placement_knows_pods();
 }

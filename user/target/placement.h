@@ -6,7 +6,12 @@
 #include "base/names.h"
 #include "base/placement.h"
 
+#define CONTAINER_LOGS "/var/log/containers"
+
 struct placement placement_of(pid_t pid, struct names *names);
+
+/* Whether CONTAINER_LOGS is there. */
+bool placement_knows_pods(void);
 
 /* Whether the kubelet may be about to name its container: it makes the link only after the start. */
 bool placement_is_incomplete(const struct placement *placement);
