@@ -51,14 +51,16 @@ def is_map_or_program(descriptor):
 def holdings(agent):
     proc = Path(f"/proc/{agent.process.pid}")
     descriptors = os.listdir(proc / "fd")
-    files = [fields_of((proc / "fdinfo" / fd).read_text()) for fd in descriptors if is_map_or_program(proc / "fd" / fd)]
+    files = [fields_of((proc / "fdinfo" / fd).read_text())
+             for fd in descriptors if is_map_or_program(proc / "fd" / fd)]
     ids = {int(file["map_id"]) for file in files if "map_id" in file}
     ids = ids.union(*(inner_maps(file["map_id"]) for file in files if file.get("map_type") in MAPS_OF_MAPS))
     map_bytes = sum(found["bytes_memlock"] for found in bpftool("map", "show") if found["id"] in ids)
     program_bytes = sum(int(file["memlock"]) for file in files if "prog_type" in file)
     resident_kb = sum(int(kb) for name, kb in re.findall(r"^[0-9a-f]+-(.*)\n(?:.*\n)*?Rss: +(\d+)",
                                                          (proc / "smaps").read_text(), re.M) if "bpf-map" not in name)
-    return Holdings(len(descriptors), len(os.listdir(proc / "task")), ids, resident_kb * 1024, map_bytes + program_bytes)
+    threads = len(os.listdir(proc / "task"))
+    return Holdings(len(descriptors), threads, ids, resident_kb * 1024, map_bytes + program_bytes)
 
 
 def describe(held):
