@@ -1,5 +1,7 @@
 #include "scene.h"
 
+#include "ledger/ranking.h"
+
 static void test_sites_behind_a_blocker_lead_and_the_blocker_follows(void **state)
 {
     struct scene *scene = *state;
@@ -107,10 +109,29 @@ static void test_a_queue_growing_with_untracked_objects_is_a_suspect(void **stat
     assert_true(report_has_suspect(scene->report));
 }
 
+static void test_a_leak_ranks_above_stray_objects_behind_a_blocker(G_GNUC_UNUSED void **state)
+{
+    const struct finding in_order[] = {
+        {.sum = {.verdict = VERDICT_BACKLOG, .tally.queued = 1, .blocker = true}},
+        {.sum = {.verdict = VERDICT_BACKLOG, .tally.queued = 10, .index = 1}},
+        {.sum = {.verdict = VERDICT_LEAK, .index = 2}},
+        {.sum = {.verdict = VERDICT_BACKLOG, .tally.queued = 9, .index = 3}},
+        {.sum = {.verdict = VERDICT_UNCONFIRMED, .index = 4}},
+    };
+    g_autoptr(GArray) findings = g_array_new(false, false, sizeof(struct finding));
+
+    for (size_t i = 0; i < G_N_ELEMENTS(in_order); i++)
+        g_array_prepend_vals(findings, &in_order[i], 1);
+    rank_findings(findings);
+    for (guint i = 0; i < findings->len; i++)
+        assert_int_equal(g_array_index(findings, struct finding, i).sum.index, i);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scene_test(test_sites_behind_a_blocker_lead_and_the_blocker_follows),
+        cmocka_unit_test(test_a_leak_ranks_above_stray_objects_behind_a_blocker),
         scene_test(test_a_lone_blocker_is_a_suspect),
         scene_test(test_a_blocker_older_than_the_attach_is_a_suspect),
         scene_test(test_only_sites_that_pile_up_share_a_slow_backlog),

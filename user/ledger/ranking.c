@@ -66,11 +66,18 @@ void rank_sites(GArray *sites)
     g_array_sort(sites, compare_sites);
 }
 
+/* Behind a stuck finalizer, every line that drops an object or two has a backlog. */
+static bool outranks_strays(const struct site_report *site)
+{
+    return site->verdict == VERDICT_LEAK ||
+           (site->verdict == VERDICT_BACKLOG && site->tally.queued >= MANY_OBJECTS);
+}
+
 static int compare_findings(gconstpointer left, gconstpointer right)
 {
     const struct finding *a = left, *b = right;
 
-    return DESCENDING(a->sum.blocker, b->sum.blocker) ?: compare_sites(&a->sum, &b->sum);
+    return DESCENDING(a->sum.blocker, b->sum.blocker) ?: DESCENDING(outranks_strays(&a->sum), outranks_strays(&b->sum)) ?: compare_sites(&a->sum, &b->sum);
 }
 
 void rank_findings(GArray *findings)
