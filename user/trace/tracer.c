@@ -136,6 +136,9 @@ static struct queue_reading describe_queue(const struct tracer *tracer, int obje
     gpointer name, count;
 
     reading.thread.object_site = object_site;
+    /* The JVM ended before a look could catch up with the reading. */
+    if (reading.length && reading.thread.activity == FINALIZER_IDLE && !jvm_runs(tracer))
+        reading.thread.activity = FINALIZER_UNSEEN;
     g_hash_table_iter_init(&iterator, queue->untracked);
     while (g_hash_table_iter_next(&iterator, &name, &count))
         g_array_append_vals(reading.untracked, &(struct class_count){name, GPOINTER_TO_SIZE(count)}, 1);
@@ -244,19 +247,35 @@ static double snapshot_due_s(const struct tracer *tracer)
     return tracer->last_snapshot_s + SHORTEST_SNAPSHOT_INTERVAL_S * (tracer->is_frugal ? FRUGAL_SLOWDOWN : 1);
 }
 
+/* The object in finalize() is on no list, so it would pass for freed after an older look. A thread that has
+ * not taken one yet is about to. */
+static void look_after_reading(struct tracer *tracer)
+{
+    look_at_finalizer(tracer, RETRY_INTERVAL_S);
+    if (queue_join_result(tracer->join)->length && finalizer_watch_undecided_for_s(tracer->watch) < 0)
+        tracer->next_look_s = MIN(tracer->next_look_s, now_s() + SECOND_LOOK_INTERVAL_S);
+}
+
+void tracer_hasten(struct tracer *tracer)
+{
+    tracer->next_snapshot_s = now_s();
+}
+
 enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, enum detail detail)
 {
-    bool is_first = !tracer->last_snapshot_s;
+    bool is_first = !tracer->last_snapshot_s, is_due;
 
     wait_and_tend(tracer, MIN(tracer->next_look_s, snapshot_due_s(tracer)) - now_s(), wake_fd);
     if (!jvm_runs(tracer))
         return TRACER_JVM_ENDED;
-    if (now_s() >= tracer->next_look_s)
+    is_due = now_s() >= snapshot_due_s(tracer);
+    if (is_due && now_s() >= tracer->next_join_s &&
+        read_queue(tracer, is_first ? SNAPSHOT_INTERVAL_S : STEP_PATIENCE_S))
+        look_after_reading(tracer);
+    else if (now_s() >= tracer->next_look_s)
         look_at_finalizer(tracer, RETRY_INTERVAL_S);
-    if (now_s() < snapshot_due_s(tracer))
+    if (!is_due)
         return TRACER_WAITED;
-    if (now_s() >= tracer->next_join_s)
-        read_queue(tracer, is_first ? SNAPSHOT_INTERVAL_S : STEP_PATIENCE_S);
     audit(tracer);
     if (!record_snapshot(tracer, detail, is_first ? REPORT_PATIENCE_S : STEP_PATIENCE_S))
         return TRACER_WAITED;

@@ -46,6 +46,8 @@ enum tracer_progress {
 /* Waits until something is due, a quarter of a second at most unless frugal, less if `wake_fd` becomes
  * readable, then does the work that is due. Any snapshot has this detail. */
 enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, enum detail detail);
+/* Makes the next snapshot due at once. */
+void tracer_hasten(struct tracer *tracer);
 
 /* Records a snapshot now, for a report in mid-trace. */
 void tracer_snapshot(struct tracer *tracer, enum detail detail);
