@@ -1,6 +1,7 @@
 """The capture file, and the commands that read it."""
 import gzip
 import json
+import os
 import re
 import shutil
 import sqlite3
@@ -61,7 +62,8 @@ def test_a_killed_tracer_leaves_a_whole_capture(start_jvm, attach, tmp_path):
     capture = tmp_path / "incident.jleak"
     _, tracer = record_incident(start_jvm, attach, capture)
     truth = {0: Counts(live=30), 1: Counts(queued=70)}
-    wait_until(lambda: capture.exists() and resource_counts(report_of(capture)) == truth, "the capture is up to date")
+    wait_until(lambda: capture.stat().st_size and resource_counts(report_of(capture)) == truth,
+               "the capture is up to date")
     tracer.process.kill()
     tracer.process.wait()
 
@@ -92,6 +94,38 @@ def test_a_capture_is_never_overwritten(start_jvm, tmp_path):
     result = run_tracer("-p", start_jvm().pid, "-o", capture)
 
     assert result.returncode == 1 and "never overwritten" in result.stderr and capture.read_text() == "precious"
+
+
+def test_a_name_is_reserved_before_anything_is_written(start_jvm, tmp_path):
+    capture, fifo, pid = tmp_path / "incident.jleak", tmp_path / "fifo.txt", start_jvm().pid
+    os.mkfifo(fifo)
+    with subprocess.Popen([tracer_path(), "-p", str(pid), "-d", "1s", "-o", capture, "-o", fifo],
+                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as first:
+        assert "Waiting for a reader" in first.stderr.readline()
+        second = run_tracer("-p", pid, "-d", "1s", "-o", capture)
+        fifo.read_text()
+
+    assert second.returncode == 1 and "taken by another trace" in second.stderr
+    assert first.returncode == 0 and report_of(capture)["pid"] == pid
+
+
+def test_a_refused_trace_leaves_no_capture(tmp_path):
+    assert run_tracer("-p", os.getpid(), "-o", tmp_path / "incident.jleak").returncode == 1
+    assert not list(tmp_path.iterdir())
+
+
+def test_what_a_class_filter_left_out_has_not_gone(start_jvm, attach, tmp_path):
+    whole, filtered = tmp_path / "whole.jleak", tmp_path / "filtered.jleak"
+    jvm = start_jvm()
+    tracers = attach(jvm, "-o", whole), attach(jvm, "-o", filtered, "--class", "Nothing")
+    jvm.call("Resources.keep", 0, 100)
+    for tracer in tracers:
+        tracer.stop()
+
+    for captures, side in ((whole, filtered), "second"), ((filtered, whole), "first"):
+        text = run_tracer("diff", *captures, "--class", RESOURCE).stdout
+        assert f"the {side} capture could not see" in text and RESOURCE not in text
+    assert "left out by --class" in run_tracer("whois", filtered, 50).stderr
 
 
 def test_whois_takes_an_id_or_an_address(start_jvm, attach, tmp_path):

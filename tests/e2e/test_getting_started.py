@@ -41,6 +41,10 @@ def test_list_shows_each_jvm_and_none_of_its_arguments(start_jvm):
     assert queue == f"{stuck.call('Heap.queueLength'):,}"
 
 
+def test_list_blames_a_match_that_nothing_meets():
+    assert "matches --match" in run_tracer("list", "--match", uuid.uuid4()).stderr
+
+
 def test_doctor_gives_the_fix_for_each_failure(start_jvm, public_folder):
     jvm = start_jvm()
     healthy = run_tracer("doctor", "-p", jvm.pid)
@@ -71,6 +75,25 @@ def test_the_leak_gate_puts_the_programs_failure_first(jdk, behaviour, own_statu
     assert run_tracer("--fail-on-leak", *gate(jdk, behaviour, own_status)).returncode == status
 
 
+@pytest.mark.parametrize("version", [17])
+def test_the_leak_gate_does_not_pass_a_collector_that_is_not_followed(jdk):
+    flags = "-XX:+UnlockExperimentalVMOptions", "-XX:+UseEpsilonGC"
+    result = run_tracer("--fail-on-leak", *gate(jdk, "clean", 0, flags=flags))
+
+    assert result.returncode == 1 and re.search("cannot rule out a leak.*Epsilon", result.stderr)
+
+
+@pytest.mark.parametrize("delay_ms", [520, 600, 680])  # across the period of the looks at the thread
+def test_the_last_state_does_not_call_a_blocked_finalizer_idle(jdk, tmp_path, delay_ms):
+    run_tracer("-o", tmp_path / "report.json", "--", jdk.java, "-XX:+UseSerialGC", "-cp", workload_classes(),
+               "workloads.LastMoment", delay_ms)
+    report = read_report(tmp_path / "report.json")
+    queue = report["finalizer_queue"]
+
+    assert not (queue["length"] and queue["finalizer_state"] == "idle")
+    assert {site["freed"] for site in report["sites"] if site["class"] == "workloads.LastMoment"} == {0}
+
+
 def test_under_sudo_the_program_and_the_files_are_the_invokers(jdk, public_folder):
     classes = shutil.copytree(workload_classes(), public_folder / "classes")
     outputs = [public_folder / name for name in ("report.json", "incident.jleak", "events.jsonl")]
@@ -99,6 +122,13 @@ def test_a_program_that_is_no_jvm(command, status, cause):
     result = run_tracer("--", *command)
 
     assert result.returncode == status and cause in result.stderr
+
+
+@pytest.mark.parametrize("version", [8, 17])
+def test_a_jvm_that_refuses_its_options_is_not_taken_for_a_script(jdk):
+    result = run_tracer("--", jdk.java, "-Xnope")
+
+    assert result.returncode == 1 and "ended during its start-up" in result.stderr and "script" not in result.stderr
 
 
 def test_a_script_may_exec_the_jvm(jdk):

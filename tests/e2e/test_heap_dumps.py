@@ -11,7 +11,7 @@ from harness.concurrent_modes import MODES
 from harness.hprof import Dump
 from harness.jdk import COLLECTORS, VERSIONS
 from harness.tracer import run_tracer, tracer_path
-from harness.waiting import DEADLINE_S
+from harness.waiting import DEADLINE_S, wait_until
 from launchers import NOBODY
 from reports import as_java_prints
 
@@ -82,7 +82,7 @@ def test_an_out_of_memory_error_is_explained_afterwards_without_privileges(start
         shutil.chown(path, NOBODY)
     as_nobody = dict(program=shutil.copy(tracer_path(), public_folder), user=NOBODY, group=NOBODY, extra_groups=[],
                      cwd="/")
-    blocks = output_of("report", capture, "--top", 100, **as_nobody).split("\n\n")
+    blocks = output_of("report", capture, **as_nobody).split("\n\n")
     assert any(re.match(r"#\d+ +leak", block) and as_java_prints(session_line) in block for block in blocks)
 
     blocks = [" ".join(block.split()) for block in output_of("why", capture, dump, **as_nobody).split("\n\n")]
@@ -146,3 +146,16 @@ def test_another_runs_dump_is_refused(record):
     result = run_tracer("why", capture, other)
     assert (result.returncode, result.stdout) == (1, "")
     assert "not from this trace: its time fits" in " ".join(result.stderr.split())
+
+
+def test_each_dump_is_saved_and_the_latest_four_are_kept(start_jvm, attach, tmp_path):
+    capture, jvm = tmp_path / "run.jleak", start_jvm("-Xmx128m")
+    tracer = attach(jvm, "-o", capture)
+    jvm.call("Holders.hold", COUNT)
+    dumps = [dump_heap(jvm, tmp_path / f"{number}.hprof") for number in range(5)]
+    wait_until(lambda: run_tracer("why", capture, dumps[-1]).returncode == 0, "the last dump is in the capture")
+    tracer.process.kill()
+
+    assert "1 heap dump forgotten" in output_of("report", capture) and why(capture, dumps[1])
+    result = run_tracer("why", capture, dumps[0])
+    assert result.returncode == 1 and "kept the addresses of its latest 4 dumps" in " ".join(result.stderr.split())

@@ -46,6 +46,21 @@ def test_without_symbols_the_queue_and_its_thread_are_still_reported(start_jvm, 
     assert doctor.returncode == 1 and "FAIL  libjvm.so is stripped" in doctor.stdout
 
 
+@pytest.mark.parametrize("version", [17])
+def test_seeing_nothing_is_not_taken_for_finding_nothing(start_jvm, attach, stripped, tmp_path):
+    seeing, blind = tmp_path / "seeing.jleak", tmp_path / "blind.jleak"
+    jvm = start_jvm()
+    assert_traced(jvm, attach(jvm, "-o", seeing))
+    tracer = attach(start_jvm(jdk=stripped[0]), "-o", blind, "--fail-on-leak")
+    tracer.stop(status=1)
+
+    assert "cannot rule out a leak, as libjvm.so has no symbols" in tracer.progress
+    assert run_tracer("report", blind, "--fail-on-leak").returncode == 1
+    assert "libjvm.so has no symbols" in run_tracer("whois", blind, 5).stderr
+    text = run_tracer("diff", seeing, blind).stdout
+    assert "second capture could not see some sites: libjvm.so has no symbols" in text and "Went:" not in text
+
+
 def test_the_package_to_install_is_named(start_jvm, attach, stripped, jdk):
     jvm = start_jvm(launcher=with_folder_bound(jdk.libjvm, stripped[0].libjvm))
 

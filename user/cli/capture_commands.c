@@ -3,6 +3,7 @@
 #include "capture/load.h"
 #include "cli/console.h"
 #include "cli/exit_status.h"
+#include "cli/leak_gate.h"
 #include "cli/publisher.h"
 #include "heapdump/why.h"
 #include "output/diff.h"
@@ -37,7 +38,7 @@ static enum exit_status publish(const struct options *options, const struct capt
     publisher_free(publisher);
     if (!is_written)
         return STATUS_FAILED;
-    return options->fail_on_leak && report_has_suspect(capture->report) ? STATUS_SUSPECT : STATUS_DONE;
+    return options->fail_on_leak ? leak_gate_judge(capture->report) : STATUS_DONE;
 }
 
 int report_command(const struct options *options)
@@ -77,6 +78,26 @@ static struct object_query parse_query(const char *operand)
     return query;
 }
 
+static char *explain_absence(const struct report *report, bool is_address)
+{
+    bool hides_sites = false, forgot_dumps = false;
+
+    for (guint i = 0; i < report->jvms->len; i++) {
+        const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
+
+        if (jvm_blind_because(jvm))
+            return g_strdup_printf("The objects of pid %d were not followed, as %s.", jvm->identity.pid,
+                                   jvm_blind_because(jvm));
+        hides_sites |= jvm->hidden_sites > 0;
+        forgot_dumps |= jvm->lost[LOSS_DUMP_FORGOTTEN] > 0;
+    }
+    return g_strdup_printf(
+        "It was %s%smade before the attach, not sampled, or freed; try another of its kind%s.",
+        hides_sites ? "left out by --class, " : "",
+        forgot_dumps ? "only in a heap dump that is no longer kept, " : "",
+        is_address ? "" : ", or write an address with 0x");
+}
+
 static enum exit_status identify(const struct options *options, const struct capture *capture,
                                  G_GNUC_UNUSED const struct class_filter *filter,
                                  G_GNUC_UNUSED GError **error)
@@ -91,11 +112,11 @@ static enum exit_status identify(const struct options *options, const struct cap
     for (guint i = 0; i < count; i++) {
         if (queries[i].matches)
             continue;
-        console_say("jleakbpf: no tracked object has the %s %s. It was made before the attach, was not "
-                    "sampled, or was freed; "
-                    "try another of its kind%s.",
-                    queries[i].is_address ? "address" : "id", (const char *)options->operands->pdata[i + 1],
-                    queries[i].is_address ? "" : ", or write an address with 0x");
+
+        g_autofree char *cause = explain_absence(capture->report, queries[i].is_address);
+
+        console_say("jleakbpf: no tracked object has the %s %s. %s", queries[i].is_address ? "address" : "id",
+                    (const char *)options->operands->pdata[i + 1], cause);
         status = STATUS_FAILED;
     }
     return status;

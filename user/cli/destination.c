@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,9 +15,10 @@
 
 struct destination {
     char *name;
-    char *file; /* with links resolved, so that replacing it keeps them; NULL for a stream */
-    int fd;     /* a stream's, or a file's once it has been appended to */
-    bool is_stdout;
+    char *file;  /* with links resolved, so that replacing it keeps them; NULL for a stream */
+    int fd;      /* a stream's, or a file's once it has been appended to */
+    int lock_fd; /* on the empty file that reserves the name, or -1 */
+    bool is_stdout, made_reservation;
 };
 
 static const char *next_step(int cause)
@@ -78,12 +80,19 @@ static int try_creating(struct destination *destination)
     return fd;
 }
 
+static struct destination *destination_new(const char *name)
+{
+    struct destination *destination = g_new(struct destination, 1);
+
+    *destination = (struct destination){.name = g_strdup(name), .fd = -1, .lock_fd = -1};
+    return destination;
+}
+
 struct destination *destination_open(const char *path, GError **error)
 {
-    struct destination *destination = g_new0(struct destination, 1);
+    struct destination *destination = destination_new(path);
     struct stat status;
 
-    destination->name = g_strdup(path);
     if (!stat(path, &status))
         destination->fd = open_existing(destination, &status);
     else
@@ -100,11 +109,65 @@ struct destination *destination_open(const char *path, GError **error)
     return destination;
 }
 
+static int give_to_invoker(int fd)
+{
+    struct invoker invoker = invoker_find();
+
+    /* On a file system that has no owners, it stays as it is. */
+    if (fd >= 0 && invoker.uid && fchown(fd, invoker.uid, invoker.gid) != 0)
+        errno = 0;
+    return fd;
+}
+
+static bool holds_empty_file(const struct destination *destination)
+{
+    struct stat status;
+
+    return destination->file && !lstat(destination->file, &status) && !status.st_size &&
+           is_open_as(&status, destination->lock_fd);
+}
+
+static bool refuse_to_overwrite(const char *path, const char *state, GError **error)
+{
+    return fail(error, "%s %s, and a capture is never overwritten. Move it away, or choose another name.",
+                path, state);
+}
+
+/* The lock guards the name while its file is empty, and the content does from then on. */
+static bool reserve(struct destination *destination, GError **error)
+{
+    const char *path = destination->name;
+    struct stat status;
+    bool is_new;
+
+    if (!stat(path, &status) && (!S_ISREG(status.st_mode) || status.st_size))
+        return refuse_to_overwrite(path, "exists", error);
+    destination->lock_fd = give_to_invoker(open(path, WRITE_FLAGS | O_CREAT | O_EXCL, 0666));
+    is_new = destination->lock_fd >= 0;
+    if (!is_new && errno == EEXIST)
+        destination->lock_fd = open(path, WRITE_FLAGS | O_CREAT | O_NONBLOCK, 0666);
+    if (destination->lock_fd < 0)
+        return fail_to_write(destination, errno, error);
+    if (flock(destination->lock_fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+        return refuse_to_overwrite(path, "is taken by another trace", error);
+    destination->file = realpath(path, NULL);
+    destination->made_reservation = is_new;
+    return holds_empty_file(destination) || refuse_to_overwrite(path, "exists", error);
+}
+
+struct destination *destination_reserve(const char *path, GError **error)
+{
+    struct destination *destination = destination_new(path);
+
+    if (!reserve(destination, error))
+        g_clear_pointer(&destination, destination_free);
+    return destination;
+}
+
 struct destination *destination_stdout(void)
 {
-    struct destination *destination = g_new0(struct destination, 1);
+    struct destination *destination = destination_new("standard output");
 
-    destination->name = g_strdup("standard output");
     destination->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     destination->is_stdout = true;
     return destination;
@@ -116,6 +179,10 @@ void destination_free(struct destination *destination)
         return;
     if (destination->fd >= 0)
         close(destination->fd);
+    if (destination->made_reservation && holds_empty_file(destination))
+        unlink(destination->file);
+    if (destination->lock_fd >= 0)
+        close(destination->lock_fd);
     free(destination->file);
     g_free(destination->name);
     g_free(destination);
@@ -131,16 +198,6 @@ bool destination_is_stdout(const struct destination *destination)
     return destination->is_stdout;
 }
 
-static int give_to_invoker(int fd)
-{
-    struct invoker invoker = invoker_find();
-
-    /* On a file system that has no owners, it stays as it is. */
-    if (fd >= 0 && invoker.uid && fchown(fd, invoker.uid, invoker.gid) != 0)
-        errno = 0;
-    return fd;
-}
-
 /* The path was resolved at the start. A link that is there now was put there since, and we run as root. */
 static int open_emptied(const struct destination *destination)
 {
@@ -150,7 +207,7 @@ static int open_emptied(const struct destination *destination)
 }
 
 /* Takes the result of an open(). Returns 0 or an errno. */
-static int write_and_close(int fd, void (*write)(FILE *, const void *), const void *context)
+static int write_and_close(int fd, bool syncs, void (*write)(FILE *, const void *), const void *context)
 {
     if (fd < 0)
         return errno;
@@ -164,7 +221,7 @@ static int write_and_close(int fd, void (*write)(FILE *, const void *), const vo
         return cause;
     }
     write(out, context);
-    if (fflush(out) || ferror(out))
+    if (fflush(out) || ferror(out) || (syncs && fsync(fd) && errno != EINVAL))
         cause = errno ?: EIO;
     if (fclose(out) && !cause)
         cause = errno;
@@ -193,7 +250,7 @@ static int replace_file(const struct destination *destination, void (*write)(FIL
 
     if (fd >= 0) {
         inherit_access(fd, destination->file);
-        cause = write_and_close(fd, write, context);
+        cause = write_and_close(fd, destination->lock_fd >= 0, write, context);
         if (!cause && rename(temporary, destination->file))
             cause = errno;
         if (cause)
@@ -201,7 +258,7 @@ static int replace_file(const struct destination *destination, void (*write)(FIL
     }
     /* The file may be writable though its directory is not, or be a mount point, as in a container. */
     if (cause == EACCES || cause == EPERM || cause == EROFS || cause == EBUSY)
-        return write_and_close(open_emptied(destination), write, context);
+        return write_and_close(open_emptied(destination), false, write, context);
     return cause;
 }
 
@@ -209,7 +266,7 @@ bool destination_replace(struct destination *destination, void (*write)(FILE *ou
                          const void *context, GError **error)
 {
     int cause = destination->file ? replace_file(destination, write, context)
-                                  : write_and_close(dup(destination->fd), write, context);
+                                  : write_and_close(dup(destination->fd), false, write, context);
 
     return !cause || fail_to_write(destination, cause, error);
 }

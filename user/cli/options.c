@@ -111,7 +111,9 @@ static const struct argp_option OPTIONS[] = {
      0},
     {"events", KEY_EVENTS, "FILE", 0, "Stream each tracked birth as JSON Lines; - is standard output", 0},
     {"fail-on-leak", KEY_FAIL_ON_LEAK, NULL, 0,
-     "Exit with status 3 if there is a suspect, or the finalizer queue is stuck or keeps growing", 0},
+     "Exit with status 3 if there is a suspect, or the finalizer queue is stuck or keeps growing; with 1 if "
+     "a leak could not have been seen",
+     0},
     {NULL, 0, NULL, 0, "Which JVMs, with --all or agent (the globs are repeatable):", 3},
     {"match", KEY_MATCH, "REGEX", 0, "Only those whose command line matches", 0},
     {"namespace", KEY_INCLUDE + PART_NAMESPACE, "GLOB", 0, "Only those in these Kubernetes namespaces", 0},

@@ -1,7 +1,5 @@
 #include "cli/publisher.h"
 
-#include <sys/stat.h>
-
 #include "base/clock.h"
 #include "capture/save.h"
 #include "cli/console.h"
@@ -48,14 +46,10 @@ static bool is_capture(const struct format *format)
 static bool add_output(struct publisher *publisher, const char *path, GError **error)
 {
     struct output output = {.format = format_for_path(path)};
-    struct stat status;
 
-    if (is_capture(output.format) && !stat(path, &status) && (!S_ISREG(status.st_mode) || status.st_size))
-        return fail(error,
-                    "%s exists, and a capture is never overwritten. Move it away, or choose another name.",
-                    path);
     publisher->has_capture |= is_capture(output.format);
-    output.destination = destination_open(path, error);
+    output.destination =
+        is_capture(output.format) ? destination_reserve(path, error) : destination_open(path, error);
     return output.destination && g_array_append_val(publisher->outputs, output);
 }
 
@@ -161,12 +155,17 @@ static gpointer save(gpointer context)
     return NULL;
 }
 
-bool publisher_wants_save(struct publisher *publisher)
+bool publisher_can_save(struct publisher *publisher)
 {
     if (!publisher->has_capture || g_atomic_int_get(&publisher->is_saving))
         return false;
     await_saver(publisher);
-    return now_s() >= publisher->next_save_s;
+    return true;
+}
+
+bool publisher_wants_save(struct publisher *publisher)
+{
+    return publisher_can_save(publisher) && now_s() >= publisher->next_save_s;
 }
 
 void publisher_save(struct publisher *publisher, struct report *report)

@@ -7,7 +7,7 @@
 
 struct publisher;
 
-/* Fails if a file could not be written, or is a capture that exists. Changes none. */
+/* Fails if a file could not be written, or is a capture that exists or is another trace's. */
 struct publisher *publisher_open(const struct options *options, struct format_options format_options,
                                  GError **error);
 void publisher_free(struct publisher *publisher);
@@ -20,5 +20,6 @@ bool publisher_write(struct publisher *publisher, const struct report *report);
 
 /* Between reports, captures are brought up to date in the background. publisher_save takes over the report.
  */
-bool publisher_wants_save(struct publisher *publisher);
+bool publisher_can_save(struct publisher *publisher);
+bool publisher_wants_save(struct publisher *publisher); /* it can, and one is due */
 void publisher_save(struct publisher *publisher, struct report *report);

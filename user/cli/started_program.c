@@ -10,6 +10,7 @@
 #include "cli/stop_signals.h"
 #include "hotspot/jvm.h"
 #include "target/launch.h"
+#include "target/process_list.h"
 
 enum {
     STATUS_OF_SIGNAL = 128 /* plus its number, as shells and the JVM have it */
@@ -21,6 +22,7 @@ struct starting {
     struct jvm *jvm;
     struct tracer *tracer;
     GError **error;
+    bool has_loaded_jvm;
 };
 
 /* The JVM starts several more threads between the moment from which it can be traced and its main class. */
@@ -30,6 +32,7 @@ static bool attach_if_started(void *context, pid_t pid, bool is_new_program)
 
     if (is_new_program)
         g_clear_pointer(&starting->jvm, jvm_free);
+    starting->has_loaded_jvm = starting->jvm || process_runs_jvm(pid);
     if (!starting->jvm)
         starting->jvm = jvm_peek(pid, NULL);
     if (!starting->jvm || !jvm_has_started(starting->jvm))
@@ -54,10 +57,15 @@ struct tracer *started_program_trace(char **argv, const struct tracer_options *o
 
     if (launch_run(&launch, error) && launch.has_ended) {
         program->failure_status = status_of(launch.wait_status);
-        fail(error,
-             "%s ended before it had started a HotSpot JVM in its own process. If it is a script, have it "
-             "`exec` java.",
-             argv[0]);
+        if (starting.has_loaded_jvm)
+            fail(error, "the JVM ended during its start-up, before it could be traced. See its own message, "
+                        "and check its options.");
+        else
+            fail(
+                error,
+                "%s ended before it had started a HotSpot JVM in its own process. If it is a script, have it "
+                "`exec` java.",
+                argv[0]);
     }
     program->pid = starting.tracer ? launch.pid : 0;
     jvm_free(starting.jvm);

@@ -99,6 +99,8 @@ int list_command(const struct options *options)
     print_table(cells);
     if (geteuid() != 0)
         console_say("Other users' JVMs are not shown. Run this with sudo to see them.");
+    else if (cells->len == LIST_COLUMNS && options->selection.match)
+        console_say("No JVM's command line matches --match. Leave it out to see them all.");
     else if (cells->len == LIST_COLUMNS)
         console_say("No JVM was found. From inside a container, only its own processes can be seen.");
     names_free(names);

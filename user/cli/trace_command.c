@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "cli/console.h"
 #include "cli/event_log.h"
+#include "cli/leak_gate.h"
 #include "cli/progress.h"
 #include "cli/publisher.h"
 #include "cli/started_program.h"
@@ -21,7 +22,8 @@ struct run {
     struct tracer *tracer;
     struct started_program program;
     int signal_fd, signal_number;
-    bool write_failed, suspect_found;
+    uint64_t dumps_saved;
+    bool write_failed;
 };
 
 enum ending {
@@ -81,16 +83,37 @@ static void write_events(struct run *run, bool (*write)(struct event_log *, GErr
     }
 }
 
-static void publish(struct run *run)
+/* Returns the exit status that the last report calls for. */
+static enum exit_status publish(struct run *run, bool is_last)
 {
     struct report *report = make_report(run);
+    enum exit_status status;
 
     /* A report must not land in the middle of an event's line. */
     if (run->events && event_log_is_stdout(run->events))
         write_events(run, event_log_drain);
-    run->suspect_found = report_has_suspect(report);
     run->write_failed |= !publisher_write(run->publisher, report);
+    status = is_last && run->options->fail_on_leak ? leak_gate_judge(report) : STATUS_DONE;
     report_free(report);
+    return status;
+}
+
+/* A heap dump does not wait for the next periodic save: its JVM is in trouble, and we may be killed with it.
+ */
+static bool prepare_save(struct run *run)
+{
+    if (ledger_history(run->ledger)->dumps_recorded == run->dumps_saved)
+        return publisher_wants_save(run->publisher);
+    if (!publisher_can_save(run->publisher))
+        return false;
+    tracer_hasten(run->tracer);
+    return true;
+}
+
+static void save(struct run *run)
+{
+    run->dumps_saved = ledger_history(run->ledger)->dumps_recorded;
+    publisher_save(run->publisher, make_report(run));
 }
 
 static bool reports_only_to_stdout(const struct run *run)
@@ -107,7 +130,7 @@ static enum ending follow(struct run *run)
     bool first_look_given = false;
 
     for (;;) {
-        bool wants_save = publisher_wants_save(run->publisher);
+        bool wants_save = prepare_save(run);
         enum tracer_progress progress =
             tracer_step(run->tracer, run->signal_fd, wants_save ? DETAIL_OBJECTS : DETAIL_COUNTS);
 
@@ -119,7 +142,7 @@ static enum ending follow(struct run *run)
             if (!options->program)
                 progress_show_status(run->ledger);
             if (wants_save)
-                publisher_save(run->publisher, make_report(run));
+                save(run);
         }
         if ((run->signal_number = stop_signals_arrived(run->signal_fd)))
             return ENDED_BY_SIGNAL;
@@ -127,7 +150,7 @@ static enum ending follow(struct run *run)
             return ENDED_BY_TIME;
         if (now_s() >= next_report_s) {
             tracer_snapshot(run->tracer, report_detail(run));
-            publish(run);
+            publish(run, false);
             next_report_s += interval_s * (floor((now_s() - next_report_s) / interval_s) + 1);
         }
         if (run->write_failed && reports_only_to_stdout(run))
@@ -137,6 +160,8 @@ static enum ending follow(struct run *run)
 
 static enum exit_status finish(struct run *run, enum ending ending)
 {
+    enum exit_status status;
+
     /* A program that we started gets the signals instead. */
     if (!run->program.pid)
         stop_signals_allow_abort(ending == ENDED_BY_SIGNAL);
@@ -146,11 +171,9 @@ static enum exit_status finish(struct run *run, enum ending ending)
     tracer_finish(run->tracer, report_detail(run));
     g_clear_pointer(&run->tracer, tracer_free);
     write_events(run, event_log_flush);
-    publish(run);
+    status = publish(run, true);
     write_events(run, event_log_drain);
-    if (run->write_failed)
-        return STATUS_FAILED;
-    return run->suspect_found && run->options->fail_on_leak ? STATUS_SUSPECT : STATUS_DONE;
+    return run->write_failed ? STATUS_FAILED : status;
 }
 
 int trace_command(const struct options *options)

@@ -71,6 +71,34 @@ static void refuse_by_time(struct input *input, int64_t unix_ms, const struct he
         written, seen ? "none then; its last was at " : "no dump being written", seen ?: "");
 }
 
+/* Returns whether the trace may have seen a dump at that time, without keeping its addresses. */
+static bool refuse_as_lost(struct input *input, int64_t unix_ms, const struct report *report)
+{
+    for (guint i = 0; i < report->jvms->len; i++) {
+        const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
+        double time_s = ((double)unix_ms - (double)jvm->identity.attached_unix_ms) / 1000;
+
+        if (time_s < 0)
+            continue;
+        if (jvm->lost[LOSS_DUMP_FORGOTTEN] && jvm->dumps && jvm->dumps->len &&
+            unix_ms < g_array_index(jvm->dumps, struct heap_dump, 0).began_unix_ms) {
+            input_fail(input,
+                       "this heap dump is too early: the trace kept the addresses of its latest %u dumps, "
+                       "and forgot %s before them. Use a later dump.",
+                       jvm->dumps->len, count_text(jvm->lost[LOSS_DUMP_FORGOTTEN]).text);
+            return true;
+        }
+        if (jvm->lost[LOSS_DUMP_MISSED] && time_s <= jvm->duration_s) {
+            input_fail(input,
+                       "the trace has no addresses for this heap dump: it missed %s, as objects were moving. "
+                       "Take another dump.",
+                       counted_text(jvm->lost[LOSS_DUMP_MISSED], "dump").text);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool match_init(struct match *match, const struct report *report, struct input *input)
 {
     const struct heap_dump *latest = NULL;
@@ -104,7 +132,7 @@ bool match_init(struct match *match, const struct report *report, struct input *
                    "addresses. Is it another JVM's?",
                    count_text(match->absent + match->mistaken).text,
                    counted_text(match->found + match->absent + match->mistaken, "tracked object").text);
-    else
+    else if (!refuse_as_lost(input, unix_ms, report))
         refuse_by_time(input, unix_ms, latest);
     return false;
 }

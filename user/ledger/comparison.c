@@ -1,5 +1,6 @@
 /* Sites match if their class and their methods are the same. Where several do, they differ only in their
- * lines, and edits shift lines but seldom reorder them. */
+ * lines, and edits shift lines but seldom reorder them. Where an edit added or removed one, the lines
+ * mislead, since the next takes its number; how many objects each creates says more. */
 #include "ledger/comparison.h"
 
 #include <math.h>
@@ -9,6 +10,14 @@
 #define GENERATED_NUMBERS                                                                                    \
     "/(0x[0-9a-f]+|[0-9]+)|(?<=Lambda)\\$[0-9]+|(?<=\\$Proxy|Accessor|\\.proxy)[0-9]+|^lambda\\$.*\\K\\$[0-" \
     "9]+$"
+
+/* In the unit of mismatch(), where a threefold count costs about 1. */
+#define MOVED_COST 1.0
+#define COST_PER_LINE 0.001
+
+enum {
+    ALIGNMENT_LIMIT = 1 << 22 /* cells */
+};
 
 struct group {
     GPtrArray *sides[2];
@@ -97,52 +106,128 @@ static int by_lines(gconstpointer left, gconstpointer right)
     return compare_lines(*(struct site_report *const *)left, *(struct site_report *const *)right, &distance);
 }
 
-static double distance_between(const struct site_report *a, const struct site_report *b)
+static double mismatch(const struct site_report *a, const struct site_report *b)
 {
-    double distance;
+    double distance, ratio = ((double)tally_created(&a->tally) + 1) / ((double)tally_created(&b->tally) + 1);
 
     compare_lines(a, b, &distance);
-    return distance;
+    return fabs(log(ratio)) + (distance > 0 ? MOVED_COST : 0) + distance * COST_PER_LINE;
 }
 
-static void add_change(GArray *changes, const struct site_report *before, const struct site_report *after)
+static void add_change(GArray *changes, const struct site_report *before, const struct site_report *after,
+                       bool is_guessed)
 {
     struct tally was = before ? before->tally : (struct tally){0},
                  is = after ? after->tally : (struct tally){0};
-    struct site_change change = {
-        before, after, (double)is.live + (double)is.queued - (double)was.live - (double)was.queued,
-        (double)is.live_bytes + (double)is.queued_bytes - (double)was.live_bytes - (double)was.queued_bytes,
-        false};
+    struct site_change change = {before,
+                                 after,
+                                 (after ?: before)->origin,
+                                 (double)is.live + (double)is.queued - (double)was.live - (double)was.queued,
+                                 (double)is.live_bytes + (double)is.queued_bytes - (double)was.live_bytes -
+                                     (double)was.queued_bytes,
+                                 .is_guessed = is_guessed};
 
     change.is_beyond_chance =
         fabs(change.bytes) > margin_of(was.alive.bytes_variance + is.alive.bytes_variance);
     g_array_append_val(changes, change);
 }
 
-/* In order. The side with more sites skips one when its next is nearer. */
+/* Cell (paired, skipped) is the least mismatch with which the rest of `few` can be paired, in order, with the
+ * rest of `many`. NULL if that table would be too large. */
+static double *align(const GPtrArray *few, const GPtrArray *many)
+{
+    size_t width = many->len - few->len + 1;
+    double *costs;
+
+    if (width * few->len > ALIGNMENT_LIMIT)
+        return NULL;
+    costs = g_new0(double, width *(few->len + 1));
+    for (size_t paired = few->len; paired-- > 0;) {
+        for (size_t skipped = width; skipped-- > 0;) {
+            double *cell = &costs[paired * width + skipped];
+
+            *cell = mismatch(few->pdata[paired], many->pdata[paired + skipped]) + cell[width];
+            if (skipped + 1 < width)
+                *cell = MIN(*cell, cell[1]);
+        }
+    }
+    return costs;
+}
+
 static void pair_group(GArray *changes, struct group *group)
 {
-    GPtrArray *before = group->sides[0], *after = group->sides[1];
-    guint i = 0, j = 0;
+    bool has_more_after = group->sides[1]->len > group->sides[0]->len;
+    GPtrArray *few = group->sides[!has_more_after], *many = group->sides[has_more_after];
+    size_t width = many->len - few->len + 1, paired = 0;
+    g_autofree double *costs = NULL;
 
-    g_ptr_array_sort(before, by_lines);
-    g_ptr_array_sort(after, by_lines);
-    while (i < before->len && j < after->len) {
-        double distance = distance_between(before->pdata[i], after->pdata[j]);
+    g_ptr_array_sort(few, by_lines);
+    g_ptr_array_sort(many, by_lines);
+    costs = align(few, many);
+    for (size_t i = 0; i < many->len; i++) {
+        size_t skipped = i - paired, cell = paired * width + skipped;
+        bool skips = paired == few->len || (costs && skipped + 1 < width && costs[cell + 1] <= costs[cell]);
+        const struct site_report *site = many->pdata[i], *partner = skips ? NULL : few->pdata[paired++];
 
-        if (before->len - i > after->len - j &&
-            distance_between(before->pdata[i + 1], after->pdata[j]) < distance)
-            add_change(changes, before->pdata[i++], NULL);
-        else if (after->len - j > before->len - i &&
-                 distance_between(before->pdata[i], after->pdata[j + 1]) < distance)
-            add_change(changes, NULL, after->pdata[j++]);
-        else
-            add_change(changes, before->pdata[i++], after->pdata[j++]);
+        add_change(changes, has_more_after ? partner : site, has_more_after ? site : partner,
+                   few->len && width > 1);
     }
-    while (i < before->len)
-        add_change(changes, before->pdata[i++], NULL);
-    while (j < after->len)
-        add_change(changes, NULL, after->pdata[j++]);
+}
+
+/* The classes that were created, but whose sites the report lacks. */
+static GHashTable *hidden_classes(const struct report *report)
+{
+    GHashTable *hidden = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0; i < report->jvms->len; i++) {
+        const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
+
+        for (guint j = 0; jvm->hidden_sites && j < jvm->classes->len; j++)
+            g_hash_table_add(hidden, (gpointer)g_array_index(jvm->classes, struct class_count, j).class_name);
+    }
+    for (guint i = 0; i < report->jvms->len; i++) {
+        const GArray *sites = g_array_index(report->jvms, struct jvm_report, i).sites;
+
+        for (guint j = 0; j < sites->len; j++)
+            g_hash_table_remove(hidden, g_array_index(sites, struct site_report, j).origin->class_name);
+    }
+    return hidden;
+}
+
+static const char *blind_to(const struct report *report, const struct origin *origin)
+{
+    const char *cause = NULL;
+
+    for (guint i = 0; !cause && i < report->jvms->len; i++) {
+        const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
+
+        if (origin->source != SOURCE_NATIVE || jvm->identity.symbols_wanted)
+            cause = jvm_blind_because(jvm);
+        else
+            cause = jvm->identity.untraced_because[origin->resource];
+        if (!cause && origin->source == SOURCE_SAMPLED && jvm->sampling.state != SAMPLING_ON)
+            cause = "allocations were not sampled";
+        if (!cause && origin->source == SOURCE_USDT && !jvm->identity.traces_allocations)
+            cause = "their classes were not traced exactly";
+    }
+    return report->jvms->len ? cause : "no JVM was traced";
+}
+
+/* A site that is missing from a report has gone only if that report could have shown it. */
+static void mark_unseen(GArray *changes, const struct report *report, int side)
+{
+    g_autoptr(GHashTable) hidden = hidden_classes(report);
+
+    for (guint i = 0; i < changes->len; i++) {
+        struct site_change *change = &g_array_index(changes, struct site_change, i);
+        const struct site_report *site = side ? change->after : change->before;
+        const struct origin *origin = change->origin;
+
+        if (!site && g_hash_table_contains(hidden, origin->class_name))
+            change->unseen_because[side] = "it was recorded with a --class that leaves them out";
+        else if (!site || site->doubt == DOUBT_NOT_FOLLOWED)
+            change->unseen_because[side] = blind_to(report, origin);
+    }
 }
 
 static int by_size_of_change(gconstpointer left, gconstpointer right)
@@ -168,6 +253,8 @@ GArray *compare_reports(const struct report *before, const struct report *after)
     g_hash_table_iter_init(&iterator, groups);
     while (g_hash_table_iter_next(&iterator, NULL, &group))
         pair_group(changes, group);
+    mark_unseen(changes, before, 0);
+    mark_unseen(changes, after, 1);
     g_array_sort(changes, by_size_of_change);
     return changes;
 }

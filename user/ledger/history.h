@@ -12,6 +12,7 @@ struct history {
     struct series finalized; /* running count of tracked objects, at the times of `queue_length` */
     struct series collections, old_collections; /* running counts */
     GArray *dumps;                              /* struct heap_dump, oldest first */
+    uint64_t dumps_recorded;                    /* including those that are no longer kept */
     struct watch watches[WATCH_COUNT];
 };
 

@@ -184,6 +184,7 @@ void ledger_record_dump(struct ledger *ledger, struct heap_dump dump)
     if (ledger->history.dumps->len == DUMP_LIMIT)
         g_array_remove_index(ledger->history.dumps, 0);
     g_array_append_val(ledger->history.dumps, dump);
+    ledger->history.dumps_recorded++;
 }
 
 void ledger_record(struct ledger *ledger, struct snapshot snapshot)

@@ -218,6 +218,7 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
     };
 
     memcpy(jvm.lost, latest->lost, sizeof(jvm.lost));
+    jvm.lost[LOSS_DUMP_FORGOTTEN] = history->dumps_recorded - history->dumps->len;
     g_array_append_vals(jvm.dumps, history->dumps->data, history->dumps->len);
     for (guint i = 0; i < jvm.dumps->len; i++)
         g_array_ref(g_array_index(jvm.dumps, struct heap_dump, i).objects);
@@ -260,6 +261,11 @@ bool report_has_suspect(const struct report *report)
             return true;
     }
     return false;
+}
+
+const char *jvm_blind_because(const struct jvm_report *jvm)
+{
+    return jvm->identity.symbols_wanted ? "libjvm.so has no symbols" : jvm->identity.unfollowed_because;
 }
 
 bool verdict_is_suspect(enum verdict verdict)

@@ -87,7 +87,7 @@ struct jvm_report {
     bool filtered; /* by --class */
     uint64_t lost[LOSS_COUNT];
     GArray *sites;    /* struct site_report, most suspicious first */
-    GArray *findings; /* struct finding: the blocker, then as the sites */
+    GArray *findings; /* struct finding: the blocker, then as the sites, but tiny backlogs after leaks */
 
     /* These count the sites that the class filter hides too. */
     struct tally total;
@@ -115,6 +115,9 @@ void report_restore_jvm(struct jvm_report *jvm, const struct class_filter *filte
 /* A stuck or growing finalizer queue counts, even if no site can be named for it. */
 bool jvm_has_suspect(const struct jvm_report *jvm);
 bool report_has_suspect(const struct report *report);
+
+/* Why no leak in its heap could have been found, or NULL. */
+const char *jvm_blind_because(const struct jvm_report *jvm);
 
 bool verdict_is_suspect(enum verdict verdict);
 

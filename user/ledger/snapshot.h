@@ -191,6 +191,7 @@ enum loss {
     LOSS_PAUSE_GUARD,        /* collections after which the tables were thinned to keep within --max-pause */
     LOSS_HANDLES_FULL,       /* native handles that found no room */
     LOSS_DUMP_MISSED,        /* heap dumps for which the addresses were not kept */
+    LOSS_DUMP_FORGOTTEN,     /* heap dumps whose addresses made room for later ones */
     LOSS_COUNT
 };
 

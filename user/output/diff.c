@@ -18,6 +18,7 @@ enum change_kind {
     CHANGE_SHRANK,
     CHANGE_WENT,
     CHANGE_NONE,
+    CHANGE_UNSEEN,
     CHANGE_KINDS,
 };
 
@@ -28,6 +29,8 @@ static uint64_t held(const struct site_report *site)
 
 static enum change_kind kind_of(const struct site_change *change)
 {
+    if (change->unseen_because[0] || change->unseen_because[1])
+        return CHANGE_UNSEEN;
     if (!change->is_beyond_chance)
         return CHANGE_NONE;
     if (change->bytes > 0)
@@ -47,7 +50,7 @@ static char *side_text(const struct site_report *site)
 
 static void write_change(FILE *out, const struct site_change *change)
 {
-    const struct origin *origin = (change->after ?: change->before)->origin;
+    const struct origin *origin = change->origin;
     g_autofree char *before = side_text(change->before), *after = side_text(change->after);
     struct stack stack = stack_from_new(origin);
 
@@ -55,6 +58,10 @@ static void write_change(FILE *out, const struct site_change *change)
                bytes_text(llround(fabs(change->bytes))).text, origin->class_name, before, after);
     if (stack.depth)
         stack_print_briefly(out, 6, &stack, BRIEF_FRAMES);
+    if (change->is_guessed)
+        page_print(out, 6, 0,
+                   "(ambiguous: these methods have more such sites in one capture, so they were paired by "
+                   "their counts and lines)");
 }
 
 static void write_side(FILE *out, const char *label, const struct report *report)
@@ -67,6 +74,24 @@ static void write_side(FILE *out, const char *label, const struct report *report
     }
 }
 
+static void write_blindness(FILE *out, const GArray *changes, const struct report *report, int side)
+{
+    g_autoptr(GPtrArray) causes = g_ptr_array_new();
+
+    for (guint i = 0; i < report->jvms->len + changes->len; i++) {
+        const char *cause =
+            i < report->jvms->len
+                ? jvm_blind_because(&g_array_index(report->jvms, struct jvm_report, i))
+                : g_array_index(changes, struct site_change, i - report->jvms->len).unseen_because[side];
+
+        if (!cause || g_ptr_array_find_with_equal_func(causes, cause, g_str_equal, NULL))
+            continue;
+        g_ptr_array_add(causes, (gpointer)cause);
+        page_print(out, 0, 2, "Warning: the %s capture could not see some sites: %s%s",
+                   side ? "second" : "first", cause, g_str_has_suffix(cause, ".") ? "" : ".");
+    }
+}
+
 void diff_write(FILE *out, const struct report *before, const struct report *after, guint top)
 {
     static const char *const HEADINGS[] = {
@@ -76,11 +101,16 @@ void diff_write(FILE *out, const struct report *before, const struct report *aft
 
     for (guint i = 0; i < changes->len; i++)
         counts[kind_of(&g_array_index(changes, struct site_change, i))]++;
+    write_blindness(out, changes, before, 0);
+    write_blindness(out, changes, after, 1);
+    if (counts[CHANGE_UNSEEN])
+        page_print(out, 0, 2, "That leaves %s out of this comparison.",
+                   counted_text(counts[CHANGE_UNSEEN], "site").text);
     page_print(out, 0, 0,
                "Of %s, %u grew, %u are new, %u shrank and %u went; the rest are level, or within their "
                "sampling error.",
-               counted_text(changes->len, "site").text, counts[CHANGE_GREW], counts[CHANGE_NEW],
-               counts[CHANGE_SHRANK], counts[CHANGE_WENT]);
+               counted_text(changes->len - counts[CHANGE_UNSEEN], "site").text, counts[CHANGE_GREW],
+               counts[CHANGE_NEW], counts[CHANGE_SHRANK], counts[CHANGE_WENT]);
     fputc('\n', out);
     write_side(out, "Before:", before);
     write_side(out, "After: ", after);

@@ -156,6 +156,8 @@ static const struct loss_words LOSSES[] = {
     [LOSS_DUMP_MISSED] = {"dump_missed", "heap dump",
                           "written while objects were moving, so their addresses are not known",
                           "Take another dump."},
+    [LOSS_DUMP_FORGOTTEN] = {"dump_forgotten", "heap dump", "forgotten, as only the latest four are kept",
+                             "Give why and whois one of those."},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(LOSSES) == LOSS_COUNT);
 

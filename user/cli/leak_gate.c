@@ -1,0 +1,22 @@
+#include "cli/leak_gate.h"
+
+#include "cli/console.h"
+
+enum exit_status leak_gate_judge(const struct report *report)
+{
+    enum exit_status status = STATUS_DONE;
+
+    if (report_has_suspect(report))
+        return STATUS_SUSPECT;
+    for (guint i = 0; i < report->jvms->len; i++) {
+        const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
+
+        if (!jvm_blind_because(jvm))
+            continue;
+        console_say("jleakbpf: pid %d: --fail-on-leak cannot rule out a leak, as %s. %s", jvm->identity.pid,
+                    jvm_blind_because(jvm),
+                    jvm->identity.symbols_wanted ?: "Use a collector and build that are followed.");
+        status = STATUS_FAILED;
+    }
+    return status;
+}
