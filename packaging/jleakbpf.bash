@@ -2,11 +2,11 @@
 
 _jleakbpf_options_of() {
     local report='--output --top --objects --class --fail-on-leak'
-    local trace="$report --duration --interval --max-objects --frames"
+    local trace="$report --duration --interval --max-objects --max-pause --max-cpu --frames"
     local choice='--match --namespace --pod --container --exclude-namespace --exclude-pod --exclude-container'
 
     case $1 in
-    agent) echo "$choice --listen --token-file --data-dir --data-limit --top --max-objects --class --frames" ;;
+    agent) echo "$choice --listen --token-file --data-dir --data-limit --top --max-objects --max-pause --max-cpu --class --frames" ;;
     --all) echo "$choice $trace" ;;
     list) echo --match ;;
     doctor) echo --pid --symbols ;;
@@ -35,7 +35,8 @@ _jleakbpf() {
     -p | --pid) choices=$(pgrep -x java) ;;
     --frames) choices='java full' ;;
     -o | --output | --events | --symbols | --token-file | --data-dir) ;;
-    -d | --duration | -i | --interval | --top | --max-objects | --class | --match | --listen | --data-limit | \
+    -d | --duration | -i | --interval | --top | --max-objects | --max-pause | --max-cpu | \
+        --class | --match | --listen | --data-limit | \
         --*namespace | --*pod | --*container) compopt +o default 2>/dev/null ;;
     *)
         if [[ $current == -* ]]; then

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 SYS_BPF, BPF_ENABLE_STATS = 321, 32
+CHUNK_KB = 320  # struct chunk
 
 
 def cpu_seconds(pids):
@@ -35,7 +36,14 @@ def _sum_of(field, kind, pid):
     return sum(int(re.search(rf"^{field}:\s+(\d+)", text, re.M)[1]) for text in texts if f"\n{kind}_type:" in text)
 
 
+def probe_hits_and_seconds(pid):
+    """Counted only inside timing_bpf(). The time leaves out the trap, and includes any preemption."""
+    return _sum_of("run_cnt", "prog", pid), _sum_of("run_time_ns", "prog", pid) / 1e9
+
+
 def memory_bytes(pid):
-    """The peak resident size, which includes the mapped tables, and on top of it every map with a descriptor."""
+    """The peak resident size and every BPF map, each counted once. Only the tables' chunks have no descriptor."""
     peak_kb = int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
-    return peak_kb * 1024 + _sum_of("memlock", "map", pid)
+    mapped = re.findall(r"bpf-map\nSize:\s+(\d+).*?Rss:\s+(\d+)", Path(f"/proc/{pid}/smaps").read_text(), re.S)
+    counted_twice_kb = sum(int(resident) for size, resident in mapped if int(size) != CHUNK_KB)
+    return (peak_kb - counted_twice_kb) * 1024 + _sum_of("memlock", "map", pid)

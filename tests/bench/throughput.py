@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from accounts import cpu_seconds
+from accounts import cpu_seconds, probe_hits_and_seconds, timing_bpf
 from harness.jdk import installed_jdk
 from harness.jvm import Jvm, workload_classes
 from harness.tomcat import Tomcat
@@ -73,13 +73,15 @@ def async_profiler(asprof, jvm):
 def take_turn(watching, jvm, count_work, turn_s):
     with watching() as watcher:
         def read():
-            return count_work(), time.monotonic(), cpu_seconds([jvm.pid]), cpu_seconds([watcher] if watcher else [])
+            ours = (cpu_seconds([watcher]), *probe_hits_and_seconds(watcher)) if watcher else (0, 0, 0)
+            return count_work(), time.monotonic(), cpu_seconds([jvm.pid]), *ours
 
         time.sleep(SETTLING_S)
         before = read()
         time.sleep(turn_s)
-        work, seconds, jvm_s, watcher_s = (end - start for start, end in zip(before, read()))
-    return {"second": work / seconds, "CPU second": work / (jvm_s + watcher_s), "daemon": 100 * watcher_s / seconds}
+        work, seconds, jvm_s, daemon_s, hits, bpf_s = (end - start for start, end in zip(before, read()))
+    return {"second": work / seconds, "CPU second": work / (jvm_s + daemon_s),
+            "probe hits": hits / jvm_s, "ms in BPF": 1e3 * bpf_s / jvm_s, "ms in the daemon": 1e3 * daemon_s / jvm_s}
 
 
 def measure(name, start, arguments):
@@ -105,7 +107,8 @@ def measure(name, start, arguments):
         print(f"    {side}: " + "; ".join(
             f"{mean_ratio([(turns['none'][rate], turns[side][rate]) for turns in rounds])} per {rate}"
             for rate in ("CPU second", "second")))
-    print(f"    the daemon takes {summary([turns['jleakbpf']['daemon'] for turns in rounds], 2)}% of a core", flush=True)
+    for cost in "probe hits", "ms in BPF", "ms in the daemon":
+        print(f"    {summary([turns['jleakbpf'][cost] for turns in rounds], 1)} {cost} per CPU second", flush=True)
 
 
 def main():
@@ -118,7 +121,8 @@ def main():
     arguments = parser.parse_args()
     for name, start in workloads.items():
         if arguments.only in (None, name):
-            measure(name, start, arguments)
+            with timing_bpf():
+                measure(name, start, arguments)
 
 
 if __name__ == "__main__":
