@@ -1,4 +1,4 @@
-"""Measures time and memory with millions of tracked objects, and with ten times the usual objects, sites and threads."""
+"""Measures time and memory with millions of tracked objects, and at ten times the usual objects, sites and threads."""
 import argparse
 import re
 import statistics

@@ -183,7 +183,7 @@ bool rows_read(const struct rows *rows, const struct table_schema *table, row_vi
 {
     g_autofree char *query = g_strdup_printf("SELECT * FROM %s ORDER BY rowid", table->name);
     g_autofree char *row = g_malloc(table->row_bytes);
-    int places[COLUMN_LIMIT], jvm_at, owner_at, status;
+    int places[COLUMN_LIMIT] = {0}, jvm_at, owner_at, status;
     sqlite3_stmt *select;
 
     if (sqlite3_prepare_v2(rows->database, query, -1, &select, NULL) != SQLITE_OK)

@@ -27,7 +27,7 @@ enum column_type {
 struct column {
     const char *name; /* NULL ends a list of them */
     enum column_type type;
-    size_t offset;
+    unsigned offset;
     const char *(*word)(unsigned value);
     unsigned words;
 };
