@@ -1,8 +1,10 @@
 #include "trace/probes.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "target/uprobe_link.h"
 
 #include "jleakbpf.skel.h"
 
@@ -12,6 +14,12 @@ enum {
     FEWEST_HANDLES = 1024,
 };
 
+/* Either kind of link. */
+struct attachment {
+    struct bpf_link *perf_link;
+    int link_fd;
+};
+
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
     G_GNUC_PRINTF(2, 0);
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -19,13 +27,15 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
     return level != LIBBPF_DEBUG && g_getenv("JLEAKBPF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
 }
 
-static void choose_programs(struct bpf_object *object, const struct plan *plan)
+static void choose_programs(struct bpf_object *object, const struct plan *plan, bool uses_uprobe_links)
 {
     struct bpf_program *program;
 
     bpf_object__for_each_program(program, object)
     {
         bpf_program__set_autoload(program, false);
+        if (uses_uprobe_links)
+            bpf_program__set_expected_attach_type(program, (enum bpf_attach_type)UPROBE_LINK_ATTACH_TYPE);
     }
     for (guint i = 0; i < plan->probes->len; i++)
         bpf_program__set_autoload(bpf_object__find_program_by_name(
@@ -58,7 +68,7 @@ static bool load(struct probes *probes, const struct plan *plan, const struct se
         bpf_map__set_max_entries(skeleton->maps.passed_over, PASSED_OVER_LIMIT);
     bpf_map__set_max_entries(skeleton->maps.handles,
                              MAX(settings->max_objects / OBJECTS_PER_HANDLE, FEWEST_HANDLES));
-    choose_programs(skeleton->obj, plan);
+    choose_programs(skeleton->obj, plan, probes->uses_uprobe_links);
     if (jleakbpf_bpf__load(skeleton) != 0)
         return refused(error, "load the probes");
     probes->state = &skeleton->bss->state;
@@ -82,24 +92,45 @@ struct probes *probes_load(const struct plan *plan, const struct settings *setti
         libbpf_set_print(print_libbpf);
         g_once_init_leave(&is_set_up, true);
     }
-    probes->links = g_ptr_array_new();
+    probes->links = g_ptr_array_new_with_free_func(g_free);
+    probes->uses_uprobe_links = uprobe_links_work();
     if (load(probes, plan, settings, error))
         return probes;
     probes_free(probes);
     return NULL;
 }
 
+/* Attaches the probe at *next, and as many of those after it as can share its link. */
+static bool attach_next(struct probes *probes, const struct plan *plan, pid_t pid, guint *next)
+{
+    const struct planned_probe *all = (struct planned_probe *)plan->probes->data, *first = &all[(*next)++];
+    struct bpf_program *program = bpf_object__find_program_by_name(probes->skeleton->obj, first->program);
+    const char *path = library_probe_path(first->library);
+    struct attachment attachment = {.link_fd = -1};
+
+    if (probes->uses_uprobe_links) {
+        g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+
+        g_array_append_val(offsets, first->file_offset);
+        while (*next < plan->probes->len && all[*next].library == first->library &&
+               g_str_equal(all[*next].program, first->program))
+            g_array_append_vals(offsets, &all[(*next)++].file_offset, 1);
+        attachment.link_fd =
+            uprobe_link_open(bpf_program__fd(program), pid, path, (uint64_t *)offsets->data, offsets->len);
+    } else {
+        attachment.perf_link = bpf_program__attach_uprobe(program, false, pid, path, first->file_offset);
+    }
+    if (attachment.link_fd < 0 && !attachment.perf_link)
+        return false;
+    g_ptr_array_add(probes->links, g_memdup2(&attachment, sizeof(attachment)));
+    return true;
+}
+
 bool probes_attach(struct probes *probes, const struct plan *plan, pid_t pid, GError **error)
 {
-    for (guint i = 0; i < plan->probes->len; i++) {
-        const struct planned_probe *probe = &g_array_index(plan->probes, struct planned_probe, i);
-        struct bpf_link *link = bpf_program__attach_uprobe(
-            bpf_object__find_program_by_name(probes->skeleton->obj, probe->program), false, pid,
-            library_probe_path(probe->library), probe->file_offset);
-
-        if (!link)
+    for (guint next = 0; next < plan->probes->len;) {
+        if (!attach_next(probes, plan, pid, &next))
             return refused(error, "attach a probe");
-        g_ptr_array_add(probes->links, link);
     }
     return true;
 }
@@ -109,9 +140,14 @@ double probes_program_time_s(const struct probes *probes)
     return (double)program_time_ns(probes->state->program_clock, (uint64_t)(now_s() * 1e9)) / 1e9;
 }
 
-static gpointer detach(gpointer link)
+static gpointer detach(gpointer data)
 {
-    bpf_link__destroy(link);
+    const struct attachment *attachment = data;
+
+    if (attachment->perf_link)
+        bpf_link__destroy(attachment->perf_link);
+    else
+        close(attachment->link_fd);
     return NULL;
 }
 

@@ -7,6 +7,7 @@
 struct probes {
     struct jleakbpf_bpf *skeleton;
     GPtrArray *links;
+    bool uses_uprobe_links; /* or else perf events */
     const struct settings *settings;
     volatile struct state *state;
     int handles_fd, passed_over_fd, ring_fd, stack_ring_fd, chunks_fd, stack_slots_fd;
