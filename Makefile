@@ -58,3 +58,4 @@ clean:
 -include $(OBJECTS:.o=.d) $(BUILD)/jleakbpf.bpf.d
 -include packaging/targets.mk
 -include tests/targets.mk
+-include tests/guest/targets.mk

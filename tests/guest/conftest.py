@@ -1,0 +1,7 @@
+"""The end-to-end tests' fixtures and helpers serve here too."""
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "e2e"))
+
+from e2e.conftest import _as_root, attach, jdk, running, start_jvm, version  # noqa: E402, F401

@@ -1,0 +1,36 @@
+# Tests on other kernels, in an emulated machine. docs/kernels.md describes them.
+KERNELS ?= 6.1 6.12
+# The cloud kernels cannot mount the host's folders.
+KERNEL_PACKAGE_6.1 := linux-image-amd64
+KERNEL_PACKAGE_6.12 := linux-image-6.12-amd64
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/jleakbpf
+
+# $(call in_guest,KERNEL) COMMAND. Emulation is slow, hence the deadline.
+in_guest = GUEST_SHARES=$(CACHE):$(abspath $(BUILD)) tests/guest/boot $(CACHE)/linux$(1) \
+	env $(HARNESS_ENV) XDG_CACHE_HOME=$(dir $(CACHE)) CI=$(CI) DEADLINE_S=600
+GUEST_PYTEST = $(PYTHON) -m pytest -p no:xdist --color=no -v
+
+.PHONY: kernel-test guest-setup lint-guest lint-btf
+
+kernel-test: guest-setup $(KERNELS:%=$(CACHE)/linux%/vmlinuz)
+	@status=0; for kernel in $(KERNELS); do \
+		$(call in_guest,$$kernel) $(GUEST_PYTEST) tests/guest/test_kernel.py $(PYTEST_FLAGS) || status=1; \
+	done; exit $$status
+
+guest-setup:
+	@scripts/install-packages build java test guest
+	@scripts/install-jdks
+	+@$(SUBMAKE) all $(WORKLOADS)
+
+$(CACHE)/linux%/vmlinuz: | guest-setup
+	@tests/guest/fetch-kernel $(KERNEL_PACKAGE_$*) $(@D)
+
+linters: lint-guest lint-btf
+
+lint-guest:
+	@shellcheck tests/guest/boot tests/guest/init tests/guest/fetch-*
+
+# The pieces of a split struct have names such as budget.0.
+lint-btf: $(BUILD)/jleakbpf.bpf.o
+	@! $(BPFTOOL) btf dump file $< | grep -E "VAR '[^']+\.[0-9]+'" || \
+		{ echo "Linux 6.1 refuses these pieces of a static struct. Leave out static." >&2; exit 1; }

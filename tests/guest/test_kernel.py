@@ -1,0 +1,182 @@
+"""Every program loads on this kernel, and traces exactly. The workloads are small, as the machine is emulated.
+
+The verifier skips the code that a JVM's settings turn off, so each collector and source is a case of its own.
+The cases run in one process and in order: the last one looks at what the others loaded."""
+import json
+import re
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from harness.concurrent_modes import MODES
+from harness.tracer import tracer_path
+from reports import RESOURCE, assert_exact, losses, resource_counts, sites_of
+from test_chosen_classes import ALLOCATIONS, METHODS, by_method
+from test_concurrent import QUIET_WHEN_IDLE, report_at_rest
+from test_native import CLASSES, native_sites, totals
+from test_stacks import WITNESS, reported_stacks, true_stacks
+
+# Under emulation C2 would take most of the one CPU.
+SMALL_JVM = ["-Xms64m", "-Xmx64m", "-XX:TieredStopAtLevel=1"]
+PAUSING = [(8, "G1"), (17, "G1"), (25, "G1"), (17, "Parallel"), (25, "Parallel"), (21, "Serial")]
+CONCURRENT = ["17-ZGC", "25-GenZGC", "21-Shenandoah", "25-GenShenandoah"]
+LINK = "workloads.Links$Link"
+
+verified_instructions = Counter()  # the most that each program has taken
+
+
+def note_programs(tracer):
+    """Asks the kernel which programs the tracer holds."""
+    listing = subprocess.run(["bpftool", "--json", "prog"], capture_output=True, check=True).stdout
+    names = {program["id"]: program.get("name") for program in json.loads(listing)}
+    for descriptor in Path(f"/proc/{tracer.process.pid}/fdinfo").iterdir():
+        try:
+            match = re.search(r"^prog_id:\s*(\d+)$.*^verified_insns:\s*(\d+)$", descriptor.read_text(), re.M | re.S)
+        except FileNotFoundError:  # closed meanwhile
+            continue
+        if match:
+            name = names[int(match[1])]
+            verified_instructions[name] = max(verified_instructions[name], int(match[2]))
+
+
+def all_programs():
+    bpf_object = Path(tracer_path()).with_suffix(".bpf.o")
+    symbols = subprocess.run(["objdump", "--syms", bpf_object], capture_output=True, text=True, check=True).stdout
+    return set(re.findall(r" g +F (?!\.text)\S+\s+\w+ (\w+)$", symbols, re.M))
+
+
+@pytest.fixture
+def trace(attach, monkeypatch):
+    monkeypatch.setenv("JLEAKBPF_DEBUG", "1")  # a refusal then shows the end of the verifier's log
+
+    def start(jvm, *options):
+        tracer = attach(jvm, *options)
+        note_programs(tracer)
+        return tracer
+
+    return start
+
+
+def create_and_collect(jvm, collect):
+    for seed in range(3):
+        jvm.call("Resources.createEverywhere", 4, seed)
+        collect()
+    jvm.call("Resources.drop", 4)
+
+
+def assert_followed(jvm, report, census):
+    assert_exact(jvm, report, census)
+    counts = resource_counts(report).values()
+    assert sum(site.live for site in counts) > 0 and sum(site.freed for site in counts) > 0
+
+
+@pytest.mark.parametrize("version, collector", PAUSING)
+def test_objects_are_followed_through_pauses(start_jvm, trace, collector):
+    marks_at_once = ["-XX:InitiatingHeapOccupancyPercent=0"]
+    jvm = start_jvm(*SMALL_JVM, f"-XX:+Use{collector}GC", "-Xmn4m", "-XX:MaxTenuringThreshold=2", *marks_at_once,
+                    log_gc=True)
+    tracer = trace(jvm, "--objects")
+    create_and_collect(jvm, lambda: jvm.call("Heap.collectYoung", 2))
+    jvm.call("Resources.finalizeDropped")
+    jvm.call("Blocker.block", "SLEEP")
+    jvm.call("Resources.drop", 8)
+    jvm.call("Resources.queueDropped")
+    census = jvm.call("Resources.census")
+    report = tracer.stop()
+
+    assert_followed(jvm, report, census)
+    assert report["collector"] == collector and resource_counts(report)[8].queued > 0
+    assert jvm.gc_log.count("young") > 0 and jvm.gc_log.count("full") > 0
+    assert any(site["source"] == "sampled" for site in report["sites"])
+
+
+@pytest.mark.parametrize("version, mode", [pytest.param(MODES[name].version, MODES[name], id=name)
+                                           for name in CONCURRENT])
+def test_objects_are_followed_through_cycles(start_jvm, trace, mode):
+    jvm = start_jvm(*SMALL_JVM, *mode.flags, *QUIET_WHEN_IDLE, log_gc=True)
+    tracer = trace(jvm, "--objects")
+    create_and_collect(jvm, lambda: jvm.call("Heap.collectFully"))
+    report, census = report_at_rest(jvm, tracer)
+
+    assert_followed(jvm, report, census)
+    assert report["collector"] == mode.name and jvm.gc_log.count("cycle") > 0
+
+
+@pytest.mark.parametrize("version, flag", [(21, "-XX:+UseG1GC"), (25, "-XX:+UseZGC")])
+def test_virtual_threads_have_their_stacks_and_names(start_jvm, trace, tmp_path, flag):
+    threads, per_thread = 10, 5
+    events = tmp_path / "events.jsonl"
+    jvm = start_jvm(*SMALL_JVM, flag, "-Djdk.virtualThreadScheduler.parallelism=1")
+    tracer = trace(jvm, "--events", events, "--class", WITNESS)
+    assert jvm.call("VirtualThreads.create", threads, per_thread) > 0
+    report = tracer.stop()
+
+    assert losses(report) == {} and reported_stacks(report) == true_stacks(jvm)
+    assert Counter(json.loads(line)["thread"] for line in events.read_text().splitlines()) == {
+        f"virtual-{number}": per_thread for number in range(threads)}
+
+
+@pytest.mark.parametrize("version", [25])
+def test_full_frames_reach_into_the_jvm(start_jvm, trace):
+    jvm = start_jvm(*SMALL_JVM)
+    tracer = trace(jvm, "--frames", "full", "--objects")
+    create_and_collect(jvm, lambda: jvm.call("Resources.finalizeDropped"))
+    jvm.call("Resources.finalizeDropped")
+    census = jvm.call("Resources.census")
+    report = tracer.stop()
+
+    assert_followed(jvm, report, census)
+    assert all(any("register_finalizer" in frame["method"] for frame in site["stack"])
+               for site in sites_of(report, RESOURCE))
+
+
+@pytest.mark.parametrize("version, probes, frames", [
+    pytest.param(None, [ALLOCATIONS], "java", id="installed-allocations"),
+    pytest.param(None, [ALLOCATIONS, METHODS], "java", id="installed-both"),
+    pytest.param(8, [ALLOCATIONS, METHODS], "full", id="8-both-full")])
+def test_a_chosen_class_is_exact(start_jvm, trace, probes, frames):
+    rounds, kept = 20, 2
+    jvm = start_jvm(*SMALL_JVM, *probes)
+    jvm.call("Links.create", 0)  # every call traps once we trace, so load the classes before
+    jvm.call("Heap.collectFully")
+    tracer = trace(jvm, "--class", LINK, "--frames", frames)
+    jvm.call("Links.create", rounds)
+    jvm.call("Heap.collectFully")
+    report = tracer.stop()
+    for site in report["sites"]:
+        site["stack"] = [frame for frame in site["stack"] if "kind" not in frame]
+
+    assert losses(report) == {}
+    assert {(site["source"], site["exact"]) for site in report["sites"]} == {("usdt", True)}
+    assert (by_method(report, "created")["chained"], by_method(report, "live")["chained"]) == (rounds, kept)
+    assert METHODS not in probes or by_method(report, "constructors")["chained"] == {"()V": rounds}
+
+
+def test_native_resources_are_counted(start_jvm, trace):
+    closed, kept = 5, 3
+    jvm = start_jvm(*SMALL_JVM)
+    jvm.call("Handles.prepare")
+    kinds = ["inflater", "deflater", "file", "socket"]
+    for kind in kinds:  # the JDK opens files of its own on first use
+        jvm.call("Handles.keep", kind, 1)
+    tracer = trace(jvm)
+    for kind in kinds:
+        jvm.call("Handles.close", kind, closed)
+    for kind in *kinds, "buffer", "memory":
+        jvm.call("Handles.keep", kind, kept)
+    report = tracer.stop()
+
+    assert losses(report) == {} and report["native"]["untraced"] == {}
+    for kind in kinds:
+        assert totals(native_sites(report, "close"), CLASSES[kind], ["live", "closed"]) == (0, closed), kind
+    for kind in *kinds, "buffer", "memory":
+        assert totals(native_sites(report, "keep"), CLASSES[kind], ["live"]) == (kept,), kind
+
+
+def test_the_cases_above_loaded_every_program(capsys):
+    assert set(verified_instructions) == all_programs() != set()
+    with capsys.disabled():
+        print(f"\n{len(verified_instructions)} programs; most instructions verified:",
+              verified_instructions.most_common(3))
