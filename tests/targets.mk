@@ -169,4 +169,6 @@ $(TOMCAT_WORKLOADS): $(wildcard tests/workloads/tomcat/*.java)
 $(DEMO): $(wildcard demo/*.java)
 	$(JAVAC) -d $(BUILD)/demo $^
 
+include tests/fuzz/fuzz.mk
+
 -include $(wildcard $(BUILD)/tests/*/*.d)

@@ -1,0 +1,96 @@
+/* What is read once the layout is known: classes, fields, threads, stacks, methods, lines, compiled code's
+ * scopes and the finalizer list. */
+#include "hotspot/classes.h"
+#include "hotspot/direct_buffers.h"
+#include "hotspot/finalizers.h"
+#include "hotspot/methods.h"
+#include "hotspot/owners.h"
+#include "hotspot/threads.h"
+#include "overlay.h"
+
+enum {
+    FINALIZERS_READ = 16,
+    STACK_WORDS_READ = 32,
+};
+
+static bool symbolise_all(struct jvm *jvm, struct raw_stack raw)
+{
+    struct names *names = names_new();
+    struct symboliser *symboliser = symboliser_new(jvm, names, true);
+    bool is_guess = false;
+    struct stack stack = symbolise(symboliser, &raw, &is_guess);
+
+    g_free(stack.frames);
+    /* As if a thread had been caught between two calls. */
+    for (size_t i = 0; i < MIN(raw.depth, STACK_WORDS_READ); i++) {
+        struct raw_frame frame = raw.frames[i];
+        struct raw_stack caught = {&frame, 1, .top_is_approximate = true, .generation = &(__u64){1}};
+
+        if (frame.facts.kind == RAW_INTERPRETED)
+            g_free(method_signature(jvm, frame.place));
+        frame.place += frame.facts.kind == RAW_COMPILED;
+        g_free(symbolise(symboliser, &caught, &is_guess).frames);
+    }
+    symboliser_free(symboliser);
+    names_free(names);
+    return stack.depth && stack.end == STACK_COMPLETE;
+}
+
+static bool read_thread(struct jvm *jvm, struct heap *heap, uint64_t thread)
+{
+    static struct thread_stack stack;
+
+    if (!thread)
+        return false;
+    thread_stack_take(jvm, thread, &stack);
+    for (size_t i = 0; i < MIN(stack.sample.stack_bytes / WORD, STACK_WORDS_READ); i++) {
+        uint64_t word, readings[READING_LIMIT];
+
+        memcpy(&word, stack.sample.stack + i * WORD, WORD);
+        heap_readings(heap, word, readings);
+    }
+    return symbolise_all(jvm, stack.raw);
+}
+
+static bool read_finalizers(struct jvm *jvm, struct heap *heap)
+{
+    struct finalizer_layout layout = finalizer_layout_read(jvm);
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(struct finalizer));
+
+    finalizer_queue_length(jvm, &layout, heap);
+    finalizers_walk(jvm, &layout, heap, 0, FINALIZERS_READ, found);
+    for (guint i = 0; i < found->len; i++) {
+        const struct finalizer *finalizer = &g_array_index(found, struct finalizer, i);
+        uint64_t klass = heap_klass(heap, finalizer->referent);
+        struct owner owner = owner_of_class(jvm, klass);
+
+        g_free(class_name(jvm, klass));
+        owner_is_open(&owner, jvm, heap, finalizer->referent);
+        finalizer_running_referent(&layout, heap, finalizer->address);
+    }
+    return found->len;
+}
+
+static bool read_metadata(struct jvm *jvm)
+{
+    struct heap *heap = heap_new(jvm);
+    bool is_read = read_finalizers(jvm, heap);
+
+    is_read &= read_thread(jvm, heap, thread_find(jvm, heap, "java.lang.ref.Finalizer$FinalizerThread"));
+    is_read &= read_thread(jvm, heap, thread_find_named(jvm, heap, "main"));
+    direct_buffers_read(jvm, heap, &(struct direct_buffers){0});
+    heap_free(heap);
+    return is_read;
+}
+
+int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
+{
+    overlay_init(read_metadata);
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    overlay_run(data, size);
+    return 0;
+}
