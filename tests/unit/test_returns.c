@@ -34,6 +34,7 @@ static bool decode(struct decoded *found, const uint8_t *code, size_t bytes)
 {
     g_array_set_size(found->returns, 0);
     g_array_set_size(found->exits, 0);
+    found->calloc_size = found->calloc_check = 0;
     return returns_decode(code, bytes, START, found);
 }
 
@@ -104,6 +105,19 @@ static void test_tail_jumps_are_exits(void **state)
     ASSERT_ADDRESSES(found->returns, START + 2);
 }
 
+static void test_only_the_branch_on_the_first_result_is_its_check(void **state)
+{
+    const struct decoded *found = *state;
+
+    /* mov esi, 112; call; test rax, rax; je; ret */
+    assert_true(DECODE(state, 0xbe, 112, 0, 0, 0, 0xe8, 0, 1, 0, 0, 0x48, 0x85, 0xc0, 0x74, 0, 0xc3));
+    assert_int_equal(found->calloc_size, 112);
+    assert_int_equal(found->calloc_check, START + 13);
+    /* the same with test rbx, rbx */
+    assert_true(DECODE(state, 0xbe, 112, 0, 0, 0, 0xe8, 0, 1, 0, 0, 0x48, 0x85, 0xdb, 0x74, 0, 0xc3));
+    assert_int_equal(found->calloc_check, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -113,6 +127,7 @@ int main(void)
         cmocka_unit_test(test_a_call_is_no_exit),
         cmocka_unit_test(test_instructions_must_fill_the_code),
         cmocka_unit_test(test_tail_jumps_are_exits),
+        cmocka_unit_test(test_only_the_branch_on_the_first_result_is_its_check),
     };
 
     return cmocka_run_group_tests(tests, set_up, tear_down);

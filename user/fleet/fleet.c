@@ -59,8 +59,8 @@ static gpointer watch(gpointer context)
     return NULL;
 }
 
-/* Each JVM takes about 120 descriptors. And left alone, malloc would keep in each thread's arena the most that
- * it ever needed. */
+/* Each JVM takes about 120 descriptors. And left alone, malloc would keep in each thread's arena the most
+ * that it ever needed. */
 static void prepare_process(void)
 {
     struct rlimit files;

@@ -15,6 +15,44 @@ struct decoding {
     bool *starts, *targets; /* for each byte */
 };
 
+enum opening {
+    BEFORE_CALL,
+    AFTER_CALL,
+    AFTER_TEST,
+    OPENING_OVER,
+};
+
+static bool is_register(const cs_x86_op *operand, x86_reg wanted)
+{
+    return operand->type == X86_OP_REG && operand->reg == wanted;
+}
+
+static enum opening follow_opening(const struct decoding *decoding, enum opening opening,
+                                   const cs_insn *instruction, struct decoded *into)
+{
+    const cs_x86_op *operands = instruction->detail->x86.operands;
+
+    switch (opening) {
+    case BEFORE_CALL:
+        if (instruction->id == X86_INS_MOV && is_register(&operands[0], X86_REG_ESI))
+            into->calloc_size = operands[1].type == X86_OP_IMM ? operands[1].imm : 0;
+        if (cs_insn_group(decoding->capstone, instruction, CS_GRP_JUMP))
+            return OPENING_OVER;
+        return instruction->id == X86_INS_CALL ? AFTER_CALL : BEFORE_CALL;
+    case AFTER_CALL:
+        return instruction->id == X86_INS_TEST && is_register(&operands[0], X86_REG_RAX) &&
+                       is_register(&operands[1], X86_REG_RAX)
+                   ? AFTER_TEST
+                   : OPENING_OVER;
+    case AFTER_TEST:
+        if (instruction->id == X86_INS_JE)
+            into->calloc_check = instruction->address;
+        return OPENING_OVER;
+    default:
+        return OPENING_OVER;
+    }
+}
+
 static bool note_instruction(const struct decoding *decoding, const cs_insn *instruction,
                              struct decoded *into)
 {
@@ -46,9 +84,12 @@ bool returns_decode(const uint8_t *code, size_t bytes, uint64_t address, struct 
         return false;
     cs_option(decoding.capstone, CS_OPT_DETAIL, CS_OPT_ON);
     instruction = cs_malloc(decoding.capstone);
-    while (bytes && is_clean)
+    for (enum opening opening = BEFORE_CALL; bytes && is_clean;) {
         is_clean = cs_disasm_iter(decoding.capstone, &code, &bytes, &address, instruction) &&
                    note_instruction(&decoding, instruction, into);
+        if (is_clean)
+            opening = follow_opening(&decoding, opening, instruction, into);
+    }
     cs_free(instruction, 1);
     cs_close(&decoding.capstone);
     for (size_t i = 0; i < decoding.bytes; i++)
@@ -74,7 +115,8 @@ bool returns_find(const struct library *library, const struct function *function
         g_autoptr(GArray) exits = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 
         if (piece->bytes > sizeof(code) || !library_read_code(library, piece, code) ||
-            !returns_decode(code, piece->bytes, piece->address, &(struct decoded){returns, exits}))
+            !returns_decode(code, piece->bytes, piece->address,
+                            &(struct decoded){.returns = returns, .exits = exits}))
             return false;
         for (guint i = 0; i < exits->len; i++) {
             uint64_t exit = g_array_index(exits, uint64_t, i);
@@ -89,4 +131,19 @@ bool returns_find(const struct library *library, const struct function *function
                 &(uint64_t){g_array_index(returns, uint64_t, i) - piece->address + piece->file_offset}, 1);
     }
     return found && found <= RETURN_LIMIT;
+}
+
+uint64_t returns_find_calloc_check(const struct library *library, const struct function *function,
+                                   uint64_t size)
+{
+    g_autoptr(GArray) returns = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GArray) exits = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    struct decoded decoded = {.returns = returns, .exits = exits};
+    uint8_t code[FUNCTION_BYTES_LIMIT];
+
+    if (function->bytes > sizeof(code) || !library_read_code(library, function, code) ||
+        !returns_decode(code, function->bytes, function->address, &decoded) || decoded.calloc_size != size ||
+        !decoded.calloc_check)
+        return 0;
+    return decoded.calloc_check - function->address + function->file_offset;
 }

@@ -7,9 +7,16 @@
 /* Appends their file offsets (uint64_t), and those of any function that it ends by jumping to. */
 bool returns_find(const struct library *library, const struct function *function, GArray *offsets);
 
+/* The file offset of the branch on which a function tests the result of its first call, with that result in
+ * rax, if the call's second argument is `size`; else 0. The kernel emulates a branch, and has to single-step
+ * a return, which takes ten times as long. */
+uint64_t returns_find_calloc_check(const struct library *library, const struct function *function,
+                                   uint64_t size);
+
 struct decoded {
-    GArray *returns; /* uint64_t addresses */
-    GArray *exits;   /* the addresses outside it that it jumps to */
+    GArray *returns;                    /* uint64_t addresses */
+    GArray *exits;                      /* the addresses outside it that it jumps to */
+    uint64_t calloc_size, calloc_check; /* 0 unless it begins with: mov esi, size; call; test rax, rax; je */
 };
 
 /* False unless the instructions fill the code exactly, and each jump is direct and lands on one of them or

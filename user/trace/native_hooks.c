@@ -5,11 +5,13 @@
 enum {
     VERSIONS_LIMIT = 4, /* of one symbol */
     LIBRARY_LIMIT = 2,
+    Z_STREAM_BYTES = 112, /* an init of Inflater or Deflater allocates one first, and returns it */
 };
 
 enum placement {
     AT_ENTRY,
     AT_RETURNS,
+    AT_NEW_STREAM, /* or else at the returns */
     AT_ENTRY_IF_PRESENT,
 };
 
@@ -27,8 +29,8 @@ static const struct native_hook {
 
     {SPACE_ZLIB, AT_ENTRY, "on_stream_end", "Java_java_util_zip_Inflater_end", NULL},
     {SPACE_ZLIB, AT_ENTRY, "on_stream_end", "Java_java_util_zip_Deflater_end", NULL},
-    {SPACE_ZLIB, AT_RETURNS, "on_inflater_returned", "Java_java_util_zip_Inflater_init", NULL},
-    {SPACE_ZLIB, AT_RETURNS, "on_deflater_returned", "Java_java_util_zip_Deflater_init", NULL},
+    {SPACE_ZLIB, AT_NEW_STREAM, "on_inflater_returned", "Java_java_util_zip_Inflater_init", NULL},
+    {SPACE_ZLIB, AT_NEW_STREAM, "on_deflater_returned", "Java_java_util_zip_Deflater_init", NULL},
 
     {SPACE_DESCRIPTOR, AT_ENTRY, "on_close", "close", NULL},
     {SPACE_DESCRIPTOR, AT_ENTRY_IF_PRESENT, "on_close", "__close_nocancel",
@@ -77,8 +79,13 @@ static bool plan_function(const struct native_hook *hook, const struct library *
 {
     g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 
-    if (hook->placement != AT_RETURNS)
+    uint64_t check =
+        hook->placement == AT_NEW_STREAM ? returns_find_calloc_check(library, function, Z_STREAM_BYTES) : 0;
+
+    if (hook->placement == AT_ENTRY || hook->placement == AT_ENTRY_IF_PRESENT)
         g_array_append_val(offsets, function->file_offset);
+    else if (check)
+        g_array_append_val(offsets, check);
     else if (!returns_find(library, function, offsets))
         return fail(error, "the code of %s in %s does not decode cleanly, so a probe in it would be unsafe",
                     hook->function, library_path(library));
@@ -107,14 +114,21 @@ static bool plan_hook(const struct native_hook *hook, const struct library *libr
     return is_found || fail(error, "%s has no function %s", library_path(libraries[0]), hook->function);
 }
 
-bool native_hooks_plan(const struct jvm *jvm, enum handle_space space, struct plan *plan, GError **error)
+bool native_hooks_plan(const struct jvm *jvm, enum handle_space space, bool native_frames, struct plan *plan,
+                       GError **error)
 {
     const struct library *libraries[LIBRARY_LIMIT] = {0};
     guint planned = plan->probes->len;
     bool is_whole = open_libraries(jvm, space, plan, libraries, error);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(hooks) && is_whole; i++)
-        is_whole = hooks[i].space != space || plan_hook(&hooks[i], libraries, plan, error);
+    for (size_t i = 0; i < G_N_ELEMENTS(hooks) && is_whole; i++) {
+        struct native_hook hook = hooks[i];
+
+        /* Native frames can be walked only from a function's entry or return. */
+        if (native_frames && hook.placement == AT_NEW_STREAM)
+            hook.placement = AT_RETURNS;
+        is_whole = hook.space != space || plan_hook(&hook, libraries, plan, error);
+    }
     if (!is_whole)
         g_array_set_size(plan->probes, planned);
     return is_whole;

@@ -5,4 +5,5 @@
 #include "trace/plan.h"
 
 /* Plans all of this kind's probes, or none and says why. */
-bool native_hooks_plan(const struct jvm *jvm, enum handle_space space, struct plan *plan, GError **error);
+bool native_hooks_plan(const struct jvm *jvm, enum handle_space space, bool native_frames, struct plan *plan,
+                       GError **error);

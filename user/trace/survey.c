@@ -74,7 +74,7 @@ static void plan_probes(struct survey *survey, struct names *names)
     for (enum handle_space space = 0; space < HANDLE_SPACES; space++) {
         g_autoptr(GError) error = NULL;
 
-        if (!native_hooks_plan(survey->jvm, space, &survey->plan, &error))
+        if (!native_hooks_plan(survey->jvm, space, survey->settings.native_frames, &survey->plan, &error))
             survey->identity.untraced_because[resource_of(space)] = names_string(names, error->message);
     }
 }
