@@ -28,7 +28,8 @@ static bool check_file(const char *path, const char *feature, const char *option
                 feature, path, option);
 }
 
-/* Sleepable uprobes are the newest feature that we need, so a kernel that has them has the rest. */
+/* Every kernel that has sleepable uprobes has the rest, but for 6.0, which is refused when the probes load.
+ */
 static bool check_sleepable_uprobes(GError **error)
 {
     const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
