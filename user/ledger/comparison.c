@@ -117,6 +117,8 @@ static double mismatch(const struct site_report *a, const struct site_report *b)
 static void add_change(GArray *changes, const struct site_report *before, const struct site_report *after,
                        bool is_guessed)
 {
+    g_assert(before || after);
+
     struct tally was = before ? before->tally : (struct tally){0},
                  is = after ? after->tally : (struct tally){0};
     struct site_change change = {before,
