@@ -91,7 +91,7 @@ def test_growth_that_no_old_collection_examined_is_unconfirmed(start_jvm, attach
     jvm = start_jvm("-XX:+UseSerialGC", "-Xms192m", *HEAP, log_gc=True)
     jvm.call("Service.start", handler_class, handler, 1)
     tracer = attach(jvm, "--fail-on-leak")
-    jvm.call("Service.serve", REQUESTS, 0)
+    jvm.call("Service.serve", 2 * REQUESTS, 0)  # the live objects are read only once a second
     report = tracer.stop(status=0)
 
     assert jvm.gc_log.count("full") == report["old_collections"] == 0
