@@ -15,7 +15,7 @@ enum {
     STACK_RING_BYTES = 4 << 20, /* about 5,000 new stacks */
     STACK_SLOTS = 1 << 16,
     FRUGAL_RING_DIVISOR = 8,
-    FRUGAL_STACK_SLOTS = 1 << 15,
+    FRUGAL_STACK_SLOTS = 1 << 14,
 };
 
 /* The DTrace probes slow every allocation or call, so they are used only for chosen classes. */
