@@ -18,7 +18,8 @@ from harness.waiting import wait_until
 from rounds import jvm_in_folder, summary
 
 SMALL = ["-Xmx32m", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
-SCRAPE_INTERVAL_S, SETTLING_S, WARM_UP_JVMS = 15, 15, 10
+SCRAPE_INTERVAL_S, SETTLING_S = 15, 15
+PATIENT_POLL_S, JVMS_PER_READING = 0.25, 50
 MB = 1e6
 BPFTOOL = shutil.which("bpftool") or "/usr/sbin/bpftool"
 MAPS_OF_MAPS = ("12", "13")  # BPF_MAP_TYPE_ARRAY_OF_MAPS and BPF_MAP_TYPE_HASH_OF_MAPS
@@ -115,7 +116,8 @@ def measure_churn(count, at_once):
     with agent_with_tag() as (agent, tag), ThreadPoolExecutor(at_once) as pool:
         def live_briefly(_):
             with jvm_in_folder(jdk, [tag, *SMALL, "-Xint", "-XX:+UseSerialGC"]) as (jvm, _):
-                agent.await_tracing(jvm.pid)
+                wait_until(lambda: time.sleep(PATIENT_POLL_S) or f"Tracing pid {jvm.pid} " in agent.progress,
+                           "it is traced")
                 jvm.call("Resources.keep", 0, 100)
 
         def settle():
@@ -125,10 +127,11 @@ def measure_churn(count, at_once):
             return holdings(agent)
 
         wait_until(lambda: agent.get("/readyz").status == 200, "it is ready")
+        time.sleep(1)  # until it has closed that connection
         idle = holdings(agent)
         print(f"At the start: {describe(idle)}")
         done = 0
-        for total in sorted({min(WARM_UP_JVMS, count), count // 2, count}):
+        for total in [*range(JVMS_PER_READING, count, JVMS_PER_READING), count]:
             list(pool.map(live_briefly, range(done, total)))
             done = total
             print(f"After {done} JVMs: {describe(settle())}")
