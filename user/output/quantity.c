@@ -50,6 +50,12 @@ struct quantity bytes_text(uint64_t bytes)
     return quantity("%.1f %s", size, UNITS[unit]);
 }
 
+/* A capture may hold a rate that no integer can. */
+struct quantity per_minute_text(double bytes_per_s)
+{
+    return bytes_text(llround(CLAMP(bytes_per_s * 60, 0, 1e18)));
+}
+
 struct quantity duration_text(double seconds)
 {
     long whole = lround(seconds);

@@ -136,7 +136,7 @@ static void append_growth(GString *sentence, const struct jvm_report *jvm, const
             resource_words(site->origin->resource)->noun, count_text(site->tally.live).text);
     else
         g_string_append_printf(
-            sentence, " grows by %s a minute, to %s%s", bytes_text(site->growth.bytes_per_s * 60).text,
+            sentence, " grows by %s a minute, to %s%s", per_minute_text(site->growth.bytes_per_s).text,
             site->tally.estimated ? "about " : "", bytes_text(site->tally.live_bytes).text);
 }
 
@@ -171,7 +171,7 @@ static void describe_calm(GString *sentence, const struct jvm_report *jvm)
 
     if (jvm->heap.growth_bytes_per_s > 0 && !jvm->filtered) {
         g_string_append_printf(sentence, "No site found, but the heap keeps growing by %s a minute%s",
-                               bytes_text(jvm->heap.growth_bytes_per_s * 60).text,
+                               per_minute_text(jvm->heap.growth_bytes_per_s).text,
                                sampling_is_scarce(&jvm->sampling) ? " and samples are scarce" : "");
         return;
     }

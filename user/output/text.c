@@ -49,7 +49,7 @@ static void write_heap(FILE *out, const struct jvm_report *jvm)
     g_string_append_printf(line, " in use after the latest %scollection", heap->floor_bytes ? "old " : "");
     if (heap->growth_bytes_per_s > 0)
         g_string_append_printf(line, ", growing by %s a minute",
-                               bytes_text(heap->growth_bytes_per_s * 60).text);
+                               per_minute_text(heap->growth_bytes_per_s).text);
     page_print(out, 0, 2, "Heap: %s", line->str);
 }
 

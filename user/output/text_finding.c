@@ -55,9 +55,9 @@ static void write_growth(FILE *out, const struct jvm_report *jvm, const struct s
     g_autoptr(GString) line = g_string_new(NULL);
     double until_full_s = seconds_until_limit(jvm, site);
 
-    g_string_printf(
-        line, "grows by %s (%s %ss) a minute", bytes_text(llround(site->growth.bytes_per_s * 60)).text,
-        rough_text(site->growth.objects_per_s * 60).text, resource_words(site->origin->resource)->noun);
+    g_string_printf(line, "grows by %s (%s %ss) a minute", per_minute_text(site->growth.bytes_per_s).text,
+                    rough_text(site->growth.objects_per_s * 60).text,
+                    resource_words(site->origin->resource)->noun);
     if (site->verdict == VERDICT_LEAK && until_full_s >= 0 && until_full_s < FORECAST_LIMIT_S)
         g_string_append_printf(line, ", which alone %s in %s", limit_words(site->origin),
                                duration_text(until_full_s).text);
