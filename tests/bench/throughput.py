@@ -18,7 +18,6 @@ from harness.tomcat import Tomcat
 from harness.tracer import Tracer
 from rounds import interleave, mean_ratio, summary
 
-FLAGS = "-XX:+UseG1GC", "-Xms512m", "-Xmx512m"
 WARM_UP_CPU_S, SETTLING_S = 12, 0.3
 H2_JAR = "/usr/share/java/h2.jar"
 JFR_SETTINGS = """<?xml version="1.0"?><configuration version="2.0"><event name="jdk.OldObjectSample">
@@ -27,19 +26,19 @@ JFR_SETTINGS = """<?xml version="1.0"?><configuration version="2.0"><event name=
 
 
 def start_loop(start_jvm):
-    jvm = start_jvm(*FLAGS)
+    jvm = start_jvm()
     jvm.call("Work.allocate")
     return jvm, partial(jvm.call, "Work.steps")
 
 
 def start_h2(start_jvm):
-    jvm = start_jvm(*FLAGS, classes=f"{workload_classes()}:{H2_JAR}")
+    jvm = start_jvm(classes=f"{workload_classes()}:{H2_JAR}")
     jvm.call("Work.query")
     return jvm, partial(jvm.call, "Work.steps")
 
 
 def start_tomcat(start_jvm):
-    tomcat = Tomcat(start_jvm, *FLAGS)
+    tomcat = Tomcat(start_jvm)
     return tomcat.jvm, partial(tomcat.load("/listing", pause_ms=0).call, "Load.answered")
 
 
@@ -90,6 +89,7 @@ def measure(name, start, arguments):
             return Path(stack.enter_context(TemporaryDirectory()))
 
         def start_jvm(*flags, **options):
+            flags = flags or ["-XX:+UseG1GC", f"-Xms{arguments.heap}", f"-Xmx{arguments.heap}", "-Xmn256m"]
             return stack.enter_context(Jvm(installed_jdk(), flags, new_folder(), **options))
 
         jvm, count_work = start(start_jvm)
@@ -116,6 +116,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=30)
     parser.add_argument("--turn", type=float, default=1.5, help="in seconds")
+    parser.add_argument("--heap", default="6g", help="sets G1's region size, and so how often the JVM offers a sample")
     parser.add_argument("--only", choices=workloads)
     parser.add_argument("--async-profiler", metavar="ASPROF", help="the path of an installed asprof")
     arguments = parser.parse_args()
