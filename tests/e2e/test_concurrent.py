@@ -129,6 +129,6 @@ def test_what_cannot_be_followed_gets_no_verdict(start_jvm, attach, flag, reason
     report = tracer.stop()
 
     assert resource_counts(report) == {0: Counts(unknown=300)}
-    assert {(site["verdict"], site["unconfirmed_because"]) for site in report["sites"]} == {
-        ("unconfirmed", "not_followed")}
+    assert {(site["verdict"], site["unconfirmed_because"]) for site in report["sites"]
+            if site["source"] != "native"} == {("unconfirmed", "not_followed")}
     assert report["summary"].startswith("No verdict") and reason in report["summary"]

@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/exit_status.h"
 #include "cli/fleet_commands.h"
+#include "cli/leak_gate.h"
 #include "cli/publisher.h"
 #include "cli/stop_signals.h"
 #include "fleet/fleet.h"
@@ -133,21 +134,20 @@ static struct report *gather_afresh(struct run *run)
     return gather(run);
 }
 
-/* Takes over the report. Returns whether it has a suspect. */
-static bool publish(struct run *run, struct report *report)
+/* Takes over the report. */
+static void publish(struct run *run, struct report *report)
 {
-    bool has_suspect = report_has_suspect(report);
 
     run->write_failed |= !publisher_write(run->publisher, report);
     report_free(report);
-    return has_suspect;
 }
 
 static enum exit_status follow(struct run *run)
 {
     double interval_s = run->options->interval_s ?: INFINITY;
     double end_s = now_s() + (run->options->duration_s ?: INFINITY), next_report_s = now_s() + interval_s;
-    bool has_suspect;
+    enum exit_status status;
+    struct report *last;
 
     console_say("Watching for JVMs. Ctrl-C stops and prints the report.");
     while (!pause_a_tick(run) && now_s() < end_s &&
@@ -161,13 +161,13 @@ static enum exit_status follow(struct run *run)
     }
     stop_signals_allow_abort(stop_signals_arrived(run->signal_fd));
     fleet_stop(run->fleet);
-    has_suspect = publish(run, gather(run));
+    last = gather(run);
+    status = run->options->fail_on_leak ? leak_gate_judge(last) : STATUS_DONE;
+    publish(run, last);
     if (run->forgotten)
         console_say("%u JVMs that ended are left out: at most %d are kept, those with a suspect first.",
                     run->forgotten, ENDED_LIMIT);
-    if (run->write_failed)
-        return STATUS_FAILED;
-    return has_suspect && run->options->fail_on_leak ? STATUS_SUSPECT : STATUS_DONE;
+    return run->write_failed ? STATUS_FAILED : status;
 }
 
 int all_command(const struct options *options)
