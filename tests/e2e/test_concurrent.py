@@ -82,7 +82,8 @@ def test_no_object_is_lost_or_misplaced_in_a_storm(start_jvm, attach, mode, flag
 
 @cases()
 def test_the_queue_and_its_blocker_are_read_while_cycles_run(start_jvm, attach, mode, flag):
-    jvm = start_jvm(*mode.flags, "-Xmx256m")
+    # Cycles this frequent could free replaced code before a busy machine lets us name its frames.
+    jvm = start_jvm(*mode.flags, "-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:-UseCodeCacheFlushing")
     jvm.call("Background.collectFully", 30)
     tracer = attach(jvm)
     made_at = jvm.call("Blocker.block", "SLEEP")
