@@ -3,6 +3,8 @@
 #include "capture/rows.h"
 #include "output/vocabulary.h"
 
+#define LATEST_UNIX_MS (INT64_MAX / 1000000) /* pprof counts nanoseconds */
+
 enum {
     SERIES_POINT_LIMIT = 4096
 };
@@ -56,7 +58,8 @@ static bool add_jvm(void *context, guint64 number, G_GNUC_UNUSED guint64 owner, 
             *(GArray **)((char *)&row->jvm + list->offset) = g_array_new(false, false, list->table.row_bytes);
     }
     g_array_append_val(loading->capture->report->jvms, row->jvm);
-    return number + 1 == loading->capture->report->jvms->len;
+    return number + 1 == loading->capture->report->jvms->len &&
+           (uint64_t)row->jvm.identity.attached_unix_ms <= LATEST_UNIX_MS;
 }
 
 static bool add_loss(void *context, guint64 number, G_GNUC_UNUSED guint64 owner, void *data)
