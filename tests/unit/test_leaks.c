@@ -188,13 +188,13 @@ static enum doubt doubt_after(struct habit habit, guint steps, bool collects_old
     simulation->collects_old = collects_old;
     simulation_callers(simulation, 1, habit);
 
-    const struct site_report *site = ranked(simulation_run(simulation, steps), 0);
+    const struct site_report site = *ranked(simulation_run(simulation, steps), 0); /* rendering frees it */
 
-    assert_int_equal(site->verdict, VERDICT_UNCONFIRMED);
+    assert_int_equal(site.verdict, VERDICT_UNCONFIRMED);
     assert_false(report_has_suspect(simulation->scene->report));
     assert_says(scene_render(simulation->scene, ".txt", 10),
                 "Unconfirmed growth: byte[] made at app.Factory.make");
-    return site->doubt;
+    return site.doubt;
 }
 
 static void test_unsettled_growth_says_why(G_GNUC_UNUSED void **state)

@@ -146,12 +146,14 @@ void options_refuse(const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    g_autofree char *safe = page_escape(message);
+    char *safe = page_escape(message);
 
     fprintf(stderr, "jleakbpf: %s. See jleakbpf --help.\n", safe);
+    g_free(safe);
+    g_free(message);
     exit(STATUS_USAGE);
 }
 
