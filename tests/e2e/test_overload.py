@@ -15,6 +15,7 @@ from reports import RESOURCE, Counts, assert_exact, describe, losses, resource_c
 
 MB = 1 << 20
 STACK_SLOTS = 1 << 16
+UNGUARDED = "--max-cpu", 100  # or the guard would thin a flood before it filled anything
 SYS_PROCESS_MADVISE, MADV_PAGEOUT = 440, 21
 
 
@@ -62,7 +63,7 @@ def test_a_full_table(start_jvm, attach):
 def test_a_table_that_is_not_grown_in_time(start_jvm, attach):
     count = 450_000
     jvm = start_jvm("-XX:+UseSerialGC", "-Xmx256m", "-Xmn128m")
-    tracer = attach(jvm)
+    tracer = attach(jvm, *UNGUARDED)
     with stopped(tracer):
         jvm.call("Resources.keep", 0, count)
     wait_until(lambda: status(tracer.process.pid)["State"][0] == "S", "the tracer has caught up")
@@ -79,7 +80,7 @@ def test_a_table_that_is_not_grown_in_time(start_jvm, attach):
 def test_a_full_ring_of_events(start_jvm, attach, tmp_path):
     events, batches, batch = tmp_path / "events.jsonl", 6, 100_000
     jvm = start_jvm("-XX:+UseSerialGC", "-Xmx128m")
-    tracer = attach(jvm, "--events", events, "--class", "workloads.Resource")
+    tracer = attach(jvm, "--events", events, "--class", RESOURCE, *UNGUARDED)
     with stopped(tracer):
         for _ in range(batches):
             jvm.call("Resources.discard", 0, batch)
@@ -98,7 +99,7 @@ def test_more_stacks_than_their_ring_and_their_map_hold(start_jvm, attach):
     paths, reasons = STACK_SLOTS + 5000, ["ring_full", "stack_table_full"]
     jvm = start_jvm("-XX:+UseSerialGC", "-Xmx128m", "-Xmn64m")
     jvm.call("Maze.discard", 0)
-    tracer = attach(jvm)
+    tracer = attach(jvm, *UNGUARDED)
     jvm.call("Resources.keep", 0, 100)
     with stopped(tracer):
         jvm.call("Maze.discard", paths)

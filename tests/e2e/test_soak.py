@@ -17,7 +17,7 @@ ALLOWED_GROWTH = 2 * MB
 @pytest.mark.sweep
 def test_memory_stays_level_while_classes_come_and_go(start_jvm, attach):
     jvm = start_jvm("-XX:+UseG1GC", "-Xms64m", "-Xmx64m", "-Xmn8m", "-XX:TLABSize=32k", "-XX:-ResizeTLAB")
-    tracer = attach(jvm, "-i", f"{max(SECONDS // READINGS, 1)}s")
+    tracer = attach(jvm, "--max-cpu", 100, "-i", f"{max(SECONDS // READINGS, 1)}s")
     pid = tracer.process.pid
     jvm.call("Plugins.start", 20)
     memory, open_files = [], []
