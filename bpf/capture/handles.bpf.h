@@ -110,8 +110,7 @@ static __always_inline void add_handle(struct thread_state *mine, const struct p
 /* The JVM also opens files for itself, on whatever thread is at hand. */
 static __always_inline bool is_in_native_method(__u64 thread)
 {
-    return jvm_uint(THIS_JVM, thread + settings.threads.state, 4) == settings.threads.state_in_native &&
-           read_word(thread + settings.code.thread_anchor);
+    return is_in_native(thread) && read_word(thread + settings.code.thread_anchor);
 }
 
 static __always_inline void acquire_handle(const struct pt_regs *regs, struct handle_key key,

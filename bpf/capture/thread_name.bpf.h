@@ -51,14 +51,19 @@ static __always_inline __u32 read_names(struct thread_record *record, __u64 obje
                read_java_text(read_reference(group + settings.threads.group_name), &record->group));
 }
 
+static __always_inline bool is_in_native(__u64 thread)
+{
+    return jvm_uint(THIS_JVM, thread + settings.threads.state, 4) == settings.threads.state_in_native;
+}
+
 static __always_inline __u32 thread_key(struct thread_name *known, __u64 thread)
 {
     __u64 object = mounted_thread_object(thread);
     __u64 string = object ? read_reference(object + settings.threads.name) : 0;
     __u32 generation = state.thread_generation;
 
-    /* Native code runs on during a pause, while objects move. */
-    if (state.program_clock & 1 && known->string)
+    /* Native code runs on during a pause, while objects move. Any other thread is still holding it up. */
+    if (state.program_clock & 1 && known->string && is_in_native(thread))
         return known->record.key;
     if (!string)
         return 0;
