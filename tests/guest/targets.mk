@@ -34,3 +34,11 @@ lint-guest:
 lint-btf: $(BUILD)/jleakbpf.bpf.o
 	@! $(BPFTOOL) btf dump file $< | grep -E "VAR '[^']+\.[0-9]+'" || \
 		{ echo "Linux 6.1 refuses these pieces of a static struct. Leave out static." >&2; exit 1; }
+
+.PHONY: kubelet-test
+kubelet-test: guest-setup $(CACHE)/linux6.12/vmlinuz
+	@scripts/install-packages deploy
+	@tests/guest/fetch-kubelet $(CACHE)
+	+@$(SUBMAKE) image
+	@$(call in_guest,6.12) JLEAKBPF_GUEST=1 JLEAKBPF_IMAGE=$(abspath $(IMAGE)) \
+		$(GUEST_PYTEST) tests/guest/test_kubelet.py $(PYTEST_FLAGS)
