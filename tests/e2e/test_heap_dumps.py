@@ -86,8 +86,9 @@ def test_an_out_of_memory_error_is_explained_afterwards_without_privileges(start
     assert any(re.match(r"#\d+ +leak", block) and as_java_prints(session_line) in block for block in blocks)
 
     blocks = [" ".join(block.split()) for block in output_of("why", capture, dump, **as_nobody).split("\n\n")]
-    assert any(as_java_prints(session_line) in block and "static field workloads.Incident.sessions" in block
-               for block in blocks)
+    # The leak is convicted by its sessions, by their arrays, or by both.
+    leaks = [block for block in blocks if re.match(r"#\d+ leak", block) and "Incident$Session" in block]
+    assert leaks and all("static field workloads.Incident.sessions" in block for block in leaks), "\n".join(blocks)
     for line in ticket_lines:
         assert any(as_java_prints(line) in block and "held by the finalizer queue" in block for block in blocks)
 

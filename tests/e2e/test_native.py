@@ -22,8 +22,7 @@ FIELDS = "created", "live", "closed", "cleaned"
 
 
 def native_sites(report, fate):
-    """Those of one method of Handles, but for the other ends of its connections, and for the libraries that old JDKs
-    open as they compile a native method."""
+    """Those of one method of Handles, but for the other ends of its connections and for files that the JDK opens."""
     return [site for site in report["sites"] if site["source"] == "native" and passes_through(site, HANDLES, fate)
             and not any(frame["method"].endswith("Peer") for frame in site["stack"])
             and (site["class"] != "<file>" or site["stack"][0]["method"].startswith("open"))]
@@ -34,7 +33,9 @@ def totals(sites, class_name, fields=FIELDS):
 
 
 def started(start_jvm, *flags):
-    jvm = start_jvm("-Xmx128m", "-XX:MaxDirectMemorySize=64m", *flags)
+    # In search of a critical native, old JDKs open its library as they compile a native method.
+    jvm = start_jvm("-Xmx128m", "-XX:MaxDirectMemorySize=64m", "-XX:+IgnoreUnrecognizedVMOptions",
+                    "-XX:-CriticalJNINatives", *flags)
     jvm.call("Handles.prepare")
     return jvm
 

@@ -113,9 +113,12 @@ bool tables_grow(struct tables *tables)
     uint64_t headroom =
         tables->is_frugal ? CLAMP(young * FRUGAL_GROWTH, LEAST_HEADROOM, FULL_HEADROOM) : FULL_HEADROOM;
 
+    /* Under ZGC an entry that cannot be promoted is lost; under the others it waits in the young table. */
+    uint64_t old_headroom = gc->collector == COLLECTOR_Z ? headroom : LEAST_HEADROOM / 2;
+
     return gc->collector == COLLECTOR_UNFOLLOWED ||
            (grow_table(tables, TABLE_YOUNG, young + headroom) &&
-            (!gc->is_generational || grow_table(tables, TABLE_OLD, old + young + LEAST_HEADROOM / 2)));
+            (!gc->is_generational || grow_table(tables, TABLE_OLD, old + young + old_headroom)));
 }
 
 static const struct entry *entry_at(const struct tables *tables, enum table_index table, size_t index)
