@@ -181,6 +181,37 @@ static void test_garbage_left_by_a_marking_does_not_hide_a_leak(void **state)
     assert_true(leaks_alone(scene_judge(scene), site));
 }
 
+/* Generational Shenandoah leaves garbage after most collections. The site gains 20 MB in each step. */
+static bool is_convicted_among_garbage(struct scene *scene, double older_mb)
+{
+    static const double garbage_mb[] = {0, 0, 240, 0, 60, 380, 0, 270, 150, 0};
+    struct origin origin = {"byte[]", SOURCE_SAMPLED, .stack = scene_stack(scene, "app.Log.append:3")};
+    int site = ledger_site(scene->ledger, &origin);
+
+    g_free(origin.stack.frames);
+    for (guint step = 1; step <= G_N_ELEMENTS(garbage_mb); step++) {
+        struct estimate held = {.entries = step * 20000, .objects = step * 20000, .bytes = step * 20e6};
+        double used_bytes = MAX(held.bytes, older_mb * 1e6) + garbage_mb[step - 1] * 1e6;
+
+        *scene_tally(scene, site) = (struct tally){.live = held.entries, .alive = held, .survivors = held};
+        scene->next.old_collections++;
+        scene->next.heap = (struct heap_reading){
+            .floor_bytes = (uint64_t)used_bytes, .garbage_lingers = true, .examined_at_s = step};
+        scene_record(scene, step);
+    }
+    return leaks_alone(scene_judge(scene), site);
+}
+
+static void test_lingering_garbage_does_not_hide_a_leak(void **state)
+{
+    assert_true(is_convicted_among_garbage(*state, 0));
+}
+
+static void test_lingering_garbage_does_not_convict_a_full_cache(void **state)
+{
+    assert_false(is_convicted_among_garbage(*state, 220));
+}
+
 static enum doubt doubt_after(struct habit habit, guint steps, bool collects_old)
 {
     g_autoptr(Simulation) simulation = simulation_new(1);
@@ -284,6 +315,8 @@ int main(void)
         cmocka_unit_test(test_a_leak_spread_over_many_stacks_is_one_finding),
         scene_test(test_one_array_that_keeps_doubling_is_a_leak),
         scene_test(test_garbage_left_by_a_marking_does_not_hide_a_leak),
+        scene_test(test_lingering_garbage_does_not_hide_a_leak),
+        scene_test(test_lingering_garbage_does_not_convict_a_full_cache),
         cmocka_unit_test(test_unsettled_growth_says_why),
         cmocka_unit_test(test_a_pool_of_resources_older_than_the_attach_is_no_leak),
         cmocka_unit_test(test_held_resources_rank_above_sampled_sites),

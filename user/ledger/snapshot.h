@@ -110,6 +110,7 @@ struct heap_reading {
     /* The lowest occupancy after any collection since the latest old one, that one included; 0 before the
      * first. It falls for a while on G1, whose mixed pauses free what its marking found dead. */
     uint64_t floor_bytes;
+    bool garbage_lingers;     /* even a collection of the whole heap may leave much of it */
     bool floor_holds_garbage; /* the latest old collection only marked */
     double examined_at_s; /* survivors were born before this: when the latest old collection began to mark */
 };

@@ -1,6 +1,11 @@
 #include "ledger/watch.h"
 
+#include <math.h>
+
 #include "ledger/history.h"
+
+#define NEGLIGIBLE_SHARE 0.1
+#define GARBAGE_DEVIATIONS 3.0
 
 enum {
     LIVE_MOMENTS = 12
@@ -8,7 +13,7 @@ enum {
 
 void watch_init(struct watch *watch, guint index)
 {
-    *watch = (struct watch){.source = MIN(index, SOURCE_NATIVE)};
+    *watch = (struct watch){.source = MIN(index, SOURCE_NATIVE), .older_bytes = INFINITY};
     if (watch->source == SOURCE_NATIVE)
         watch->resource = RESOURCE_MEMORY + index - SOURCE_NATIVE;
     watch->total_counts_objects = watch->source == SOURCE_FINALIZABLE || watch->resource > RESOURCE_MEMORY;
@@ -80,6 +85,43 @@ static double native_total(enum resource resource, const struct sites *sites, co
            uncounted.survivors.bytes - older * uncounted.alive.bytes / MAX(uncounted.alive.objects, 1);
 }
 
+/* What is older than the attach can only shrink. Once next to none is left, whatever the floor holds beyond
+ * our own survivors is garbage. */
+static double floor_without_garbage(struct watch *watch, const struct sites *sites,
+                                    const struct snapshot *snapshot)
+{
+    double floor_bytes = (double)snapshot->heap.floor_bytes, bytes = 0, variance = 0;
+
+    for (guint i = 0; snapshot->tallies && i < MIN(snapshot->tallies->len, sites_count(sites)); i++) {
+        const struct estimate *survivors = &g_array_index(snapshot->tallies, struct tally, i).survivors;
+
+        if (sites_at(sites, i)->origin.source != SOURCE_NATIVE) {
+            bytes += survivors->bytes;
+            variance += survivors->bytes_variance;
+        }
+    }
+    watch->older_bytes = CLAMP(floor_bytes - bytes, 0, watch->older_bytes);
+    if (watch->older_bytes > NEGLIGIBLE_SHARE * bytes ||
+        floor_bytes < bytes + watch->older_bytes + GARBAGE_DEVIATIONS * sqrt(variance))
+        return floor_bytes;
+    return bytes + watch->older_bytes;
+}
+
+/* A long marking of old objects has few survivors left to compare with, so next to a collection of the whole
+ * heap it adds nothing. */
+static void record_lingering(struct watch *watch, const struct sites *sites, const struct snapshot *snapshot,
+                             bool examined)
+{
+    struct moment *latest = &watch->survivors.moments[watch->survivors.length - 1];
+
+    latest->total_holds_garbage = snapshot->heap.floor_holds_garbage;
+    if (!latest->total_holds_garbage)
+        latest->total = examined ? floor_without_garbage(watch, sites, snapshot)
+                                 : MIN(latest->total, (double)snapshot->heap.floor_bytes);
+    else if (watch->survivors.length == 1 || latest[-1].total_holds_garbage)
+        latest->total = (double)snapshot->heap.floor_bytes;
+}
+
 void watch_record(struct watch *watch, const struct sites *sites, const struct snapshot *snapshot)
 {
     struct timeline *survivors = &watch->survivors;
@@ -106,6 +148,8 @@ void watch_record(struct watch *watch, const struct sites *sites, const struct s
         record_registered(watch, &snapshot->queue, unexamined, &latest->total);
     } else if (watch->resource) {
         latest->total = native_total(watch->resource, sites, snapshot);
+    } else if (snapshot->heap.garbage_lingers) {
+        record_lingering(watch, sites, snapshot, examined);
     } else {
         latest->total = snapshot->heap.floor_bytes;
         latest->total_holds_garbage = snapshot->heap.floor_holds_garbage;

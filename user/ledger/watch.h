@@ -19,6 +19,7 @@ struct watch {
     bool total_counts_objects; /* and not bytes */
     bool total_is_stale;       /* the latest one was read before its examination */
     double total_read_at_s;
+    double older_bytes; /* at most this much of the heap is older than the attach */
 };
 
 void watch_init(struct watch *watch, guint index);

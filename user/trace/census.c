@@ -166,6 +166,8 @@ static void copy_counters(const struct probes *probes, struct snapshot *snapshot
     snapshot->heap.used_bytes = state->used_bytes;
     snapshot->heap.floor_bytes = state->examination.floor_bytes;
     snapshot->heap.floor_holds_garbage = state->examination.only_marks;
+    snapshot->heap.garbage_lingers =
+        probes->settings->gc.collector == COLLECTOR_SHENANDOAH && probes->settings->gc.is_generational;
     if (snapshot->old_collections)
         snapshot->heap.examined_at_s = (double)(int64_t)(state->examination.began_ns - state->start_ns) / 1e9;
 }
