@@ -20,7 +20,7 @@ from rounds import interleave, jvm_in_folder, mean_ratio, summary
 CLASSES = {"buffer": "java.nio.DirectByteBuffer", "memory": "<native memory>", "inflater": "java.util.zip.Inflater",
            "deflater": "java.util.zip.Deflater", "file": "<file>", "socket": "<socket>"}
 HANDLES, OPENS, STARTS = 2_000, 50_000, 30
-CLIENTS, WARM_UP_RESPONSES, SETTLING_S, TURN_S = 4, 10_000, 0.2, 1
+CLIENTS, WARM_UP_RESPONSES, SETTLING_S, TURN_S = 4, 10_000, 2, 1
 THROUGHPUT_TARGET = 0.97
 
 
