@@ -1,5 +1,9 @@
 #include "base/names.h"
 
+#include <stdint.h>
+
+#include "base/hash.h"
+
 #define HASH_SLOT_BYTES 32
 #define UNKNOWN_NAME "<unknown>"
 
@@ -14,8 +18,10 @@ struct names {
 static guint hash_frame(gconstpointer key)
 {
     const struct frame *frame = key;
+    const uintptr_t parts[] = {(uintptr_t)frame->class_name, (uintptr_t)frame->method, (uintptr_t)frame->file,
+                               frame->line, frame->kind};
 
-    return (g_direct_hash(frame->class_name) * 31 + g_direct_hash(frame->method)) * 31 + (guint)frame->line;
+    return hash_bytes(parts, sizeof(parts));
 }
 
 static gboolean frames_equal(gconstpointer left, gconstpointer right)
@@ -32,7 +38,7 @@ struct names *names_new(void)
 
     g_mutex_init(&names->lock);
     names->limit = G_MAXSIZE;
-    names->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    names->strings = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL);
     names->frames = g_hash_table_new_full(hash_frame, frames_equal, g_free, NULL);
     names->unknown =
         names_frame(names, (struct frame){UNKNOWN_NAME, UNKNOWN_NAME, NULL, LINE_UNKNOWN, FRAME_UNKNOWN});

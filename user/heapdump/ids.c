@@ -16,20 +16,6 @@ struct id_region {
     guint shift;
 };
 
-static uint64_t multiplier;
-
-static guint hash_id(gconstpointer key)
-{
-    return GPOINTER_TO_SIZE(key) * multiplier >> 32;
-}
-
-GHashTable *id_table_new(GDestroyNotify free_value)
-{
-    if (!multiplier)
-        multiplier = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
-    return g_hash_table_new_full(hash_id, NULL, NULL, free_value);
-}
-
 void id_index_init(struct id_index *index)
 {
     *index = (struct id_index){.ids = g_array_new(false, false, sizeof(uint64_t))};

@@ -1,13 +1,17 @@
 /* Look-ups by a dump's 64-bit ids. */
 #pragma once
 
-#include <glib.h>
 #include <stdint.h>
+
+#include "base/hash.h"
 
 #define NO_NODE UINT32_MAX
 
 /* A table whose keys are ids. A file cannot choose them so that they collide. */
-GHashTable *id_table_new(GDestroyNotify free_value);
+static inline GHashTable *id_table_new(GDestroyNotify free_value)
+{
+    return g_hash_table_new_full(hash_number, NULL, NULL, free_value);
+}
 
 static inline gpointer id_table_get(GHashTable *table, uint64_t id)
 {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "output/json_values.h"
 #include "output/vocabulary.h"
 
@@ -23,7 +24,7 @@ struct event_encoder *event_encoder_new(const struct ledger *ledger, const struc
     encoder->ledger = ledger;
     encoder->filter = filter;
     encoder->sites = g_hash_table_new_full(NULL, NULL, NULL, free);
-    encoder->threads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free);
+    encoder->threads = g_hash_table_new_full(hash_text, g_str_equal, g_free, free);
     return encoder;
 }
 

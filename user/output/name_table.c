@@ -1,5 +1,6 @@
 #include "output/name_table.h"
 
+#include "base/hash.h"
 #include "output/page.h"
 #include "output/stack_text.h"
 
@@ -13,7 +14,7 @@ struct name_table *name_table_new(void)
     struct name_table *table = g_new(struct name_table, 1);
 
     table->names = g_ptr_array_new_with_free_func(g_free);
-    table->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    table->by_name = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL);
     table->by_frame = g_hash_table_new(NULL, NULL);
     return table;
 }

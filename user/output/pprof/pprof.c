@@ -4,6 +4,7 @@
 #include <math.h>
 #include <profile.pb-c.h>
 
+#include "base/hash.h"
 #include "output/holdings.h"
 #include "output/name_table.h"
 #include "output/pprof/gzip.h"
@@ -19,7 +20,7 @@ struct builder {
     GPtrArray *memory; /* owns every message */
     GPtrArray *samples, *locations, *functions;
     GHashTable *location_ids; /* by frame, or by a name that stands in for one */
-    GHashTable *function_ids; /* by "name index, file index" */
+    GHashTable *function_ids; /* by the indexes of the name and the file, as one number */
 };
 
 static void *keep(struct builder *builder, const void *value, size_t size)
@@ -39,13 +40,13 @@ static guint function_id(struct builder *builder, const char *name, const char *
     function.name = name_table_add(builder->strings, name);
     function.filename = name_table_add(builder->strings, file ?: "");
 
-    g_autofree char *key = g_strdup_printf("%u,%u", (guint)function.name, (guint)function.filename);
+    gpointer key = GSIZE_TO_POINTER((uint64_t)function.name << 32 | function.filename);
 
     function.id = GPOINTER_TO_UINT(g_hash_table_lookup(builder->function_ids, key));
     if (!function.id) {
         function.id = builder->functions->len + 1;
         g_ptr_array_add(builder->functions, KEEP(builder, function));
-        g_hash_table_insert(builder->function_ids, g_steal_pointer(&key), GUINT_TO_POINTER(function.id));
+        g_hash_table_insert(builder->function_ids, key, GUINT_TO_POINTER(function.id));
     }
     return function.id;
 }
@@ -204,7 +205,7 @@ void pprof_write_report(FILE *out, const struct report *report,
     g_autoptr(GPtrArray) locations = g_ptr_array_new();
     g_autoptr(GPtrArray) functions = g_ptr_array_new();
     g_autoptr(GHashTable) location_ids = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) function_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) function_ids = g_hash_table_new(hash_number, NULL);
     g_autofree int64_t *comments = g_new(int64_t, report->jvms->len);
     struct builder builder = {name_table_new(), memory,       samples,     locations,
                               functions,        location_ids, function_ids};
