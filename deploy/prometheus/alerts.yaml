@@ -60,7 +60,7 @@ groups:
           report: *report
 
       - alert: JleakbpfCaptureSaved
-        expr: jleakbpf_saved_captures > min_over_time(jleakbpf_saved_captures[1h])
+        expr: time() - (jleakbpf_last_capture_timestamp_seconds > 0) < 3600
         labels:
           severity: info
         annotations:
@@ -75,6 +75,15 @@ groups:
         annotations:
           summary: "JVMs on {{ $labels.node }} that cannot be traced: {{ $value }}"
           report: *index
+
+      - alert: JleakbpfCannotFollow
+        expr: jleakbpf_followed == 0
+        for: 30m
+        labels:
+          severity: info
+        annotations:
+          summary: "No leak can be found in {{ $labels.main_class }}, as its objects are not followed; the report says why"
+          report: *report
 
       - alert: JleakbpfDown
         expr: up{job=~".*jleakbpf.*"} == 0

@@ -94,7 +94,9 @@ tests:
   - name: the agent's own state
     interval: 1m
     input_series:
-      - {series: 'jleakbpf_saved_captures{instance="a:1", node="a"}', values: 3x5 4x90}
+      - {series: 'jleakbpf_last_capture_timestamp_seconds{instance="a:1", node="a"}', values: 0x5 360x74 4860x9}
+      - {series: 'jleakbpf_followed{instance="a:1", pid="1", main_class="Shop"}', values: 0x90}
+      - {series: 'jleakbpf_followed{instance="a:1", pid="2"}', values: 1x90}
       - {series: 'jleakbpf_untraced_jvms{instance="a:1", node="a"}', values: 2x90}
       - {series: 'up{instance="b:1", job="jleakbpf"}', values: 0x90}
       - {series: 'up{instance="c:1", job="node"}', values: 0x90}
@@ -102,12 +104,20 @@ tests:
       - {eval_time: 4m, alertname: JleakbpfCaptureSaved}
       - eval_time: 7m
         alertname: JleakbpfCaptureSaved
-        exp_alerts:
+        exp_alerts: &saved
           - exp_labels: {severity: info, instance: "a:1", node: a}
             exp_annotations:
               summary: A JVM on a ended with a suspect, and its capture was kept
               report: http://a:1/
       - {eval_time: 70m, alertname: JleakbpfCaptureSaved}
+      - {eval_time: 82m, alertname: JleakbpfCaptureSaved, exp_alerts: *saved}
+      - eval_time: 31m
+        alertname: JleakbpfCannotFollow
+        exp_alerts:
+          - exp_labels: {severity: info, instance: "a:1", pid: 1, main_class: Shop}
+            exp_annotations:
+              summary: No leak can be found in Shop, as its objects are not followed; the report says why
+              report: http://a:1/jvms/1/report.html
       - eval_time: 31m
         alertname: JleakbpfCannotTrace
         exp_alerts:

@@ -48,6 +48,14 @@ GPtrArray *archive_list(const struct archive *archive)
     return names;
 }
 
+int64_t archive_saved_unix_s(const char *name)
+{
+    g_autofree char *text = g_strndup(name, strcspn(name, "_"));
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
+
+    return time ? g_date_time_to_unix(time) : 0;
+}
+
 char *archive_path(const struct archive *archive, const char *name)
 {
     g_autofree char *path =

@@ -18,5 +18,8 @@ char *archive_add(struct archive *archive, const struct report *report, const st
 /* A new array of names, newest first. It is empty for a NULL archive. */
 GPtrArray *archive_list(const struct archive *archive);
 
+/* When the capture of this name was saved, or 0 if the name holds no possible time. */
+int64_t archive_saved_unix_s(const char *name);
+
 /* To be freed; NULL unless the name is one of its captures. */
 char *archive_path(const struct archive *archive, const char *name);

@@ -140,6 +140,9 @@ static void write_metrics(FILE *out, const void *context)
     metrics_write_node(out, placement_node(), "untraced_jvms", "Wanted JVMs that cannot be traced.", refused);
     metrics_write_node(out, placement_node(), "saved_captures", "Captures of JVMs that died with a suspect.",
                        saved->len);
+    metrics_write_node(out, placement_node(), "last_capture_timestamp_seconds",
+                       "When the newest capture was saved; 0 if there is none.",
+                       saved->len ? archive_saved_unix_s(saved->pdata[0]) : 0);
     metrics_write_report(out, report, &routes->format_options);
     report_free(report);
 }
