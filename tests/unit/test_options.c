@@ -35,7 +35,8 @@ static void test_options_repeat_and_default(G_GNUC_UNUSED void **state)
     assert_int_equal(options.duration_s, 300);
     assert_int_equal(options.command, COMMAND_TRACE);
     assert_int_equal(options.report_paths->len, 2);
-    assert_int_equal(g_strv_length((char **)options.class_globs->pdata), 2);
+    assert_true(class_filter_passes(options.filter, "A") && class_filter_passes(options.filter, "B"));
+    assert_false(class_filter_passes(options.filter, "C"));
     assert_string_equal(options.events_path, "/dev/stdout");
     options_clear(&options);
 }

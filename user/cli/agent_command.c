@@ -30,8 +30,7 @@ static void save_if_suspect(void *context, struct bulletin *last)
 
 static void serve(const struct options *options, struct routes *routes, int signal_fd)
 {
-    struct class_filter *filter = class_filter_new((const char *const *)options->class_globs->pdata);
-    struct member_options members = options_for_members(options, filter);
+    struct member_options members = options_for_members(options);
 
     members.ends_with_objects = routes->archive;
     members.on_end = save_if_suspect;
@@ -44,7 +43,6 @@ static void serve(const struct options *options, struct routes *routes, int sign
     server_run(routes->server, signal_fd);
     stop_signals_allow_abort(stop_signals_arrived(signal_fd));
     fleet_free(routes->fleet);
-    class_filter_free(filter);
 }
 
 int agent_command(const struct options *options)

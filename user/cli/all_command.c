@@ -43,9 +43,9 @@ static void report_refusal(G_GNUC_UNUSED void *context, pid_t pid, const GError 
     console_error(pid, error);
 }
 
-struct member_options options_for_members(const struct options *options, const struct class_filter *filter)
+struct member_options options_for_members(const struct options *options)
 {
-    struct member_options members = {options_for_tracer(options, filter), filter, .on_attach = announce,
+    struct member_options members = {options_for_tracer(options), options->filter, .on_attach = announce,
                                      .on_refusal = report_refusal};
 
     members.tracer.is_frugal = true;
@@ -172,8 +172,7 @@ static enum exit_status follow(struct run *run)
 
 int all_command(const struct options *options)
 {
-    struct class_filter *filter = class_filter_new((const char *const *)options->class_globs->pdata);
-    struct member_options members = options_for_members(options, filter);
+    struct member_options members = options_for_members(options);
     struct run run = {options, .signal_fd = -1, .ended = g_ptr_array_new_with_free_func(bulletin_release)};
     enum exit_status status = STATUS_FAILED;
     g_autoptr(GError) error = NULL;
@@ -196,6 +195,5 @@ int all_command(const struct options *options)
     fleet_free(run.fleet);
     g_ptr_array_unref(run.ended);
     g_mutex_clear(&run.lock);
-    class_filter_free(filter);
     return status;
 }

@@ -10,25 +10,22 @@
 #include "output/whois.h"
 
 typedef enum exit_status capture_reader(const struct options *options, const struct capture *capture,
-                                        const struct class_filter *filter, GError **error);
+                                        GError **error);
 
 /* The capture is the first operand. */
 static int with_capture(const struct options *options, capture_reader *read)
 {
-    struct class_filter *filter = class_filter_new((const char *const *)options->class_globs->pdata);
     g_autoptr(GError) error = NULL;
-    struct capture *capture = capture_load(options->operands->pdata[0], filter, &error);
-    enum exit_status status = capture ? read(options, capture, filter, &error) : STATUS_FAILED;
+    struct capture *capture = capture_load(options->operands->pdata[0], options->filter, &error);
+    enum exit_status status = capture ? read(options, capture, &error) : STATUS_FAILED;
 
     if (error)
         console_error(0, error);
     capture_free(capture);
-    class_filter_free(filter);
     return status;
 }
 
-static enum exit_status publish(const struct options *options, const struct capture *capture,
-                                G_GNUC_UNUSED const struct class_filter *filter, GError **error)
+static enum exit_status publish(const struct options *options, const struct capture *capture, GError **error)
 {
     struct format_options format = {.top = options->top ?: capture->options.top,
                                     .list_objects = options->list_objects || capture->options.list_objects};
@@ -46,10 +43,9 @@ int report_command(const struct options *options)
     return with_capture(options, publish);
 }
 
-static enum exit_status compare(const struct options *options, const struct capture *before,
-                                const struct class_filter *filter, GError **error)
+static enum exit_status compare(const struct options *options, const struct capture *before, GError **error)
 {
-    g_autoptr(Capture) after = capture_load(options->operands->pdata[1], filter, error);
+    g_autoptr(Capture) after = capture_load(options->operands->pdata[1], options->filter, error);
 
     if (!after)
         return STATUS_FAILED;
@@ -99,7 +95,6 @@ static char *explain_absence(const struct report *report, bool is_address)
 }
 
 static enum exit_status identify(const struct options *options, const struct capture *capture,
-                                 G_GNUC_UNUSED const struct class_filter *filter,
                                  G_GNUC_UNUSED GError **error)
 {
     guint count = options->operands->len - 1;
@@ -127,8 +122,7 @@ int whois_command(const struct options *options)
     return with_capture(options, identify);
 }
 
-static enum exit_status explain(const struct options *options, const struct capture *capture,
-                                G_GNUC_UNUSED const struct class_filter *filter, GError **error)
+static enum exit_status explain(const struct options *options, const struct capture *capture, GError **error)
 {
     return why_write(stdout, capture->report, options->operands->pdata[1], options->top ?: TOP_DEFAULT, error)
                ? STATUS_DONE

@@ -4,9 +4,7 @@
 
 #include "cli/duration.h"
 #include "cli/exit_status.h"
-#include "output/formats.h"
 #include "output/page.h"
-#include "trace/tracer.h"
 
 enum {
     KEY_TOP = 256,
@@ -76,6 +74,7 @@ static const struct {
 struct parsing {
     struct options options;
     GArray *keys; /* int: those that were given */
+    GPtrArray *class_globs;
 };
 
 static const struct argp_option OPTIONS[] = {
@@ -317,7 +316,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         options->events_path = strcmp(value, "-") ? not_empty("--events", value) : "/dev/stdout";
         return 0;
     case KEY_CLASS:
-        g_ptr_array_add(options->class_globs, not_empty("--class", value));
+        g_ptr_array_add(parsing->class_globs, not_empty("--class", value));
         return 0;
     case KEY_FRAMES:
         options->full_frames = g_ascii_strcasecmp(value, "full") == 0;
@@ -382,14 +381,15 @@ struct options options_parse(int argc, char **argv)
 {
     g_autofree char *usages = list_usages();
     g_autoptr(GArray) keys = g_array_new(false, false, sizeof(int));
+    g_autoptr(GPtrArray) class_globs = g_ptr_array_new();
     struct argp parser = {.options = OPTIONS, .parser = parse_option, .args_doc = usages, .doc = HELP};
     struct parsing parsing = {.keys = keys,
+                              .class_globs = class_globs,
                               .options = {
                                   .operands = g_ptr_array_new(),
                                   .listen_address = LISTEN_DEFAULT,
                                   .data_limit_bytes = parse_size(DATA_LIMIT_DEFAULT),
                                   .report_paths = g_ptr_array_new(),
-                                  .class_globs = g_ptr_array_new(),
                               }};
     int ours = 0;
 
@@ -402,7 +402,8 @@ struct options options_parse(int argc, char **argv)
     argp_program_version = "jleakbpf " JLEAKBPF_VERSION;
     argp_err_exit_status = STATUS_USAGE;
     argp_parse(&parser, ours, argv, 0, NULL, &parsing);
-    g_ptr_array_add(parsing.options.class_globs, NULL);
+    g_ptr_array_add(class_globs, NULL);
+    parsing.options.filter = class_filter_new((const char *const *)class_globs->pdata);
     return parsing.options;
 }
 
@@ -411,10 +412,10 @@ void options_clear(struct options *options)
     g_clear_pointer(&options->operands, g_ptr_array_unref);
     selection_clear(&options->selection);
     g_clear_pointer(&options->report_paths, g_ptr_array_unref);
-    g_clear_pointer(&options->class_globs, g_ptr_array_unref);
+    g_clear_pointer(&options->filter, class_filter_free);
 }
 
-struct tracer_options options_for_tracer(const struct options *options, const struct class_filter *filter)
+struct tracer_options options_for_tracer(const struct options *options)
 {
     bool is_fleet = options->command == COMMAND_ALL || options->command == COMMAND_AGENT;
 
@@ -428,7 +429,7 @@ struct tracer_options options_for_tracer(const struct options *options, const st
         .max_cpu_share = options->max_cpu_share
                              ?: is_fleet ? FLEET_MAX_CPU_DEFAULT
                                          : MAX_CPU_DEFAULT,
-        .chosen_classes = class_filter_is_set(filter) ? filter : NULL,
+        .chosen_classes = class_filter_is_set(options->filter) ? options->filter : NULL,
         .full_frames = options->full_frames,
         .symbols_path = options->symbols_path,
     };

@@ -38,14 +38,14 @@ struct options {
     uint64_t data_limit_bytes;
     struct selection_rules selection;
     GPtrArray *report_paths; /* each with a known ending */
-    GPtrArray *class_globs;  /* ends with NULL */
+    struct class_filter *filter;
 };
 
 /* Exits after --help and --version, and with STATUS_USAGE after a mistake. Borrows the strings of `argv`. */
 struct options options_parse(int argc, char **argv);
 void options_clear(struct options *options);
 
-struct tracer_options options_for_tracer(const struct options *options, const struct class_filter *filter);
+struct tracer_options options_for_tracer(const struct options *options);
 struct format_options options_for_formats(const struct options *options);
 
 /* Ends the program with STATUS_USAGE. */

@@ -16,7 +16,6 @@
 struct run {
     const struct options *options;
     struct ledger *ledger;
-    struct class_filter *filter;
     struct publisher *publisher;
     struct event_log *events; /* NULL without --events */
     struct tracer *tracer;
@@ -37,12 +36,12 @@ enum ending {
 static bool start(struct run *run, GError **error)
 {
     const struct options *options = run->options;
-    struct tracer_options tracer_options = options_for_tracer(options, run->filter);
+    struct tracer_options tracer_options = options_for_tracer(options);
 
     if (!(run->publisher = publisher_open(options, options_for_formats(options), error)))
         return false;
     if (options->events_path &&
-        !(run->events = event_log_open(options->events_path, run->ledger, run->filter, error)))
+        !(run->events = event_log_open(options->events_path, run->ledger, options->filter, error)))
         return false;
     tracer_options.on_birth = run->events ? event_log_add : NULL;
     tracer_options.context = run->events;
@@ -65,7 +64,7 @@ static struct report *make_report(const struct run *run)
 {
     struct report *report = report_new();
 
-    report_add_jvm(report, run->ledger, run->filter);
+    report_add_jvm(report, run->ledger, run->options->filter);
     return report;
 }
 
@@ -181,7 +180,6 @@ int trace_command(const struct options *options)
     struct run run = {
         .options = options,
         .ledger = ledger_new(),
-        .filter = class_filter_new((const char *const *)options->class_globs->pdata),
         .signal_fd = -1,
     };
     g_autoptr(GError) error = NULL;
@@ -199,7 +197,6 @@ int trace_command(const struct options *options)
         close(run.signal_fd);
     event_log_free(run.events);
     publisher_free(run.publisher);
-    class_filter_free(run.filter);
     ledger_free(run.ledger);
     return run.program.failure_status ?: (int)status;
 }
