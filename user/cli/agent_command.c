@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/exit_status.h"
 #include "cli/fleet_commands.h"
+#include "cli/fleet_options.h"
 #include "cli/stop_signals.h"
 #include "target/kernel.h"
 

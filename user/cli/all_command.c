@@ -6,12 +6,12 @@
 #include "cli/console.h"
 #include "cli/exit_status.h"
 #include "cli/fleet_commands.h"
+#include "cli/fleet_options.h"
 #include "cli/leak_gate.h"
 #include "cli/publisher.h"
 #include "cli/stop_signals.h"
 #include "fleet/fleet.h"
 #include "target/kernel.h"
-#include "target/placement.h"
 
 #define FRESH_PATIENCE_S 10.0
 
@@ -30,34 +30,6 @@ struct run {
     GPtrArray *ended; /* bulletins */
     guint forgotten;
 };
-
-static void announce(G_GNUC_UNUSED void *context, const struct jvm_identity *jvm)
-{
-    console_say("Tracing pid %d (%s, Java %s, %s)%s%s.", jvm->pid, jvm->main_class ?: "unknown program",
-                jvm->java_version, jvm->collector, jvm->placement.pod ? " in pod " : "",
-                jvm->placement.pod ?: "");
-}
-
-static void report_refusal(G_GNUC_UNUSED void *context, pid_t pid, const GError *error)
-{
-    console_error(pid, error);
-}
-
-struct member_options options_for_members(const struct options *options)
-{
-    struct member_options members = {options_for_tracer(options), options->filter, .on_attach = announce,
-                                     .on_refusal = report_refusal};
-
-    members.tracer.is_frugal = true;
-    return members;
-}
-
-void warn_of_unknown_pods(const struct options *options)
-{
-    if (selection_needs_pod(&options->selection) && !placement_knows_pods())
-        console_say("Warning: without " CONTAINER_LOGS " no JVM's pod is known, so the namespace, pod and "
-                    "container options include and exclude none. Mount the node's folder there.");
-}
 
 /* When there are too many, the oldest without a suspect gives way, or else the oldest. */
 static void keep_ended(void *context, struct bulletin *last)
@@ -137,7 +109,6 @@ static struct report *gather_afresh(struct run *run)
 /* Takes over the report. */
 static void publish(struct run *run, struct report *report)
 {
-
     run->write_failed |= !publisher_write(run->publisher, report);
     report_free(report);
 }
