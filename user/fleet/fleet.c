@@ -163,14 +163,3 @@ void fleet_ask(struct fleet *fleet, pid_t pid, enum detail detail)
         clear_view(&view);
     }
 }
-
-struct report *bulletins_report(GPtrArray *bulletins)
-{
-    struct report *report = report_new();
-
-    g_array_set_clear_func(report->jvms, NULL);
-    for (guint i = 0; i < bulletins->len; i++)
-        g_array_append_vals(report->jvms, bulletin_jvm(bulletins->pdata[i]), 1);
-    report->keepsakes = bulletins;
-    return report;
-}

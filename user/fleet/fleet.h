@@ -21,6 +21,3 @@ GArray *fleet_view(struct fleet *fleet);
 
 /* Of one member, or with pid 0 of all. */
 void fleet_ask(struct fleet *fleet, pid_t pid, enum detail detail);
-
-/* One report of the JVMs of these bulletins. It takes over the array, which must release its elements. */
-struct report *bulletins_report(GPtrArray *bulletins);

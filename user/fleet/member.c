@@ -50,30 +50,6 @@ struct stint {
     double next_bulletin_s, next_answer_s;
 };
 
-static void free_ledger(gpointer ledger)
-{
-    ledger_free(*(struct ledger **)ledger);
-}
-
-static void clear_bulletin(gpointer data)
-{
-    struct bulletin *bulletin = data;
-
-    report_free(bulletin->report);
-    g_atomic_rc_box_release_full(bulletin->ledger, free_ledger);
-}
-
-struct bulletin *bulletin_hold(struct bulletin *bulletin)
-{
-    return bulletin ? g_atomic_rc_box_acquire(bulletin) : NULL;
-}
-
-void bulletin_release(gpointer bulletin)
-{
-    if (bulletin)
-        g_atomic_rc_box_release_full(bulletin, clear_bulletin);
-}
-
 static bool is_wanted(const struct member *member)
 {
     return !g_atomic_int_get(&member->is_stopping) && process_is_alive(member->process);
@@ -185,11 +161,10 @@ static void complete_placement(const struct stint *stint)
 static void publish(struct stint *stint, enum detail detail)
 {
     struct member *member = stint->member;
-    struct bulletin *bulletin = g_atomic_rc_box_new(struct bulletin), *outdated;
+    struct bulletin *bulletin, *outdated;
 
     complete_placement(stint);
-    *bulletin = (struct bulletin){report_new(), g_atomic_rc_box_acquire(stint->ledger), now_s(), detail};
-    report_add_jvm(bulletin->report, *stint->ledger, member->options->filter);
+    bulletin = bulletin_new(stint->ledger, member->options->filter, detail);
     stint->next_bulletin_s =
         now_s() + MAX(BULLETIN_INTERVAL_S,
                       MIN((now_s() - bulletin->made_s) * BULLETIN_REST_FACTOR, LONGEST_BULLETIN_INTERVAL_S));
@@ -260,11 +235,10 @@ static void finish(struct stint *stint)
 
 static bool serve_stint(struct member *member)
 {
-    struct stint stint = {member, .ledger = g_atomic_rc_box_new(struct ledger *)};
+    struct stint stint = {member, .ledger = shared_ledger_new()};
     g_autoptr(GError) error = NULL;
     bool goes_on = false;
 
-    *stint.ledger = ledger_new_frugal();
     stint.tracer = attach_in_turn(member, *stint.ledger, &error);
     if (stint.tracer) {
         member->options->on_attach(member->options->context, &ledger_history(*stint.ledger)->identity);
@@ -272,7 +246,7 @@ static bool serve_stint(struct member *member)
         finish(&stint);
     }
     bulletin_release(stint.suspicious);
-    g_atomic_rc_box_release_full(stint.ledger, free_ledger);
+    shared_ledger_release(stint.ledger);
     /* One that is ending loses its memory a moment before it counts as ended. */
     if (error &&
         poll(&(struct pollfd){.fd = process_exit_fd(member->process), .events = POLLIN}, 1, ENDING_MS) == 0)

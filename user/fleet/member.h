@@ -1,24 +1,7 @@
 /* One JVM of many, traced on a thread of its own. Other threads see only the reports that it publishes. */
 #pragma once
 
-#include "ledger/report.h"
-#include "trace/tracer.h"
-
-/* A report that any thread may hold, and that keeps its ledger alive. */
-struct bulletin {
-    struct report *report;
-    struct ledger **ledger; /* counted */
-    double made_s;
-    enum detail detail;
-};
-
-struct bulletin *bulletin_hold(struct bulletin *bulletin);
-void bulletin_release(gpointer bulletin);
-
-static inline const struct jvm_report *bulletin_jvm(const struct bulletin *bulletin)
-{
-    return &g_array_index(bulletin->report->jvms, struct jvm_report, 0);
-}
+#include "fleet/bulletin.h"
 
 /* The callbacks run on the member's thread. */
 struct member_options {
