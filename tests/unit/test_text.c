@@ -221,6 +221,8 @@ static void test_quantities_round_into_the_next_unit(G_GNUC_UNUSED void **state)
     assert_string_equal(bytes_text(999999).text, "1.0 MB");
     assert_string_equal(duration_text(59.7).text, "1m 00s");
     assert_string_equal(duration_text(90000).text, "1d 01h");
+    assert_string_equal(time_text(1700000000999).text, "2023-11-14 22:13:20 UTC");
+    assert_string_equal(time_text(INT64_MAX).text, "an impossible time");
     assert_string_equal(per_minute_text(9e35).text, "1000000.0 TB");
     assert_string_equal(per_minute_text(-1).text, "0 B");
     assert_string_equal(rate_text(0.01).text, "36/h");

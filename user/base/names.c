@@ -5,7 +5,6 @@
 #include "base/hash.h"
 
 #define HASH_SLOT_BYTES 32
-#define UNKNOWN_NAME "<unknown>"
 
 struct names {
     GMutex lock;

@@ -5,6 +5,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#define UNKNOWN_NAME "<unknown>"
+
 /* The values that java.lang.StackTraceElement uses. */
 enum {
     LINE_UNKNOWN = -1,

@@ -2,8 +2,6 @@
 
 #include "hotspot/text.h"
 
-#define UNNAMED "<unknown>"
-
 enum {
     DEEPEST_HIERARCHY = 1000,
     BASE_SLOTS = 128, /* the last of an instance, which hold those of its JDK superclasses */
@@ -13,7 +11,7 @@ enum {
 
 static const char *symbol(const struct catalog *catalog, uint64_t id)
 {
-    return id_table_get(catalog->symbols, id) ?: UNNAMED;
+    return id_table_get(catalog->symbols, id) ?: UNKNOWN_NAME;
 }
 
 static void add_symbol(void *context, uint64_t id, const uint8_t *text, size_t length)
@@ -42,7 +40,7 @@ static void add_frame(void *context, const struct hprof_frame *record)
 {
     struct catalog *catalog = context;
     struct frame frame = {
-        .class_name = id_table_get(catalog->names_by_serial, record->class_serial) ?: UNNAMED,
+        .class_name = id_table_get(catalog->names_by_serial, record->class_serial) ?: UNKNOWN_NAME,
         .method = symbol(catalog, record->method_name),
         .file = id_table_get(catalog->symbols, record->file_name),
         .line = record->line == HPROF_LINE_NATIVE ? LINE_NATIVE_METHOD : MAX(record->line, LINE_UNKNOWN),
@@ -124,7 +122,7 @@ static void add_class(void *context, const struct hprof_class *record)
 
     if (!record->id || id_table_get(catalog->classes_by_id, record->id))
         return;
-    class = new_class(catalog, id_table_get(catalog->names_by_class, record->id) ?: UNNAMED);
+    class = new_class(catalog, id_table_get(catalog->names_by_class, record->id) ?: UNKNOWN_NAME);
     class->id = record->id;
     class->super_id = record->super;
     class->loader_id = record->loader;
@@ -201,7 +199,7 @@ struct catalog *catalog_read(struct input *input, uint64_t address_mask)
         .roots = g_array_new(false, false, sizeof(struct hprof_root)),
     };
     id_index_init(&catalog->index);
-    new_class(catalog, UNNAMED);
+    new_class(catalog, UNKNOWN_NAME);
     for (guint type = HPROF_BOOLEAN; type < HPROF_TYPE_COUNT; type++)
         catalog->primitive_arrays[type] = new_class(catalog, ARRAY_NAMES[type]);
     if (!hprof_visit(input, &VISITOR, catalog)) {

@@ -52,23 +52,14 @@ static bool locate_all(struct match *match, const struct heap_dump *dump)
     return match->mistaken <= match->found && (match->found || match->absent < FEW_OBJECTS);
 }
 
-static char *time_text(int64_t unix_ms)
-{
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(unix_ms / 1000);
-
-    return time ? g_date_time_format(time, "%F %T UTC") : g_strdup("an impossible time");
-}
-
 static void refuse_by_time(struct input *input, int64_t unix_ms, const struct heap_dump *latest)
 {
-    g_autofree char *written = time_text(unix_ms);
-    g_autofree char *seen = latest ? time_text(latest->began_unix_ms) : NULL;
-
     input_fail(
         input,
         "this heap dump is not from this trace: it was written at %s, and the trace saw %s%s. Take the "
         "dump while jleakbpf is tracing.",
-        written, seen ? "none then; its last was at " : "no dump being written", seen ?: "");
+        time_text(unix_ms).text, latest ? "none then; its last was at " : "no dump being written",
+        latest ? time_text(latest->began_unix_ms).text : "");
 }
 
 /* Returns whether the trace may have seen a dump at that time, without keeping its addresses. */

@@ -7,6 +7,7 @@
 #include "heapdump/dump_names.h"
 #include "heapdump/match.h"
 #include "heapdump/path_text.h"
+#include "output/holdings.h"
 #include "output/page.h"
 #include "output/quantity.h"
 #include "output/stack_text.h"
@@ -35,12 +36,10 @@ static int compare_answers(gconstpointer left, gconstpointer right, gpointer mat
 {
     const struct site_report *a = finding_sum(match, ((const struct answer *)left)->finding);
     const struct site_report *b = finding_sum(match, ((const struct answer *)right)->finding);
-    uint64_t a_bytes = a->tally.live_bytes + a->tally.queued_bytes;
-    uint64_t b_bytes = b->tally.live_bytes + b->tally.queued_bytes;
 
     if (a->verdict != VERDICT_OK || b->verdict != VERDICT_OK)
         return (int)a->verdict - (int)b->verdict;
-    return (a_bytes < b_bytes) - (a_bytes > b_bytes);
+    return (held_bytes(a) < held_bytes(b)) - (held_bytes(a) > held_bytes(b));
 }
 
 static void clear_answer(gpointer answer)

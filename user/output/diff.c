@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ledger/comparison.h"
+#include "output/holdings.h"
 #include "output/page.h"
 #include "output/quantity.h"
 #include "output/stack_text.h"
@@ -22,11 +23,6 @@ enum change_kind {
     CHANGE_KINDS,
 };
 
-static uint64_t held(const struct site_report *site)
-{
-    return site ? site->tally.live + site->tally.queued : 0;
-}
-
 static enum change_kind kind_of(const struct site_change *change)
 {
     if (change->unseen_because[0] || change->unseen_because[1])
@@ -35,7 +31,7 @@ static enum change_kind kind_of(const struct site_change *change)
         return CHANGE_NONE;
     if (change->bytes > 0)
         return change->before ? CHANGE_GREW : CHANGE_NEW;
-    return held(change->after) ? CHANGE_SHRANK : CHANGE_WENT;
+    return change->after && held_objects(change->after) ? CHANGE_SHRANK : CHANGE_WENT;
 }
 
 static char *side_text(const struct site_report *site)
@@ -44,8 +40,9 @@ static char *side_text(const struct site_report *site)
         return g_strdup("absent");
     return g_strdup_printf(
         "%s%s (%s), %s", site->tally.estimated ? "about " : "",
-        (site->tally.estimated ? rough_text((double)held(site)) : count_text(held(site))).text,
-        bytes_text(site->tally.live_bytes + site->tally.queued_bytes).text, verdict_word(site->verdict));
+        (site->tally.estimated ? rough_text((double)held_objects(site)) : count_text(held_objects(site)))
+            .text,
+        bytes_text(held_bytes(site)).text, verdict_word(site->verdict));
 }
 
 static void write_change(FILE *out, const struct site_change *change)

@@ -54,7 +54,7 @@ static const char *remember(struct event_encoder *encoder, GHashTable *cache, vo
 
 static char *encode_site(const struct event_encoder *encoder, int site)
 {
-    static const struct origin UNKNOWN = {.class_name = "<unknown>", .stack.end = STACK_BROKEN};
+    static const struct origin UNKNOWN = {.class_name = UNKNOWN_NAME, .stack.end = STACK_BROKEN};
     const struct origin *origin = site == NO_SITE ? &UNKNOWN : ledger_origin(encoder->ledger, site);
 
     if (!class_filter_passes(encoder->filter, origin->class_name))

@@ -204,7 +204,7 @@ static json_t *constructors_json(const GArray *constructors)
 
     for (guint i = 0; constructors && i < constructors->len; i++) {
         const struct constructor_count *row = &g_array_index(constructors, struct constructor_count, i);
-        g_autofree char *signature = g_utf8_make_valid(row->signature ?: "<unknown>", -1);
+        g_autofree char *signature = g_utf8_make_valid(row->signature ?: UNKNOWN_NAME, -1);
 
         put(object, signature, json_integer(row->count));
     }

@@ -33,7 +33,7 @@ static double jvm_value(const struct jvm_report *jvm, size_t family)
 {
     const double values[G_N_ELEMENTS(JVM_FAMILIES)] = {
         jvm_has_suspect(jvm),
-        !jvm->identity.symbols_wanted && !jvm->identity.unfollowed_because,
+        !jvm_blind_because(jvm),
         jvm->queue.length,
         jvm->queue.trend.per_second,
         jvm->queue.trend.direction == TREND_GROWING,

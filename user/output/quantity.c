@@ -71,6 +71,14 @@ struct quantity duration_text(double seconds)
     return quantity("%ldd %02ldh", whole / 86400, whole / 3600 % 24);
 }
 
+struct quantity time_text(int64_t unix_ms)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(unix_ms / 1000);
+    g_autofree char *text = time ? g_date_time_format(time, "%F %T UTC") : NULL;
+
+    return quantity("%s", text ?: "an impossible time");
+}
+
 struct quantity rate_text(double per_second)
 {
     double rate = fabs(per_second);

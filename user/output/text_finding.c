@@ -191,7 +191,7 @@ static void write_constructors(FILE *out, const struct finding *finding)
     for (guint i = 0; i < MIN(calls->len, CONSTRUCTORS_NAMED); i++) {
         const struct constructor_count *row = &g_array_index(calls, struct constructor_count, i);
 
-        page_print(out, 4, 2, "constructor %s: %s", row->signature ?: "<unknown>",
+        page_print(out, 4, 2, "constructor %s: %s", row->signature ?: UNKNOWN_NAME,
                    counted_text(row->count, "call").text);
     }
     if (calls->len > CONSTRUCTORS_NAMED)

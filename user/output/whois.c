@@ -21,13 +21,6 @@ struct search {
     GHashTable *ids, *addresses; /* number -> GArray of struct sighting */
 };
 
-static char *time_text(int64_t unix_ms)
-{
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(unix_ms / 1000);
-
-    return time ? g_date_time_format(time, "%F %T UTC") : g_strdup("an unknown time");
-}
-
 static void note(GHashTable *wanted, uint64_t number, const struct sighting *sighting)
 {
     GArray *sightings = g_hash_table_lookup(wanted, GSIZE_TO_POINTER(number));
@@ -83,10 +76,9 @@ static void search_jvm(const struct search *search, const struct jvm_report *jvm
 
 static void write_place(FILE *out, const struct sighting *sighting)
 {
-    g_autofree char *time = sighting->dump ? time_text(sighting->dump->began_unix_ms) : NULL;
-
-    if (time)
-        page_print(out, 2, 2, "lay at 0x%" PRIx64 " in the heap dump of %s", sighting->object->address, time);
+    if (sighting->dump)
+        page_print(out, 2, 2, "lay at 0x%" PRIx64 " in the heap dump of %s", sighting->object->address,
+                   time_text(sighting->dump->began_unix_ms).text);
     else
         page_print(out, 2, 2, "lay at 0x%" PRIx64 " at the end of the trace, %s", sighting->object->address,
                    sighting->object->queued ? "queued for finalization" : "live");
@@ -102,7 +94,7 @@ static void write_object(FILE *out, const struct sighting *sightings, guint coun
 {
     const struct tracked_object *object = sightings->object;
     const struct stack *stack = &sightings->site->origin->stack;
-    g_autofree char *born =
+    struct quantity born =
         time_text(sightings->jvm->identity.attached_unix_ms / 1000 * 1000 +
                   (int64_t)MIN(object->born_s * 1000.0 + sightings->jvm->identity.attached_unix_ms % 1000,
                                G_MAXINT32 * 1000.0));
@@ -113,7 +105,7 @@ static void write_object(FILE *out, const struct sighting *sightings, guint coun
         if (is_same_object(sightings, &sightings[i]))
             write_place(out, &sightings[i]);
     }
-    page_print(out, 2, 2, "born %s, %s after the attach", born, duration_text(object->born_s).text);
+    page_print(out, 2, 2, "born %s, %s after the attach", born.text, duration_text(object->born_s).text);
     page_print(out, 2, 2, object->thread ? "by thread \"%s\"" : "by %s thread",
                object->thread ?: "an unknown");
     for (guint i = 0; i < stack->depth; i++)

@@ -89,7 +89,7 @@ static json_t *constructors_json(const GArray *constructors, struct name_table *
         const struct constructor_count *row = &g_array_index(constructors, struct constructor_count, i);
 
         json_array_append_new(list,
-                              json_pack("[iI]", (int)name_table_add(names, row->signature ?: "<unknown>"),
+                              json_pack("[iI]", (int)name_table_add(names, row->signature ?: UNKNOWN_NAME),
                                         (json_int_t)row->count));
     }
     return list;
