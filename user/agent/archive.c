@@ -147,6 +147,7 @@ char *archive_add(struct archive *archive, const struct report *report, const st
     g_autofree char *name = name_for(&g_array_index(report->jvms, struct jvm_report, 0).identity);
     g_autofree char *path = g_build_filename(archive->folder, name, NULL);
     g_autoptr(GBytes) capture = render(report, options, true);
+    g_autoptr(GError) cause = NULL;
 
     /* One JVM's objects must not push out every other JVM's answer. */
     if (g_bytes_get_size(capture) > archive->limit_bytes / LARGEST_SHARE) {
@@ -160,7 +161,10 @@ char *archive_add(struct archive *archive, const struct report *report, const st
     make_room(archive, g_bytes_get_size(capture));
     if (!g_file_set_contents_full(path, g_bytes_get_data(capture, NULL), (gssize)g_bytes_get_size(capture),
                                   G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, FILE_MODE,
-                                  error))
+                                  &cause)) {
+        fail(error, "its capture was not kept: %s. Check that --data-dir has room and can be written.",
+             cause->message);
         return NULL;
+    }
     return g_steal_pointer(&name);
 }

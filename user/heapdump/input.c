@@ -9,6 +9,15 @@ enum {
     ZLIB_BUFFER = 1 << 17
 };
 
+static void fail_to_read(struct input *input, int cause)
+{
+    if (cause == ESPIPE)
+        input_fail(input, "it is read more than once, so it cannot be a pipe. Save it to a file.");
+    else
+        input_fail(input, "it cannot be read: %s. Check the path, or copy the heap dump again.",
+                   g_strerror(cause));
+}
+
 void input_init(struct input *input, int fd)
 {
     int copy = lseek(fd, 0, SEEK_SET) == 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
@@ -16,9 +25,7 @@ void input_init(struct input *input, int fd)
     *input = (struct input){.buffer = g_malloc(INPUT_WINDOW)};
     input->next = input->end = input->buffer;
     if (copy < 0) {
-        input_fail(input, "%s",
-                   errno == ESPIPE ? "it is read more than once, so it cannot be a pipe. Save it to a file."
-                                   : g_strerror(errno));
+        fail_to_read(input, errno);
         return;
     }
     input->file = gzdopen(copy, "rb");
@@ -26,7 +33,7 @@ void input_init(struct input *input, int fd)
         gzbuffer(input->file, ZLIB_BUFFER);
     } else {
         close(copy);
-        input_fail(input, "%s", g_strerror(ENOMEM));
+        fail_to_read(input, ENOMEM);
     }
 }
 
@@ -43,7 +50,7 @@ void input_rewind(struct input *input)
     input->next = input->end = input->buffer;
     input->position = 0;
     if (!input->error && gzrewind(input->file) != 0)
-        input_fail(input, "it cannot be read again: %s", g_strerror(errno));
+        fail_to_read(input, errno);
 }
 
 bool input_has(struct input *input, size_t size)
@@ -59,7 +66,7 @@ bool input_has(struct input *input, size_t size)
     input->end = input->buffer + kept + MAX(got, 0);
     gzerror(input->file, &code);
     if (code == Z_ERRNO)
-        input_fail(input, "%s", g_strerror(errno));
+        fail_to_read(input, errno);
     else if (code == Z_BUF_ERROR)
         input_fail_truncated(input);
     else if (code != Z_OK)

@@ -171,7 +171,8 @@ bool why_write(FILE *out, const struct report *report, const char *dump_path, gu
     bool ok;
 
     if (fd < 0)
-        return fail(error, "cannot open %s: %s", dump_path, g_strerror(errno));
+        return fail(error, "cannot open %s: %s. Give a heap dump that you may read.", dump_path,
+                    g_strerror(errno));
     ok = why_write_from(out, report, fd, top, error);
     close(fd);
     if (!ok)
