@@ -1,6 +1,7 @@
 #include "scene.h"
 
 #include "agent/archive.h"
+#include "cli/leak_gate.h"
 #include "fleet/selection.h"
 #include "output/metrics.h"
 #include "target/placement.h"
@@ -130,6 +131,16 @@ static void test_a_stripped_jvm_is_not_passed_off_as_healthy(void **state)
         g_regex_match_simple("^jleakbpf_followed{.*} 0$", render_metrics(scene), G_REGEX_MULTILINE, 0));
 }
 
+static void test_the_gate_passes_only_if_a_jvm_was_traced(void **state)
+{
+    struct scene *scene = *state;
+
+    scene->report = report_new();
+    assert_int_equal(leak_gate_judge(scene->report), STATUS_FAILED);
+    scene_judge(scene);
+    assert_int_equal(leak_gate_judge(scene->report), STATUS_DONE);
+}
+
 static void test_a_captures_name_tells_when_it_was_saved(G_GNUC_UNUSED void **state)
 {
     assert_int_equal(archive_saved_unix_s("20231114T221320Z_shop_web-0_app_7.jleak"), 1700000000);
@@ -147,6 +158,7 @@ int main(void)
         scene_test(test_names_cannot_end_a_label_or_a_line),
         scene_test(test_sites_whose_labels_are_cut_alike_share_a_series),
         scene_test(test_a_stripped_jvm_is_not_passed_off_as_healthy),
+        scene_test(test_the_gate_passes_only_if_a_jvm_was_traced),
         cmocka_unit_test(test_a_captures_name_tells_when_it_was_saved),
     };
 

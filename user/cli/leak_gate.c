@@ -8,6 +8,11 @@ enum exit_status leak_gate_judge(const struct report *report)
 
     if (report_has_suspect(report))
         return STATUS_SUSPECT;
+    if (!report->jvms->len) {
+        console_say("jleakbpf: --fail-on-leak cannot rule out a leak, as no JVM was traced. Check --match "
+                    "and the other filters against `jleakbpf list`.");
+        return STATUS_FAILED;
+    }
     for (guint i = 0; i < report->jvms->len; i++) {
         const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
 
