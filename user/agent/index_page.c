@@ -9,8 +9,8 @@ static const char HEAD[] =
     "<!doctype html><html lang=en><meta charset=utf-8><meta name=viewport content='width=device-width'>"
     "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">"
     "<title>jleakbpf</title><style>:root{color-scheme:light dark}body{font:15px/1.4 system-ui;margin:2em}"
-    "table{border-collapse:collapse}td,th{padding:.4em "
-    ".8em;text-align:left;vertical-align:top;border-top:1px solid #8884}"
+    "table{border-collapse:collapse}"
+    "td,th{padding:.4em .8em;text-align:left;vertical-align:top;border-top:1px solid #8884}"
     ".suspect{background:#e334}</style>\n";
 
 static void write_element(FILE *out, const char *tag, const char *text)
@@ -60,8 +60,8 @@ void index_page_write(FILE *out, const char *node, const GArray *members, const 
 
     fputs(HEAD, out);
     write_element(out, "h1", title);
-    fputs(members->len ? "<table><tr><th>Pid (inside)<th>Namespace<th>Pod<th>Container<th>Main "
-                         "class<th>JDK<th>Collector<th>Verdict<th></tr>\n"
+    fputs(members->len ? "<table><tr><th>Pid (inside)<th>Namespace<th>Pod<th>Container"
+                         "<th>Main class<th>JDK<th>Collector<th>Verdict<th></tr>\n"
                        : "<p>None is running that the agent's options choose.</p><table>",
           out);
     for (guint i = 0; i < members->len; i++) {

@@ -1,5 +1,4 @@
-/* What the agent serves. It answers from published reports, so no request waits on a tracer, nor a tracer on
- * one. */
+/* What the agent serves. It answers from published reports, so no tracer ever waits on a request. */
 #pragma once
 
 #include "agent/archive.h"

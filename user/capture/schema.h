@@ -1,5 +1,4 @@
-/* The tables of a capture file, and where each column lies in a report. docs/capture-format.md describes
- * them.
+/* The tables of a capture file, and where each column lies in a report. See docs/capture-format.md.
  *
  * Every later release must read what this one writes. Add columns and tables freely: a reader leaves a
  * missing one at zero. Any other change, a new word in an old column too, takes a new CAPTURE_VERSION. */

@@ -11,8 +11,7 @@ struct destination;
 /* Proves that the path can be written, and leaves a file as it was, or absent. Waits for a FIFO's reader. */
 struct destination *destination_open(const char *path, GError **error);
 /* For a capture: the file must be absent or empty, and nobody else can reserve it meanwhile. Each new content
- * is on the disk before it replaces the old. If none is written, an absent file is absent again at the end.
- */
+ * is on the disk before it replaces the old. If none is written, no new file is left. */
 struct destination *destination_reserve(const char *path, GError **error);
 struct destination *destination_stdout(void);
 void destination_free(struct destination *destination);

@@ -96,9 +96,8 @@ static const struct argp_option OPTIONS[] = {
     {"all", KEY_ALL, NULL, 0, "Every JVM on this machine, as they come and go", 0},
     {NULL, 0, NULL, 0, "What to report:", 2},
     {"class", KEY_CLASS, "GLOB", 0,
-     "Only these classes, such as 'com.acme.*Conn'; dots or slashes, * and ?; repeatable. Exact on a JVM "
-     "with "
-     "-XX:+DTraceAllocProbes",
+     "Only these classes, such as 'com.acme.*Conn'; dots or slashes, * and ?; repeatable. "
+     "Exact on a JVM with -XX:+DTraceAllocProbes",
      0},
     {"frames", KEY_FRAMES, "java|full", 0, "With full, stacks also hold hidden, stub and native frames", 0},
     {"top", KEY_TOP, "N", 0, "Sites in the text report (default: 10); other formats hold every site", 0},

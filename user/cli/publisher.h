@@ -18,8 +18,7 @@ bool publisher_needs_objects(const struct publisher *publisher);
 /* Tries every output, even one that failed before. Each one's first failure goes to the console. */
 bool publisher_write(struct publisher *publisher, const struct report *report);
 
-/* Between reports, captures are brought up to date in the background. publisher_save takes over the report.
- */
+/* Between reports, captures are brought up to date in the background. */
 bool publisher_can_save(struct publisher *publisher);
-bool publisher_wants_save(struct publisher *publisher); /* it can, and one is due */
-void publisher_save(struct publisher *publisher, struct report *report);
+bool publisher_wants_save(struct publisher *publisher);                  /* it can, and one is due */
+void publisher_save(struct publisher *publisher, struct report *report); /* takes over the report */

@@ -8,8 +8,7 @@ struct started_program {
     int failure_status; /* once it has ended; 0 if it did not fail */
 };
 
-/* Starts it as the invoking user, and attaches before its main class runs. If that fails, it does not run on.
- */
+/* Starts it as the invoking user, and attaches before its main class runs, or else kills it. */
 struct tracer *started_program_trace(char **argv, const struct tracer_options *options, struct ledger *ledger,
                                      struct started_program *program, GError **error);
 

@@ -97,8 +97,7 @@ static enum exit_status publish(struct run *run, bool is_last)
     return status;
 }
 
-/* A heap dump does not wait for the next periodic save: its JVM is in trouble, and we may be killed with it.
- */
+/* A heap dump is saved at once: its JVM is in trouble, and we may be killed with it. */
 static bool prepare_save(struct run *run)
 {
     if (ledger_history(run->ledger)->dumps_recorded == run->dumps_saved)
