@@ -71,7 +71,7 @@ static bool read_finalizers(struct jvm *jvm, struct heap *heap)
     return found->len;
 }
 
-static bool read_metadata(struct jvm *jvm)
+bool overlay_read(struct jvm *jvm)
 {
     struct heap *heap = heap_new(jvm);
     bool is_read = read_finalizers(jvm, heap);
@@ -81,16 +81,4 @@ static bool read_metadata(struct jvm *jvm)
     direct_buffers_read(jvm, heap, &(struct direct_buffers){0});
     heap_free(heap);
     return is_read;
-}
-
-int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
-{
-    overlay_init(read_metadata);
-    return 0;
-}
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-    overlay_run(data, size);
-    return 0;
 }

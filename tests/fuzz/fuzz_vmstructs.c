@@ -4,7 +4,7 @@
 #include "hotspot/layout.h"
 #include "overlay.h"
 
-static bool read_layouts(struct jvm *known)
+bool overlay_read(struct jvm *known)
 {
     struct jvm jvm = {known->process, known->libjvm, vmstructs_read(known->process, known->libjvm, NULL),
                       .release = known->release};
@@ -23,16 +23,4 @@ static bool read_layouts(struct jvm *known)
     }
     vmstructs_free(jvm.vm);
     return is_read;
-}
-
-int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
-{
-    overlay_init(read_layouts);
-    return 0;
-}
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-    overlay_run(data, size);
-    return 0;
 }

@@ -6,6 +6,7 @@
 #include <sys/user.h>
 #include <unistd.h>
 
+#include "fuzzer.h"
 #include "hotspot/gc/collector.h"
 #include "target/thread_sample.h"
 
@@ -41,7 +42,6 @@ struct subject {
     GArray *places, *heap_places; /* addresses; apart, as those in the heap would outnumber the rest */
 };
 
-static overlay_reader *read_jvm;
 static GArray *subjects;
 static struct subject *subject;
 static GHashTable *places_seen; /* only while they are being recorded */
@@ -170,17 +170,16 @@ static struct patch patch_for(struct order order)
 static bool read_subject(void)
 {
     struct jvm copy = *subject->jvm;
-    bool is_read = read_jvm(&copy);
+    bool is_read = overlay_read(&copy);
 
     g_free(vm_take_missing(subject->jvm->vm));
     return is_read;
 }
 
-void overlay_init(overlay_reader *reader)
+int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 {
     g_auto(GStrv) pids = g_strsplit(fuzzer_setting("FUZZ_PIDS"), " ", 0);
 
-    read_jvm = reader;
     subjects = g_array_new(false, false, sizeof(struct subject));
     for (char **pid = pids; *pid; pid++) {
         GError *error = NULL;
@@ -199,15 +198,17 @@ void overlay_init(overlay_reader *reader)
         g_printerr("Java %s: %u places to patch\n", next.jvm->version, next.places->len);
         g_array_append_val(subjects, next);
     }
+    return 0;
 }
 
-void overlay_run(const uint8_t *data, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!size)
-        return;
+        return 0;
     subject = &g_array_index(subjects, struct subject, data[0] % subjects->len);
     patch_count = MIN((size - 1) / sizeof(struct order), PATCH_LIMIT);
     for (size_t i = 0; i < patch_count; i++)
         patches[i] = patch_for(((const struct order *)(data + 1))[i]);
     read_subject();
+    return 0;
 }
