@@ -1,5 +1,7 @@
-/* An input is a list of edits to the capture $FUZZ_CAPTURE: mostly to its cells, as damage to its pages
- * seldom gets past SQLite. What still loads is given to every command that reads a capture. */
+/* An input's first byte picks a use of the capture $FUZZ_CAPTURE: one only, as all of them together cost far
+ * more than loading it. The rest is a list of edits: mostly to its cells, as damage to its pages seldom gets
+ * past SQLite. */
+#include <fcntl.h>
 #include <sqlite3.h>
 #include <unistd.h>
 
@@ -13,6 +15,14 @@
 enum {
     EDIT_LIMIT = 24,
     TOP = 100,
+    WITH_CLASS_FILTER = 0x80, /* in the first byte */
+};
+
+enum use {
+    USE_METRICS,
+    USE_DIFF,
+    USE_WHOIS,
+    USE_FIRST_FORMAT
 };
 
 enum change {
@@ -41,6 +51,8 @@ struct cell {
 static GArray *cells;
 static char *seed, *edited_path;
 static size_t seed_bytes;
+static int edited_fd;
+static GStrv endings;
 static struct capture *original;
 static FILE *sink;
 
@@ -55,6 +67,7 @@ int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
     const struct table_schema *tables[] = {&OPTIONS_TABLE, &FRAMES_TABLE, &JVMS_TABLE,        &LOSSES_TABLE,
                                            &SITES_TABLE,   &DUMPS_TABLE,  &DUMP_OBJECTS_TABLE};
     const char *path = fuzzer_setting("FUZZ_CAPTURE");
+    g_autofree char *ending_list = format_endings();
 
     cells = g_array_new(false, false, sizeof(struct cell));
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
@@ -64,6 +77,8 @@ int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
     original = capture_load(path, NULL, NULL);
     g_assert_true(original && g_file_get_contents(path, &seed, &seed_bytes, NULL));
     edited_path = g_strconcat(path, ".edited", NULL);
+    edited_fd = open(edited_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    endings = g_strsplit(ending_list, ", ", 0);
     sink = fopen("/dev/null", "we");
     return 0;
 }
@@ -152,35 +167,45 @@ static void write_edited(const struct edit *edits, size_t count)
         if (edits[i].change % CHANGE_COUNT == DAMAGE_PAGE)
             file[(uint64_t)edits[i].operand % bytes] = (char)edits[i].row;
     }
-    g_assert_true(g_file_set_contents_full(edited_path, file, bytes, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    /* Over the last one: ext4 sends a file to the disk each time it is emptied and written anew. */
+    g_assert_true(pwrite(edited_fd, file, bytes, 0) == bytes && ftruncate(edited_fd, bytes) == 0);
     sqlite3_close(database);
 }
 
-static void use(const struct capture *capture)
+static void use(const struct capture *capture, unsigned choice)
 {
-    g_autofree char *list = format_endings();
-    g_auto(GStrv) endings = g_strsplit(list, ", ", 0);
     struct object_query queries[] = {{.number = 1}, {.number = 0, .is_address = true}};
 
-    for (char **ending = endings; *ending; ending++)
-        format_for_path(*ending)->write(sink, capture->report, &capture->options);
-    metrics_write_report(sink, capture->report, &capture->options);
-    diff_write(sink, original->report, capture->report, TOP);
-    diff_write(sink, capture->report, original->report, TOP);
-    whois_write(sink, capture->report, queries, G_N_ELEMENTS(queries));
+    choice %= USE_FIRST_FORMAT + g_strv_length(endings);
+    switch (choice) {
+    case USE_METRICS:
+        metrics_write_report(sink, capture->report, &capture->options);
+        break;
+    case USE_DIFF:
+        diff_write(sink, original->report, capture->report, TOP);
+        diff_write(sink, capture->report, original->report, TOP);
+        break;
+    case USE_WHOIS:
+        whois_write(sink, capture->report, queries, G_N_ELEMENTS(queries));
+        break;
+    default:
+        format_for_path(endings[choice - USE_FIRST_FORMAT])->write(sink, capture->report, &capture->options);
+    }
     report_has_suspect(capture->report);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    /* A byte left over asks for --class. */
-    struct class_filter *filter = size % 2 ? class_filter_new((const char *[]){"*e", "No*", NULL}) : NULL;
+    struct class_filter *filter;
     struct capture *capture;
 
-    write_edited((const struct edit *)data, MIN(size / sizeof(struct edit), EDIT_LIMIT));
+    if (!size)
+        return 0;
+    filter = data[0] & WITH_CLASS_FILTER ? class_filter_new((const char *[]){"*e", "No*", NULL}) : NULL;
+    write_edited((const struct edit *)(data + 1), MIN((size - 1) / sizeof(struct edit), EDIT_LIMIT));
     capture = capture_load(edited_path, filter, NULL);
     if (capture)
-        use(capture);
+        use(capture, data[0] & ~WITH_CLASS_FILTER);
     capture_free(capture);
     class_filter_free(filter);
     return 0;

@@ -16,14 +16,15 @@ from dump_seed import ITEMS, small_dump
 from harness.jdk import find_jdk, installed_jdk
 from harness.jvm import Jvm
 from harness.tracer import Tracer
-from harness.waiting import DEADLINE_S
 
 SUBJECTS = [(8, "Parallel"), (11, "Serial"), (17, "G1"), (21, "Z"), (25, "Shenandoah"), (25, "Z")]
 COMPILED_FRAMES = ["-Xcomp", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,workloads.Blocker::*",
                    "-XX:CompileCommand=compileonly,java.io.BufferedReader::*"]
 ORDER_BYTES = 12  # of an order in overlay.c, and an edit in fuzz_capture.c
+QUARANTINE_MB = 16  # more than an input frees; with the default of 256, each allocation is of cold memory
 SITES_KEPT = 8
-SET_EDGE, FIRST_EDGES, COLUMNS = 3, (0, 2, 3, 7), 160  # edits that give a whole column NULL, -1, INT_MAX or 9e35
+SET_EDGE, FIRST_EDGES = 3, (0, 2, 3, 7)  # edits that give a whole column NULL, -1, INT_MAX or 9e35
+WITH_CLASS_FILTER = 0x80
 
 
 def random_orders(count):
@@ -62,8 +63,7 @@ def small_capture(running, folder):
         return tracer
 
     jvm, tracer = start_incident(running, installed_jdk(), ["-Xmn4m"], folder, trace)
-    subprocess.run([jvm.jdk.home / "bin/jcmd", str(jvm.pid), "GC.heap_dump", folder / "unused.hprof"], check=True,
-                   stdout=subprocess.DEVNULL, timeout=DEADLINE_S)
+    jvm.dump_heap(folder / "unused.hprof")
     tracer.stop()
     jvm.process.kill()
     with closing(sqlite3.connect(capture, isolation_level=None)) as database:
@@ -79,8 +79,10 @@ def small_capture(running, folder):
             INSERT INTO queued_without_site (jvm, class, count) VALUES (0, 'a.B', 2);
             INSERT INTO losses (jvm, reason, count) VALUES (0, 'unheard_of', 1);
             VACUUM""")
-    edges = [struct.pack("<HBBq", column, 0, SET_EDGE, edge) for column in range(COLUMNS) for edge in FIRST_EDGES]
-    return edges + random_orders(20), {"FUZZ_CAPTURE": str(capture)}
+        [columns] = database.execute("SELECT count(*) FROM sqlite_schema s, pragma_table_info(s.name)").fetchone()
+    edges = [struct.pack("<BHBBq", random.randrange(WITH_CLASS_FILTER), column, 0, SET_EDGE, edge)
+             for column in range(columns) for edge in random.sample(FIRST_EDGES, 2)]
+    return edges + random_orders(40), {"FUZZ_CAPTURE": str(capture)}
 
 
 def dumps(*_):
@@ -109,7 +111,7 @@ def fuzz(program, seeds, environment, seconds):
     with log.open("w") as output:
         status = subprocess.run(command, stderr=output, env={
             **os.environ, **environment, "G_SLICE": "always-malloc", "G_DEBUG": "fatal-warnings",
-            "UBSAN_OPTIONS": "print_stacktrace=1"}).returncode
+            "UBSAN_OPTIONS": "print_stacktrace=1", "ASAN_OPTIONS": f"quarantine_size_mb={QUARANTINE_MB}"}).returncode
     text = log.read_text(errors="replace")
     done = re.search(r"^#(\d+)\s+DONE\s+cov: (\d+)", text, re.M)
     if status == 0 and done:

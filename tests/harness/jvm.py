@@ -51,6 +51,11 @@ class Jvm:
     def errors(self):
         return self._errors.read_text(errors="replace")
 
+    def dump_heap(self, path, *options):
+        subprocess.run([self.jdk.home / "bin/jcmd", str(self.pid), "GC.heap_dump", *options, path], check=True,
+                       stdout=subprocess.DEVNULL, timeout=DEADLINE_S)
+        return path
+
     def read_memory(self, address, size):
         with open(f"/proc/{self.pid}/mem", "rb", buffering=0) as memory:
             return os.pread(memory.fileno(), size, address)
