@@ -18,6 +18,7 @@ TOMCAT_JARS := annotations-api api catalina coyote jaspic-api jni juli servlet-a
 TOMCAT_PATH := $(subst $() ,:,$(abspath $(BUILD)/tomcat) $(TOMCAT_JARS:%=/usr/share/java/tomcat10-%.jar))
 DEMO := $(BUILD)/demo/com/acme/shop/Shop.class
 EMPTY_PROBE := $(BUILD)/tests/bench/empty_probe
+BENCHMARKS := $(addprefix bench-,throughput scale capture dtrace cycles native why agent)
 
 C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] bpf/*/*/*.[ch] vmlinux/*.h user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch] \
 	packaging/*.c)
@@ -28,10 +29,9 @@ HARNESS_ENV = JLEAKBPF=$(abspath $(BUILD)/jleakbpf) JLEAKBPF_WORKLOADS=$(abspath
 PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
 BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 
-.PHONY: test unit-test e2e-test sweep verdict-sweep storm-test tomcat-test accept-sweep demo bench lint e2e-setup tomcat-setup \
-	bench-capture bench-dtrace bench-cycles bench-native bench-why bench-agent bench-setup linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
-.PHONY: bench-throughput bench-scale deploy-test fresh-debian-test
-.PHONY: safety-test soak-test sanitize-test
+.PHONY: test unit-test e2e-test sweep verdict-sweep storm-test tomcat-test deploy-test fresh-debian-test safety-test \
+	soak-test sanitize-test accept-sweep e2e-setup tomcat-setup demo bench $(BENCHMARKS) probe-setup \
+	lint linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
 
 test:
 	@$(MAKE) --no-print-directory unit-test
@@ -98,33 +98,22 @@ demo:
 
 # One after another, even under -j: each would disturb the others' timing.
 bench:
-	@$(MAKE) --no-print-directory -j1 bench-throughput bench-scale bench-capture bench-dtrace bench-cycles bench-native bench-why bench-agent BENCH_FLAGS=
+	@$(MAKE) --no-print-directory -j1 $(BENCHMARKS) BENCH_FLAGS=
 
-bench-throughput: tomcat-setup
-	$(BENCH) tests/bench/throughput.py $(BENCH_FLAGS)
+$(BENCHMARKS): e2e-setup
+	$(BENCH) $(filter %.py,$^) $(BENCH_OPERANDS) $(BENCH_FLAGS)
 
-bench-scale: e2e-setup
-	$(BENCH) tests/bench/scale.py $(BENCH_FLAGS)
+bench-throughput: tests/bench/throughput.py tomcat-setup
+bench-scale: tests/bench/scale.py
+bench-capture: tests/bench/capture_cost.py probe-setup
+bench-capture: BENCH_OPERANDS = $(EMPTY_PROBE)
+bench-dtrace: tests/bench/dtrace_cost.py
+bench-cycles: tests/bench/cycle_cost.py
+bench-native: tests/bench/native_cost.py tomcat-setup
+bench-why: tests/bench/why_scale.py
+bench-agent: tests/bench/agent_cost.py
 
-bench-capture: bench-setup
-	$(BENCH) tests/bench/capture_cost.py $(EMPTY_PROBE)
-
-bench-dtrace: bench-setup
-	$(BENCH) tests/bench/dtrace_cost.py $(BENCH_FLAGS)
-
-bench-cycles: bench-setup
-	$(BENCH) tests/bench/cycle_cost.py $(BENCH_FLAGS)
-
-bench-native: tomcat-setup
-	$(BENCH) tests/bench/native_cost.py $(BENCH_FLAGS)
-
-bench-why: e2e-setup
-	$(BENCH) tests/bench/why_scale.py $(BENCH_FLAGS)
-
-bench-agent: e2e-setup
-	$(BENCH) tests/bench/agent_cost.py $(BENCH_FLAGS)
-
-bench-setup: e2e-setup
+probe-setup: e2e-setup
 	+@$(SUBMAKE) $(EMPTY_PROBE)
 
 lint:

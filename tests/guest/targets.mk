@@ -10,12 +10,19 @@ in_guest = GUEST_SHARES=$(CACHE):$(abspath $(BUILD)) tests/guest/boot $(CACHE)/l
 	env $(HARNESS_ENV) XDG_CACHE_HOME=$(dir $(CACHE)) CI=$(CI) DEADLINE_S=600
 GUEST_PYTEST = $(PYTHON) -m pytest -p no:xdist --color=no -v
 
-.PHONY: kernel-test guest-setup lint-guest lint-btf
+.PHONY: kernel-test kubelet-test guest-setup lint-guest lint-btf
 
 kernel-test: guest-setup $(KERNELS:%=$(CACHE)/linux%/vmlinuz)
 	@status=0; for kernel in $(KERNELS); do \
 		$(call in_guest,$$kernel) $(GUEST_PYTEST) tests/guest/test_kernel.py $(PYTEST_FLAGS) || status=1; \
 	done; exit $$status
+
+kubelet-test: guest-setup $(CACHE)/linux6.12/vmlinuz
+	@scripts/install-packages deploy
+	@tests/guest/fetch-kubelet $(CACHE)
+	+@$(SUBMAKE) image
+	@$(call in_guest,6.12) JLEAKBPF_GUEST=1 JLEAKBPF_IMAGE=$(abspath $(IMAGE)) \
+		$(GUEST_PYTEST) tests/guest/test_kubelet.py $(PYTEST_FLAGS)
 
 guest-setup:
 	@scripts/install-packages build java test guest
@@ -34,11 +41,3 @@ lint-guest:
 lint-btf: $(BUILD)/jleakbpf.bpf.o
 	@! $(BPFTOOL) btf dump file $< | grep -E "VAR '[^']+\.[0-9]+'" || \
 		{ echo "Linux 6.1 refuses these pieces of a static struct. Leave out static." >&2; exit 1; }
-
-.PHONY: kubelet-test
-kubelet-test: guest-setup $(CACHE)/linux6.12/vmlinuz
-	@scripts/install-packages deploy
-	@tests/guest/fetch-kubelet $(CACHE)
-	+@$(SUBMAKE) image
-	@$(call in_guest,6.12) JLEAKBPF_GUEST=1 JLEAKBPF_IMAGE=$(abspath $(IMAGE)) \
-		$(GUEST_PYTEST) tests/guest/test_kubelet.py $(PYTEST_FLAGS)
