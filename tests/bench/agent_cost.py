@@ -1,10 +1,6 @@
 """Measures the agent: its cost beside many small JVMs, how soon it attaches, and what short-lived JVMs leave behind."""
 import argparse
-import json
 import os
-import re
-import shutil
-import subprocess
 import time
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +8,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from accounts import cpu_seconds
+from harness import footprint
 from harness.agent import Agent, new_tag
 from harness.jdk import COLLECTORS, VERSIONS, find_jdk, installed_jdk
 from harness.waiting import wait_until
@@ -21,58 +19,29 @@ SMALL = ["-Xmx32m", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
 SCRAPE_INTERVAL_S, SETTLING_S = 15, 15
 PATIENT_POLL_S, JVMS_PER_READING = 0.25, 50
 MB = 1e6
-BPFTOOL = shutil.which("bpftool") or "/usr/sbin/bpftool"
-MAPS_OF_MAPS = ("12", "13")  # BPF_MAP_TYPE_ARRAY_OF_MAPS and BPF_MAP_TYPE_HASH_OF_MAPS
 
-Holdings = namedtuple("Holdings", "descriptors threads map_ids resident_bytes bpf_bytes")
+Holdings = namedtuple("Holdings", "descriptors threads maps resident_bytes bpf_bytes")
 
 
-def bpftool(*arguments):
-    return json.loads(subprocess.check_output([BPFTOOL, "-j", *arguments]))
-
-
-def fields_of(text):
-    return dict(re.findall(r"^(\w+):\s+(\S+)", text, re.M))
-
-
-def inner_maps(map_id):
-    """The chunks of a table of objects, to which the agent keeps no descriptor."""
-    return {entry.get("inner_map_id") or int.from_bytes(bytes(int(byte, 16) for byte in entry["value"]), "little")
-            for entry in bpftool("map", "dump", "id", map_id) if not isinstance(entry.get("value"), dict)}
-
-
-def is_map_or_program(descriptor):
-    """Not a link, whose fdinfo waits for the kernel's lock on probes."""
-    try:
-        return os.readlink(descriptor) in ("anon_inode:bpf-map", "anon_inode:bpf-prog")
-    except FileNotFoundError:
-        return False
+def thread_count(agent):
+    return int(footprint.status(agent.process.pid)["Threads"])
 
 
 def holdings(agent):
-    proc = Path(f"/proc/{agent.process.pid}")
-    descriptors = os.listdir(proc / "fd")
-    files = [fields_of((proc / "fdinfo" / fd).read_text())
-             for fd in descriptors if is_map_or_program(proc / "fd" / fd)]
-    ids = {int(file["map_id"]) for file in files if "map_id" in file}
-    ids = ids.union(*(inner_maps(file["map_id"]) for file in files if file.get("map_type") in MAPS_OF_MAPS))
-    map_bytes = sum(found["bytes_memlock"] for found in bpftool("map", "show") if found["id"] in ids)
-    program_bytes = sum(int(file["memlock"]) for file in files if "prog_type" in file)
-    resident_kb = sum(int(kb) for name, kb in re.findall(r"^[0-9a-f]+-(.*)\n(?:.*\n)*?Rss: +(\d+)",
-                                                         (proc / "smaps").read_text(), re.M) if "bpf-map" not in name)
-    threads = len(os.listdir(proc / "task"))
-    return Holdings(len(descriptors), threads, ids, resident_kb * 1024, map_bytes + program_bytes)
+    pid = agent.process.pid
+    objects = footprint.bpf_objects(pid)
+    return Holdings(len(footprint.descriptors(pid)), thread_count(agent), sum(kind == "map" for kind, _ in objects),
+                    footprint.resident_bytes_without_maps(pid), footprint.locked_bytes(objects))
 
 
 def describe(held):
-    return (f"{held.descriptors} descriptors, {held.threads} threads, {len(held.map_ids)} BPF maps; "
+    return (f"{held.descriptors} descriptors, {held.threads} threads, {held.maps} BPF maps; "
             f"{held.resident_bytes / MB:.1f} MB resident + {held.bpf_bytes / MB:.1f} MB of BPF = "
             f"{(held.resident_bytes + held.bpf_bytes) / MB:.1f} MB")
 
 
 def cpu_s(agent):
-    user, system = Path(f"/proc/{agent.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    return cpu_seconds([agent.process.pid])
 
 
 @contextmanager
@@ -122,7 +91,7 @@ def measure_churn(count, at_once):
 
         def settle():
             agent.await_total("traced_jvms", 0)
-            wait_until(lambda: len(os.listdir(f"/proc/{agent.process.pid}/task")) <= idle.threads, "it has let go")
+            wait_until(lambda: thread_count(agent) <= idle.threads, "it has let go")
             time.sleep(2)
             return holdings(agent)
 

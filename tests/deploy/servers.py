@@ -1,6 +1,5 @@
 """Real servers on loopback. scripts/install-servers fetches them."""
 import json
-import os
 import secrets
 import socket
 import subprocess
@@ -8,18 +7,18 @@ import time
 import urllib.parse
 import urllib.request
 
-import pytest
 import yaml
 
 from harness.jdk import CACHE
-from harness.waiting import DEADLINE_S, wait_until
+from harness.needs import leave_out
+from harness.process import Process
+from harness.waiting import DEADLINE_S
 from node import DEPLOY
 
 
 def program(name):
     path = CACHE / "servers/bin" / name
     if not path.exists():
-        leave_out = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         leave_out(f"{name} is missing: install micromamba, which fetches it")
     return path
 
@@ -34,25 +33,15 @@ def free_port():
         return server.getsockname()[1]
 
 
-class Server:
+class Server(Process):
     def __init__(self, name, arguments, folder):
-        self._log = folder / f"{name}.log"
-        with self._log.open("w") as log:
-            self._process = subprocess.Popen([program(name), *arguments], stdout=log, stderr=log, cwd=folder)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self._process.kill()
-        self._process.wait()
+        logs = folder / f"{name}-logs"
+        logs.mkdir()
+        super().__init__([program(name), *arguments], logs, cwd=folder)
 
     def wait_until(self, condition, what):
-        def holds():
-            assert self._process.poll() is None, self._log.read_text()[-2000:]
-            return condition() or time.sleep(0.3)
-
-        return wait_until(holds, what)
+        """Less often, as each try is a request."""
+        return super().wait_until(lambda: condition() or time.sleep(0.3), what)
 
 
 class Prometheus(Server):

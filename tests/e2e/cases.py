@@ -1,6 +1,20 @@
-"""Chooses the cases that `make test` runs."""
+"""Chooses the cases that `make test` runs. `make sweep` runs them all."""
 import pytest
 
+from harness.jdk import COLLECTORS, VERSIONS
 
-def case(*values, is_routine):
-    return pytest.param(*values, marks=() if is_routine else pytest.mark.sweep)
+INSTALLED = pytest.param(None, id="installed")  # as a version
+PAUSING_PAIRS = [(version, collector) for version in VERSIONS for collector in COLLECTORS]
+
+
+def case(*values, is_routine, id=None):
+    return pytest.param(*values, marks=() if is_routine else pytest.mark.sweep, id=id)
+
+
+def on_every_version(routine):
+    return pytest.mark.parametrize("version", [case(version, is_routine=version in routine) for version in VERSIONS])
+
+
+def on_every_pausing_pair(routine):
+    return pytest.mark.parametrize("version, collector",
+                                   [case(*pair, is_routine=pair in routine) for pair in PAUSING_PAIRS])

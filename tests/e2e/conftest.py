@@ -1,22 +1,21 @@
 """Fixtures that start JVMs and tracers, and end them when the test is over."""
 import os
+import shutil
+import subprocess
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("harness", "reports", "scenarios")
 
-from harness.jdk import find_jdk, installed_jdk  # noqa: E402
+from harness.jdk import installed_jdk  # noqa: E402
 from harness.jvm import Jvm  # noqa: E402
-from harness.tracer import Tracer  # noqa: E402
-
-
-def leave_out(reason):
-    if os.environ.get("CI") == "true":
-        pytest.fail(reason)
-    pytest.skip(reason)
+from harness.needs import leave_out, needed_jdk  # noqa: E402
+from harness.tracer import Tracer, run_tracer, tracer_path  # noqa: E402
+from launchers import as_nobody  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -33,9 +32,7 @@ def version():
 
 @pytest.fixture
 def jdk(version):
-    if version is None:
-        return installed_jdk()
-    return find_jdk(version) or leave_out(f"JDK {version} is missing: install it, or micromamba, which fetches it")
+    return installed_jdk() if version is None else needed_jdk(version)
 
 
 @pytest.fixture
@@ -45,19 +42,23 @@ def running():
 
 
 @pytest.fixture
-def start_jvm(running, jdk, tmp_path):
+def new_folder(tmp_path):
+    return lambda purpose: Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=tmp_path))
+
+
+@pytest.fixture
+def start_jvm(running, jdk, new_folder):
     def start(*flags, jdk=jdk, **options):
-        return running.enter_context(Jvm(jdk, flags, Path(tempfile.mkdtemp(prefix="jvm-", dir=tmp_path)), **options))
+        return running.enter_context(Jvm(jdk, flags, new_folder("jvm"), **options))
 
     return start
 
 
 @pytest.fixture
-def attach(running, tmp_path):
+def attach(running, new_folder):
     """Returns once the tracer has said `Tracing`, unless it says so to a terminal."""
     def start(jvm, *options, terminal=None):
-        folder = Path(tempfile.mkdtemp(prefix="tracer-", dir=tmp_path))
-        tracer = running.enter_context(Tracer(jvm.pid, options, folder, terminal))
+        tracer = running.enter_context(Tracer(jvm.pid, options, new_folder("tracer"), terminal))
         if terminal is None:
             tracer.await_tracing()
         return tracer
@@ -71,3 +72,47 @@ def public_folder():
     with tempfile.TemporaryDirectory(prefix="jleakbpf-test-") as folder:
         os.chmod(folder, 0o755)
         yield Path(folder)
+
+
+@pytest.fixture
+def run_unprivileged(public_folder):
+    """Like run_tracer, as nobody."""
+    return partial(run_tracer, launcher=as_nobody(), program=shutil.copy(tracer_path(), public_folder), cwd="/")
+
+
+@pytest.fixture
+def start_cat(running):
+    """Starts a `cat` that has loaded these libraries, to pass for a JVM."""
+    def start(*libraries, name="cat", **settings):
+        cat = running.enter_context(subprocess.Popen(
+            [name], executable="cat", stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
+            env={"PATH": os.environ["PATH"], "LD_PRELOAD": " ".join(map(str, libraries)), **settings}))
+        cat.stdin.write(b"loaded\n")
+        assert cat.stdout.readline() == b"loaded\n"
+        return cat
+
+    return start
+
+
+@pytest.fixture
+def start_impostor(start_cat, tmp_path):
+    """Starts a `cat` that has loaded empty libraries of the given names."""
+    def start(*library_names, **options):
+        libraries = [tmp_path / name for name in library_names]
+        for library in libraries:
+            subprocess.run(["cc", "-shared", "-x", "c", "/dev/null", "-o", library], check=True)
+        return start_cat(*libraries, **options)
+
+    return start
+
+
+@pytest.fixture
+def small_disk(running, tmp_path):
+    """Mounts a file system of this size, such as "64k"."""
+    def mount(size):
+        disk = tmp_path / "disk"
+        subprocess.run(["mount", "--mkdir", "-t", "tmpfs", "-o", f"size={size}", "none", disk], check=True)
+        running.callback(subprocess.run, ["umount", "--lazy", disk], check=True)
+        return disk
+
+    return mount

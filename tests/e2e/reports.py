@@ -59,6 +59,10 @@ def as_java_prints(frame):
     return "at {}.{}({}:{})".format(*position(frame))
 
 
+def spelled_out(name, characters="\x1b\n"):
+    return "".join(f"\\u{ord(c):04x}" if c in characters else c for c in name)
+
+
 def tag_at(jvm, address):
     header_bytes = 8 if "-XX:+UseCompactObjectHeaders" in jvm.flags else 16
     memory = jvm.read_memory(address, header_bytes + 8)

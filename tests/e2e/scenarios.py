@@ -1,4 +1,4 @@
-"""Drives a JVM through the collector's rare paths, and proves from its GC log that it took them."""
+"""Drives a JVM into a backlog, or through the collector's rare paths, which its GC log must prove."""
 
 # A small old generation that fills quickly, and a G1 that marks and mixes at the first opportunity.
 SMALL_HEAP = ["-Xms64m", "-Xmx64m", "-Xmn24m", "-XX:MaxTenuringThreshold=2", "-XX:-UseAdaptiveSizePolicy",
@@ -6,6 +6,15 @@ SMALL_HEAP = ["-Xms64m", "-Xmx64m", "-Xmn24m", "-XX:MaxTenuringThreshold=2", "-X
 OBJECTS_PER_SITE = 100
 KEEPING_SITE = 0
 ATTEMPTS = 30
+
+
+def pile_up(jvm, counts, way="SLEEP"):
+    """Queues {site number: count} objects behind a stuck finalizer. Returns the frame that made the blocker."""
+    made_at = jvm.call("Blocker.block", way)
+    for site, count in counts.items():
+        jvm.call("Resources.discard", site, count)
+    jvm.call("Resources.queueDropped")
+    return made_at
 
 
 def collector_flags(jdk, collector):

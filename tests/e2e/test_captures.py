@@ -3,7 +3,6 @@ import gzip
 import json
 import os
 import re
-import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -11,9 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.tracer import run_tracer, tracer_path
+from harness.tracer import read_report, run_tracer, tracer_path
 from harness.waiting import wait_until
-from launchers import as_nobody
 from reports import RESOURCE, Counts, as_java_prints, resource_counts, sites_of
 
 ENDINGS = "txt", "json", "csv", "collapsed", "pb.gz", "html"
@@ -28,7 +26,7 @@ def outputs(folder, name):
 def report_of(capture, *options):
     result = run_tracer("report", capture, "-o", capture.with_suffix(".json"), *options)
     assert result.returncode == 0, result.stderr
-    return json.loads(capture.with_suffix(".json").read_text())["jvms"][0]
+    return read_report(capture.with_suffix(".json"))
 
 
 def record_incident(start_jvm, attach, capture, *options):
@@ -45,13 +43,12 @@ def record_incident(start_jvm, attach, capture, *options):
 
 
 @pytest.mark.parametrize("options", [[], ["--objects", "--top", 3, "--class", "workloads.*", "--class", "Nothing"]])
-def test_report_gives_an_unprivileged_user_what_the_live_run_gave(start_jvm, attach, public_folder, options):
+def test_report_gives_any_user_what_the_live_run_gave(start_jvm, attach, run_unprivileged, public_folder, options):
     public_folder.chmod(0o777)
     capture = public_folder / "incident.jleak"
     _, tracer = record_incident(start_jvm, attach, capture, *outputs(public_folder, "live"), *options)
     tracer.stop()
-    result = run_tracer("report", capture, "--fail-on-leak", *outputs(public_folder, "later"), launcher=as_nobody(),
-                        program=shutil.copy(tracer_path(), public_folder))
+    result = run_unprivileged("report", capture, "--fail-on-leak", *outputs(public_folder, "later"))
 
     assert (result.returncode, result.stdout) == (3, tracer.text)
     for ending in ENDINGS:
@@ -71,21 +68,17 @@ def test_a_killed_tracer_leaves_a_whole_capture(start_jvm, attach, tmp_path):
     assert resource_counts(report) == truth and sum(len(site["objects"]) for site in report["sites"]) == 100
 
 
-def test_a_full_disk_keeps_the_last_capture(start_jvm, attach, tmp_path):
-    disk = tmp_path / "disk"
-    subprocess.run(["mount", "--mkdir", "-t", "tmpfs", "-o", "size=2m", "none", disk], check=True)
-    try:
-        jvm = start_jvm()
-        tracer = attach(jvm, "-o", disk / "incident.jleak")
-        jvm.call("Resources.keep", 0, 30)
-        wait_until(lambda: "30 live" in run_tracer("report", disk / "incident.jleak").stdout, "they are in the capture")
-        jvm.call("Resources.keep", 1, 100_000)
-        wait_until(lambda: "Free some space" in tracer.progress, "the disk is full")
+def test_a_full_disk_keeps_the_last_capture(start_jvm, attach, small_disk):
+    disk = small_disk("2m")
+    jvm = start_jvm()
+    tracer = attach(jvm, "-o", disk / "incident.jleak")
+    jvm.call("Resources.keep", 0, 30)
+    wait_until(lambda: "30 live" in run_tracer("report", disk / "incident.jleak").stdout, "they are in the capture")
+    jvm.call("Resources.keep", 1, 100_000)
+    wait_until(lambda: "Free some space" in tracer.progress, "the disk is full")
 
-        assert resource_counts(tracer.stop(status=1))[1] == Counts(live=100_000)
-        assert "30 live" in run_tracer("report", disk / "incident.jleak").stdout
-    finally:
-        subprocess.run(["umount", "--lazy", disk], check=True)
+    assert resource_counts(tracer.stop(status=1))[1] == Counts(live=100_000)
+    assert "30 live" in run_tracer("report", disk / "incident.jleak").stdout
 
 
 def test_a_capture_is_never_overwritten(start_jvm, tmp_path):

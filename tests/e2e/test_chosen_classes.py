@@ -3,6 +3,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
+from cases import INSTALLED
 from compilers import C2, EAGER_COMPILERS, compilation_log, was_compiled
 from reports import RESOURCE, assert_exact, losses, sites_of
 
@@ -23,7 +24,7 @@ CREATED = {method: sum(calls.values()) for method, calls in CONSTRUCTORS.items()
 # Flags, and the tier that they must reach.
 MODES = {"interpreter": (["-Xint"], None), "C1": (["-XX:TieredStopAtLevel=1"], 1), "C2": ([], C2)}
 
-with_probes = pytest.mark.parametrize("version", [8, pytest.param(None, id="installed")])
+with_probes = pytest.mark.parametrize("version", [8, INSTALLED])
 
 
 def by_method(report, field):

@@ -3,16 +3,17 @@ import re
 
 import pytest
 
+from cases import case
 from compilers import C2, LOGGED_FOREGROUND_COMPILERS, compilation_log, was_compiled, was_deoptimised
 from harness.jdk import VERSIONS
 from harness.waiting import wait_until
 from reports import (BLOCKER, RESOURCE, Counts, as_java_prints, losses, position, resource_counts, site_number,
                      suspects)
+from scenarios import pile_up
 
 WAYS = "SLEEP", "MONITOR", "SPIN"
 ROUTINE = [(8, "SPIN"), (8, "MONITOR"), (11, "MONITOR"), (17, "SPIN"), (21, "SLEEP"), (25, "SPIN"), (25, "MONITOR")]
-STUCK_CASES = [pytest.param(version, way, marks=() if (version, way) in ROUTINE else pytest.mark.sweep)
-               for version in VERSIONS for way in WAYS]
+STUCK_CASES = [case(version, way, is_routine=(version, way) in ROUTINE) for version in VERSIONS for way in WAYS]
 
 
 def assert_stuck_in_blocker(report, jvm):
@@ -33,9 +34,7 @@ def assert_blames(report, text, made_at):
 def test_a_stuck_finalizer_is_the_headline(start_jvm, attach, way):
     jvm = start_jvm("-Xmx64m")
     early = attach(jvm)
-    made_at = jvm.call("Blocker.block", way)
-    jvm.call("Resources.discard", 0, 700)
-    jvm.call("Resources.queueDropped")
+    made_at = pile_up(jvm, {0: 700}, way)
     late = attach(jvm)
     jvm.call("Resources.discard", 1, 300)
     jvm.call("Resources.queueDropped")
@@ -60,9 +59,7 @@ def test_the_blocker_is_named_when_the_finalizer_threads_code_is_compiled(start_
     jvm.call("Resources.discard", 0, 60_000)
     jvm.call("Resources.finalizeDropped")
     tracer = attach(jvm)
-    made_at = jvm.call("Blocker.block", "SLEEP")
-    jvm.call("Resources.discard", 0, 100)
-    jvm.call("Resources.queueDropped")
+    made_at = pile_up(jvm, {0: 100})
 
     report = tracer.stop()
     assert_stuck_in_blocker(report, jvm)

@@ -5,7 +5,6 @@ import os
 import re
 import socket
 import subprocess
-import tempfile
 import uuid
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,12 +12,13 @@ from pathlib import Path
 import pytest
 
 from harness.agent import Agent, Fleet, new_tag
-from harness.jdk import find_jdk
 from harness.jvm import workload_classes
-from harness.tracer import run_tracer
+from harness.needs import needed_jdk
+from harness.tracer import read_report, run_tracer
 from harness.waiting import wait_until
 from launchers import with_folder_bound, with_folder_replaced
 from reports import RESOURCE, Counts, resource_counts
+from scenarios import pile_up
 
 
 @pytest.fixture
@@ -27,25 +27,18 @@ def tag():
 
 
 @pytest.fixture
-def start_agent(running, tag, tmp_path):
+def start_agent(running, tag, new_folder):
     def start(*options, launcher=()):
-        return running.enter_context(Agent(options, tag, Path(tempfile.mkdtemp(dir=tmp_path)), launcher))
+        return running.enter_context(Agent(options, tag, new_folder("agent"), launcher))
 
     return start
 
 
-def pile_up(jvm, counts):
-    jvm.call("Blocker.block", "SLEEP")
-    for site, count in counts.items():
-        jvm.call("Resources.discard", site, count)
-    jvm.call("Resources.queueDropped")
-
-
 def test_all_follows_mixed_jvms_as_they_come_and_go(start_jvm, running, tag, tmp_path):
-    early, stranger = start_jvm(tag, "-XX:+UseParallelGC", jdk=find_jdk(8)), start_jvm()
+    early, stranger = start_jvm(tag, "-XX:+UseParallelGC", jdk=needed_jdk(8)), start_jvm()
     fleet = running.enter_context(Fleet(["--all", "-o", tmp_path / "all.json", "-o", tmp_path / "all.jleak",
                                          "--fail-on-leak"], tag, tmp_path))
-    late, brief = start_jvm(tag, "-XX:+UseZGC", "-Xmx128m", jdk=find_jdk(25)), start_jvm(tag)
+    late, brief = start_jvm(tag, "-XX:+UseZGC", "-Xmx128m", jdk=needed_jdk(25)), start_jvm(tag)
     for number, jvm in enumerate([early, late, brief]):
         fleet.await_tracing(jvm.pid)
         jvm.call("Resources.keep", number, 100 + number)
@@ -61,12 +54,9 @@ def test_all_follows_mixed_jvms_as_they_come_and_go(start_jvm, running, tag, tmp
     assert run_tracer("report", tmp_path / "all.jleak").stdout == fleet.text
 
 
-def test_a_jvm_that_cannot_be_traced_is_reported_once(start_agent, start_jvm, running, tag, tmp_path):
-    subprocess.run(["gcc", "-shared", "-xc", "-", "-o", tmp_path / "libjvm.so"], input=b"int f(void) { return 1; }",
-                   check=True)
+def test_a_jvm_that_cannot_be_traced_is_reported_once(start_agent, start_jvm, start_impostor, tag):
     agent = start_agent()
-    impostor = running.enter_context(subprocess.Popen(["sh", "-c", "read line", tag], stdin=subprocess.PIPE,
-                                                      env={"LD_PRELOAD": tmp_path / "libjvm.so"}))
+    impostor = start_impostor("libjvm.so", name=tag)
     agent.await_total("untraced_jvms", 1)
     agent.await_tracing(start_jvm(tag).pid)
     agent.await_total("traced_jvms", 1)
@@ -137,7 +127,7 @@ def test_every_link_of_the_front_page_leads_to_its_file(start_agent, start_jvm, 
     assert RESOURCE.encode() in gzip.decompress(files["profile.pb.gz"].body)
     (tmp_path / "got.jleak").write_bytes(files["capture.jleak"].body)
     run_tracer("report", tmp_path / "got.jleak", "--objects", "--class", RESOURCE, "-o", tmp_path / "got.json")
-    assert len(json.loads((tmp_path / "got.json").read_text())["jvms"][0]["sites"][0]["objects"]) == 25
+    assert len(read_report(tmp_path / "got.json")["sites"][0]["objects"]) == 25
     for path in "/jvms/1/report.json", f"/jvms/{jvm.pid}/x", "/captures/../stderr", "/captures/..%2fstderr", "//":
         assert agent.get(path).status in (400, 404)
     assert agent.get("/metrics", method="POST").status == 405

@@ -1,25 +1,24 @@
 """Each object keeps its identity through every kind of collection."""
 import pytest
 
-from cases import case
-from harness.jdk import COLLECTORS, VERSIONS
+from cases import PAUSING_PAIRS, case, on_every_pausing_pair
 from reports import RESOURCE, assert_exact, resource_counts, site_number, suspects
 from scenarios import KEEPING_SITE, collector_flags, overflow_old_generation, run_young_collections
 
-PAIRS = [(version, collector) for version in VERSIONS for collector in COLLECTORS]
 # A flag, the pairs that have it, and those of them that `make test` runs.
 VARIANTS = [
-    ("-Xint", PAIRS, [(17, "G1")]),
-    ("-XX:TieredStopAtLevel=1", PAIRS, [(8, "Parallel")]),
-    ("-XX:-UseCompressedOops", PAIRS, [(11, "Serial"), (25, "G1")]),
-    ("-XX:ObjectAlignmentInBytes=16", PAIRS, [(17, "Parallel"), (21, "G1")]),
-    ("-XX:HeapBaseMinAddress=40g", PAIRS, [(8, "G1"), (25, "Serial")]),
-    ("-XX:+UseCompactObjectHeaders", [pair for pair in PAIRS if pair[0] >= 25], [(25, "Parallel"), (25, "G1")]),
+    ("-Xint", PAUSING_PAIRS, [(17, "G1")]),
+    ("-XX:TieredStopAtLevel=1", PAUSING_PAIRS, [(8, "Parallel")]),
+    ("-XX:-UseCompressedOops", PAUSING_PAIRS, [(11, "Serial"), (25, "G1")]),
+    ("-XX:ObjectAlignmentInBytes=16", PAUSING_PAIRS, [(17, "Parallel"), (21, "G1")]),
+    ("-XX:HeapBaseMinAddress=40g", PAUSING_PAIRS, [(8, "G1"), (25, "Serial")]),
+    ("-XX:+UseCompactObjectHeaders", [pair for pair in PAUSING_PAIRS if pair[0] >= 25],
+     [(25, "Parallel"), (25, "G1")]),
     ("-XX:-UseParallelOldGC", [(8, "Parallel"), (11, "Parallel")], [(8, "Parallel")]),
 ]
 SEEDS = range(1, 4)
 
-CASES = [case(*pair, "", seed, is_routine=seed == 1) for pair in PAIRS for seed in SEEDS]
+CASES = [case(*pair, "", seed, is_routine=seed == 1) for pair in PAUSING_PAIRS for seed in SEEDS]
 CASES += [case(*pair, flag, 1, is_routine=pair in routine) for flag, pairs, routine in VARIANTS for pair in pairs]
 
 
@@ -49,8 +48,7 @@ def test_counts_and_addresses_are_exact(start_jvm, attach, jdk, collector, flag,
     assert report["java_version"].removeprefix("1.").startswith(str(jdk.version))
 
 
-@pytest.mark.parametrize("version, collector", [
-    case(*pair, is_routine=pair in [(8, "Parallel"), (11, "G1"), (21, "Serial"), (25, "G1")]) for pair in PAIRS])
+@on_every_pausing_pair(routine=[(8, "Parallel"), (11, "G1"), (21, "Serial"), (25, "G1")])
 def test_attach_in_the_middle_of_heavy_collection(start_jvm, attach, collector):
     keeping, discarding = 0, 1
     jvm = start_jvm(f"-XX:+Use{collector}GC", "-Xmx256m", "-Xmn8m")

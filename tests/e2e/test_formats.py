@@ -5,13 +5,10 @@ import shutil
 import subprocess
 
 import pytest
-from conftest import leave_out
+
+from harness.needs import leave_out
 from harness.waiting import DEADLINE_S
-from reports import RESOURCE, sites_of
-
-
-def spelled_out(name, characters="\x1b\n"):
-    return "".join(f"\\u{ord(c):04x}" if c in characters else c for c in name)
+from reports import RESOURCE, sites_of, spelled_out
 
 
 def total(report, *fields):

@@ -1,5 +1,4 @@
 """list, doctor, and tracing a program from its start."""
-import json
 import os
 import re
 import shutil
@@ -11,26 +10,21 @@ import pytest
 
 from harness.jdk import VERSIONS
 from harness.jvm import workload_classes
-from harness.tracer import run_tracer, tracer_path
-from launchers import NOBODY, as_nobody, only_child, with_folder_replaced
+from harness.tracer import read_report, run_tracer, tracer_path
+from launchers import NOBODY, only_child, with_folder_replaced
 from reports import Counts, resource_counts
+from scenarios import pile_up
 
 
 def gate(jdk, *arguments, flags=(), classes=None):
     return ["--", jdk.java, *flags, "-cp", classes or workload_classes(), "workloads.Gate", *arguments]
 
 
-def read_report(path):
-    return json.loads(path.read_text())["jvms"][0]
-
-
 @pytest.mark.parametrize("version", [8, 21])
 def test_list_shows_each_jvm_and_none_of_its_arguments(start_jvm):
     tag = f"-Dsecret={uuid.uuid4()}"
     stuck, idle = start_jvm(tag, "-XX:+UseSerialGC"), start_jvm(tag, "-XX:+UseG1GC")
-    stuck.call("Blocker.block", "SLEEP")
-    stuck.call("Resources.discard", 0, 1234)
-    stuck.call("Resources.queueDropped")
+    pile_up(stuck, {0: 1234})
     result = run_tracer("list", "--match", tag)
 
     rows = {row[0]: row[1:] for row in (re.split(r"  +", line) for line in result.stdout.splitlines()[1:])}
@@ -45,7 +39,7 @@ def test_list_blames_a_match_that_nothing_meets():
     assert "matches --match" in run_tracer("list", "--match", uuid.uuid4()).stderr
 
 
-def test_doctor_gives_the_fix_for_each_failure(start_jvm, public_folder):
+def test_doctor_gives_the_fix_for_each_failure(start_jvm, run_unprivileged):
     jvm = start_jvm()
     healthy = run_tracer("doctor", "-p", jvm.pid)
     assert healthy.returncode == 0 and "FAIL" not in healthy.stdout and "accepts the probes" in healthy.stdout
@@ -53,8 +47,7 @@ def test_doctor_gives_the_fix_for_each_failure(start_jvm, public_folder):
     no_btf = run_tracer("doctor", launcher=with_folder_replaced("/sys/kernel/btf", {}))
     assert no_btf.returncode == 1 and no_btf.stdout.count("FAIL") == 1 and "CONFIG_DEBUG_INFO_BTF" in no_btf.stdout
 
-    program = shutil.copy(tracer_path(), public_folder)
-    unprivileged = run_tracer("doctor", "-p", jvm.pid, launcher=as_nobody(), program=program)
+    unprivileged = run_unprivileged("doctor", "-p", jvm.pid)
     assert unprivileged.returncode == 1 and unprivileged.stdout.count("FAIL") == 2 and "sudo" in unprivileged.stdout
 
     not_a_jvm = run_tracer("doctor", "-p", os.getpid())

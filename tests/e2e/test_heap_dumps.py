@@ -2,16 +2,14 @@
 import gzip
 import re
 import shutil
-import subprocess
 
 import pytest
 
-from cases import case
+from cases import PAUSING_PAIRS, case, on_every_pausing_pair
 from harness.concurrent_modes import MODES
 from harness.hprof import Dump
-from harness.jdk import COLLECTORS, VERSIONS
-from harness.tracer import run_tracer, tracer_path
-from harness.waiting import DEADLINE_S, wait_until
+from harness.tracer import run_tracer
+from harness.waiting import wait_until
 from launchers import NOBODY
 from reports import as_java_prints
 
@@ -20,12 +18,12 @@ HELD = "workloads.Holders$"
 ROUTINE = [(8, "Parallel"), (17, "G1"), "21-ZGC", "25-GenZGC", "25-Shenandoah"]
 EVERY_COLLECTOR = [
     *(case(version, f"-XX:+Use{collector}GC", is_routine=(version, collector) in ROUTINE)
-      for version in VERSIONS for collector in COLLECTORS),
+      for version, collector in PAUSING_PAIRS),
     *(case(mode.version, " ".join(mode.flags), is_routine=name in ROUTINE) for name, mode in MODES.items())]
 
 
-def output_of(*arguments, **options):
-    result = run_tracer(*arguments, **options)
+def output_of(*arguments, run=run_tracer):
+    result = run(*arguments)
     assert result.returncode == 0, result.stderr
     return result.stdout
 
@@ -40,12 +38,6 @@ def why(capture, dump):
     return answers(output_of("why", capture, dump, "--top", 100))
 
 
-def dump_heap(jvm, path, *options):
-    subprocess.run([jvm.jdk.home / "bin/jcmd", str(jvm.pid), "GC.heap_dump", *options, path], check=True,
-                   stdout=subprocess.DEVNULL, timeout=DEADLINE_S)
-    return path
-
-
 @pytest.fixture
 def record(start_jvm, attach, tmp_path):
     """Traces one command and a dump. Returns the capture and the dump."""
@@ -53,7 +45,7 @@ def record(start_jvm, attach, tmp_path):
         jvm = start_jvm("-Xmx128m", *flags)
         tracer = attach(jvm, "-o", tmp_path / f"{name}.jleak")
         jvm.call(*command)
-        dump = dump_heap(jvm, tmp_path / f"{name}.hprof", *dump_options)
+        dump = jvm.dump_heap(tmp_path / f"{name}.hprof", *dump_options)
         tracer.stop()
         jvm.process.kill()
         return tmp_path / f"{name}.jleak", dump
@@ -61,10 +53,8 @@ def record(start_jvm, attach, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("version, collector", [
-    case(version, collector, is_routine=(version, collector) == (17, "G1"))
-    for version in VERSIONS for collector in COLLECTORS])
-def test_an_out_of_memory_error_is_explained_afterwards_without_privileges(start_jvm, attach, public_folder, collector):
+@on_every_pausing_pair(routine=[(17, "G1")])
+def test_any_user_can_explain_an_out_of_memory_error(start_jvm, attach, run_unprivileged, public_folder, collector):
     capture, dump = public_folder / "incident.jleak", public_folder / "incident.hprof"
     jvm = start_jvm("-Xmx64m", f"-XX:+Use{collector}GC", "-XX:+HeapDumpOnOutOfMemoryError", f"-XX:HeapDumpPath={dump}",
                     "-XX:+ExitOnOutOfMemoryError")
@@ -80,12 +70,11 @@ def test_an_out_of_memory_error_is_explained_afterwards_without_privileges(start
 
     for path in capture, dump:
         shutil.chown(path, NOBODY)
-    as_nobody = dict(program=shutil.copy(tracer_path(), public_folder), user=NOBODY, group=NOBODY, extra_groups=[],
-                     cwd="/")
-    blocks = output_of("report", capture, **as_nobody).split("\n\n")
+    blocks = output_of("report", capture, run=run_unprivileged).split("\n\n")
     assert any(re.match(r"#\d+ +leak", block) and as_java_prints(session_line) in block for block in blocks)
 
-    blocks = [" ".join(block.split()) for block in output_of("why", capture, dump, **as_nobody).split("\n\n")]
+    text = output_of("why", capture, dump, run=run_unprivileged)
+    blocks = [" ".join(block.split()) for block in text.split("\n\n")]
     # The leak is convicted by its sessions, by their arrays, or by both.
     leaks = [block for block in blocks if re.match(r"#\d+ leak", block) and "Incident$Session" in block]
     assert leaks and all("static field workloads.Incident.sessions" in block for block in leaks), "\n".join(blocks)
@@ -97,7 +86,7 @@ def test_an_out_of_memory_error_is_explained_afterwards_without_privileges(start
     queued = [finalizer["referent"] for finalizer in heap.instances("java.lang.ref.Finalizer").values()
               if finalizer["referent"] in tickets]
     assert len(queued) > 2 * served
-    blocks = output_of("whois", capture, *map(hex, queued), **as_nobody).strip().split("\n\n")
+    blocks = output_of("whois", capture, *map(hex, queued), run=run_unprivileged).strip().split("\n\n")
     assert len(blocks) == len(queued)
     for address, block in zip(queued, blocks):
         assert "workloads.Incident$Ticket" in block.splitlines()[0]
@@ -153,7 +142,7 @@ def test_each_dump_is_saved_and_the_latest_four_are_kept(start_jvm, attach, tmp_
     capture, jvm = tmp_path / "run.jleak", start_jvm("-Xmx128m")
     tracer = attach(jvm, "-o", capture)
     jvm.call("Holders.hold", COUNT)
-    dumps = [dump_heap(jvm, tmp_path / f"{number}.hprof") for number in range(5)]
+    dumps = [jvm.dump_heap(tmp_path / f"{number}.hprof") for number in range(5)]
     wait_until(lambda: run_tracer("why", capture, dumps[-1]).returncode == 0, "the last dump is in the capture")
     tracer.process.kill()
 

@@ -6,6 +6,7 @@ import shutil
 import stat
 import struct
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -37,17 +38,9 @@ def libjvm(built, tmp_path):
 
 
 @pytest.fixture
-def start(running, libjvm):
+def start(start_cat, libjvm):
     """Starts a `cat` that has loaded the impostor, and is named after it."""
-    def start(**settings):
-        cat = running.enter_context(subprocess.Popen(
-            [libjvm], executable="cat", stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
-            env={"PATH": os.environ["PATH"], "LD_PRELOAD": libjvm, **settings}))
-        cat.stdin.write(b"loaded\n")
-        assert cat.stdout.readline() == b"loaded\n"
-        return cat
-
-    return start
+    return partial(start_cat, libjvm, name=libjvm)
 
 
 def run_frugally(*arguments):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from cases import INSTALLED
 from harness.jdk import VERSIONS
 from harness.waiting import wait_until
 from reports import describe, losses, passes_through, suspects
@@ -40,7 +41,7 @@ def started(start_jvm, *flags):
     return jvm
 
 
-@pytest.mark.parametrize("version", [*VERSIONS, pytest.param(None, id="installed")])
+@pytest.mark.parametrize("version", [*VERSIONS, INSTALLED])
 def test_each_kind_is_counted_exactly_by_its_fate(start_jvm, attach):
     jvm = started(start_jvm)
     for kind in CLASSES:  # the JDK opens files of its own on first use

@@ -9,6 +9,7 @@ import pytest
 
 from harness.waiting import wait_until
 from reports import RESOURCE, Counts, as_java_prints, assert_exact, resource_counts, site_number, sites_of, suspects
+from scenarios import pile_up
 
 
 def test_events_stream_every_birth(start_jvm, attach, tmp_path):
@@ -81,9 +82,7 @@ def test_duration_ends_the_trace_no_sooner_than_asked(start_jvm, attach):
 def test_fail_on_leak_alone_changes_the_status(start_jvm, attach):
     jvm = start_jvm("-Xmx64m")
     failing, plain = attach(jvm, "--fail-on-leak"), attach(jvm)
-    jvm.call("Blocker.block", "SLEEP")
-    jvm.call("Resources.discard", 0, 1000)
-    jvm.call("Resources.queueDropped")
+    pile_up(jvm, {0: 1000})
 
     assert suspects(failing.stop(status=3))
     assert suspects(plain.stop(status=0))

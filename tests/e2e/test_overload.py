@@ -116,19 +116,15 @@ def test_more_stacks_than_their_ring_and_their_map_hold(start_jvm, attach):
     assert 0 < missing <= min(nameless["created"], sum(report["lost"][reason] for reason in reasons))
 
 
-def test_a_full_disk_spoils_only_the_files_on_it(start_jvm, attach, tmp_path):
-    disk = tmp_path / "disk"
-    subprocess.run(["mount", "--mkdir", "-t", "tmpfs", "-o", "size=64k", "none", disk], check=True)
-    try:
-        jvm = start_jvm("-Xmx64m")
-        tracer = attach(jvm, "--objects", "--events", disk / "events.jsonl", "-o", disk / "report.html")
-        jvm.call("Resources.keep", 0, 2000)
-        wait_until(lambda: "No space left" in tracer.progress, "the disk is full")
-        churn(jvm, 100)
-        census = jvm.call("Resources.census")
-        report = tracer.stop(status=1)
-    finally:
-        subprocess.run(["umount", "--lazy", disk], check=True)
+def test_a_full_disk_spoils_only_the_files_on_it(start_jvm, attach, small_disk):
+    disk = small_disk("64k")
+    jvm = start_jvm("-Xmx64m")
+    tracer = attach(jvm, "--objects", "--events", disk / "events.jsonl", "-o", disk / "report.html")
+    jvm.call("Resources.keep", 0, 2000)
+    wait_until(lambda: "No space left" in tracer.progress, "the disk is full")
+    churn(jvm, 100)
+    census = jvm.call("Resources.census")
+    report = tracer.stop(status=1)
 
     assert_exact(jvm, report, census)
     assert not suspects(report), describe(suspects(report))

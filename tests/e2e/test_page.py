@@ -6,9 +6,9 @@ import shutil
 import time
 
 import pytest
-from conftest import leave_out
-from reports import BLOCKER, RESOURCE
-from test_formats import spelled_out
+
+from harness.needs import leave_out
+from reports import BLOCKER, RESOURCE, spelled_out
 
 BROWSER_FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
                  "--disable-component-update", "--disable-sync", "--window-size=1280,900"]

@@ -1,38 +1,20 @@
 """What cannot be traced gets status 1 and one line with the pid and the cause."""
 import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness.tracer import run_tracer, tracer_path
-from launchers import NOBODY, with_folder_replaced
+from harness.tracer import run_tracer
+from launchers import with_folder_replaced
 
 
-def assert_refused(pid, cause, *options, **how):
-    result = run_tracer("-p", pid, "-d", "1s", *options, **how)
+def assert_refused(pid, cause, *options, run=run_tracer, **how):
+    result = run("-p", pid, "-d", "1s", *options, **how)
     assert (result.returncode, result.stdout) == (1, ""), result.stderr
     [line] = result.stderr.splitlines()
     assert re.search(rf"\b{pid}\b", line)
     assert re.search(cause, line, re.I)
-
-
-@pytest.fixture
-def start_impostor(running, tmp_path):
-    """Starts a `cat` that has loaded empty libraries of the given names."""
-    def start(*library_names):
-        libraries = [str(tmp_path / name) for name in library_names]
-        for library in libraries:
-            subprocess.run(["cc", "-shared", "-x", "c", "/dev/null", "-o", library], check=True)
-        cat = running.enter_context(subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
-                                                     env={**os.environ, "LD_PRELOAD": " ".join(libraries)}))
-        cat.stdin.write(b"loaded\n")
-        cat.stdout.readline()
-        return cat
-
-    return start
 
 
 def test_no_such_process():
@@ -58,9 +40,8 @@ def test_a_thread_id(start_jvm):
     assert_refused(thread, rf"thread.*\b{jvm.pid}\b")
 
 
-def test_no_privilege(start_jvm, public_folder):
-    program = shutil.copy(tracer_path(), public_folder)
-    assert_refused(start_jvm().pid, "sudo", program=program, user=NOBODY, group=NOBODY, extra_groups=[])
+def test_no_privilege(start_jvm, run_unprivileged):
+    assert_refused(start_jvm().pid, "sudo", run=run_unprivileged)
 
 
 @pytest.mark.parametrize("folder, files, cause", [

@@ -3,30 +3,28 @@ import os
 import random
 import re
 import signal
-import tempfile
 import time
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
-from cases import case
+from cases import PAUSING_PAIRS, case
 from harness.concurrent_modes import MODES
 from harness.footprint import bpf_objects, code_of, status, still_loaded
-from harness.jdk import COLLECTORS, VERSIONS
+from harness.jdk import COLLECTORS
 from harness.tracer import Tracer
 from harness.waiting import DEADLINE_S, wait_until
 from reports import Counts, assert_exact, describe, losses, resource_counts, suspects
 
 SEED = int(os.environ.get("SAFETY_SEED", 1))
-SETUPS = {f"{version}-{collector}": (version, [f"-XX:+Use{collector}GC"])
-          for version in VERSIONS for collector in COLLECTORS}
+SETUPS = {f"{version}-{collector}": (version, [f"-XX:+Use{collector}GC"]) for version, collector in PAUSING_PAIRS}
 SETUPS |= {name: (mode.version, mode.flags) for name, mode in MODES.items()}
 PHASES = ("loading", "arming", "tracing", "collection", "detaching")
 KILL, STOP = signal.SIGKILL, signal.SIGSTOP
 EVERY_BLOW = [(blow, phase) for blow in (KILL, STOP) for phase in PHASES]
 ROUTINE_BLOWS = [(KILL, "loading"), (KILL, "arming"), (KILL, "collection"), (KILL, "detaching"),
                  (STOP, "arming"), (STOP, "collection")]
+ROUTINE_JVM_KILLS = [("8-Parallel", "arming"), ("21-G1", "collection")]
 KEPT = 500
 
 
@@ -34,7 +32,7 @@ class Victim:
     """A busy JVM, whose log shows whether it is inside a collection."""
 
     def __init__(self, start_jvm, jdk, flags, folder):
-        self._log = Path(tempfile.mkdtemp(dir=folder)) / "gc.log"
+        self._log = folder / "gc.log"
         logging = [f"-Xlog:gc,gc+start:file={self._log}"]
         if jdk.version == 8:
             logging = [f"-Xloggc:{self._log}", "-XX:+PrintGCDetails"]
@@ -76,9 +74,9 @@ def await_moment(phase, tracer, victim, chance):
 
 
 @pytest.fixture
-def start_tracer(running, tmp_path):
+def start_tracer(running, new_folder):
     """Unlike `attach`, returns at once."""
-    return lambda jvm: running.enter_context(Tracer(jvm.pid, [], Path(tempfile.mkdtemp(dir=tmp_path))))
+    return lambda jvm: running.enter_context(Tracer(jvm.pid, [], new_folder("tracer")))
 
 
 def assert_unloaded(held):
@@ -106,7 +104,7 @@ def sit_out_a_stop(tracer, victim, phase):
 
 @pytest.mark.parametrize("version, flags, blows", [
     pytest.param(*SETUPS["17-G1"], ROUTINE_BLOWS, id="routine"),
-    *(pytest.param(*setup, EVERY_BLOW, id=name, marks=pytest.mark.sweep) for name, setup in SETUPS.items())])
+    *(case(*setup, EVERY_BLOW, id=name, is_routine=False) for name, setup in SETUPS.items())])
 def test_a_killed_or_stopped_tracer_leaves_no_trace(start_jvm, start_tracer, jdk, tmp_path, capsys, flags, blows):
     chance, struck = random.Random(f"{SEED} {jdk.version} {flags}"), Counter()
     victim = Victim(start_jvm, jdk, flags, tmp_path)
@@ -138,9 +136,8 @@ def test_a_killed_or_stopped_tracer_leaves_no_trace(start_jvm, start_tracer, jdk
 
 
 @pytest.mark.parametrize("version, flags, phase", [
-    pytest.param(*setup, phase, id=f"{name}-{phase}", marks=() if is_routine else pytest.mark.sweep)
-    for name, setup in SETUPS.items() for phase in PHASES
-    for is_routine in [(name, phase) in [("8-Parallel", "arming"), ("21-G1", "collection")]]])
+    case(*setup, phase, id=f"{name}-{phase}", is_routine=(name, phase) in ROUTINE_JVM_KILLS)
+    for name, setup in SETUPS.items() for phase in PHASES])
 def test_a_killed_jvm_ends_the_trace_cleanly(start_jvm, start_tracer, jdk, tmp_path, flags, phase):
     chance = random.Random(f"{SEED} {jdk.version} {flags} {phase}")
     victim = Victim(start_jvm, jdk, flags, tmp_path)

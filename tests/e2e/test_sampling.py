@@ -1,8 +1,7 @@
 """Estimates from samples and from a thinned table, against amounts that the workload knows."""
 import pytest
 
-from cases import case
-from harness.jdk import COLLECTORS, VERSIONS
+from cases import on_every_pausing_pair, on_every_version
 from reports import RESOURCE, Counts, locate_objects, losses, passes_through, resource_counts, sites_of
 from scenarios import ATTEMPTS, collector_flags
 
@@ -59,9 +58,7 @@ def test_a_flood_of_samples_is_thinned_without_bias_and_spares_exact_sites(start
     assert all(site["exact"] and site["live_margin"] == 0 for site in sites_of(report, RESOURCE))
 
 
-@pytest.mark.parametrize("version, collector", [
-    case(version, collector, is_routine=(version, collector) in [(8, "G1"), (11, "Parallel"), (25, "Serial")])
-    for version in VERSIONS for collector in COLLECTORS])
+@on_every_pausing_pair(routine=[(8, "G1"), (11, "Parallel"), (25, "Serial")])
 def test_short_lived_threads_do_not_inflate_bytes(start_jvm, attach, collector):
     threads, block = 800, 1024
     jvm = start_jvm(f"-XX:+Use{collector}GC", "-Xmx256m", "-Xmn64m", "-Xint")
@@ -84,7 +81,7 @@ def test_what_short_lived_threads_allocate_unseen_is_counted_as_missed(start_jvm
     assert report["sampling"]["scarce"] and "No sample stands for" in tracer.text
 
 
-@pytest.mark.parametrize("version", [case(version, is_routine=version in (8, 25)) for version in VERSIONS])
+@on_every_version(routine=[8, 25])
 def test_a_finalizable_object_is_not_sampled_too_nor_is_its_finalizer(start_jvm, attach):
     objects = 50_000
     jvm = start_jvm("-XX:+UseG1GC", "-Xmx128m", *SMALL_BUFFERS)
@@ -98,7 +95,7 @@ def test_a_finalizable_object_is_not_sampled_too_nor_is_its_finalizer(start_jvm,
     assert sites_of(report, "java.lang.ref.Finalizer") == []
 
 
-@pytest.mark.parametrize("version", [case(version, is_routine=version in (8, 17, 25)) for version in VERSIONS])
+@on_every_version(routine=[8, 17, 25])
 def test_g1_deaths_in_the_old_generation_need_no_full_collection(start_jvm, attach, jdk):
     jvm = start_jvm(*collector_flags(jdk, "G1"), *SMALL_BUFFERS, log_gc=True)
     until_drop, until_end = attach(jvm), attach(jvm)
@@ -133,7 +130,7 @@ def test_scarce_samples_are_reported_with_their_remedy(start_jvm, attach, refill
     assert ("-XX:-FastTLABRefill" in tracer.text) == is_scarce
 
 
-@pytest.mark.parametrize("version", [case(version, is_routine=version in (8, 25)) for version in VERSIONS])
+@on_every_version(routine=[8, 25])
 def test_a_site_lists_the_threads_and_groups_that_made_its_objects(start_jvm, attach):
     makers = [("importer", "batch", 12), ("worker", "web", 4)]
     jvm = start_jvm("-XX:+UseG1GC", "-Xmx128m", *SMALL_BUFFERS)

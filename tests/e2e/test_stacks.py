@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from cases import case
+from cases import INSTALLED, case, on_every_version
 from compilers import C1, C2, EAGER_COMPILERS, compilation_log, was_compiled, was_deoptimised
 from harness.concurrent_modes import MODES
 from harness.jdk import VERSIONS
@@ -38,7 +38,7 @@ def true_stacks(jvm):
     return {tuple(map(position, entry["stack"])): entry["created"] for entry in jvm.call("Stacks.counts")}
 
 
-@pytest.mark.parametrize("version", [*VERSIONS, pytest.param(None, id="installed")])
+@pytest.mark.parametrize("version", [*VERSIONS, INSTALLED])
 def test_stacks_equal_throwables_in_every_tier(start_jvm, attach):
     jvm = start_jvm(*EVERY_TIER)
     tracer = attach(jvm)
@@ -70,7 +70,7 @@ def test_a_stack_cut_at_the_depth_limit_says_so(start_jvm, attach):
     assert tracer.text.count("cut at the depth limit") == 1
 
 
-@pytest.mark.parametrize("version", [case(version, is_routine=version in (8, 25)) for version in VERSIONS])
+@on_every_version(routine=[8, 25])
 def test_full_frames_add_hidden_stub_and_native_ones(start_jvm, attach):
     jvm = start_jvm(*EVERY_TIER)
     tracer = attach(jvm, "--frames", "full")
@@ -117,7 +117,7 @@ def agent_flag(folder, premain_class):
     return f"-javaagent:{jar.filename}"
 
 
-@pytest.mark.parametrize("version", [case(version, is_routine=version in (8, 17, 25)) for version in VERSIONS])
+@on_every_version(routine=[8, 17, 25])
 @pytest.mark.parametrize("fate", ["unload", "redefine"])
 def test_discarded_code_never_lends_its_name_to_other_code(start_jvm, attach, tmp_path, fate):
     generations, objects = 30, 300

@@ -5,10 +5,12 @@ import subprocess
 
 import pytest
 
-from harness.jdk import find_jdk
+from cases import INSTALLED
+from harness.needs import needed_jdk
 from harness.tracer import run_tracer
 from launchers import with_folder_bound
 from reports import BLOCKER, RESOURCE, Counts, resource_counts
+from scenarios import pile_up
 
 
 def run(*command):
@@ -30,12 +32,10 @@ def assert_traced(jvm, tracer):
     assert resource_counts(tracer.stop()) == {0: Counts(live=100)}
 
 
-@pytest.mark.parametrize("version", [8, 25, pytest.param(None, id="installed")])
+@pytest.mark.parametrize("version", [8, 25, INSTALLED])
 def test_without_symbols_the_queue_and_its_thread_are_still_reported(start_jvm, attach, stripped):
     jvm = start_jvm(jdk=stripped[0])
-    jvm.call("Blocker.block", "SLEEP")
-    jvm.call("Resources.discard", 0, 700)
-    jvm.call("Resources.queueDropped")
+    pile_up(jvm, {0: 700})
     tracer = attach(jvm)
     report = tracer.stop()
 
@@ -91,12 +91,12 @@ def test_symbols_are_found_by_debuglink(start_jvm, attach, stripped):
     assert attach(jvm).stop()["symbols_wanted"]
 
 
-@pytest.mark.parametrize("version", [17, pytest.param(None, id="installed")])
+@pytest.mark.parametrize("version", [17, INSTALLED])
 def test_a_given_file_is_used_only_if_it_matches(start_jvm, attach, stripped, jdk):
     jvm = start_jvm(jdk=stripped[0])
     assert_traced(jvm, attach(jvm, "--symbols", jdk.libjvm))
 
-    for wrong, cause in [(find_jdk(11).libjvm, "does not match"), (stripped[0].libjvm, "no symbol table"),
+    for wrong, cause in [(needed_jdk(11).libjvm, "does not match"), (stripped[0].libjvm, "no symbol table"),
                          (__file__, "not an ELF"), ("/no/such/file", "cannot read")]:
         result = run_tracer("-p", jvm.pid, "--symbols", wrong)
         assert result.returncode == 1 and cause in result.stderr

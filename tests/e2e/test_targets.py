@@ -11,6 +11,7 @@ from harness.jdk import Jdk
 from harness.jvm import workload_classes
 from launchers import NOBODY, in_container, only_child
 from reports import Counts, assert_exact, resource_counts, sites_of
+from scenarios import pile_up
 
 
 def assert_traceable(jvm, attach):
@@ -53,9 +54,7 @@ def test_a_libjvm_replaced_on_disk(start_jvm, attach, jdk, tmp_path):
 def test_the_report_comes_when_the_jvm_ends(start_jvm, attach, ending):
     jvm = start_jvm("-Xmx64m")
     tracer = attach(jvm, "-i", "500ms")
-    jvm.call("Blocker.block", "SLEEP")
-    jvm.call("Resources.discard", 0, 683)
-    jvm.call("Resources.queueDropped")
+    pile_up(jvm, {0: 683})
     # The lists go with the JVM, so let the tracer read them first. The table of objects stays.
     tracer.await_interim_report(lambda report: resource_counts(report) == {0: Counts(queued=683)})
     jvm.call("Resources.keep", 1, 550)

@@ -27,14 +27,6 @@ def assert_usage_error(result):
     assert "--help" in result.stderr
 
 
-def test_help_lists_every_option():
-    result = run_tracer("--help")
-    assert result.returncode == 0
-    assert set(re.findall(r"(?<!\w)--?[a-z][a-z-]*", result.stdout)) >= {
-        "-p", "-d", "-i", "-o", "--top", "--objects", "--max-objects", "--events", "--class", "--frames",
-        "--fail-on-leak"}
-
-
 def test_version():
     result = run_tracer("--version")
     assert result.returncode == 0

@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from cases import case
 from harness.jdk import COLLECTORS, VERSIONS
 from reports import describe, passes_through, suspects
 
@@ -37,7 +38,7 @@ def runs_of(handlers):
         version, collector = VERSIONS[turn % len(VERSIONS)], collectors[turn % len(collectors)]
         if not calls_gc and collector == "Serial":
             version = min(version, LAST_SERIAL_TO_COLLECT_BEFORE_GROWING)
-        return pytest.param(handler, version, collector, seed, marks=pytest.mark.sweep if seed else ())
+        return case(handler, version, collector, seed, is_routine=seed == 0)
 
     runs = [run(seed, seed + index, *entry) for index, entry in enumerate(handlers.items()) for seed in range(RUNS)]
     return pytest.mark.parametrize("handler, version, collector, seed", runs)

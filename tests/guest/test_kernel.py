@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from harness.concurrent_modes import MODES
+from harness.footprint import descriptors
 from harness.tracer import tracer_path
 from reports import RESOURCE, assert_exact, losses, resource_counts, sites_of
-from test_chosen_classes import ALLOCATIONS, METHODS, by_method
+from test_chosen_classes import ALLOCATIONS, LINK, METHODS, by_method
 from test_concurrent import QUIET_WHEN_IDLE, report_at_rest
 from test_native import CLASSES, native_sites, totals
 from test_stacks import WITNESS, reported_stacks, true_stacks
@@ -22,7 +23,6 @@ from test_stacks import WITNESS, reported_stacks, true_stacks
 SMALL_JVM = ["-Xms64m", "-Xmx64m", "-XX:TieredStopAtLevel=1"]
 PAUSING = [(8, "G1"), (17, "G1"), (25, "G1"), (17, "Parallel"), (25, "Parallel"), (21, "Serial")]
 CONCURRENT = ["17-ZGC", "25-GenZGC", "21-Shenandoah", "25-GenShenandoah"]
-LINK = "workloads.Links$Link"
 
 verified_instructions = Counter()  # the most that each program has taken
 
@@ -31,14 +31,10 @@ def note_programs(tracer):
     """Asks the kernel which programs the tracer holds."""
     listing = subprocess.run(["bpftool", "--json", "prog"], capture_output=True, check=True).stdout
     names = {program["id"]: program.get("name") for program in json.loads(listing)}
-    for descriptor in Path(f"/proc/{tracer.process.pid}/fdinfo").iterdir():
-        try:
-            match = re.search(r"^prog_id:\s*(\d+)$.*^verified_insns:\s*(\d+)$", descriptor.read_text(), re.M | re.S)
-        except FileNotFoundError:  # closed meanwhile
-            continue
-        if match:
-            name = names[int(match[1])]
-            verified_instructions[name] = max(verified_instructions[name], int(match[2]))
+    for info in descriptors(tracer.process.pid):
+        if "verified_insns" in info:
+            name = names[int(info["prog_id"])]
+            verified_instructions[name] = max(verified_instructions[name], int(info["verified_insns"]))
 
 
 def all_programs():

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import os
-import re
 import subprocess
 import tarfile
 import time
@@ -14,6 +13,7 @@ from urllib.request import urlopen
 import pytest
 import yaml
 
+from harness.agent import series_in
 from harness.jdk import CACHE
 from harness.jvm import workload_classes
 from harness.waiting import wait_until
@@ -133,8 +133,7 @@ def scrape(address, metric):
             text = response.read().decode()
     except OSError:
         return []
-    return [dict(re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', line))
-            for line in text.splitlines() if line.startswith(f"jleakbpf_{metric}{{")]
+    return [labels for labels, _ in series_in(text, metric)]
 
 
 @pytest.mark.parametrize("version", [21])

@@ -1,1 +1,1 @@
-"""Starts workloads and tracers, for the end-to-end tests and the benchmark."""
+"""Starts workloads and tracers, for the tests, the fuzzers and the benchmarks."""

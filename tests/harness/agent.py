@@ -2,10 +2,10 @@
 import http.client
 import re
 import signal
-import subprocess
 import uuid
 from collections import namedtuple
 
+from harness.process import Process
 from harness.tracer import tracer_path
 from harness.waiting import DEADLINE_S, wait_until
 
@@ -17,35 +17,16 @@ def new_tag():
     return f"-Dtraced.by={uuid.uuid4()}"
 
 
-class Fleet:
+def series_in(text, name):
+    """(labels, value) for each series of one metric in an answer from /metrics."""
+    return [(dict(re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', labels)), float(value))
+            for labels, value in re.findall(rf"^jleakbpf_{name}\{{(.*)\}} (\S+)$", text, re.M)]
+
+
+class Fleet(Process):
     def __init__(self, command, tag, folder, launcher=()):
-        self._text, self._progress = folder / "stdout", folder / "stderr"
-        with self._text.open("w") as text, self._progress.open("w") as progress:
-            self.process = subprocess.Popen([*launcher, tracer_path(), *map(str, command), f"--match={tag}"],
-                                            stdin=subprocess.DEVNULL, stdout=text, stderr=progress)
+        super().__init__([*launcher, tracer_path(), *command, f"--match={tag}"], folder)
         self.await_line("Listening|Watching")
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
-
-    @property
-    def text(self):
-        return self._text.read_text()
-
-    @property
-    def progress(self):
-        return self._progress.read_text()
-
-    def await_line(self, pattern):
-        def has_said_it():
-            assert self.process.poll() is None, self.progress[-2000:]
-            return re.search(f"^(?:{pattern})", self.progress, re.M)
-
-        return wait_until(has_said_it, f"it says {pattern}")
 
     def await_tracing(self, pid):
         self.await_line(f"Tracing pid {pid} ")
@@ -71,12 +52,8 @@ class Agent(Fleet):
 
     def metrics(self, name, **wanted):
         """A list of (labels, value) for the series that have these labels."""
-        found, text = [], self.get("/metrics").body.decode()
-        for labels, value in re.findall(rf"^jleakbpf_{name}\{{(.*)\}} (\S+)$", text, re.M):
-            labels = dict(re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', labels))
-            if all(labels[key] == str(given) for key, given in wanted.items()):
-                found.append((labels, float(value)))
-        return found
+        return [(labels, value) for labels, value in series_in(self.get("/metrics").body.decode(), name)
+                if all(labels[key] == str(given) for key, given in wanted.items())]
 
     def total(self, name, **wanted):
         return sum(value for _, value in self.metrics(name, **wanted))

@@ -20,6 +20,12 @@ def status_bytes(pid, field):
     return 1024 * int(status(pid)[field].removesuffix(" kB"))
 
 
+def resident_bytes_without_maps(pid):
+    """Leaves out the BPF maps that it has mapped, which locked_bytes() counts."""
+    areas = re.findall(r"^[0-9a-f]+-(.*)\n(?:.*\n)*?Rss: +(\d+)", Path(f"/proc/{pid}/smaps").read_text(), re.M)
+    return 1024 * sum(int(kb) for heading, kb in areas if "bpf-map" not in heading)
+
+
 def descriptors(pid):
     """The fields of each open descriptor's fdinfo."""
     found = []
@@ -54,6 +60,16 @@ def bpf_objects(pid):
         if info.get("map_type") == ARRAY_OF_MAPS:
             found |= {("map", inner) for inner in _inner_maps(info)}
     return found
+
+
+def locked_bytes(objects):
+    """The kernel's memory for the maps and programs among bpf_objects()."""
+    total = 0
+    for kind, number in objects:
+        if kind in ("map", "prog") and (descriptor := getattr(LIBBPF, f"bpf_{kind}_get_fd_by_id")(number)) >= 0:
+            total += int(_fields(Path(f"/proc/self/fdinfo/{descriptor}"))["memlock"])
+            os.close(descriptor)
+    return total
 
 
 def still_loaded(objects):
