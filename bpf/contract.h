@@ -200,6 +200,19 @@ struct settings {
     bool samples, traces_allocations, traces_constructors;
 };
 
+/* ---- Cookies. Each stack walk costs the verifier 20 ms, so like probes share a program, and a cookie tells
+ * them apart. A handle's acquisition has its enum handle_kind, and its release its enum handle_space. ---- */
+
+enum sample_cookie {
+    SAMPLE_IN_NEW_BUFFER,
+    SAMPLE_OUTSIDE_BUFFER,
+};
+
+enum allocator_cookie {
+    ALLOCATES,
+    REALLOCATES,
+};
+
 /* ---- Stacks ---- */
 
 enum raw_frame_kind {
@@ -363,6 +376,7 @@ enum kernel_loss {
     KERNEL_LOSS_CONSTRUCTOR_UNSEEN,
     KERNEL_LOSS_CPU_GUARD,
     KERNEL_LOSS_PAUSE_GUARD,
+    KERNEL_LOSS_SAMPLING_RESTED,
     KERNEL_LOSS_COUNT
 };
 
@@ -395,6 +409,18 @@ struct sample_counts {
     __u64 covered_bytes, missed_bytes;
 };
 
+enum {
+    STRETCH_PARTS = 256
+};
+
+/* Where the sampling probes cost too much, user space has them work in shifts: see trace/shifts.h. */
+struct shift {
+    __u64 ends_ns;
+    __u32 stretch; /* until then, a sample stands for this many STRETCH_PARTS of its weight */
+    __u32 number;
+    bool is_resting;
+};
+
 /* The low bits of `passes` count those in progress, and the others those ever begun. */
 enum {
     PASSES_IN_PROGRESS = 0xf,
@@ -419,6 +445,7 @@ struct state {
     __u64 used_bytes; /* after the latest collection */
     struct examination examination;
     struct sample_counts samples;
+    struct shift shift;
     struct dump_state dump;
     struct guard_state guard;
     __u64 handle_changes;

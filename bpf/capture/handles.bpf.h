@@ -66,6 +66,13 @@ static __always_inline void retire_handle(const struct handle_key *key, const st
     __sync_fetch_and_add(&state.handle_changes, 1);
 }
 
+__noinline int count_older_release(__u64 space)
+{
+    if (space < HANDLE_SPACES)
+        __sync_fetch_and_add(&state.older_released[space], 1);
+    return 0;
+}
+
 /* Before the release itself, after which another thread may get the same handle. */
 static __always_inline void release_handle(const struct pt_regs *regs, enum handle_space space, __u64 value)
 {
@@ -81,7 +88,7 @@ static __always_inline void release_handle(const struct pt_regs *regs, enum hand
     if (handle)
         retire_handle(&key, handle, is_cleaned);
     else if (space != SPACE_MEMORY || !is_cleaned)
-        __sync_fetch_and_add(&state.older_released[space], 1);
+        count_older_release(space);
 }
 
 static __always_inline void add_handle(struct thread_state *mine, const struct pt_regs *regs,

@@ -12,105 +12,61 @@ enum {
     DESCRIPTOR_BYTES = 16 << 10,
 };
 
-static __always_inline void begin_allocation(const struct pt_regs *regs, __u64 bytes)
+/* Unsafe_AllocateMemory0(env, unsafe, bytes) and Unsafe_ReallocateMemory0(env, unsafe, address, bytes) */
+SEC("uprobe.s")
+int on_allocator_entry(struct pt_regs *regs)
 {
     struct thread_state *mine = handling_thread();
+    __u64 third = regs->dx, fourth = regs->cx;
 
     if (mine) {
         mine->allocating_at_sp = regs->sp;
-        mine->allocating_bytes = bytes;
+        mine->allocating_bytes = bpf_get_attach_cookie(regs) == REALLOCATES ? fourth : third;
     }
-}
-
-/* Unsafe_AllocateMemory0(env, unsafe, bytes) */
-SEC("uprobe.s")
-int on_allocate_memory(struct pt_regs *regs)
-{
-    begin_allocation(regs, regs->dx);
     return 0;
 }
 
-/* Unsafe_ReallocateMemory0(env, unsafe, address, bytes) */
-SEC("uprobe.s")
-int on_reallocate_memory(struct pt_regs *regs)
-{
-    if (regs->dx)
-        release_handle(regs, SPACE_MEMORY, regs->dx);
-    begin_allocation(regs, regs->cx);
-    return 0;
-}
-
-/* They may end by a jump to the JVM's malloc, which has other callers too. */
-SEC("uprobe.s")
-int on_memory_returned(struct pt_regs *regs)
+/* The allocators may end by a jump to the JVM's malloc, which has other callers too. */
+static __always_inline bool ends_allocator(const struct pt_regs *regs, __u64 *bytes)
 {
     struct thread_state *mine = bpf_task_storage_get(&thread_states, bpf_get_current_task_btf(), NULL, 0);
 
     if (!mine || mine->allocating_at_sp != regs->sp)
-        return 0;
+        return false;
     mine->allocating_at_sp = 0;
-    if (regs->ax)
-        acquire_handle(regs, (struct handle_key){regs->ax, SPACE_MEMORY}, HANDLE_MEMORY,
-                       mine->allocating_bytes);
-    return 0;
-}
-
-/* Unsafe_FreeMemory0(env, unsafe, address) */
-SEC("uprobe.s")
-int on_free_memory(struct pt_regs *regs)
-{
-    if (regs->dx)
-        release_handle(regs, SPACE_MEMORY, regs->dx);
-    return 0;
+    *bytes = mine->allocating_bytes;
+    return true;
 }
 
 SEC("uprobe.s")
-int on_inflater_returned(struct pt_regs *regs)
+int on_handle_returned(struct pt_regs *regs)
 {
-    if (regs->ax)
-        acquire_handle(regs, (struct handle_key){regs->ax, SPACE_ZLIB}, HANDLE_INFLATER, INFLATER_BYTES);
+    enum handle_kind kind = bpf_get_attach_cookie(regs);
+    struct handle_key key = {regs->ax, SPACE_ZLIB};
+    __u64 bytes = kind == HANDLE_INFLATER ? INFLATER_BYTES : DEFLATER_BYTES;
+    bool is_acquired = key.handle;
+
+    if (kind == HANDLE_MEMORY) {
+        key.space = SPACE_MEMORY;
+        is_acquired &= ends_allocator(regs, &bytes);
+    } else if (kind == HANDLE_FILE || kind == HANDLE_SOCKET) {
+        key = (struct handle_key){(__u32)key.handle, SPACE_DESCRIPTOR};
+        bytes = DESCRIPTOR_BYTES;
+        is_acquired = (__s32)key.handle >= 0;
+    }
+    if (is_acquired)
+        acquire_handle(regs, key, kind, bytes);
     return 0;
 }
 
+/* close(descriptor), or (env, this, address) of Unsafe's FreeMemory0 and ReallocateMemory0 and of zlib's
+ * `end` */
 SEC("uprobe.s")
-int on_deflater_returned(struct pt_regs *regs)
+int on_handle_released(struct pt_regs *regs)
 {
-    if (regs->ax)
-        acquire_handle(regs, (struct handle_key){regs->ax, SPACE_ZLIB}, HANDLE_DEFLATER, DEFLATER_BYTES);
-    return 0;
-}
+    __u64 space = bpf_get_attach_cookie(regs), descriptor = (__u32)regs->di, address = regs->dx;
 
-/* Inflater.end and Deflater.end (env, class, address) */
-SEC("uprobe.s")
-int on_stream_end(struct pt_regs *regs)
-{
-    release_handle(regs, SPACE_ZLIB, regs->dx);
-    return 0;
-}
-
-static __always_inline void acquire_descriptor(const struct pt_regs *regs, enum handle_kind kind)
-{
-    if ((__s32)regs->ax >= 0)
-        acquire_handle(regs, (struct handle_key){(__u32)regs->ax, SPACE_DESCRIPTOR}, kind, DESCRIPTOR_BYTES);
-}
-
-SEC("uprobe.s")
-int on_file_returned(struct pt_regs *regs)
-{
-    acquire_descriptor(regs, HANDLE_FILE);
-    return 0;
-}
-
-SEC("uprobe.s")
-int on_socket_returned(struct pt_regs *regs)
-{
-    acquire_descriptor(regs, HANDLE_SOCKET);
-    return 0;
-}
-
-SEC("uprobe.s")
-int on_close(struct pt_regs *regs)
-{
-    release_handle(regs, SPACE_DESCRIPTOR, (__u32)regs->di);
+    if (space == SPACE_DESCRIPTOR || address)
+        release_handle(regs, space, space == SPACE_DESCRIPTOR ? descriptor : address);
     return 0;
 }

@@ -10,9 +10,9 @@
 
 enum {
     BUFFER_RESERVE_BYTES = 768, /* the end of a buffer is kept free for prefetching */
-    /* Everything is kept up to 2,000 samples a second. */
+    /* Everything is kept up to 1,000 samples a second. */
     BUDGET_WINDOW_NS = 250 * 1000 * 1000,
-    BUDGET_PER_WINDOW = 500,
+    BUDGET_PER_WINDOW = 250,
 };
 
 /* Not static: clang would split it into its fields, and give them BTF that Linux 6.1 refuses. */
@@ -42,7 +42,7 @@ static __always_inline __u64 weigh_refill(struct buffer_meter *meter, __u64 thre
     __u64 covered = was_full ? min_u64(uncovered, meter->buffer_bytes) : 0;
 
     __sync_fetch_and_add(&state.samples.missed_bytes, uncovered - covered);
-    *meter = (struct buffer_meter){place + size, place + buffer_bytes, buffer_bytes};
+    *meter = (struct buffer_meter){place + size, place + buffer_bytes, buffer_bytes, meter->shift};
     return size + covered;
 }
 
@@ -51,6 +51,18 @@ static __always_inline __u64 allocated_by(__u64 thread)
     return read_word(thread + settings.threads.allocated_bytes) +
            read_word(thread + settings.threads.buffer_top) -
            read_word(thread + settings.threads.buffer_start);
+}
+
+/* The whole shift stands for what was allocated in the rest before it. */
+static __always_inline void skip_rest(struct buffer_meter *meter, __u64 thread)
+{
+    __u64 uncovered;
+
+    if (meter->shift == state.shift.number)
+        return;
+    meter->shift = state.shift.number;
+    uncovered = uncovered_before(meter, allocated_by(thread));
+    meter->covered_to += uncovered - min_u64(uncovered, meter->buffer_bytes);
 }
 
 /* The thread keeps its buffer. An object larger than that is told of for certain, and leaves the rest to
@@ -69,15 +81,16 @@ static __always_inline __u64 weigh_outside(struct buffer_meter *meter, __u64 thr
 }
 
 /* A thread that never fills a buffer gives no sample but its first object. */
-static __always_inline void count_last_buffer(const struct buffer_meter *meter, __u64 thread)
+static __always_inline void count_last_buffer(struct buffer_meter *meter, __u64 thread)
 {
+    skip_rest(meter, thread);
     __sync_fetch_and_add(&state.samples.missed_bytes, uncovered_before(meter, allocated_by(thread)));
 }
 
 /* A window that overspends is closed early. Threads may race here: the result is only ever a probability. */
-static __always_inline void review_budget(void)
+static __always_inline void review_budget(__u64 now_ns)
 {
-    __u64 now_ns = bpf_ktime_get_ns(), elapsed_ns = now_ns - budget.began_ns;
+    __u64 elapsed_ns = now_ns - budget.began_ns;
     __u64 allowed = elapsed_ns / (BUDGET_WINDOW_NS / BUDGET_PER_WINDOW) + 1;
 
     if (elapsed_ns < BUDGET_WINDOW_NS && budget.kept < 2ULL * BUDGET_PER_WINDOW)
@@ -91,9 +104,11 @@ static __always_inline void review_budget(void)
  * Returns its new weight, or 0. */
 static __always_inline __u64 ration_sample(__u64 weight)
 {
-    __u64 least;
+    __u64 now_ns = bpf_ktime_get_ns(), least;
 
-    review_budget();
+    if (now_ns < state.shift.ends_ns)
+        weight = weight * state.shift.stretch / STRETCH_PARTS;
+    review_budget(now_ns);
     least = min_u64(budget.least_weight, (__u32)-1);
     budget.offered++;
     budget.bytes += weight;

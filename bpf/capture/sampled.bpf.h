@@ -22,29 +22,23 @@ static __always_inline void capture_sample(struct thread_state *mine, const stru
     track_object(mine, &entry);
 }
 
-/* AllocTracer::send_allocation_in_new_tlab(klass, object, buffer bytes, object bytes, thread) */
+/* AllocTracer::send_allocation_in_new_tlab(klass, object, buffer bytes, object bytes, thread)
+ * AllocTracer::send_allocation_outside_tlab(klass, object, object bytes, thread) */
 SEC("uprobe.s")
-int on_new_buffer(struct pt_regs *regs)
+int on_sample(struct pt_regs *regs)
 {
-    struct thread_state *mine = current_thread_state();
+    struct thread_state *mine = state.shift.is_resting ? NULL : current_thread_state();
+    bool is_outside = bpf_get_attach_cookie(regs) == SAMPLE_OUTSIDE_BUFFER;
+    __u64 third = regs->dx, fourth = regs->cx, fifth = regs->r8;
+    __u64 size = is_outside ? third : fourth, thread = is_outside ? fourth : fifth;
 
-    if (mine) {
-        mine->walker.thread = regs->r8;
-        capture_sample(mine, regs, regs->cx, weigh_refill(&mine->meter, regs->r8, regs->cx, regs->dx));
-    }
-    return 0;
-}
-
-/* AllocTracer::send_allocation_outside_tlab(klass, object, object bytes, thread) */
-SEC("uprobe.s")
-int on_outside_buffer(struct pt_regs *regs)
-{
-    struct thread_state *mine = current_thread_state();
-
-    if (mine) {
-        mine->walker.thread = regs->cx;
-        capture_sample(mine, regs, regs->dx, weigh_outside(&mine->meter, regs->cx, regs->dx));
-    }
+    if (!mine)
+        return 0;
+    mine->walker.thread = thread;
+    skip_rest(&mine->meter, thread);
+    capture_sample(mine, regs, size,
+                   is_outside ? weigh_outside(&mine->meter, thread, size)
+                              : weigh_refill(&mine->meter, thread, size, third));
     return 0;
 }
 
@@ -54,7 +48,7 @@ int on_thread_exit(struct pt_regs *regs)
 {
     struct thread_state *mine = bpf_task_storage_get(&thread_states, bpf_get_current_task_btf(), NULL, 0);
 
-    if (mine && state.capturing)
+    if (mine && state.capturing && !state.shift.is_resting)
         count_last_buffer(&mine->meter, regs->di);
     return 0;
 }

@@ -13,13 +13,14 @@ struct link_request {
 };
 
 int uprobe_link_open(int program_fd, pid_t pid, const char *path, const uint64_t *file_offsets,
-                     uint32_t count)
+                     const uint64_t *cookies, uint32_t count)
 {
     struct link_request request = {
         .program_fd = program_fd,
         .attach_type = UPROBE_LINK_ATTACH_TYPE,
         .path = (uintptr_t)path,
         .offsets = (uintptr_t)file_offsets,
+        .cookies = (uintptr_t)cookies,
         .count = count,
         .pid = pid,
     };
@@ -29,7 +30,7 @@ int uprobe_link_open(int program_fd, pid_t pid, const char *path, const uint64_t
 
 static bool is_refused_with(int cause, int program_fd, pid_t pid)
 {
-    return uprobe_link_open(program_fd, pid, "/", &(uint64_t){0}, 1) < 0 && errno == cause;
+    return uprobe_link_open(program_fd, pid, "/", &(uint64_t){0}, NULL, 1) < 0 && errno == cause;
 }
 
 /* As libbpf asks. At first a link saw one thread of its process only; the fix also refuses a negative pid

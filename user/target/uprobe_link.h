@@ -17,4 +17,4 @@ bool uprobe_links_work(void);
 
 /* Returns the link's descriptor, or -1 with errno set. */
 int uprobe_link_open(int program_fd, pid_t pid, const char *path, const uint64_t *file_offsets,
-                     uint32_t count);
+                     const uint64_t *cookies, uint32_t count);

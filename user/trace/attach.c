@@ -44,6 +44,8 @@ static bool arm(struct tracer *tracer, struct survey *survey, const struct trace
     ledger_identify(tracer->ledger, survey->identity);
     tracer->probes->state->start_ns = (uint64_t)(tracer->start_s * 1e9);
     tracer->probes->state->capturing = true;
+    if (survey->settings.samples)
+        tracer->shifts = shifts_new(tracer->probes, tracer->jvm->process, options->max_cpu_share);
     return true;
 }
 
@@ -71,6 +73,7 @@ void tracer_free(struct tracer *tracer)
 {
     if (!tracer)
         return;
+    shifts_free(tracer->shifts);
     dump_watch_clear(&tracer->dumps);
     finalizer_watch_free(tracer->watch);
     queue_join_free(tracer->join);

@@ -5,6 +5,10 @@
 /* A burst may spend at once the share of this much CPU time. At 5%, that covers millions of objects. */
 #define BURST_S 600.0
 
+/* Less, as samples lose little by a break. At 5%, it covers over half a million traps. */
+#define TRAP_BURST_S 20.0
+#define LEAST_DUTY 0.01
+
 enum {
     MOST_TOSSES = 10
 };
@@ -29,4 +33,18 @@ void cpu_guard_review(struct cpu_guard *guard, double jvm_s, double captures_s)
         guard->tosses--;
         spent_s *= 2;
     }
+}
+
+struct trap_guard trap_guard_new(double share)
+{
+    return (struct trap_guard){share, share * TRAP_BURST_S, 1};
+}
+
+void trap_guard_review(struct trap_guard *guard, double jvm_s, double traps_s)
+{
+    double allowed_s = guard->share * MAX(jvm_s, 0) / guard->duty, unguarded_s = traps_s / guard->duty;
+
+    guard->credit_s = CLAMP(guard->credit_s + allowed_s - traps_s, 0, guard->share * TRAP_BURST_S);
+    allowed_s += guard->credit_s;
+    guard->duty = unguarded_s > allowed_s ? MAX(allowed_s / unguarded_s, LEAST_DUTY) : 1;
 }

@@ -1,6 +1,7 @@
-/* Decides how many objects to pass over, so that stack walks keep to a share of the JVM's CPU time. */
+/* Decides how much to leave out, so that the probes keep to a share of the JVM's CPU time. */
 #pragma once
 
+/* For the stack walks of exact sources. */
 struct cpu_guard {
     double share;
     double credit_s;          /* what a burst may still spend beyond the share */
@@ -12,3 +13,14 @@ struct cpu_guard cpu_guard_new(double share);
 
 /* Both times count from the attach. */
 void cpu_guard_review(struct cpu_guard *guard, double jvm_s, double captures_s);
+
+/* For the traps of the sampling probes, which only taking them off can save. */
+struct trap_guard {
+    double share, credit_s;
+    double duty; /* the part of each period for which they are on */
+};
+
+struct trap_guard trap_guard_new(double share);
+
+/* Both times are of the latest shift alone. */
+void trap_guard_review(struct trap_guard *guard, double jvm_s, double traps_s);

@@ -15,31 +15,38 @@ enum placement {
     AT_ENTRY_IF_PRESENT,
 };
 
+#define RELEASES(space) space, "on_handle_released", space
+#define RETURNS(space, kind) space, "on_handle_returned", kind
+
 /* Releases come first, so that nothing is acquired whose release could go unseen. */
 static const struct native_hook {
     enum handle_space space;
+    const char *program;
+    uint64_t cookie;
     enum placement placement;
-    const char *program, *function, *older_name;
+    const char *function, *older_name;
 } hooks[] = {
-    {SPACE_MEMORY, AT_ENTRY, "on_free_memory", "Unsafe_FreeMemory0", "Unsafe_FreeMemory"},
-    {SPACE_MEMORY, AT_RETURNS, "on_memory_returned", "Unsafe_AllocateMemory0", "Unsafe_AllocateMemory"},
-    {SPACE_MEMORY, AT_RETURNS, "on_memory_returned", "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
-    {SPACE_MEMORY, AT_ENTRY, "on_reallocate_memory", "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
-    {SPACE_MEMORY, AT_ENTRY, "on_allocate_memory", "Unsafe_AllocateMemory0", "Unsafe_AllocateMemory"},
+    {RELEASES(SPACE_MEMORY), AT_ENTRY, "Unsafe_FreeMemory0", "Unsafe_FreeMemory"},
+    {RELEASES(SPACE_MEMORY), AT_ENTRY, "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
+    {RETURNS(SPACE_MEMORY, HANDLE_MEMORY), AT_RETURNS, "Unsafe_AllocateMemory0", "Unsafe_AllocateMemory"},
+    {RETURNS(SPACE_MEMORY, HANDLE_MEMORY), AT_RETURNS, "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
+    {SPACE_MEMORY, "on_allocator_entry", REALLOCATES, AT_ENTRY, "Unsafe_ReallocateMemory0",
+     "Unsafe_ReallocateMemory"},
+    {SPACE_MEMORY, "on_allocator_entry", ALLOCATES, AT_ENTRY, "Unsafe_AllocateMemory0",
+     "Unsafe_AllocateMemory"},
 
-    {SPACE_ZLIB, AT_ENTRY, "on_stream_end", "Java_java_util_zip_Inflater_end", NULL},
-    {SPACE_ZLIB, AT_ENTRY, "on_stream_end", "Java_java_util_zip_Deflater_end", NULL},
-    {SPACE_ZLIB, AT_NEW_STREAM, "on_inflater_returned", "Java_java_util_zip_Inflater_init", NULL},
-    {SPACE_ZLIB, AT_NEW_STREAM, "on_deflater_returned", "Java_java_util_zip_Deflater_init", NULL},
+    {RELEASES(SPACE_ZLIB), AT_ENTRY, "Java_java_util_zip_Inflater_end", NULL},
+    {RELEASES(SPACE_ZLIB), AT_ENTRY, "Java_java_util_zip_Deflater_end", NULL},
+    {RETURNS(SPACE_ZLIB, HANDLE_INFLATER), AT_NEW_STREAM, "Java_java_util_zip_Inflater_init", NULL},
+    {RETURNS(SPACE_ZLIB, HANDLE_DEFLATER), AT_NEW_STREAM, "Java_java_util_zip_Deflater_init", NULL},
 
-    {SPACE_DESCRIPTOR, AT_ENTRY, "on_close", "close", NULL},
-    {SPACE_DESCRIPTOR, AT_ENTRY_IF_PRESENT, "on_close", "__close_nocancel",
-     NULL}, /* for fclose and closedir */
-    {SPACE_DESCRIPTOR, AT_RETURNS, "on_file_returned", "open64", NULL},
-    {SPACE_DESCRIPTOR, AT_RETURNS, "on_file_returned", "openat64", NULL},
-    {SPACE_DESCRIPTOR, AT_RETURNS, "on_socket_returned", "socket", NULL},
-    {SPACE_DESCRIPTOR, AT_RETURNS, "on_socket_returned", "accept", NULL},
-    {SPACE_DESCRIPTOR, AT_RETURNS, "on_socket_returned", "accept4", NULL},
+    {RELEASES(SPACE_DESCRIPTOR), AT_ENTRY, "close", NULL},
+    {RELEASES(SPACE_DESCRIPTOR), AT_ENTRY_IF_PRESENT, "__close_nocancel", NULL}, /* for fclose and closedir */
+    {RETURNS(SPACE_DESCRIPTOR, HANDLE_FILE), AT_RETURNS, "open64", NULL},
+    {RETURNS(SPACE_DESCRIPTOR, HANDLE_FILE), AT_RETURNS, "openat64", NULL},
+    {RETURNS(SPACE_DESCRIPTOR, HANDLE_SOCKET), AT_RETURNS, "socket", NULL},
+    {RETURNS(SPACE_DESCRIPTOR, HANDLE_SOCKET), AT_RETURNS, "accept", NULL},
+    {RETURNS(SPACE_DESCRIPTOR, HANDLE_SOCKET), AT_RETURNS, "accept4", NULL},
 };
 
 static struct library *keep(struct plan *plan, struct library *library)
@@ -90,7 +97,8 @@ static bool plan_function(const struct native_hook *hook, const struct library *
         return fail(error, "the code of %s in %s does not decode cleanly, so a probe in it would be unsafe",
                     hook->function, library_path(library));
     for (guint i = 0; i < offsets->len; i++)
-        plan_add(plan, hook->program, library, g_array_index(offsets, uint64_t, i));
+        plan_add(plan, (struct planned_probe){hook->program, library, g_array_index(offsets, uint64_t, i),
+                                              hook->cookie});
     return true;
 }
 

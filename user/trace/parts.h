@@ -9,6 +9,7 @@
 #include "trace/handles.h"
 #include "trace/queue_join.h"
 #include "trace/records.h"
+#include "trace/shifts.h"
 
 struct tracer {
     struct ledger *ledger;
@@ -24,6 +25,7 @@ struct tracer {
     struct records *records;
     struct queue_join *join;
     struct finalizer_watch *watch;
+    struct shifts *shifts; /* NULL without sampling */
 
     double start_s, next_look_s, next_snapshot_s, next_join_s, last_snapshot_s;
     uint64_t old_collections_seen;

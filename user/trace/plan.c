@@ -17,14 +17,14 @@ void plan_clear(struct plan *plan)
     g_clear_pointer(&plan->libraries, g_ptr_array_unref);
 }
 
-void plan_add(struct plan *plan, const char *program, const struct library *library, uint64_t file_offset)
+void plan_add(struct plan *plan, struct planned_probe probe)
 {
     for (guint i = 0; i < plan->probes->len; i++) {
         const struct planned_probe *known = &g_array_index(plan->probes, struct planned_probe, i);
 
-        if (known->library == library && known->file_offset == file_offset &&
-            g_str_equal(known->program, program))
+        if (known->library == probe.library && known->file_offset == probe.file_offset &&
+            g_str_equal(known->program, probe.program))
             return;
     }
-    g_array_append_vals(plan->probes, &(struct planned_probe){program, library, file_offset}, 1);
+    g_array_append_val(plan->probes, probe);
 }

@@ -3,10 +3,13 @@
 
 #include "target/library.h"
 
+#define SAMPLING_PROGRAM "on_sample"
+
 struct planned_probe {
     const char *program;
     const struct library *library;
     uint64_t file_offset;
+    uint64_t cookie; /* see bpf/contract.h */
 };
 
 struct plan {
@@ -17,4 +20,4 @@ struct plan {
 struct plan plan_new(void);
 void plan_clear(struct plan *plan);
 
-void plan_add(struct plan *plan, const char *program, const struct library *library, uint64_t file_offset);
+void plan_add(struct plan *plan, struct planned_probe probe);

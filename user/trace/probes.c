@@ -1,10 +1,10 @@
 #include "trace/probes.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "target/uprobe_link.h"
+#include "trace/links.h"
 
 #include "jleakbpf.skel.h"
 
@@ -14,12 +14,6 @@ enum {
     FEWEST_HANDLES = 1024,
 };
 
-/* Either kind of link. */
-struct attachment {
-    struct bpf_link *perf_link;
-    int link_fd;
-};
-
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
     G_GNUC_PRINTF(2, 0);
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -27,8 +21,9 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
     return level != LIBBPF_DEBUG && g_getenv("JLEAKBPF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
 }
 
-static void choose_programs(struct bpf_object *object, const struct plan *plan, bool uses_uprobe_links)
+static void choose_programs(struct bpf_object *object, const struct plan *plan)
 {
+    bool uses_uprobe_links = uprobe_links_work();
     struct bpf_program *program;
 
     bpf_object__for_each_program(program, object)
@@ -68,7 +63,7 @@ static bool load(struct probes *probes, const struct plan *plan, const struct se
         bpf_map__set_max_entries(skeleton->maps.passed_over, PASSED_OVER_LIMIT);
     bpf_map__set_max_entries(skeleton->maps.handles,
                              MAX(settings->max_objects / OBJECTS_PER_HANDLE, FEWEST_HANDLES));
-    choose_programs(skeleton->obj, plan, probes->uses_uprobe_links);
+    choose_programs(skeleton->obj, plan);
     if (jleakbpf_bpf__load(skeleton) != 0)
         return refused(error, "load the probes");
     probes->state = &skeleton->bss->state;
@@ -92,47 +87,38 @@ struct probes *probes_load(const struct plan *plan, const struct settings *setti
         libbpf_set_print(print_libbpf);
         g_once_init_leave(&is_set_up, true);
     }
-    probes->links = g_ptr_array_new_with_free_func(g_free);
-    probes->uses_uprobe_links = uprobe_links_work();
+    probes->links = g_ptr_array_new();
+    probes->sampling_links = g_ptr_array_new();
+    probes->sampling_plan = g_array_new(FALSE, FALSE, sizeof(struct planned_probe));
     if (load(probes, plan, settings, error))
         return probes;
     probes_free(probes);
     return NULL;
 }
 
-/* Attaches the probe at *next, and as many of those after it as can share its link. */
-static bool attach_next(struct probes *probes, const struct plan *plan, pid_t pid, guint *next)
-{
-    const struct planned_probe *all = (struct planned_probe *)plan->probes->data, *first = &all[(*next)++];
-    struct bpf_program *program = bpf_object__find_program_by_name(probes->skeleton->obj, first->program);
-    const char *path = library_probe_path(first->library);
-    struct attachment attachment = {.link_fd = -1};
-
-    if (probes->uses_uprobe_links) {
-        g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-
-        g_array_append_val(offsets, first->file_offset);
-        while (*next < plan->probes->len && all[*next].library == first->library &&
-               g_str_equal(all[*next].program, first->program))
-            g_array_append_vals(offsets, &all[(*next)++].file_offset, 1);
-        attachment.link_fd =
-            uprobe_link_open(bpf_program__fd(program), pid, path, (uint64_t *)offsets->data, offsets->len);
-    } else {
-        attachment.perf_link = bpf_program__attach_uprobe(program, false, pid, path, first->file_offset);
-    }
-    if (attachment.link_fd < 0 && !attachment.perf_link)
-        return false;
-    g_ptr_array_add(probes->links, g_memdup2(&attachment, sizeof(attachment)));
-    return true;
-}
-
 bool probes_attach(struct probes *probes, const struct plan *plan, pid_t pid, GError **error)
 {
-    for (guint next = 0; next < plan->probes->len;) {
-        if (!attach_next(probes, plan, pid, &next))
-            return refused(error, "attach a probe");
+    g_autoptr(GArray) lasting = g_array_new(FALSE, FALSE, sizeof(struct planned_probe));
+
+    for (guint i = 0; i < plan->probes->len; i++) {
+        const struct planned_probe *probe = &g_array_index(plan->probes, struct planned_probe, i);
+
+        g_array_append_vals(g_str_equal(probe->program, SAMPLING_PROGRAM) ? probes->sampling_plan : lasting,
+                            probe, 1);
     }
-    return true;
+    return (links_open(probes->links, probes->skeleton->obj, lasting, pid) &&
+            probes_resume_sampling(probes, pid)) ||
+           refused(error, "attach a probe");
+}
+
+void probes_rest_sampling(struct probes *probes)
+{
+    links_close(probes->sampling_links);
+}
+
+bool probes_resume_sampling(struct probes *probes, pid_t pid)
+{
+    return links_open(probes->sampling_links, probes->skeleton->obj, probes->sampling_plan, pid);
 }
 
 double probes_program_time_s(const struct probes *probes)
@@ -140,30 +126,14 @@ double probes_program_time_s(const struct probes *probes)
     return (double)program_time_ns(probes->state->program_clock, (uint64_t)(now_s() * 1e9)) / 1e9;
 }
 
-static gpointer detach(gpointer data)
-{
-    const struct attachment *attachment = data;
-
-    if (attachment->perf_link)
-        bpf_link__destroy(attachment->perf_link);
-    else
-        close(attachment->link_fd);
-    return NULL;
-}
-
 void probes_free(struct probes *probes)
 {
-    g_autoptr(GPtrArray) threads = NULL;
-
     if (!probes)
         return;
-    /* Each removal waits for several grace periods of the kernel, which threads can share. */
-    threads = g_ptr_array_new();
-    for (guint i = 0; i < probes->links->len; i++)
-        g_ptr_array_add(threads, g_thread_new("detach", detach, probes->links->pdata[i]));
-    for (guint i = 0; i < threads->len; i++)
-        g_thread_join(threads->pdata[i]);
+    g_ptr_array_extend_and_steal(probes->links, probes->sampling_links);
+    links_close(probes->links);
     g_ptr_array_unref(probes->links);
+    g_array_unref(probes->sampling_plan);
     jleakbpf_bpf__destroy(probes->skeleton);
     g_free(probes);
 }

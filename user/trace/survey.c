@@ -28,7 +28,7 @@ static void choose_sources(const struct jvm *jvm, const struct tracer_options *o
 
     settings->traces_allocations = may_use_usdt && vm_flag(jvm->vm, "DTraceAllocProbes", sizeof(bool));
     settings->traces_constructors = may_use_usdt && vm_flag(jvm->vm, "DTraceMethodProbes", sizeof(bool));
-    settings->samples = !settings->traces_allocations && hook_exists(jvm, "on_new_buffer");
+    settings->samples = !settings->traces_allocations && hook_exists(jvm, SAMPLING_PROGRAM);
     settings->report_births = options->on_birth;
     settings->ring_bytes =
         (settings->report_births || settings->traces_constructors ? BUSY_RING_BYTES : RING_BYTES) / divisor;

@@ -1,0 +1,103 @@
+#include "trace/shifts.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "trace/cpu_guard.h"
+
+/* The trap and the decision not to keep its sample. The probes cannot time the first. */
+#define TRAP_S 1.5e-6
+/* A period is a rest and a shift. It varies, so that it cannot keep step with the program. */
+#define SHORTEST_PERIOD_S 1.0
+#define LONGEST_PERIOD_S 2.0
+/* The cost of a trap is too rough to tell a JVM's pace beyond this. */
+#define LEAST_PACE 0.1
+/* After a rest in which we were stopped or starved. */
+#define LONGEST_STRETCH 1000.0
+
+struct shifts {
+    struct probes *probes;
+    const struct process *process;
+    struct trap_guard guard;
+    double pace; /* of the JVM's own work in a shift, next to that in a rest */
+    GAsyncQueue *stop;
+    GThread *thread;
+};
+
+/* False once it is time to end. */
+static bool wait_for(struct shifts *shifts, double seconds)
+{
+    return !g_async_queue_timeout_pop(shifts->stop, (guint64)(MAX(seconds, 0) * G_USEC_PER_SEC)) &&
+           process_is_alive(shifts->process);
+}
+
+static bool work(struct shifts *shifts, double seconds)
+{
+    const volatile __u64 *offered = &shifts->probes->state->samples.offered;
+    double jvm_s = process_cpu_time_s(shifts->process), traps_s;
+    uint64_t offered_before = *offered;
+
+    if (!wait_for(shifts, seconds))
+        return false;
+    jvm_s = process_cpu_time_s(shifts->process) - jvm_s;
+    traps_s = (double)(*offered - offered_before) * TRAP_S;
+    trap_guard_review(&shifts->guard, jvm_s, traps_s);
+    shifts->pace = jvm_s > 0 ? MAX(1 - traps_s / jvm_s, LEAST_PACE) : 1;
+    return true;
+}
+
+static bool rest(struct shifts *shifts, double seconds, double next_shift_s)
+{
+    volatile struct state *state = shifts->probes->state;
+    double began_s = now_s(), stretch;
+
+    state->shift.is_resting = true;
+    /* A refusal to put the probes back makes it another rest. */
+    do {
+        state->lost[KERNEL_LOSS_SAMPLING_RESTED]++;
+        probes_rest_sampling(shifts->probes);
+        if (!wait_for(shifts, seconds - (now_s() - began_s)))
+            return false;
+        seconds += SHORTEST_PERIOD_S;
+    } while (!probes_resume_sampling(shifts->probes, process_pid(shifts->process)));
+    stretch = 1 + (now_s() - began_s) / (next_shift_s * shifts->pace);
+    state->shift.stretch = lround(MIN(stretch, LONGEST_STRETCH) * STRETCH_PARTS);
+    state->shift.ends_ns = (uint64_t)((now_s() + next_shift_s) * 1e9);
+    state->shift.number++;
+    state->shift.is_resting = false;
+    return true;
+}
+
+static gpointer run(gpointer context)
+{
+    struct shifts *shifts = context;
+    double period_s = SHORTEST_PERIOD_S;
+
+    while (work(shifts, period_s * shifts->guard.duty)) {
+        double duty = shifts->guard.duty;
+
+        period_s = g_random_double_range(SHORTEST_PERIOD_S, LONGEST_PERIOD_S);
+        if (duty < 1 && !rest(shifts, period_s * (1 - duty), period_s * duty))
+            break;
+    }
+    return NULL;
+}
+
+struct shifts *shifts_new(struct probes *probes, const struct process *process, double max_cpu_share)
+{
+    struct shifts *shifts = g_new(struct shifts, 1);
+
+    *shifts = (struct shifts){probes, process, trap_guard_new(max_cpu_share), .stop = g_async_queue_new()};
+    shifts->thread = g_thread_new("shifts", run, shifts);
+    return shifts;
+}
+
+void shifts_free(struct shifts *shifts)
+{
+    if (!shifts)
+        return;
+    g_async_queue_push(shifts->stop, shifts);
+    g_thread_join(shifts->thread);
+    g_async_queue_unref(shifts->stop);
+    g_free(shifts);
+}
