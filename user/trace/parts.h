@@ -27,8 +27,9 @@ struct tracer {
     struct finalizer_watch *watch;
     struct shifts *shifts; /* NULL without sampling */
 
-    double start_s, next_look_s, next_snapshot_s, next_join_s, last_snapshot_s;
-    uint64_t old_collections_seen;
+    double start_s, next_look_s, next_snapshot_s, last_snapshot_s, joined_s;
+    double census_took_s;
+    uint64_t old_collections_seen, joined_at_old_collections;
     uint64_t unread_queues;
     struct sampling sampling; /* without its counts */
     struct direct_buffers direct_buffers;

@@ -10,8 +10,9 @@
 
 enum {
     SHORTEST_SLICE = 1 << 8,
-    FIRST_SLICE = 1 << 16,
-    LONGEST_SLICE = 1 << 18,
+    FIRST_SLICE = 1 << 15,
+    /* Each slice costs a scan of the tables, and 80 bytes for each of its objects. */
+    SLICES_PER_TABLE = 24,
     LIST_LENGTH_LIMIT = 1 << 28, /* 10 GB of Finalizers; a longer list must be a loop */
     FILTER_BITS_PER_REFERENT = 32,
 };
@@ -251,6 +252,7 @@ enum join_progress queue_join_advance(struct queue_join *join)
     add_slice(join, slice, ids);
     if (slice->len)
         join->bookmark = spare;
-    join->slice_limit = MIN(join->slice_limit + join->slice_limit / 2, LONGEST_SLICE);
+    join->slice_limit = MIN(join->slice_limit + join->slice_limit / 2,
+                            MAX(FIRST_SLICE, table_view_length(&view) / SLICES_PER_TABLE));
     return walk == LIST_ENDED ? finish_reading(join) : JOIN_GOES_ON;
 }

@@ -18,7 +18,8 @@ struct stacks {
     volatile struct stack_slot *slots;
     struct known_stack *known;
     GArray *recycled; /* struct tally, by site: what freed ids had counted */
-    uint32_t count, in_use;
+    GArray *in_use;   /* uint32_t: the ids that had a slot, as last copied */
+    uint32_t count;
     const volatile struct state *state;
 };
 
@@ -41,8 +42,8 @@ struct stacks *stacks_new(const struct probes *probes, struct namer *namer, stru
                               slots,
                               g_new0(struct known_stack, count),
                               g_array_new(FALSE, TRUE, sizeof(struct tally)),
+                              g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                               count,
-                              0,
                               probes->state};
     return stacks;
 }
@@ -62,6 +63,7 @@ void stacks_free(struct stacks *stacks)
         forget_origin(&stacks->known[id]);
     munmap((void *)stacks->slots, stacks->count * sizeof(struct stack_slot));
     g_array_unref(stacks->recycled);
+    g_array_unref(stacks->in_use);
     g_free(stacks->known);
     g_free(stacks);
 }
@@ -140,11 +142,11 @@ static void copy_slot(struct stacks *stacks, uint32_t id)
 
 void stacks_copy_departures(struct stacks *stacks)
 {
-    stacks->in_use = 0;
+    g_array_set_size(stacks->in_use, 0);
     for (uint32_t id = 0; id < stacks->count; id++) {
         if (stacks->slots[id].hash != SLOT_FREE || id == STACK_ID_NONE) {
             copy_slot(stacks, id);
-            stacks->in_use++;
+            g_array_append_val(stacks->in_use, id);
         }
     }
 }
@@ -170,8 +172,8 @@ GArray *stacks_tally_departures(struct stacks *stacks, bool distrusts_deaths)
     GArray *tallies = g_array_append_vals(g_array_new(FALSE, TRUE, sizeof(struct tally)),
                                           stacks->recycled->data, stacks->recycled->len);
 
-    for (uint32_t id = 0; id < stacks->count; id++)
-        tally_stack(stacks, id, tallies);
+    for (guint i = 0; i < stacks->in_use->len; i++)
+        tally_stack(stacks, g_array_index(stacks->in_use, uint32_t, i), tallies);
     for (int site = 0; distrusts_deaths && site < (int)tallies->len; site++) {
         struct tally *tally = tally_of(tallies, site);
 
@@ -203,7 +205,7 @@ static void free_slot(struct stacks *stacks, uint32_t id)
  */
 void stacks_recycle(struct stacks *stacks)
 {
-    if (stacks->in_use < stacks->count / 4)
+    if (stacks->in_use->len < stacks->count / 4)
         return;
     learn(stacks, true);
     for (uint32_t id = STACK_ID_NONE + 1; id < stacks->count; id++) {

@@ -22,6 +22,8 @@
 enum {
     /* After reading a long list we rest this many times as long, which bounds our share of a core. */
     JOIN_REST_FACTOR = 4,
+    /* The same for any reading of many objects, while nothing is queued. */
+    QUIET_REST_FACTOR = 100,
 };
 
 static struct census census_of(const struct tracer *tracer, enum detail detail)
@@ -61,12 +63,18 @@ static bool can_read_heap(const struct tracer *tracer)
 }
 
 /* The queue's trend takes frequent readings, and nothing else does. */
-static double slowdown(const struct tracer *tracer)
+static bool queue_is_quiet(const struct tracer *tracer)
 {
-    return tracer->is_frugal && !queue_join_result(tracer->join)->length &&
-                   finalizer_watch_undecided_for_s(tracer->watch) < 0
-               ? FRUGAL_SLOWDOWN
-               : 1;
+    return !queue_join_result(tracer->join)->length && finalizer_watch_undecided_for_s(tracer->watch) < 0;
+}
+
+static double snapshot_interval_s(const struct tracer *tracer)
+{
+    if (!queue_is_quiet(tracer))
+        return SNAPSHOT_INTERVAL_S;
+    return CLAMP(tracer->census_took_s * QUIET_REST_FACTOR,
+                 SNAPSHOT_INTERVAL_S * (tracer->is_frugal ? FRUGAL_SLOWDOWN : 1),
+                 SNAPSHOT_INTERVAL_S * FRUGAL_SLOWDOWN);
 }
 
 static void wait_and_tend(struct tracer *tracer, double seconds, int wake_fd)
@@ -97,8 +105,7 @@ static void look_at_finalizer(struct tracer *tracer, double patience_s)
     while (can_read_heap(tracer) && !finalizer_watch_look(tracer->watch, patience_s >= SNAPSHOT_INTERVAL_S) &&
            may_retry(tracer, deadline_s))
         continue;
-    tracer->next_look_s =
-        now_s() + (slowdown(tracer) > 1 ? SNAPSHOT_INTERVAL_S * FRUGAL_SLOWDOWN : LOOK_INTERVAL_S);
+    tracer->next_look_s = now_s() + (queue_is_quiet(tracer) ? snapshot_interval_s(tracer) : LOOK_INTERVAL_S);
 }
 
 /* A reading that is not done in time goes on at the next call. */
@@ -112,7 +119,8 @@ static bool read_queue(struct tracer *tracer, double patience_s)
         if (progress == JOIN_DONE) {
             const struct queue_census *queue = queue_join_result(tracer->join);
 
-            tracer->next_join_s = now_s() + MIN(queue->took_s * JOIN_REST_FACTOR, LONGEST_JOIN_REST_S);
+            tracer->joined_s = now_s();
+            tracer->joined_at_old_collections = tracer->probes->state->old_collections;
             if (tracer->probes->settings->gc.collector != COLLECTOR_UNFOLLOWED)
                 audit_deaths(&tracer->audit, tracer->probes, queue->unmatched);
             return true;
@@ -215,6 +223,7 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
         if (!may_retry(tracer, deadline_s))
             return false;
     }
+    tracer->census_took_s = now_s() - tracer->start_s - snapshot.time_s;
     snapshot.queue = describe_queue(tracer, snapshot.queue.thread.object_site);
     if (detail != DETAIL_COUNTS && tracer->probes->settings->traces_constructors)
         snapshot.constructors = constructions_list(tracer->constructions);
@@ -227,8 +236,9 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
     snapshot.jvm_ended = !jvm_runs(tracer);
     tracer->old_collections_seen = snapshot.old_collections;
     tracer->last_snapshot_s = now_s();
-    tracer->next_snapshot_s = tracer->last_snapshot_s + SNAPSHOT_INTERVAL_S * slowdown(tracer);
-    tracer->next_look_s = MIN(tracer->next_look_s, tracer->next_snapshot_s);
+    tracer->next_snapshot_s = tracer->last_snapshot_s + snapshot_interval_s(tracer);
+    tracer->next_look_s =
+        queue_is_quiet(tracer) ? tracer->next_snapshot_s : MIN(tracer->next_look_s, tracer->next_snapshot_s);
     if (tracer->audit.failed)
         ledger_stop_following(tracer->ledger, "our table of objects failed its check against the heap");
     ledger_record(tracer->ledger, snapshot);
@@ -245,6 +255,18 @@ static double snapshot_due_s(const struct tracer *tracer)
     if (tracer->probes->state->old_collections == tracer->old_collections_seen)
         return tracer->next_snapshot_s;
     return tracer->last_snapshot_s + SHORTEST_SNAPSHOT_INTERVAL_S * (tracer->is_frugal ? FRUGAL_SLOWDOWN : 1);
+}
+
+/* Only a collection queues objects, and only an old one tells of a leak. */
+static bool join_is_due(const struct tracer *tracer)
+{
+    const struct queue_census *queue = queue_join_result(tracer->join);
+    bool is_current = queue_is_quiet(tracer) && queue->collections == tracer->probes->state->collections &&
+                      tracer->joined_at_old_collections == tracer->probes->state->old_collections;
+
+    return now_s() >=
+           tracer->joined_s +
+               MIN(queue->took_s * (is_current ? QUIET_REST_FACTOR : JOIN_REST_FACTOR), LONGEST_JOIN_REST_S);
 }
 
 /* The object in finalize() is on no list, so it would pass for freed after an older look. A thread that has
@@ -264,13 +286,13 @@ void tracer_hasten(struct tracer *tracer)
 enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, enum detail detail)
 {
     bool is_first = !tracer->last_snapshot_s, is_due;
+    double idle_s = MIN(tracer->next_look_s, snapshot_due_s(tracer)) - now_s();
 
-    wait_and_tend(tracer, MIN(tracer->next_look_s, snapshot_due_s(tracer)) - now_s(), wake_fd);
+    wait_and_tend(tracer, tracer->is_frugal ? idle_s : MIN(idle_s, LOOK_INTERVAL_S), wake_fd);
     if (!jvm_runs(tracer))
         return TRACER_JVM_ENDED;
     is_due = now_s() >= snapshot_due_s(tracer);
-    if (is_due && now_s() >= tracer->next_join_s &&
-        read_queue(tracer, is_first ? SNAPSHOT_INTERVAL_S : STEP_PATIENCE_S))
+    if (is_due && join_is_due(tracer) && read_queue(tracer, is_first ? SNAPSHOT_INTERVAL_S : STEP_PATIENCE_S))
         look_after_reading(tracer);
     else if (now_s() >= tracer->next_look_s)
         look_at_finalizer(tracer, RETRY_INTERVAL_S);
