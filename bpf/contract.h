@@ -407,6 +407,7 @@ struct dump_state {
 struct sample_counts {
     __u64 offered, kept;
     __u64 covered_bytes, missed_bytes;
+    __u64 rested_bytes; /* an estimate of those that were allocated while the probes were off */
 };
 
 enum {
@@ -416,7 +417,7 @@ enum {
 /* Where the sampling probes cost too much, user space has them work in shifts: see trace/shifts.h. */
 struct shift {
     __u64 ends_ns;
-    __u32 stretch; /* until then, a sample stands for this many STRETCH_PARTS of its weight */
+    __u32 stretch; /* until then, a sample gains this many STRETCH_PARTS of its weight */
     __u32 number;
     bool is_resting;
 };

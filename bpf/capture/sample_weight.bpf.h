@@ -106,14 +106,18 @@ static __always_inline __u64 ration_sample(__u64 weight)
 {
     __u64 now_ns = bpf_ktime_get_ns(), least;
 
-    if (now_ns < state.shift.ends_ns)
-        weight = weight * state.shift.stretch / STRETCH_PARTS;
+    __sync_fetch_and_add(&state.samples.covered_bytes, weight);
+    if (now_ns < state.shift.ends_ns) {
+        __u64 rested = weight * state.shift.stretch / STRETCH_PARTS;
+
+        __sync_fetch_and_add(&state.samples.rested_bytes, rested);
+        weight += rested;
+    }
     review_budget(now_ns);
     least = min_u64(budget.least_weight, (__u32)-1);
     budget.offered++;
     budget.bytes += weight;
     __sync_fetch_and_add(&state.samples.offered, 1);
-    __sync_fetch_and_add(&state.samples.covered_bytes, weight);
     if (weight < least && (bpf_get_prandom_u32() * least >> 32) >= weight)
         return 0;
     budget.kept++;

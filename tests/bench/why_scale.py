@@ -26,8 +26,7 @@ def run(megabytes, compressed):
         with Tracer(jvm.pid, ["-o", capture], folder) as tracer:
             tracer.await_tracing()
             jvm.call("BigHeap.fill", megabytes)
-            subprocess.run([jdk.home / "bin/jcmd", str(jvm.pid), "GC.heap_dump", "-all",
-                            *(["-gz=1"] if compressed else []), dump], check=True, stdout=subprocess.DEVNULL)
+            jvm.dump_heap(dump, "-all", *(["-gz=1"] if compressed else []))
             tracer.stop()
         jvm.exit()
         print(f"| {dump.stat().st_size >> 20:,} MB | {measure(capture, dump)} |", flush=True)

@@ -2,7 +2,7 @@
 import pytest
 
 from harness.waiting import wait_until
-from reports import losses, sites_of, suspects
+from reports import losses, passes_through, sites_of, suspects
 
 ITEM = "workloads.Hoard$Item"
 
@@ -31,6 +31,22 @@ def test_past_its_share_of_the_cpu_it_passes_objects_over(start_jvm, attach):
 
     assert not losses(report).keys() & {"thinned", "table_full", "not_followed"}
     assert_estimated(report, objects)
+    assert "--max-cpu" in tracer.text
+
+
+def test_past_its_share_of_the_cpu_it_takes_the_sampling_probes_off_in_turns(start_jvm, attach):
+    buffer_bytes, objects_per_step, object_bytes = 8192, 100_000, 100
+    jvm = start_jvm("-Xmx64m", f"-XX:TLABSize={buffer_bytes}", "-XX:-ResizeTLAB")
+    tracer = attach(jvm, "--max-cpu", "10%", "-i", "500ms")
+    jvm.call("Work.allocate")
+    tracer.await_interim_report(lambda report: report["lost"]["sampling_rested"] >= 8)
+    objects = jvm.call("Work.steps") * objects_per_step
+    report = tracer.stop()
+
+    sites = [site for site in sites_of(report, "byte[]") if passes_through(site, "workloads.Work", "descend")]
+    assert sum(site["created"] for site in sites) == pytest.approx(objects, rel=0.35)
+    assert report["sampling"]["offered"] < 0.6 * objects * object_bytes / buffer_bytes
+    assert suspects(report) == []
     assert "--max-cpu" in tracer.text
 
 

@@ -48,6 +48,7 @@ def test_a_flood_of_samples_is_thinned_without_bias_and_spares_exact_sites(start
     jvm.call("Resources.keep", 0, 50)
     jvm.call("Blocks.keep", 32, 0)
     jvm.call("Blocks.keep", 0, 32)
+    jvm.call("Heap.collectYoung", 1)  # until then, a table that is all but full rations small sites too
     jvm.call("Resources.keep", 1, 50)
     jvm.call("Heap.collectFully")
     report = tracer.stop()

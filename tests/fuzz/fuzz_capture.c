@@ -7,6 +7,7 @@
 
 #include "capture/load.h"
 #include "capture/schema.h"
+#include "formats/formats.h"
 #include "fuzzer.h"
 #include "output/diff.h"
 #include "output/metrics.h"

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "output/formats.h"
+#include "formats/formats.h"
 
 /* cmocka's macro would hide the product's function. */
 #undef fail

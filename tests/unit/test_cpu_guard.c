@@ -33,10 +33,35 @@ static void test_a_burst_stays_exact_and_a_flood_keeps_to_the_share(G_GNUC_UNUSE
     assert_int_equal(run.guard.tosses, 0);
 }
 
+/* The same for traps, over periods of a second. */
+static double trap_for(struct trap_guard *guard, int seconds, double demand)
+{
+    double spent_s = 0;
+
+    for (int i = 0; i < seconds; i++) {
+        spent_s += demand * guard->duty;
+        trap_guard_review(guard, guard->duty, demand * guard->duty);
+    }
+    return spent_s / seconds;
+}
+
+static void test_sampling_rests_only_while_its_traps_pass_the_share(G_GNUC_UNUSED void **state)
+{
+    struct trap_guard guard = trap_guard_new(SHARE);
+
+    assert_float_equal(trap_for(&guard, 100, 0.04), 0.04, 1e-6);
+    assert_float_equal(trap_for(&guard, 3, 0.3), 0.3, 1e-6);
+    trap_for(&guard, 5, 0.3);
+    assert_float_equal(trap_for(&guard, 100, 0.3), SHARE, 1e-3);
+    trap_for(&guard, 1, 0.04);
+    assert_float_equal(guard.duty, 1, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_burst_stays_exact_and_a_flood_keeps_to_the_share),
+        cmocka_unit_test(test_sampling_rests_only_while_its_traps_pass_the_share),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

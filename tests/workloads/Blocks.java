@@ -6,7 +6,7 @@ import java.util.Random;
 
 /** Keeps known amounts of plain memory at two sites, `first` and `second`, slowly enough for every sample to count. */
 public final class Blocks {
-    private static final int MEAN_BYTES = 1024, HEADER_BYTES = 16, PER_MEGABYTE = 1024, MILLIS_PER_MEGABYTE = 30;
+    private static final int MEAN_BYTES = 1024, HEADER_BYTES = 16, PER_MEGABYTE = 1024, MILLIS_PER_MEGABYTE = 60;
     private static final List<byte[]> firsts = new ArrayList<>(1 << 16), seconds = new ArrayList<>(1 << 16);
     private static final Random random = new Random(1);
 

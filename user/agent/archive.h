@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "output/formats.h"
+#include "output/format_options.h"
 
 struct archive;
 

@@ -3,6 +3,7 @@
 #include "agent/index_page.h"
 #include "base/clock.h"
 #include "capture/load.h"
+#include "formats/formats.h"
 #include "output/metrics.h"
 #include "target/placement.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "output/formats.h"
+#include "output/format_options.h"
 
 struct capture {
     struct report *report;

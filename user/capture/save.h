@@ -2,7 +2,7 @@
  * stroke: there is never a journal beside it, or a half-written file. */
 #pragma once
 
-#include "output/formats.h"
+#include "output/format_options.h"
 
 void capture_write(FILE *out, const struct report *report, const struct format_options *options);
 

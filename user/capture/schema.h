@@ -4,7 +4,7 @@
  * missing one at zero. Any other change, a new word in an old column too, takes a new CAPTURE_VERSION. */
 #pragma once
 
-#include "output/formats.h"
+#include "output/format_options.h"
 
 enum {
     CAPTURE_APPLICATION_ID = 0x4a4c4b42, /* JLKB */

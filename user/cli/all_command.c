@@ -106,6 +106,16 @@ static struct report *gather_afresh(struct run *run)
     return gather(run);
 }
 
+static guint count_refused(const struct run *run)
+{
+    g_autoptr(GArray) members = fleet_view(run->fleet);
+    guint count = 0;
+
+    for (guint i = 0; i < members->len; i++)
+        count += g_array_index(members, struct member_view, i).refusal != NULL;
+    return count;
+}
+
 /* Takes over the report. */
 static void publish(struct run *run, struct report *report)
 {
@@ -131,9 +141,11 @@ static enum exit_status follow(struct run *run)
         }
     }
     stop_signals_allow_abort(stop_signals_arrived(run->signal_fd));
+    guint refused = count_refused(run);
+
     fleet_stop(run->fleet);
     last = gather(run);
-    status = run->options->fail_on_leak ? leak_gate_judge(last) : STATUS_DONE;
+    status = run->options->fail_on_leak ? leak_gate_judge(last, refused) : STATUS_DONE;
     publish(run, last);
     if (run->forgotten)
         console_say("%u JVMs that ended are left out: at most %d are kept, those with a suspect first.",

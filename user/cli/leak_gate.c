@@ -2,12 +2,19 @@
 
 #include "cli/console.h"
 
-enum exit_status leak_gate_judge(const struct report *report)
+enum exit_status leak_gate_judge(const struct report *report, guint refused_jvms)
 {
     enum exit_status status = STATUS_DONE;
 
     if (report_has_suspect(report))
         return STATUS_SUSPECT;
+    if (refused_jvms) {
+        console_say("jleakbpf: --fail-on-leak cannot rule out a leak, as %u of the JVMs could not be traced. "
+                    "Mend the cause "
+                    "given above, or leave them out with --match.",
+                    refused_jvms);
+        return STATUS_FAILED;
+    }
     if (!report->jvms->len) {
         console_say("jleakbpf: --fail-on-leak cannot rule out a leak, as no JVM was traced. Check --match "
                     "and the other filters against `jleakbpf list`.");

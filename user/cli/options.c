@@ -4,6 +4,7 @@
 
 #include "cli/duration.h"
 #include "cli/exit_status.h"
+#include "formats/formats.h"
 #include "output/page.h"
 
 enum {
@@ -89,7 +90,7 @@ static const struct argp_option OPTIONS[] = {
     {"max-pause", KEY_MAX_PAUSE, "TIME", 0,
      "Sample rather than add more than this to a pause (default: 4s, or 100ms for many JVMs)", 0},
     {"max-cpu", KEY_MAX_CPU, "PERCENT", 0,
-     "Sample rather than keep spending more of the JVM's CPU time on stack walks (default: 5, or 1 for many "
+     "Sample rather than keep spending more of the JVM's CPU time on probes (default: 5, or 1 for many "
      "JVMs)",
      0},
     {"symbols", KEY_SYMBOLS, "FILE", 0, "The debug symbols of a stripped libjvm.so", 0},
@@ -100,8 +101,8 @@ static const struct argp_option OPTIONS[] = {
      "Exact on a JVM with -XX:+DTraceAllocProbes",
      0},
     {"frames", KEY_FRAMES, "java|full", 0, "With full, stacks also hold hidden, stub and native frames", 0},
-    {"top", KEY_TOP, "N", 0, "Sites in the text report (default: 10); other formats hold every site", 0},
-    {"objects", KEY_OBJECTS, NULL, 0, "List each surviving object's id and address in JSON and CSV", 0},
+    {"top", KEY_TOP, "N", 0, "Findings in the text report (default: 10); other formats hold every site", 0},
+    {"objects", KEY_OBJECTS, NULL, 0, "List each surviving object's id and address in JSON, CSV and HTML", 0},
     {"interval", 'i', "TIME", 0, "Also report this often, and refresh the -o files", 0},
     {"output", 'o', "FILE", 0,
      "Also write the report to a .txt, .json, .html, .csv, .collapsed or .pb.gz file, or a .jleak capture; "

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fleet/selection.h"
-#include "output/formats.h"
+#include "output/format_options.h"
 #include "trace/tracer.h"
 
 enum command {

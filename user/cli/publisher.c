@@ -4,6 +4,7 @@
 #include "capture/save.h"
 #include "cli/console.h"
 #include "cli/destination.h"
+#include "formats/formats.h"
 
 /* A capture is rewritten whole. So the longer the trace and the larger the file, the more seldom that is. */
 #define SHORTEST_SAVE_INTERVAL_S 0.5

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "cli/options.h"
-#include "output/formats.h"
+#include "output/format_options.h"
 
 struct publisher;
 

@@ -92,7 +92,7 @@ static enum exit_status publish(struct run *run, bool is_last)
     if (run->events && event_log_is_stdout(run->events))
         write_events(run, event_log_drain);
     run->write_failed |= !publisher_write(run->publisher, report);
-    status = is_last && run->options->fail_on_leak ? leak_gate_judge(report) : STATUS_DONE;
+    status = is_last && run->options->fail_on_leak ? leak_gate_judge(report, 0) : STATUS_DONE;
     report_free(report);
     return status;
 }

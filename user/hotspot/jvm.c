@@ -30,7 +30,7 @@ static bool open_libjvm(struct jvm *jvm, GError **error)
 /* The first Java thread to be counted is main; the next ones start once the core classes are ready. */
 bool jvm_has_started(struct jvm *jvm)
 {
-    const int main_and_two_more = 3;
+    const unsigned main_and_two_more = 3;
 
     return vm_static(jvm->vm, "Threads::_number_of_threads", sizeof(int32_t)) >= main_and_two_more;
 }

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#include "base/hash.h"
+
 /* What the JVM or the compiler numbers as it goes: lambdas, hidden classes, proxies and reflection's
  * accessors. */
 #define GENERATED_NUMBERS                                                                                    \
@@ -179,7 +181,7 @@ static void pair_group(GArray *changes, struct group *group)
 /* The classes that were created, but whose sites the report lacks. */
 static GHashTable *hidden_classes(const struct report *report)
 {
-    GHashTable *hidden = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *hidden = g_hash_table_new(hash_text, g_str_equal);
 
     for (guint i = 0; i < report->jvms->len; i++) {
         const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
@@ -244,7 +246,7 @@ GArray *compare_reports(const struct report *before, const struct report *after)
 {
     g_autoptr(GRegex) numbers = g_regex_new(GENERATED_NUMBERS, 0, 0, NULL);
     g_autoptr(GHashTable) plain_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_group);
+    g_autoptr(GHashTable) groups = g_hash_table_new_full(hash_text, g_str_equal, g_free, free_group);
     struct pairing pairing = {numbers, plain_names, groups};
     GArray *changes = g_array_new(false, false, sizeof(struct site_change));
     GHashTableIter iterator;

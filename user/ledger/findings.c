@@ -10,15 +10,15 @@ static const struct frame *line_of(const struct site_report *site)
     return stack.depth ? stack.frames[0] : NULL;
 }
 
-static guint hash_line(gconstpointer site)
-{
-    return g_direct_hash(line_of(site));
-}
-
 /* Handles do not add up with objects, or with handles of another kind. */
 static const char *kind_of(const struct site_report *site)
 {
     return site->origin->source == SOURCE_NATIVE ? site->origin->class_name : NULL;
+}
+
+static guint hash_line(gconstpointer site)
+{
+    return g_direct_hash(line_of(site)) ^ g_direct_hash(kind_of(site));
 }
 
 static gboolean read_as_one(gconstpointer left, gconstpointer right)

@@ -102,7 +102,7 @@ int ledger_site(struct ledger *ledger, const struct origin *origin)
 {
     struct origin named = *origin;
 
-    named.class_name = names_string(ledger->names, origin->class_name ?: "<unknown>");
+    named.class_name = names_string(ledger->names, origin->class_name ?: UNKNOWN_NAME);
     return sites_intern(ledger->history.sites, &named)->index;
 }
 

@@ -14,7 +14,7 @@ static bool is_socket(const struct origin *origin)
 static guint hash_callers(gconstpointer origin)
 {
     struct stack stack = stack_from_line(origin);
-    guint hash = g_direct_hash(stack.frames[0]->method);
+    guint hash = g_direct_hash(stack.frames[0]->class_name) * 31 + g_direct_hash(stack.frames[0]->method);
 
     for (guint i = 1; i < stack.depth; i++)
         hash = hash * 31 + g_direct_hash(stack.frames[i]);

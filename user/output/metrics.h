@@ -1,7 +1,7 @@
 /* A report in Prometheus's text format. */
 #pragma once
 
-#include "output/formats.h"
+#include "output/format_options.h"
 
 /* The `top` sites of each JVM get series of their own, and the rest share site="other". */
 void metrics_write_report(FILE *out, const struct report *report, const struct format_options *options);

@@ -1,7 +1,7 @@
 /* The report for people. */
 #pragma once
 
-#include "output/formats.h"
+#include "output/format_options.h"
 
 void text_write_report(FILE *out, const struct report *report, const struct format_options *options);
 

@@ -2,6 +2,7 @@
 
 #include <libiberty/demangle.h>
 
+#include "base/hash.h"
 #include "target/library.h"
 
 enum {
@@ -25,7 +26,7 @@ struct native_names *native_names_new(const struct process *process, struct name
     struct native_names *natives = g_new(struct native_names, 1);
 
     *natives = (struct native_names){process, names,
-                                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_library)};
+                                     g_hash_table_new_full(hash_text, g_str_equal, g_free, close_library)};
     return natives;
 }
 

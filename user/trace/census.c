@@ -160,7 +160,7 @@ static void copy_counters(const struct probes *probes, struct snapshot *snapshot
     snapshot->old_collections = state->old_collections;
     snapshot->sampling.offered = state->samples.offered;
     snapshot->sampling.kept = state->samples.kept;
-    snapshot->sampling.covered_bytes = state->samples.covered_bytes;
+    snapshot->sampling.covered_bytes = state->samples.covered_bytes + state->samples.rested_bytes;
     snapshot->sampling.missed_bytes = state->samples.missed_bytes;
     for (enum handle_space i = 0; i < HANDLE_SPACES; i++)
         snapshot->native.older_released[resource_of(i)] = state->older_released[i];

@@ -8,13 +8,23 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "hotspot/classes.h"
 #include "hotspot/owners.h"
 #include "hotspot/symboliser.h"
 #include "trace/handles.h"
 
 enum {
-    SUPERCLASS_LIMIT = 256
+    SUPERCLASS_LIMIT = 256,
+    CLASS_LIMIT = 4096, /* then they are read again */
+};
+
+/* What every stack of one class needs, and takes dozens of reads. */
+struct known_class {
+    uint32_t fingerprint;
+    const char *name;
+    GPtrArray *lineage; /* the names from its own up to Object's */
+    enum resource owned;
 };
 
 struct namer {
@@ -27,8 +37,59 @@ struct namer {
     GMutex lock; /* of the rest */
     struct ring_buffer *ring;
     struct symboliser *symboliser;
+    GHashTable *classes;       /* by Klass */
+    uint64_t class_generation; /* of them all */
     GArray *named;
 };
+
+static void free_class(gpointer data)
+{
+    struct known_class *class = data;
+
+    g_ptr_array_unref(class->lineage);
+    g_free(class);
+}
+
+static const char *read_class_name(const struct namer *namer, uint64_t klass)
+{
+    g_autofree char *name = class_name(namer->jvm, klass);
+
+    return names_string(namer->names, name);
+}
+
+/* It has no name if it is gone. */
+static struct known_class *read_class(const struct namer *namer, const struct stack_record *record)
+{
+    const struct jvm *jvm = namer->jvm;
+    struct known_class *class = g_new(struct known_class, 1);
+    struct owner owner = owner_of_class(jvm, record->klass);
+
+    *class = (struct known_class){record->klass_fingerprint, .lineage = g_ptr_array_new(),
+                                  .owned = owner.is_owner ? resource_of(owner.space) : RESOURCE_NONE};
+    for (uint64_t klass = record->klass; klass && class->lineage->len < SUPERCLASS_LIMIT;
+         klass = jvm_word(jvm, klass + jvm->code.klass_super))
+        g_ptr_array_add(class->lineage, (gpointer)read_class_name(namer, klass));
+    if (class->lineage->len && klass_fingerprint(jvm, record->klass) == record->klass_fingerprint)
+        class->name = class->lineage->pdata[0];
+    return class;
+}
+
+static const struct known_class *class_of(struct namer *namer, const struct stack_record *record)
+{
+    gpointer klass = GSIZE_TO_POINTER(record->klass);
+    struct known_class *class;
+
+    if (namer->class_generation != record->class_generation ||
+        g_hash_table_size(namer->classes) > CLASS_LIMIT)
+        g_hash_table_remove_all(namer->classes);
+    namer->class_generation = record->class_generation;
+    class = g_hash_table_lookup(namer->classes, klass);
+    if (!class || class->fingerprint != record->klass_fingerprint) {
+        class = read_class(namer, record);
+        g_hash_table_insert(namer->classes, klass, class);
+    }
+    return class;
+}
 
 static bool is_constructor_of(const struct stack *stack, guint index, const char *class)
 {
@@ -47,13 +108,8 @@ static guint count_foreign_frames(const struct stack *stack)
 }
 
 /* Constructors run from the class up to Object, so the stack shows them from Object down. */
-static guint skip_constructor_chain(const struct jvm *jvm, uint64_t klass, const struct stack *stack,
-                                    guint index)
+static guint skip_constructor_chain(const GPtrArray *lineage, const struct stack *stack, guint index)
 {
-    g_autoptr(GPtrArray) lineage = g_ptr_array_new_with_free_func(g_free);
-
-    for (; klass && lineage->len < SUPERCLASS_LIMIT; klass = jvm_word(jvm, klass + jvm->code.klass_super))
-        g_ptr_array_add(lineage, class_name(jvm, klass));
     for (guint i = lineage->len; i-- > 0;) {
         while (is_constructor_of(stack, index, lineage->pdata[i]))
             index++;
@@ -62,12 +118,12 @@ static guint skip_constructor_chain(const struct jvm *jvm, uint64_t klass, const
 }
 
 static guint count_frames_above_new(const struct namer *namer, const struct stack_record *record,
-                                    const struct origin *origin)
+                                    const struct known_class *class, const struct origin *origin)
 {
     guint count = count_foreign_frames(&origin->stack);
 
     if (record->source == RAW_FINALIZABLE)
-        return skip_constructor_chain(namer->jvm, record->klass, &origin->stack, count);
+        return skip_constructor_chain(class->lineage, &origin->stack, count);
     if (record->source == RAW_USDT && !namer->probes->settings->traces_allocations)
         return count + is_constructor_of(&origin->stack, count, origin->class_name);
     return count;
@@ -108,14 +164,6 @@ static void name_handle(const struct stack_record *record, struct origin *origin
     origin->resource = kinds[record->klass].resource;
 }
 
-static enum resource owned_resource(const struct jvm *jvm, const struct stack_record *record)
-{
-    struct owner owner =
-        record->source == RAW_FINALIZABLE ? owner_of_class(jvm, record->klass) : (struct owner){0};
-
-    return owner.is_owner ? resource_of(owner.space) : RESOURCE_NONE;
-}
-
 static int name_stack(void *context, void *data, size_t size G_GNUC_UNUSED)
 {
     static const enum source source_of[] = {[RAW_FINALIZABLE] = SOURCE_FINALIZABLE,
@@ -134,19 +182,17 @@ static int name_stack(void *context, void *data, size_t size G_GNUC_UNUSED)
     };
     struct named_stack named = {
         .stack_id = record->stack_id, .klass = record->klass, .origin.source = source_of[record->source]};
-    g_autofree char *name = class_name(namer->jvm, record->klass);
+    const struct known_class *class = class_of(namer, record);
 
-    if (klass_fingerprint(namer->jvm, record->klass) != record->klass_fingerprint)
-        g_clear_pointer(&name, g_free);
     named.is_passed_over =
-        record->source == RAW_USDT && name && !class_filter_passes(namer->chosen_classes, name);
+        record->source == RAW_USDT && class->name && !class_filter_passes(namer->chosen_classes, class->name);
     if (named.is_passed_over) {
         pass_over(namer, record);
     } else {
-        named.origin.class_name = names_string(namer->names, name);
+        named.origin.class_name = class->name;
         named.origin.stack = symbolise(namer->symboliser, &raw, &named.top_is_guess);
-        named.origin.own_constructors = count_frames_above_new(namer, record, &named.origin);
-        named.origin.resource = owned_resource(namer->jvm, record);
+        named.origin.own_constructors = count_frames_above_new(namer, record, class, &named.origin);
+        named.origin.resource = record->source == RAW_FINALIZABLE ? class->owned : RESOURCE_NONE;
     }
     if (record->source == RAW_HANDLE)
         name_handle(record, &named.origin);
@@ -198,6 +244,7 @@ struct namer *namer_new(const struct jvm *jvm, const struct probes *probes, stru
                             names,
                             options->chosen_classes,
                             .symboliser = symboliser_new(jvm, names, options->full_frames),
+                            .classes = g_hash_table_new_full(hash_number, NULL, NULL, free_class),
                             .named = new_list()};
     g_mutex_init(&namer->lock);
     namer->stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -225,6 +272,7 @@ void namer_free(struct namer *namer)
         close(namer->stop_fd);
     ring_buffer__free(namer->ring);
     symboliser_free(namer->symboliser);
+    g_hash_table_unref(namer->classes);
     g_array_unref(namer->named);
     g_mutex_clear(&namer->lock);
     g_free(namer);

@@ -60,7 +60,7 @@ static bool rest(struct shifts *shifts, double seconds, double next_shift_s)
             return false;
         seconds += SHORTEST_PERIOD_S;
     } while (!probes_resume_sampling(shifts->probes, process_pid(shifts->process)));
-    stretch = 1 + (now_s() - began_s) / (next_shift_s * shifts->pace);
+    stretch = (now_s() - began_s) / (next_shift_s * shifts->pace);
     state->shift.stretch = lround(MIN(stretch, LONGEST_STRETCH) * STRETCH_PARTS);
     state->shift.ends_ns = (uint64_t)((now_s() + next_shift_s) * 1e9);
     state->shift.number++;

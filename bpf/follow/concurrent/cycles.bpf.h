@@ -6,6 +6,7 @@
 
 static __u64 allocated_before_cycle;
 
+/* Less than the truth while sampling rests, which can only raise a floor. */
 static __always_inline __u64 allocated_bytes(void)
 {
     return state.samples.covered_bytes + state.samples.missed_bytes;

@@ -3,6 +3,6 @@
 
 #include <jansson.h>
 
-#include "output/formats.h"
+#include "output/format_options.h"
 
 json_t *html_data(const struct report *report, const struct format_options *options);

@@ -1,4 +1,4 @@
-#include "output/formats.h"
+#include "formats/formats.h"
 
 #include "capture/save.h"
 #include "output/collapsed.h"

@@ -1,14 +1,7 @@
 /* The formats of a report, by file ending. */
 #pragma once
 
-#include <stdio.h>
-
-#include "ledger/report.h"
-
-struct format_options {
-    guint top; /* sites in the text report */
-    bool list_objects;
-};
+#include "output/format_options.h"
 
 struct format {
     const char *ending;
