@@ -206,6 +206,7 @@ struct settings {
 enum sample_cookie {
     SAMPLE_IN_NEW_BUFFER,
     SAMPLE_OUTSIDE_BUFFER,
+    SAMPLING_PROBES,
 };
 
 enum allocator_cookie {
@@ -406,6 +407,7 @@ struct dump_state {
 
 struct sample_counts {
     __u64 offered, kept;
+    __u64 offered_outside; /* those of SAMPLE_OUTSIDE_BUFFER */
     __u64 covered_bytes, missed_bytes;
     __u64 rested_bytes; /* an estimate of those that were allocated while the probes were off */
 };
@@ -420,6 +422,7 @@ struct shift {
     __u32 stretch; /* until then, a sample gains this many STRETCH_PARTS of its weight */
     __u32 number;
     bool is_resting;
+    bool spares_large; /* the probe outside buffers stays on, for objects that are larger than a buffer */
 };
 
 /* The low bits of `passes` count those in progress, and the others those ever begun. */

@@ -102,25 +102,29 @@ static __always_inline void review_budget(__u64 now_ns)
 
 /* Keeps a light sample with a probability in proportion to its weight, and then makes up for the others.
  * Returns its new weight, or 0. */
-static __always_inline __u64 ration_sample(__u64 weight)
+static __always_inline __u64 ration_sample(__u64 weight, __u64 now_ns)
 {
-    __u64 now_ns = bpf_ktime_get_ns(), least;
+    __u64 least;
 
-    __sync_fetch_and_add(&state.samples.covered_bytes, weight);
-    if (now_ns < state.shift.ends_ns) {
-        __u64 rested = weight * state.shift.stretch / STRETCH_PARTS;
-
-        __sync_fetch_and_add(&state.samples.rested_bytes, rested);
-        weight += rested;
-    }
     review_budget(now_ns);
     least = min_u64(budget.least_weight, (__u32)-1);
     budget.offered++;
     budget.bytes += weight;
     __sync_fetch_and_add(&state.samples.offered, 1);
+    __sync_fetch_and_add(&state.samples.covered_bytes, weight);
     if (weight < least && (bpf_get_prandom_u32() * least >> 32) >= weight)
         return 0;
     budget.kept++;
     __sync_fetch_and_add(&state.samples.kept, 1);
     return weight < least ? least : weight;
+}
+
+/* After the rationing, which would otherwise take a large object for a light sample. */
+static __always_inline __u64 stretch_sample(__u64 weight, __u64 now_ns)
+{
+    __u64 rested = now_ns < state.shift.ends_ns ? weight * state.shift.stretch / STRETCH_PARTS : 0;
+
+    if (rested)
+        __sync_fetch_and_add(&state.samples.rested_bytes, rested);
+    return weight + rested;
 }

@@ -11,7 +11,7 @@ static __always_inline void capture_sample(struct thread_state *mine, const stru
     __u64 klass = regs->di;
     union class_facts class;
 
-    entry.weight_words = min_u64(ration_sample(weight) / WORD, (__u32)-1);
+    entry.weight_words = min_u64(weight / WORD, (__u32)-1);
     /* A Finalizer is only the JDK's note of an object that we follow exactly. */
     if (!entry.weight_words || klass == settings.finalizer_klass)
         return;
@@ -27,18 +27,27 @@ static __always_inline void capture_sample(struct thread_state *mine, const stru
 SEC("uprobe.s")
 int on_sample(struct pt_regs *regs)
 {
-    struct thread_state *mine = state.shift.is_resting ? NULL : current_thread_state();
+    struct thread_state *mine = current_thread_state();
     bool is_outside = bpf_get_attach_cookie(regs) == SAMPLE_OUTSIDE_BUFFER;
     __u64 third = regs->dx, fourth = regs->cx, fifth = regs->r8;
     __u64 size = is_outside ? third : fourth, thread = is_outside ? fourth : fifth;
+    __u64 weight, now_ns;
+    bool is_spared;
 
     if (!mine)
         return 0;
+    is_spared = is_outside && state.shift.spares_large && size >= mine->meter.buffer_bytes;
+    if (state.shift.is_resting && !is_spared)
+        return 0;
+    if (is_outside)
+        __sync_fetch_and_add(&state.samples.offered_outside, 1);
     mine->walker.thread = thread;
     skip_rest(&mine->meter, thread);
-    capture_sample(mine, regs, size,
-                   is_outside ? weigh_outside(&mine->meter, thread, size)
-                              : weigh_refill(&mine->meter, thread, size, third));
+    weight = is_outside ? weigh_outside(&mine->meter, thread, size)
+                        : weigh_refill(&mine->meter, thread, size, third);
+    now_ns = bpf_ktime_get_ns();
+    weight = ration_sample(weight, now_ns);
+    capture_sample(mine, regs, size, is_spared ? weight : stretch_sample(weight, now_ns));
     return 0;
 }
 

@@ -1,12 +1,15 @@
 """Measures the throughput that a busy JVM keeps under jleakbpf, JFR's old-object sampling and async-profiler.
 
 Every side measures the same JVM, for one turn a round. Work is divided by the CPU time of the JVM and of whatever
-watches it, so that it does not matter how much of the machine they were given.
+watches it, so that it does not matter how much of the machine they were given. A shared core also changes its
+speed, by far more than we cost. So an unwatched twin of the JVM takes a tenth of the same core, and its pace is the
+measure of each turn.
 """
 import argparse
+import os
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +21,7 @@ from harness.tomcat import Tomcat
 from harness.tracer import Tracer
 from rounds import interleave, mean_ratio, summary
 
-WARM_UP_CPU_S, SETTLING_S = 12, 0.3
+WARM_UP_CPU_S, TWIN_NICENESS, IN_PROCESS_SETTLING_S = 15, 10, 1
 H2_JAR = "/usr/share/java/h2.jar"
 JFR_SETTINGS = """<?xml version="1.0"?><configuration version="2.0"><event name="jdk.OldObjectSample">
 <setting name="enabled">true</setting><setting name="stackTrace">true</setting><setting name="cutoff">0 ns</setting>
@@ -69,17 +72,26 @@ def async_profiler(asprof, jvm):
     run(asprof, "stop", jvm.pid)
 
 
-def take_turn(watching, jvm, count_work, turn_s):
+def confine(jvm, niceness):
+    """Only now, as a JVM that starts on one core chooses other settings."""
+    for thread in map(int, os.listdir(f"/proc/{jvm.pid}/task")):
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(thread, {max(os.sched_getaffinity(0))})
+            os.setpriority(os.PRIO_PROCESS, thread, niceness)
+
+
+def take_turn(watching, programs, arguments):
     with watching() as watcher:
         def read():
             ours = (cpu_seconds([watcher]), *probe_hits_and_seconds(watcher)) if watcher else (0, 0, 0)
-            return count_work(), time.monotonic(), cpu_seconds([jvm.pid]), *ours
+            return *(value for jvm, count in programs for value in (count(), cpu_seconds([jvm.pid]))), *ours
 
-        time.sleep(SETTLING_S)
+        time.sleep(arguments.settle if watcher else IN_PROCESS_SETTLING_S)
         before = read()
-        time.sleep(turn_s)
-        work, seconds, jvm_s, daemon_s, hits, bpf_s = (end - start for start, end in zip(before, read()))
-    return {"second": work / seconds, "CPU second": work / (jvm_s + daemon_s),
+        time.sleep(arguments.turn)
+        work, jvm_s, twin_work, twin_s, daemon_s, hits, bpf_s = (end - start for start, end in zip(before, read()))
+    rate = work / (jvm_s + daemon_s)
+    return {"by the twin's pace": rate / (twin_work / twin_s), "by CPU time alone": rate,
             "probe hits": hits / jvm_s, "ms in BPF": 1e3 * bpf_s / jvm_s, "ms in the daemon": 1e3 * daemon_s / jvm_s}
 
 
@@ -92,21 +104,24 @@ def measure(name, start, arguments):
             flags = flags or ["-XX:+UseG1GC", f"-Xms{arguments.heap}", f"-Xmx{arguments.heap}", "-Xmn256m"]
             return stack.enter_context(Jvm(installed_jdk(), flags, new_folder(), **options))
 
-        jvm, count_work = start(start_jvm)
+        programs = [start(start_jvm), start(start_jvm)]
+        (jvm, _), (twin, _) = programs
         sides = {"none": nullcontext, "jleakbpf": partial(jleakbpf, jvm, new_folder()),
                  "JFR": partial(jfr, jvm, new_folder())}
         if arguments.async_profiler:
             sides["async-profiler"] = partial(async_profiler, arguments.async_profiler, jvm)
-        sides = {side: partial(take_turn, sides[side], jvm, count_work, arguments.turn) for side in sides}
-        interleave(1, sides)
-        while cpu_seconds([jvm.pid]) < WARM_UP_CPU_S:
+        sides = {side: partial(take_turn, sides[side], programs, arguments) for side in sides}
+        while cpu_seconds([twin.pid]) < WARM_UP_CPU_S:
             time.sleep(0.5)
+        confine(jvm, 0)
+        confine(twin, TWIN_NICENESS)
+        interleave(1, sides)
         rounds = interleave(arguments.rounds, sides)
     print(f"{name}: {arguments.rounds} rounds of {arguments.turn} s a side; throughput kept (95% interval)")
     for side in list(sides)[1:]:
         print(f"    {side}: " + "; ".join(
-            f"{mean_ratio([(turns['none'][rate], turns[side][rate]) for turns in rounds])} per {rate}"
-            for rate in ("CPU second", "second")))
+            f"{mean_ratio([(turns['none'][rate], turns[side][rate]) for turns in rounds])} {rate}"
+            for rate in ("by the twin's pace", "by CPU time alone")))
     for cost in "probe hits", "ms in BPF", "ms in the daemon":
         print(f"    {summary([turns['jleakbpf'][cost] for turns in rounds], 1)} {cost} per CPU second", flush=True)
 
@@ -114,8 +129,9 @@ def measure(name, start, arguments):
 def main():
     workloads = {"loop": start_loop, "h2": start_h2, "tomcat": start_tomcat}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=30)
-    parser.add_argument("--turn", type=float, default=1.5, help="in seconds")
+    parser.add_argument("--rounds", type=int, default=12)
+    parser.add_argument("--settle", type=float, default=10, help="seconds from jleakbpf's attach to its turn")
+    parser.add_argument("--turn", type=float, default=3, help="in seconds")
     parser.add_argument("--heap", default="6g", help="sets G1's region size, and so how often the JVM offers a sample")
     parser.add_argument("--only", choices=workloads)
     parser.add_argument("--async-profiler", metavar="ASPROF", help="the path of an installed asprof")

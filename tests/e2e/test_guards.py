@@ -34,20 +34,39 @@ def test_past_its_share_of_the_cpu_it_passes_objects_over(start_jvm, attach):
     assert "--max-cpu" in tracer.text
 
 
-def test_past_its_share_of_the_cpu_it_takes_the_sampling_probes_off_in_turns(start_jvm, attach):
-    buffer_bytes, objects_per_step, object_bytes = 8192, 100_000, 100
-    jvm = start_jvm("-Xmx64m", f"-XX:TLABSize={buffer_bytes}", "-XX:-ResizeTLAB")
-    tracer = attach(jvm, "--max-cpu", "10%", "-i", "500ms")
+def start_flood_of_samples(start_jvm, attach, buffer_kb):
+    jvm = start_jvm("-Xmx256m", "-XX:+UseSerialGC", f"-XX:TLABSize={buffer_kb}k", "-XX:-ResizeTLAB")
+    tracer = attach(jvm, "-i", "500ms")
     jvm.call("Work.allocate")
-    tracer.await_interim_report(lambda report: report["lost"]["sampling_rested"] >= 8)
+    return jvm, tracer
+
+
+def await_rests(tracer, count):
+    tracer.await_interim_report(lambda report: report["lost"]["sampling_rested"] >= count)
+
+
+def test_sampling_probes_that_cost_too_much_come_off_in_turns(start_jvm, attach):
+    buffer_kb, objects_per_step, object_bytes = 128, 100_000, 100
+    jvm, tracer = start_flood_of_samples(start_jvm, attach, buffer_kb)
+    await_rests(tracer, 10)
     objects = jvm.call("Work.steps") * objects_per_step
     report = tracer.stop()
 
     sites = [site for site in sites_of(report, "byte[]") if passes_through(site, "workloads.Work", "descend")]
     assert sum(site["created"] for site in sites) == pytest.approx(objects, rel=0.35)
-    assert report["sampling"]["offered"] < 0.6 * objects * object_bytes / buffer_bytes
+    assert report["sampling"]["offered"] < 0.6 * objects * object_bytes / (buffer_kb << 10)
     assert suspects(report) == []
     assert "--max-cpu" in tracer.text
+
+
+def test_large_objects_are_seen_while_sampling_rests(start_jvm, attach):
+    jvm, tracer = start_flood_of_samples(start_jvm, attach, 64)
+    await_rests(tracer, 1)
+    jvm.call("Blocks.keepLarge", 4, 24 << 20)
+    report = tracer.stop()
+
+    assert sum(site["live"] for site in sites_of(report, "byte[]")
+               if passes_through(site, "workloads.Blocks", "keepLarge")) == 4
 
 
 @pytest.mark.parametrize("collector", ["G1", "Serial"])

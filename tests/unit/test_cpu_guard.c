@@ -33,27 +33,35 @@ static void test_a_burst_stays_exact_and_a_flood_keeps_to_the_share(G_GNUC_UNUSE
     assert_int_equal(run.guard.tosses, 0);
 }
 
-/* The same for traps, over periods of a second. */
-static double trap_for(struct trap_guard *guard, int seconds, double demand)
+/* Over periods of a second, in which the JVM keeps `cores` busy. Returns the traps that we took in each. */
+static double trap_for(struct trap_guard *guard, int seconds, double cores, double traps,
+                       double outside_traps)
 {
-    double spent_s = 0;
+    double taken = 0;
 
     for (int i = 0; i < seconds; i++) {
-        spent_s += demand * guard->duty;
-        trap_guard_review(guard, guard->duty, demand * guard->duty);
+        double duty = guard->duty;
+
+        taken += traps * duty;
+        trap_guard_review(guard,
+                          (struct shift_reading){duty, cores * duty, traps * duty, outside_traps * duty});
     }
-    return spent_s / seconds;
+    return taken / seconds;
 }
 
-static void test_sampling_rests_only_while_its_traps_pass_the_share(G_GNUC_UNUSED void **state)
+static void test_sampling_rests_only_while_its_traps_cost_too_much(G_GNUC_UNUSED void **state)
 {
     struct trap_guard guard = trap_guard_new(SHARE);
 
-    assert_float_equal(trap_for(&guard, 100, 0.04), 0.04, 1e-6);
-    assert_float_equal(trap_for(&guard, 3, 0.3), 0.3, 1e-6);
-    trap_for(&guard, 5, 0.3);
-    assert_float_equal(trap_for(&guard, 100, 0.3), SHARE, 1e-3);
-    trap_for(&guard, 1, 0.04);
+    assert_float_equal(trap_for(&guard, 100, 0.01, 1900, 0), 1900, 1);
+    assert_float_equal(trap_for(&guard, 100, 4, 7900, 0), 7900, 1);
+    assert_float_equal(trap_for(&guard, 3, 1, 10000, 0), 10000, 1);
+    trap_for(&guard, 5, 1, 10000, 1000);
+    assert_float_equal(trap_for(&guard, 100, 1, 10000, 1000), 2000, 20);
+    assert_true(guard.spares_large);
+    trap_for(&guard, 1, 1, 10000, 9000);
+    assert_false(guard.spares_large);
+    trap_for(&guard, 1, 1, 1000, 0);
     assert_float_equal(guard.duty, 1, 0);
 }
 
@@ -61,7 +69,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_burst_stays_exact_and_a_flood_keeps_to_the_share),
-        cmocka_unit_test(test_sampling_rests_only_while_its_traps_pass_the_share),
+        cmocka_unit_test(test_sampling_rests_only_while_its_traps_cost_too_much),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -154,7 +154,7 @@ static const struct loss_words LOSSES[] = {
     [LOSS_SAMPLING_RESTED] =
         {"sampling_rested", "break",
          "in sampling, to spare the JVM's CPU; a site that allocates in bursts may read high or low",
-         "Raise --max-cpu to sample all the time."},
+         "Raise --max-cpu for fewer breaks."},
     [LOSS_HANDLES_FULL] = {"handles_full", "native handle", "not followed, because their table was full",
                            "Raise --max-objects."},
     [LOSS_DUMP_MISSED] = {"dump_missed", "heap dump",

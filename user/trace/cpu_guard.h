@@ -1,6 +1,8 @@
 /* Decides how much to leave out, so that the probes keep to a share of the JVM's CPU time. */
 #pragma once
 
+#include <stdbool.h>
+
 /* For the stack walks of exact sources. */
 struct cpu_guard {
     double share;
@@ -17,10 +19,15 @@ void cpu_guard_review(struct cpu_guard *guard, double jvm_s, double captures_s);
 /* For the traps of the sampling probes, which only taking them off can save. */
 struct trap_guard {
     double share, credit_s;
-    double duty; /* the part of each period for which they are on */
+    double duty;       /* the part of each period for which they are on */
+    double pace;       /* of the JVM's own work while they are on, next to that while they are off */
+    bool spares_large; /* the probe that tells of large objects costs too little to take it off */
 };
 
-struct trap_guard trap_guard_new(double share);
+struct shift_reading {
+    double seconds, jvm_s;
+    double traps, outside_traps;
+};
 
-/* Both times are of the latest shift alone. */
-void trap_guard_review(struct trap_guard *guard, double jvm_s, double traps_s);
+struct trap_guard trap_guard_new(double max_cpu_share);
+void trap_guard_review(struct trap_guard *guard, struct shift_reading shift);

@@ -88,8 +88,9 @@ struct probes *probes_load(const struct plan *plan, const struct settings *setti
         g_once_init_leave(&is_set_up, true);
     }
     probes->links = g_ptr_array_new();
-    probes->sampling_links = g_ptr_array_new();
-    probes->sampling_plan = g_array_new(FALSE, FALSE, sizeof(struct planned_probe));
+    for (int i = 0; i < SAMPLING_PROBES; i++)
+        probes->sampling[i] = (struct sampling_probe){g_array_new(FALSE, FALSE, sizeof(struct planned_probe)),
+                                                      g_ptr_array_new()};
     if (load(probes, plan, settings, error))
         return probes;
     probes_free(probes);
@@ -102,23 +103,28 @@ bool probes_attach(struct probes *probes, const struct plan *plan, pid_t pid, GE
 
     for (guint i = 0; i < plan->probes->len; i++) {
         const struct planned_probe *probe = &g_array_index(plan->probes, struct planned_probe, i);
+        bool samples = g_str_equal(probe->program, SAMPLING_PROGRAM);
 
-        g_array_append_vals(g_str_equal(probe->program, SAMPLING_PROGRAM) ? probes->sampling_plan : lasting,
-                            probe, 1);
+        g_array_append_vals(samples ? probes->sampling[probe->cookie].plan : lasting, probe, 1);
     }
     return (links_open(probes->links, probes->skeleton->obj, lasting, pid) &&
             probes_resume_sampling(probes, pid)) ||
            refused(error, "attach a probe");
 }
 
-void probes_rest_sampling(struct probes *probes)
+void probes_rest_sampling(struct probes *probes, enum sample_cookie which)
 {
-    links_close(probes->sampling_links);
+    links_close(probes->sampling[which].links);
 }
 
 bool probes_resume_sampling(struct probes *probes, pid_t pid)
 {
-    return links_open(probes->sampling_links, probes->skeleton->obj, probes->sampling_plan, pid);
+    for (struct sampling_probe *probe = probes->sampling; probe < probes->sampling + SAMPLING_PROBES;
+         probe++) {
+        if (!probe->links->len && !links_open(probe->links, probes->skeleton->obj, probe->plan, pid))
+            return false;
+    }
+    return true;
 }
 
 double probes_program_time_s(const struct probes *probes)
@@ -130,10 +136,12 @@ void probes_free(struct probes *probes)
 {
     if (!probes)
         return;
-    g_ptr_array_extend_and_steal(probes->links, probes->sampling_links);
+    for (int i = 0; i < SAMPLING_PROBES; i++) {
+        g_ptr_array_extend_and_steal(probes->links, probes->sampling[i].links);
+        g_array_unref(probes->sampling[i].plan);
+    }
     links_close(probes->links);
     g_ptr_array_unref(probes->links);
-    g_array_unref(probes->sampling_plan);
     jleakbpf_bpf__destroy(probes->skeleton);
     g_free(probes);
 }

@@ -4,10 +4,15 @@
 #include "hotspot/jvm.h"
 #include "trace/plan.h"
 
+struct sampling_probe {
+    GArray *plan;     /* struct planned_probe */
+    GPtrArray *links; /* none while it rests */
+};
+
 struct probes {
     struct jleakbpf_bpf *skeleton;
-    GPtrArray *links, *sampling_links;
-    GArray *sampling_plan; /* struct planned_probe */
+    GPtrArray *links;
+    struct sampling_probe sampling[SAMPLING_PROBES];
     const struct settings *settings;
     volatile struct state *state;
     int handles_fd, passed_over_fd, ring_fd, stack_ring_fd, chunks_fd, stack_slots_fd;
@@ -19,8 +24,8 @@ struct probes *probes_load(const struct plan *plan, const struct settings *setti
  * place finds the tables empty. */
 bool probes_attach(struct probes *probes, const struct plan *plan, pid_t pid, GError **error);
 
-/* Remove the sampling probes, which takes a while, and put them back. One thread at a time. */
-void probes_rest_sampling(struct probes *probes);
+/* Remove a sampling probe, which takes a while, and put both back. One thread at a time. */
+void probes_rest_sampling(struct probes *probes, enum sample_cookie which);
 bool probes_resume_sampling(struct probes *probes, pid_t pid);
 
 /* Stands still while the program is stopped at a safepoint. */

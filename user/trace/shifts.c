@@ -5,13 +5,9 @@
 #include "base/clock.h"
 #include "trace/cpu_guard.h"
 
-/* The trap and the decision not to keep its sample. The probes cannot time the first. */
-#define TRAP_S 1.5e-6
 /* A period is a rest and a shift. It varies, so that it cannot keep step with the program. */
 #define SHORTEST_PERIOD_S 1.0
 #define LONGEST_PERIOD_S 2.0
-/* The cost of a trap is too rough to tell a JVM's pace beyond this. */
-#define LEAST_PACE 0.1
 /* After a rest in which we were stopped or starved. */
 #define LONGEST_STRETCH 1000.0
 
@@ -19,7 +15,6 @@ struct shifts {
     struct probes *probes;
     const struct process *process;
     struct trap_guard guard;
-    double pace; /* of the JVM's own work in a shift, next to that in a rest */
     GAsyncQueue *stop;
     GThread *thread;
 };
@@ -33,16 +28,16 @@ static bool wait_for(struct shifts *shifts, double seconds)
 
 static bool work(struct shifts *shifts, double seconds)
 {
-    const volatile __u64 *offered = &shifts->probes->state->samples.offered;
-    double jvm_s = process_cpu_time_s(shifts->process), traps_s;
-    uint64_t offered_before = *offered;
+    const volatile struct sample_counts *now = &shifts->probes->state->samples;
+    struct sample_counts before = *now;
+    double began_s = now_s(), jvm_s = process_cpu_time_s(shifts->process);
 
     if (!wait_for(shifts, seconds))
         return false;
-    jvm_s = process_cpu_time_s(shifts->process) - jvm_s;
-    traps_s = (double)(*offered - offered_before) * TRAP_S;
-    trap_guard_review(&shifts->guard, jvm_s, traps_s);
-    shifts->pace = jvm_s > 0 ? MAX(1 - traps_s / jvm_s, LEAST_PACE) : 1;
+    trap_guard_review(&shifts->guard,
+                      (struct shift_reading){now_s() - began_s, process_cpu_time_s(shifts->process) - jvm_s,
+                                             (double)(now->offered - before.offered),
+                                             (double)(now->offered_outside - before.offered_outside)});
     return true;
 }
 
@@ -51,16 +46,19 @@ static bool rest(struct shifts *shifts, double seconds, double next_shift_s)
     volatile struct state *state = shifts->probes->state;
     double began_s = now_s(), stretch;
 
+    state->shift.spares_large = shifts->guard.spares_large;
     state->shift.is_resting = true;
     /* A refusal to put the probes back makes it another rest. */
     do {
         state->lost[KERNEL_LOSS_SAMPLING_RESTED]++;
-        probes_rest_sampling(shifts->probes);
+        probes_rest_sampling(shifts->probes, SAMPLE_IN_NEW_BUFFER);
+        if (!shifts->guard.spares_large)
+            probes_rest_sampling(shifts->probes, SAMPLE_OUTSIDE_BUFFER);
         if (!wait_for(shifts, seconds - (now_s() - began_s)))
             return false;
         seconds += SHORTEST_PERIOD_S;
     } while (!probes_resume_sampling(shifts->probes, process_pid(shifts->process)));
-    stretch = (now_s() - began_s) / (next_shift_s * shifts->pace);
+    stretch = (now_s() - began_s) / (next_shift_s * shifts->guard.pace);
     state->shift.stretch = lround(MIN(stretch, LONGEST_STRETCH) * STRETCH_PARTS);
     state->shift.ends_ns = (uint64_t)((now_s() + next_shift_s) * 1e9);
     state->shift.number++;
