@@ -34,7 +34,8 @@ def resource_counts(report):
 
 
 def losses(report):
-    return {reason: count for reason, count in report["lost"].items() if count}
+    """Without the breaks in sampling, which depend on how fast the machine lets a workload allocate."""
+    return {reason: count for reason, count in report["lost"].items() if count and reason != "sampling_rested"}
 
 
 def suspects(report):
