@@ -59,6 +59,10 @@ enum generation {
     GENERATIONS,
 };
 
+enum {
+    Z_GRANULE_SHIFT = 21
+};
+
 struct colour_layout {
     __u64 offset_mask;
     __u64 stale_mask_at;             /* BARRIER_COLOUR */
@@ -118,6 +122,10 @@ enum forwarding {
     FORWARDING_POINTER, /* in the mark word */
     FORWARDING_ENCODED, /* in the mark word, as words from the heap's base */
     FORWARDING_SUMMARY, /* nowhere: Parallel computes it from its summary tables */
+};
+
+enum {
+    ATTRIBUTE_BYTES_LIMIT = 4
 };
 
 struct g1_layout {
@@ -378,6 +386,7 @@ enum kernel_loss {
     KERNEL_LOSS_CPU_GUARD,
     KERNEL_LOSS_PAUSE_GUARD,
     KERNEL_LOSS_SAMPLING_RESTED,
+    KERNEL_LOSS_SAMPLING_REFUSED,
     KERNEL_LOSS_COUNT
 };
 
@@ -409,7 +418,6 @@ struct sample_counts {
     __u64 offered, kept;
     __u64 offered_outside; /* those of SAMPLE_OUTSIDE_BUFFER */
     __u64 covered_bytes, missed_bytes;
-    __u64 rested_bytes; /* an estimate of those that were allocated while the probes were off */
 };
 
 enum {
@@ -418,12 +426,23 @@ enum {
 
 /* Where the sampling probes cost too much, user space has them work in shifts: see trace/shifts.h. */
 struct shift {
+    /* An estimate of what is allocated unseen, at the pace of the shift before each rest. */
+    __u64 rested_bytes, rest_began_ns, bytes_per_us;
     __u64 ends_ns;
     __u32 stretch; /* until then, a sample gains this many STRETCH_PARTS of its weight */
     __u32 number;
     bool is_resting;
-    bool spares_large; /* the probe outside buffers stays on, for objects that are larger than a buffer */
+    bool
+        spares_large; /* the probe outside buffers stays on, and takes the objects that are larger than one */
 };
+
+static inline __u64 shift_rested_bytes(const volatile struct shift *shift, __u64 now_ns)
+{
+    __u64 began_ns = shift->rest_began_ns;
+
+    return shift->rested_bytes +
+           (shift->is_resting && now_ns > began_ns ? (now_ns - began_ns) / 1000 * shift->bytes_per_us : 0);
+}
 
 /* The low bits of `passes` count those in progress, and the others those ever begun. */
 enum {

@@ -20,6 +20,7 @@ struct {
     __u64 began_ns;
     __u64 offered, kept, bytes;
     __u64 least_weight;
+    __u64 shift; /* a window ends with it */
 } budget;
 
 static __always_inline __u64 min_u64(__u64 a, __u64 b)
@@ -42,7 +43,8 @@ static __always_inline __u64 weigh_refill(struct buffer_meter *meter, __u64 thre
     __u64 covered = was_full ? min_u64(uncovered, meter->buffer_bytes) : 0;
 
     __sync_fetch_and_add(&state.samples.missed_bytes, uncovered - covered);
-    *meter = (struct buffer_meter){place + size, place + buffer_bytes, buffer_bytes, meter->shift};
+    *meter = (struct buffer_meter){place + size, place + buffer_bytes, buffer_bytes, buffer_bytes - size,
+                                   meter->shift};
     return size + covered;
 }
 
@@ -71,7 +73,7 @@ static __always_inline __u64 weigh_outside(struct buffer_meter *meter, __u64 thr
 {
     __u64 start = read_word(thread + settings.threads.buffer_start);
     __u64 uncovered = uncovered_before(meter, allocated_by(thread) - size);
-    __u64 covered = start && size < meter->buffer_bytes ? min_u64(uncovered, meter->buffer_bytes - size) : 0;
+    __u64 covered = start && size < meter->usual_bytes ? min_u64(uncovered, meter->usual_bytes - size) : 0;
 
     if (meter->buffer_ends) {
         meter->covered_to += size + covered;
@@ -87,15 +89,24 @@ static __always_inline void count_last_buffer(struct buffer_meter *meter, __u64 
     __sync_fetch_and_add(&state.samples.missed_bytes, uncovered_before(meter, allocated_by(thread)));
 }
 
+/* What is in proportion to time counts for the rest before a shift too. */
+static __always_inline __u64 stretched(__u64 amount, __u64 now_ns)
+{
+    return now_ns < state.shift.ends_ns ? amount + amount * state.shift.stretch / STRETCH_PARTS : amount;
+}
+
 /* A window that overspends is closed early. Threads may race here: the result is only ever a probability. */
 static __always_inline void review_budget(__u64 now_ns)
 {
-    __u64 elapsed_ns = now_ns - budget.began_ns;
+    __u64 elapsed_ns = stretched(now_ns - budget.began_ns, now_ns);
     __u64 allowed = elapsed_ns / (BUDGET_WINDOW_NS / BUDGET_PER_WINDOW) + 1;
 
-    if (elapsed_ns < BUDGET_WINDOW_NS && budget.kept < 2ULL * BUDGET_PER_WINDOW)
-        return;
-    budget.least_weight = budget.offered > allowed ? budget.bytes / allowed : 0;
+    if (budget.shift == state.shift.number) {
+        if (elapsed_ns < BUDGET_WINDOW_NS && budget.kept < 2ULL * BUDGET_PER_WINDOW)
+            return;
+        budget.least_weight = budget.offered > allowed ? budget.bytes / allowed : 0;
+    }
+    budget.shift = state.shift.number;
     budget.began_ns = now_ns;
     budget.offered = budget.kept = budget.bytes = 0;
 }
@@ -106,25 +117,17 @@ static __always_inline __u64 ration_sample(__u64 weight, __u64 now_ns)
 {
     __u64 least;
 
-    review_budget(now_ns);
+    if (!state.shift.is_resting) {
+        review_budget(now_ns);
+        __sync_fetch_and_add(&state.samples.covered_bytes, weight);
+    }
     least = min_u64(budget.least_weight, (__u32)-1);
     budget.offered++;
     budget.bytes += weight;
     __sync_fetch_and_add(&state.samples.offered, 1);
-    __sync_fetch_and_add(&state.samples.covered_bytes, weight);
     if (weight < least && (bpf_get_prandom_u32() * least >> 32) >= weight)
         return 0;
     budget.kept++;
     __sync_fetch_and_add(&state.samples.kept, 1);
     return weight < least ? least : weight;
-}
-
-/* After the rationing, which would otherwise take a large object for a light sample. */
-static __always_inline __u64 stretch_sample(__u64 weight, __u64 now_ns)
-{
-    __u64 rested = now_ns < state.shift.ends_ns ? weight * state.shift.stretch / STRETCH_PARTS : 0;
-
-    if (rested)
-        __sync_fetch_and_add(&state.samples.rested_bytes, rested);
-    return weight + rested;
 }

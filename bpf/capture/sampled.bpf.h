@@ -36,7 +36,7 @@ int on_sample(struct pt_regs *regs)
 
     if (!mine)
         return 0;
-    is_spared = is_outside && state.shift.spares_large && size >= mine->meter.buffer_bytes;
+    is_spared = is_outside && state.shift.spares_large && size >= mine->meter.usual_bytes;
     if (state.shift.is_resting && !is_spared)
         return 0;
     if (is_outside)
@@ -47,7 +47,7 @@ int on_sample(struct pt_regs *regs)
                         : weigh_refill(&mine->meter, thread, size, third);
     now_ns = bpf_ktime_get_ns();
     weight = ration_sample(weight, now_ns);
-    capture_sample(mine, regs, size, is_spared ? weight : stretch_sample(weight, now_ns));
+    capture_sample(mine, regs, size, is_spared ? weight : stretched(weight, now_ns));
     return 0;
 }
 

@@ -9,7 +9,8 @@ struct buffer_meter {
     __u64 covered_to;  /* what lies before has been given to samples, or counted as missed */
     __u64 buffer_ends; /* where its allocation buffer runs out */
     __u64 buffer_bytes;
-    __u64 shift; /* the number of the one in which it was last read */
+    __u64 usual_bytes; /* without the object that the buffer was made for */
+    __u64 shift;       /* the number of the one in which it was last read */
 };
 
 struct thread_state {

@@ -3,7 +3,6 @@
 #pragma once
 
 enum {
-    Z_GRANULE_SHIFT = 21,
     Z_PROBE_LIMIT = 256, /* a table is at most half full, so a run of 40 is rare */
     /* An entry: a bit that says it is used, the new offset, and the object's index in its old page. */
     Z_NEW_OFFSET_BITS = 45,

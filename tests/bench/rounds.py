@@ -20,11 +20,11 @@ def summary(values, digits):
 
 
 def mean_ratio(pairs):
-    """The geometric mean of second over first, and its 95% confidence interval by resampling the pairs."""
+    """The geometric mean of second over first, and its 95% confidence interval."""
     logs = [math.log(second / first) for first, second in pairs]
-    means = [statistics.fmean(random.choices(logs, k=len(logs))) for _ in range(10_000)]
-    low, *_, high = statistics.quantiles(means, n=40)
-    return f"{math.exp(statistics.fmean(logs)):.3f} ({math.exp(low):.3f} to {math.exp(high):.3f})"
+    student_t = 1.96 + 2.4 / (len(logs) - 2)  # within 2% from 5 pairs on
+    mean, margin = statistics.fmean(logs), student_t * statistics.stdev(logs) / math.sqrt(len(logs))
+    return f"{math.exp(mean):.3f} ({math.exp(mean - margin):.3f} to {math.exp(mean + margin):.3f})"
 
 
 @contextmanager

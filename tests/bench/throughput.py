@@ -21,7 +21,10 @@ from harness.tomcat import Tomcat
 from harness.tracer import Tracer
 from rounds import interleave, mean_ratio, summary
 
-WARM_UP_CPU_S, TWIN_NICENESS, IN_PROCESS_SETTLING_S = 15, 10, 1
+WARM_UP_CPU_S, TWIN_NICENESS, SETTLING_S = 15, 10, 1
+# A limit that makes the sampling probes work in shifts, and how long the loop takes to use up its reserve.
+THRIFTY_SHARE, THRIFTY_SETTLING_S = "0.25%", 10
+COSTS = "probe hits", "ms in BPF", "ms in the daemon"
 H2_JAR = "/usr/share/java/h2.jar"
 JFR_SETTINGS = """<?xml version="1.0"?><configuration version="2.0"><event name="jdk.OldObjectSample">
 <setting name="enabled">true</setting><setting name="stackTrace">true</setting><setting name="cutoff">0 ns</setting>
@@ -50,9 +53,10 @@ def run(*command):
 
 
 @contextmanager
-def jleakbpf(jvm, folder):
-    with Tracer(jvm.pid, [], folder) as tracer:
+def jleakbpf(jvm, folder, settling_s, *options):
+    with Tracer(jvm.pid, options, folder) as tracer:
         tracer.await_tracing()
+        time.sleep(settling_s)
         yield tracer.process.pid
         assert any(site["source"] == "sampled" for site in tracer.stop()["sites"])
 
@@ -80,15 +84,15 @@ def confine(jvm, niceness):
             os.setpriority(os.PRIO_PROCESS, thread, niceness)
 
 
-def take_turn(watching, programs, arguments):
+def take_turn(watching, programs, turn_s):
     with watching() as watcher:
         def read():
             ours = (cpu_seconds([watcher]), *probe_hits_and_seconds(watcher)) if watcher else (0, 0, 0)
             return *(value for jvm, count in programs for value in (count(), cpu_seconds([jvm.pid]))), *ours
 
-        time.sleep(arguments.settle if watcher else IN_PROCESS_SETTLING_S)
+        time.sleep(SETTLING_S)
         before = read()
-        time.sleep(arguments.turn)
+        time.sleep(turn_s)
         work, jvm_s, twin_work, twin_s, daemon_s, hits, bpf_s = (end - start for start, end in zip(before, read()))
     rate = work / (jvm_s + daemon_s)
     return {"by the twin's pace": rate / (twin_work / twin_s), "by CPU time alone": rate,
@@ -106,11 +110,14 @@ def measure(name, start, arguments):
 
         programs = [start(start_jvm), start(start_jvm)]
         (jvm, _), (twin, _) = programs
-        sides = {"none": nullcontext, "jleakbpf": partial(jleakbpf, jvm, new_folder()),
+        sides = {"none": nullcontext, "jleakbpf": partial(jleakbpf, jvm, new_folder(), arguments.settle),
                  "JFR": partial(jfr, jvm, new_folder())}
+        if name == "loop":
+            sides[f"jleakbpf --max-cpu {THRIFTY_SHARE}"] = partial(
+                jleakbpf, jvm, new_folder(), THRIFTY_SETTLING_S, "--max-cpu", THRIFTY_SHARE)
         if arguments.async_profiler:
             sides["async-profiler"] = partial(async_profiler, arguments.async_profiler, jvm)
-        sides = {side: partial(take_turn, sides[side], programs, arguments) for side in sides}
+        sides = {side: partial(take_turn, sides[side], programs, arguments.turn) for side in sides}
         while cpu_seconds([twin.pid]) < WARM_UP_CPU_S:
             time.sleep(0.5)
         confine(jvm, 0)
@@ -122,15 +129,15 @@ def measure(name, start, arguments):
         print(f"    {side}: " + "; ".join(
             f"{mean_ratio([(turns['none'][rate], turns[side][rate]) for turns in rounds])} {rate}"
             for rate in ("by the twin's pace", "by CPU time alone")))
-    for cost in "probe hits", "ms in BPF", "ms in the daemon":
-        print(f"    {summary([turns['jleakbpf'][cost] for turns in rounds], 1)} {cost} per CPU second", flush=True)
+        for cost in COSTS if side.startswith("jleakbpf") else []:
+            print(f"        {summary([turns[side][cost] for turns in rounds], 1)} {cost} per CPU second")
 
 
 def main():
     workloads = {"loop": start_loop, "h2": start_h2, "tomcat": start_tomcat}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=12)
-    parser.add_argument("--settle", type=float, default=10, help="seconds from jleakbpf's attach to its turn")
+    parser.add_argument("--settle", type=float, default=5, help="more seconds from jleakbpf's attach to its turn")
     parser.add_argument("--turn", type=float, default=3, help="in seconds")
     parser.add_argument("--heap", default="6g", help="sets G1's region size, and so how often the JVM offers a sample")
     parser.add_argument("--only", choices=workloads)

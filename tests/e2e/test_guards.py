@@ -3,6 +3,7 @@ import pytest
 
 from harness.waiting import wait_until
 from reports import losses, passes_through, sites_of, suspects
+from scenarios import SHIFTS_BUFFER_KB, await_rests, trace_in_shifts
 
 ITEM = "workloads.Hoard$Item"
 
@@ -34,39 +35,31 @@ def test_past_its_share_of_the_cpu_it_passes_objects_over(start_jvm, attach):
     assert "--max-cpu" in tracer.text
 
 
-def start_flood_of_samples(start_jvm, attach, buffer_kb):
-    jvm = start_jvm("-Xmx256m", "-XX:+UseSerialGC", f"-XX:TLABSize={buffer_kb}k", "-XX:-ResizeTLAB")
-    tracer = attach(jvm, "-i", "500ms")
-    jvm.call("Work.allocate")
-    return jvm, tracer
+def paced_sites(report, method):
+    return [site for site in sites_of(report, "byte[]") if passes_through(site, "workloads.Paced", method)]
 
 
-def await_rests(tracer, count):
-    tracer.await_interim_report(lambda report: report["lost"]["sampling_rested"] >= count)
-
-
-def test_sampling_probes_that_cost_too_much_come_off_in_turns(start_jvm, attach):
-    buffer_kb, objects_per_step, object_bytes = 128, 100_000, 100
-    jvm, tracer = start_flood_of_samples(start_jvm, attach, buffer_kb)
-    await_rests(tracer, 10)
-    objects = jvm.call("Work.steps") * objects_per_step
+def test_samples_taken_in_shifts_give_the_right_amounts_and_find_a_leak(start_jvm, attach):
+    jvm, tracer = trace_in_shifts(start_jvm, attach)
+    jvm.call("Background.collectFully", 1500)
+    await_rests(tracer, 12)
+    tracer.await_interim_report(suspects)
+    blocks = jvm.call("Paced.made")
     report = tracer.stop()
 
-    sites = [site for site in sites_of(report, "byte[]") if passes_through(site, "workloads.Work", "descend")]
-    assert sum(site["created"] for site in sites) == pytest.approx(objects, rel=0.35)
-    assert report["sampling"]["offered"] < 0.6 * objects * object_bytes / (buffer_kb << 10)
-    assert suspects(report) == []
+    assert sum(site["created"] for site in paced_sites(report, "step")) == pytest.approx(blocks, rel=0.3)
+    assert report["sampling"]["offered"] < 0.6 * blocks / SHIFTS_BUFFER_KB
+    assert all(site in paced_sites(report, "leak") for site in suspects(report))
     assert "--max-cpu" in tracer.text
 
 
 def test_large_objects_are_seen_while_sampling_rests(start_jvm, attach):
-    jvm, tracer = start_flood_of_samples(start_jvm, attach, 64)
-    await_rests(tracer, 1)
-    jvm.call("Blocks.keepLarge", 4, 24 << 20)
+    jvm, tracer = trace_in_shifts(start_jvm, attach)
+    jvm.call("Paced.keepLarge", 10)
     report = tracer.stop()
 
-    assert sum(site["live"] for site in sites_of(report, "byte[]")
-               if passes_through(site, "workloads.Blocks", "keepLarge")) == 4
+    assert report["lost"]["sampling_rested"] >= 2
+    assert sum(site["live"] for site in paced_sites(report, "keepLarge")) == 10
 
 
 @pytest.mark.parametrize("collector", ["G1", "Serial"])

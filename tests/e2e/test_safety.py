@@ -15,6 +15,7 @@ from harness.jdk import COLLECTORS
 from harness.tracer import Tracer
 from harness.waiting import DEADLINE_S, wait_until
 from reports import Counts, assert_exact, describe, losses, resource_counts, suspects
+from scenarios import trace_in_shifts
 
 SEED = int(os.environ.get("SAFETY_SEED", 1))
 SETUPS = {f"{version}-{collector}": (version, [f"-XX:+Use{collector}GC"]) for version, collector in PAUSING_PAIRS}
@@ -177,3 +178,27 @@ def test_a_tracer_stays_exact_when_another_is_killed_and_a_third_stopped(start_j
     census = jvm.call("Resources.census")
     for tracer in stopped, bystander:
         assert_exact(jvm, tracer.stop(), census)
+
+
+@pytest.mark.parametrize("victim, moment", [
+    pytest.param(victim, moment, marks=[pytest.mark.sweep] if moment else [])
+    for victim in ("tracer", "jvm") for moment in range(5)])
+def test_either_may_be_killed_while_the_sampling_probes_come_and_go(start_jvm, attach, victim, moment):
+    code = {}
+
+    def attach_to_known_code(jvm, *options):
+        code.update(code_of(jvm))
+        return attach(jvm, *options)
+
+    jvm, tracer = trace_in_shifts(start_jvm, attach_to_known_code, "0.01%")
+    time.sleep(random.Random(f"{SEED} {victim} {moment}").uniform(0, 2))
+    held = bpf_objects(tracer.process.pid)
+    if victim == "jvm":
+        jvm.process.kill()
+        assert tracer.await_report()["jvm_ended"]
+    else:
+        tracer.process.kill()
+        made = jvm.call("Paced.made")
+        wait_until(lambda: jvm.call("Paced.made") > made, "the JVM goes on")
+        wait_until(lambda: code.items() <= code_of(jvm).items(), "the JVM's code is as it was")
+    assert_unloaded(held)

@@ -14,6 +14,7 @@ from harness.concurrent_modes import MODES
 from harness.footprint import descriptors
 from harness.tracer import tracer_path
 from reports import RESOURCE, assert_exact, losses, resource_counts, sites_of
+from scenarios import await_rests, trace_in_shifts
 from test_chosen_classes import ALLOCATIONS, LINK, METHODS, by_method
 from test_concurrent import QUIET_WHEN_IDLE, report_at_rest
 from test_native import CLASSES, native_sites, totals
@@ -169,6 +170,15 @@ def test_native_resources_are_counted(start_jvm, trace):
         assert totals(native_sites(report, "close"), CLASSES[kind], ["live", "closed"]) == (0, closed), kind
     for kind in *kinds, "buffer", "memory":
         assert totals(native_sites(report, "keep"), CLASSES[kind], ["live"]) == (kept,), kind
+
+
+def test_the_sampling_probes_come_back_after_each_rest(start_jvm, trace):
+    _, tracer = trace_in_shifts(start_jvm, trace, "0.01%")
+    before = await_rests(tracer, 2)
+    await_rests(tracer, before["lost"]["sampling_rested"] + 5)
+    report = tracer.stop()
+
+    assert report["sampling"]["offered"] > before["sampling"]["offered"] and not report["lost"]["sampling_refused"]
 
 
 def test_the_cases_above_loaded_every_program(capsys):

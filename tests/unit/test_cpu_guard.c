@@ -1,6 +1,7 @@
 #include "scene.h"
 
 #include "trace/cpu_guard.h"
+#include "trace/trap_guard.h"
 
 #define SHARE 0.05
 
@@ -53,13 +54,13 @@ static void test_sampling_rests_only_while_its_traps_cost_too_much(G_GNUC_UNUSED
 {
     struct trap_guard guard = trap_guard_new(SHARE);
 
-    assert_float_equal(trap_for(&guard, 100, 0.01, 1900, 0), 1900, 1);
-    assert_float_equal(trap_for(&guard, 100, 4, 7900, 0), 7900, 1);
-    assert_float_equal(trap_for(&guard, 3, 1, 10000, 0), 10000, 1);
-    trap_for(&guard, 5, 1, 10000, 1000);
-    assert_float_equal(trap_for(&guard, 100, 1, 10000, 1000), 2000, 20);
+    assert_float_equal(trap_for(&guard, 100, 0.01, 19000, 0), 19000, 1);
+    assert_float_equal(trap_for(&guard, 100, 4, 79000, 0), 79000, 1);
+    assert_float_equal(trap_for(&guard, 8, 1, 100000, 0), 100000, 1);
+    trap_for(&guard, 5, 1, 100000, 0);
+    assert_float_equal(trap_for(&guard, 100, 1, 100000, 10000), 20000, 200);
     assert_true(guard.spares_large);
-    trap_for(&guard, 1, 1, 10000, 9000);
+    trap_for(&guard, 1, 1, 100000, 90000);
     assert_false(guard.spares_large);
     trap_for(&guard, 1, 1, 1000, 0);
     assert_float_equal(guard.duty, 1, 0);

@@ -38,10 +38,6 @@ public final class Blocks {
         }
     }
 
-    public static void keepLarge(int blocks, int bytes) {
-        for (int i = 0; i < blocks; i++) firsts.add(new byte[bytes]);
-    }
-
     public static void dropFirst() {
         firsts.clear();
     }

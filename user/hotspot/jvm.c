@@ -99,6 +99,14 @@ static char *read_main_class(struct jvm *jvm)
                                              : g_utf8_make_valid(command, -1);
 }
 
+static struct jvm *give_up(struct jvm *jvm, GError **error)
+{
+    if (jvm && jvm->process)
+        process_check_still_runs(jvm->process, error);
+    jvm_free(jvm);
+    return NULL;
+}
+
 struct jvm *jvm_peek(pid_t pid, GError **error)
 {
     struct jvm *jvm = g_new0(struct jvm, 1);
@@ -106,9 +114,7 @@ struct jvm *jvm_peek(pid_t pid, GError **error)
     jvm->process = process_open(pid, error);
     if (jvm->process && open_libjvm(jvm, error))
         jvm->vm = vmstructs_read(jvm->process, jvm->libjvm, error);
-    if (!jvm->vm)
-        g_clear_pointer(&jvm, jvm_free);
-    return jvm;
+    return jvm->vm ? jvm : give_up(jvm, error);
 }
 
 struct jvm *jvm_open(pid_t pid, const char *symbols_path, GError **error)
@@ -120,8 +126,7 @@ struct jvm *jvm_open(pid_t pid, const char *symbols_path, GError **error)
         jvm->main_class = read_main_class(jvm);
         return jvm;
     }
-    jvm_free(jvm);
-    return NULL;
+    return give_up(jvm, error);
 }
 
 void jvm_free(struct jvm *jvm)

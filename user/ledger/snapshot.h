@@ -191,6 +191,7 @@ enum loss {
     LOSS_CPU_GUARD,          /* objects passed over at random to keep within --max-cpu */
     LOSS_PAUSE_GUARD,        /* collections after which the tables were thinned to keep within --max-pause */
     LOSS_SAMPLING_RESTED,    /* times that the sampling probes were off, to keep within --max-cpu */
+    LOSS_SAMPLING_REFUSED,   /* attempts to put them back that failed */
     LOSS_HANDLES_FULL,       /* native handles that found no room */
     LOSS_DUMP_MISSED,        /* heap dumps for which the addresses were not kept */
     LOSS_DUMP_FORGOTTEN,     /* heap dumps whose addresses made room for later ones */

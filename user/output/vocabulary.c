@@ -153,8 +153,12 @@ static const struct loss_words LOSSES[] = {
                           "Raise --max-pause for exact counts."},
     [LOSS_SAMPLING_RESTED] =
         {"sampling_rested", "break",
-         "in sampling, to spare the JVM's CPU; a site that allocates in bursts may read high or low",
+         "in sampling, to spare the JVM's CPU; bursts may read high or low, and a leak takes longer to show",
          "Raise --max-cpu for fewer breaks."},
+    [LOSS_SAMPLING_REFUSED] =
+        {"sampling_refused", "second",
+         "without samples, as the kernel refused to put their probes back after a break",
+         "Check the limits on memory and open files."},
     [LOSS_HANDLES_FULL] = {"handles_full", "native handle", "not followed, because their table was full",
                            "Raise --max-objects."},
     [LOSS_DUMP_MISSED] = {"dump_missed", "heap dump",

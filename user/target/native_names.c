@@ -16,17 +16,12 @@ struct native_names {
     GHashTable *libraries; /* path and address of a mapping -> struct library, or NULL if it is unreadable */
 };
 
-static void close_library(gpointer library)
-{
-    library_free(library);
-}
-
 struct native_names *native_names_new(const struct process *process, struct names *names)
 {
     struct native_names *natives = g_new(struct native_names, 1);
 
-    *natives = (struct native_names){process, names,
-                                     g_hash_table_new_full(hash_text, g_str_equal, g_free, close_library)};
+    *natives = (struct native_names){
+        process, names, g_hash_table_new_full(hash_text, g_str_equal, g_free, (GDestroyNotify)library_free)};
     return natives;
 }
 

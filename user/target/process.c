@@ -125,6 +125,17 @@ bool process_is_alive(const struct process *process)
     return TEMP_FAILURE_RETRY(poll(&ended, 1, 0)) == 0;
 }
 
+/* An ending process loses its memory a while before it counts as ended. */
+bool process_check_still_runs(const struct process *process, GError **error)
+{
+    char byte;
+
+    if ((process_read(process, 0, &byte, 1) || errno != ESRCH) && process_is_alive(process))
+        return true;
+    g_clear_error(error);
+    return fail(error, "it ended while we were attaching. Start it again, and give its new pid.");
+}
+
 bool process_read(const struct process *process, uint64_t address, void *into, size_t size)
 {
     struct iovec local = {into, size};

@@ -20,6 +20,10 @@ int process_exit_fd(const struct process *process);
 /* A pid can be reused: what was read counts only if this is still true afterwards. */
 bool process_is_alive(const struct process *process);
 
+/* Whatever was read of a process that has ended may mislead. If it has, says so in place of any other error.
+ */
+bool process_check_still_runs(const struct process *process, GError **error);
+
 /* All `size` bytes, or false. */
 bool process_read(const struct process *process, uint64_t address, void *into, size_t size);
 

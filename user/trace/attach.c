@@ -60,10 +60,8 @@ struct tracer *tracer_attach(pid_t pid, const struct tracer_options *options, st
     tracer->is_frugal = options->is_frugal;
     tracer->jvm = g_steal_pointer(&survey.jvm);
     is_armed = is_armed && arm(tracer, &survey, options, error);
-    if (tracer->jvm && !process_is_alive(tracer->jvm->process)) {
-        g_clear_error(error);
-        is_armed = fail(error, "it ended while we were attaching. Start it again, and give its new pid.");
-    }
+    if (tracer->jvm && !process_check_still_runs(tracer->jvm->process, error))
+        is_armed = false;
     if (!is_armed)
         g_clear_pointer(&tracer, tracer_free);
     return tracer;

@@ -17,6 +17,7 @@ static const enum loss loss_of[KERNEL_LOSS_COUNT] = {
     [KERNEL_LOSS_CPU_GUARD] = LOSS_CPU_GUARD,
     [KERNEL_LOSS_PAUSE_GUARD] = LOSS_PAUSE_GUARD,
     [KERNEL_LOSS_SAMPLING_RESTED] = LOSS_SAMPLING_RESTED,
+    [KERNEL_LOSS_SAMPLING_REFUSED] = LOSS_SAMPLING_REFUSED,
     [KERNEL_LOSS_HANDLES_FULL] = LOSS_HANDLES_FULL,
     [KERNEL_LOSS_CONSTRUCTOR_UNSEEN] = LOSS_CONSTRUCTOR_UNSEEN,
 };
@@ -150,6 +151,19 @@ static void round_counts(GArray *tallies)
     }
 }
 
+/* What was allocated in a rest is covered and missed as in the shifts. */
+static void copy_sampling(const volatile struct state *state, struct sampling *sampling)
+{
+    struct sample_counts counts = state->samples;
+    double stretch =
+        1 + (double)state->shift.rested_bytes / (double)(counts.covered_bytes + counts.missed_bytes + 1);
+
+    sampling->offered = counts.offered;
+    sampling->kept = counts.kept;
+    sampling->covered_bytes = (uint64_t)((double)counts.covered_bytes * stretch);
+    sampling->missed_bytes = (uint64_t)((double)counts.missed_bytes * stretch);
+}
+
 static void copy_counters(const struct probes *probes, struct snapshot *snapshot)
 {
     const volatile struct state *state = probes->state;
@@ -158,10 +172,7 @@ static void copy_counters(const struct probes *probes, struct snapshot *snapshot
         snapshot->lost[loss_of[i]] = state->lost[i];
     snapshot->collections = state->collections;
     snapshot->old_collections = state->old_collections;
-    snapshot->sampling.offered = state->samples.offered;
-    snapshot->sampling.kept = state->samples.kept;
-    snapshot->sampling.covered_bytes = state->samples.covered_bytes + state->samples.rested_bytes;
-    snapshot->sampling.missed_bytes = state->samples.missed_bytes;
+    copy_sampling(state, &snapshot->sampling);
     for (enum handle_space i = 0; i < HANDLE_SPACES; i++)
         snapshot->native.older_released[resource_of(i)] = state->older_released[i];
     snapshot->heap.used_bytes = state->used_bytes;

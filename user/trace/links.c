@@ -69,8 +69,10 @@ void links_close(GPtrArray *links)
 {
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
 
-    for (guint i = 0; i < links->len; i++)
+    for (guint i = 1; i < links->len; i++)
         g_ptr_array_add(threads, g_thread_new("detach", close_link, links->pdata[i]));
+    if (links->len)
+        close_link(links->pdata[0]);
     for (guint i = 0; i < threads->len; i++)
         g_thread_join(threads->pdata[i]);
     g_ptr_array_set_size(links, 0);

@@ -182,7 +182,8 @@ static int name_stack(void *context, void *data, size_t size G_GNUC_UNUSED)
     };
     struct named_stack named = {
         .stack_id = record->stack_id, .klass = record->klass, .origin.source = source_of[record->source]};
-    const struct known_class *class = class_of(namer, record);
+    static const struct known_class no_class;
+    const struct known_class *class = record->source == RAW_HANDLE ? &no_class : class_of(namer, record);
 
     named.is_passed_over =
         record->source == RAW_USDT && class->name && !class_filter_passes(namer->chosen_classes, class->name);

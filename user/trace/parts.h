@@ -29,7 +29,7 @@ struct tracer {
 
     double start_s, next_look_s, next_snapshot_s, last_snapshot_s, joined_s;
     double census_took_s;
-    uint64_t old_collections_seen, joined_at_old_collections;
+    uint64_t old_collections_seen;
     uint64_t unread_queues;
     struct sampling sampling; /* without its counts */
     struct direct_buffers direct_buffers;

@@ -1,14 +1,9 @@
 #include "trace/plan.h"
 
-static void close_library(gpointer library)
-{
-    library_free(library);
-}
-
 struct plan plan_new(void)
 {
     return (struct plan){g_array_new(FALSE, FALSE, sizeof(struct planned_probe)),
-                         g_ptr_array_new_with_free_func(close_library)};
+                         g_ptr_array_new_with_free_func((GDestroyNotify)library_free)};
 }
 
 void plan_clear(struct plan *plan)

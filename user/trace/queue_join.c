@@ -230,6 +230,7 @@ enum join_progress queue_join_advance(struct queue_join *join)
         clear_census(&join->partial);
         begin_census(&join->partial, join->collected.id, now_s());
         join->partial.collections = join->probes->state->collections;
+        join->partial.old_collections = join->probes->state->old_collections;
     }
     after = join->walked ? bookmark_address(join->probes, join->bookmark) : 0;
     if (after || !join->walked)

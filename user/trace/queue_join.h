@@ -12,9 +12,9 @@
 struct queue_census {
     struct listing *listing;
     uint64_t length, registered;
-    uint64_t collections;  /* as it began */
-    uint64_t unmatched;    /* listed objects, queued or not, that have no entry */
-    GHashTable *untracked; /* class name -> count */
+    uint64_t collections, old_collections; /* as it began */
+    uint64_t unmatched;                    /* listed objects, queued or not, that have no entry */
+    GHashTable *untracked;                 /* class name -> count */
     double began_s, took_s;
 };
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "trace/cpu_guard.h"
+#include "trace/trap_guard.h"
 
 /* A period is a rest and a shift. It varies, so that it cannot keep step with the program. */
 #define SHORTEST_PERIOD_S 1.0
@@ -15,6 +15,7 @@ struct shifts {
     struct probes *probes;
     const struct process *process;
     struct trap_guard guard;
+    double bytes_per_s; /* in the latest shift */
     GAsyncQueue *stop;
     GThread *thread;
 };
@@ -38,31 +39,49 @@ static bool work(struct shifts *shifts, double seconds)
                       (struct shift_reading){now_s() - began_s, process_cpu_time_s(shifts->process) - jvm_s,
                                              (double)(now->offered - before.offered),
                                              (double)(now->offered_outside - before.offered_outside)});
+    shifts->bytes_per_s =
+        (double)(now->covered_bytes + now->missed_bytes - before.covered_bytes - before.missed_bytes) /
+        (now_s() - began_s);
     return true;
+}
+
+static __u64 in_ns(double seconds)
+{
+    return (__u64)(seconds * 1e9);
+}
+
+/* Each refusal to put the probes back makes the rest longer. */
+static bool take_probes_off(struct shifts *shifts, double until_s)
+{
+    probes_rest_sampling(shifts->probes, SAMPLE_IN_NEW_BUFFER);
+    if (!shifts->guard.spares_large)
+        probes_rest_sampling(shifts->probes, SAMPLE_OUTSIDE_BUFFER);
+    while (wait_for(shifts, until_s - now_s())) {
+        if (probes_resume_sampling(shifts->probes, process_pid(shifts->process)))
+            return true;
+        shifts->probes->state->lost[KERNEL_LOSS_SAMPLING_REFUSED]++;
+        until_s = now_s() + SHORTEST_PERIOD_S;
+    }
+    return false;
 }
 
 static bool rest(struct shifts *shifts, double seconds, double next_shift_s)
 {
-    volatile struct state *state = shifts->probes->state;
-    double began_s = now_s(), stretch;
+    volatile struct shift *shift = &shifts->probes->state->shift;
+    double began_s = now_s();
 
-    state->shift.spares_large = shifts->guard.spares_large;
-    state->shift.is_resting = true;
-    /* A refusal to put the probes back makes it another rest. */
-    do {
-        state->lost[KERNEL_LOSS_SAMPLING_RESTED]++;
-        probes_rest_sampling(shifts->probes, SAMPLE_IN_NEW_BUFFER);
-        if (!shifts->guard.spares_large)
-            probes_rest_sampling(shifts->probes, SAMPLE_OUTSIDE_BUFFER);
-        if (!wait_for(shifts, seconds - (now_s() - began_s)))
-            return false;
-        seconds += SHORTEST_PERIOD_S;
-    } while (!probes_resume_sampling(shifts->probes, process_pid(shifts->process)));
-    stretch = (now_s() - began_s) / (next_shift_s * shifts->guard.pace);
-    state->shift.stretch = lround(MIN(stretch, LONGEST_STRETCH) * STRETCH_PARTS);
-    state->shift.ends_ns = (uint64_t)((now_s() + next_shift_s) * 1e9);
-    state->shift.number++;
-    state->shift.is_resting = false;
+    shifts->probes->state->lost[KERNEL_LOSS_SAMPLING_RESTED]++;
+    shift->spares_large = shifts->guard.spares_large;
+    shift->bytes_per_us = llround(shifts->bytes_per_s / G_USEC_PER_SEC);
+    shift->rest_began_ns = in_ns(began_s);
+    shift->is_resting = true;
+    if (!take_probes_off(shifts, began_s + seconds))
+        return false;
+    shift->stretch = lround(MIN((now_s() - began_s) / next_shift_s, LONGEST_STRETCH) * STRETCH_PARTS);
+    shift->ends_ns = in_ns(now_s() + next_shift_s);
+    shift->number++;
+    shift->rested_bytes = shift_rested_bytes(shift, in_ns(now_s()));
+    shift->is_resting = false;
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* Takes the sampling probes off for part of the time, where their traps cost too much. The
+/* Takes the sampling probes off for part of the time, where their traps would pass --max-cpu. The
  * samples of a shift then also stand for the rest before it. It has a thread of its own, as removing a probe
  * takes long. */
 #pragma once

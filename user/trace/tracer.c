@@ -105,7 +105,8 @@ static void look_at_finalizer(struct tracer *tracer, double patience_s)
     while (can_read_heap(tracer) && !finalizer_watch_look(tracer->watch, patience_s >= SNAPSHOT_INTERVAL_S) &&
            may_retry(tracer, deadline_s))
         continue;
-    tracer->next_look_s = now_s() + (queue_is_quiet(tracer) ? snapshot_interval_s(tracer) : LOOK_INTERVAL_S);
+    tracer->next_look_s =
+        now_s() + (queue_is_quiet(tracer) ? snapshot_interval_s(tracer) + LOOK_INTERVAL_S : LOOK_INTERVAL_S);
 }
 
 /* A reading that is not done in time goes on at the next call. */
@@ -120,7 +121,6 @@ static bool read_queue(struct tracer *tracer, double patience_s)
             const struct queue_census *queue = queue_join_result(tracer->join);
 
             tracer->joined_s = now_s();
-            tracer->joined_at_old_collections = tracer->probes->state->old_collections;
             if (tracer->probes->settings->gc.collector != COLLECTOR_UNFOLLOWED)
                 audit_deaths(&tracer->audit, tracer->probes, queue->unmatched);
             return true;
@@ -237,8 +237,7 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
     tracer->old_collections_seen = snapshot.old_collections;
     tracer->last_snapshot_s = now_s();
     tracer->next_snapshot_s = tracer->last_snapshot_s + snapshot_interval_s(tracer);
-    tracer->next_look_s =
-        queue_is_quiet(tracer) ? tracer->next_snapshot_s : MIN(tracer->next_look_s, tracer->next_snapshot_s);
+    tracer->next_look_s = MIN(tracer->next_look_s, tracer->next_snapshot_s);
     if (tracer->audit.failed)
         ledger_stop_following(tracer->ledger, "our table of objects failed its check against the heap");
     ledger_record(tracer->ledger, snapshot);
@@ -261,8 +260,10 @@ static double snapshot_due_s(const struct tracer *tracer)
 static bool join_is_due(const struct tracer *tracer)
 {
     const struct queue_census *queue = queue_join_result(tracer->join);
-    bool is_current = queue_is_quiet(tracer) && queue->collections == tracer->probes->state->collections &&
-                      tracer->joined_at_old_collections == tracer->probes->state->old_collections;
+    bool is_current = queue_is_quiet(tracer) &&
+                      tracer->probes->settings->gc.collector != COLLECTOR_UNFOLLOWED &&
+                      queue->collections == tracer->probes->state->collections &&
+                      queue->old_collections == tracer->probes->state->old_collections;
 
     return now_s() >=
            tracer->joined_s +

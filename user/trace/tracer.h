@@ -15,9 +15,8 @@ struct tracer_options {
     double max_pause_s, max_cpu_share;
     const struct class_filter *chosen_classes; /* NULL without --class */
     bool full_frames;
-    bool
-        is_frugal; /* one of many: it starts small, and looks less often while the finalizer queue is empty */
-    const char *symbols_path;                                   /* NULL without --symbols */
+    bool is_frugal;           /* one of many: it starts small, and takes fewer snapshots */
+    const char *symbols_path; /* NULL without --symbols */
     void (*on_birth)(void *context, const struct birth *birth); /* optional */
     void *context;
 };

@@ -6,10 +6,10 @@
 
 static __u64 allocated_before_cycle;
 
-/* Less than the truth while sampling rests, which can only raise a floor. */
 static __always_inline __u64 allocated_bytes(void)
 {
-    return state.samples.covered_bytes + state.samples.missed_bytes;
+    return state.samples.covered_bytes + state.samples.missed_bytes +
+           shift_rested_bytes(&state.shift, bpf_ktime_get_ns());
 }
 
 static __always_inline void begin_cycle(void)

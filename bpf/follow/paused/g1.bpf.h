@@ -7,7 +7,6 @@
 
 enum {
     ATTRIBUTES_PER_READ = 64,
-    ATTRIBUTE_BYTES_LIMIT = 4,
 };
 
 static __s8 attributes_read[ATTRIBUTES_PER_READ * ATTRIBUTE_BYTES_LIMIT];

@@ -6,7 +6,6 @@ enum {
     MARKER_WORDS = 192,       /* of G1ConcurrentMark, as far as its bitmaps and the pointers to them */
     BITMAP_FIELDS_WORDS = 10, /* from a mark bitmap's covered range to the end of its BitMap */
     REGION_COUNT_LIMIT = 1 << 20,
-    ATTRIBUTE_BYTES_LIMIT = 4,
 };
 
 struct biased_array {

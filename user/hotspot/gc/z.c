@@ -2,7 +2,6 @@
 #include "hotspot/gc/layouts.h"
 
 enum {
-    GRANULE_SHIFT = 21,
     GRANULES_SEARCHED = 1 << 12, /* small pages are taken from the lowest addresses */
     GENERATION_HEAD_WORDS = 16,
     LIVE_MAP_SEGMENTS = 64,
@@ -102,12 +101,12 @@ static uint32_t find_live_map(struct z_names z, const struct z_layout *layout)
 {
     const struct jvm *jvm = z.jvm;
     uint32_t after_top = offset_of(z, "%Page::_top") + WORD;
-    uint64_t bits = 2ULL << (GRANULE_SHIFT - jvm->objects.alignment_shift);
+    uint64_t bits = 2ULL << (Z_GRANULE_SHIFT - jvm->objects.alignment_shift);
     g_autofree uint64_t *pages = g_new0(uint64_t, GRANULES_SEARCHED);
 
     jvm_read(jvm, layout->pages, pages, GRANULES_SEARCHED * sizeof(*pages));
     for (uint64_t i = 0; i < GRANULES_SEARCHED; i++) {
-        if (!pages[i] || jvm_word(jvm, pages[i] + layout->page_start) != i << GRANULE_SHIFT)
+        if (!pages[i] || jvm_word(jvm, pages[i] + layout->page_start) != i << Z_GRANULE_SHIFT)
             continue;
         if (jvm_word(jvm, pages[i] + after_top + LIVE_MAP_BITS) == bits)
             return after_top;
@@ -126,7 +125,7 @@ static void read_pages(struct z_names z, struct z_layout *layout, uint64_t page_
     layout->page_live_map = find_live_map(z, layout);
     layout->alignment_shifts[0] = z.jvm->objects.alignment_shift;
     layout->alignment_shifts[1] = value_of(z, "%ObjectAlignmentMediumShift", 1) % 64;
-    layout->alignment_shifts[2] = GRANULE_SHIFT;
+    layout->alignment_shifts[2] = Z_GRANULE_SHIFT;
     vm_expect(z.jvm->vm, offset_of(z, "%Page::_type") == 0 && offset_of(z, "%Page::_seqnum") == PAGE_CYCLE,
               "ZGC's pages");
 }
