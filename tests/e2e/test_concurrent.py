@@ -13,7 +13,8 @@ from reports import (BLOCKER, RESOURCE, Counts, assert_exact, losses, position, 
 STORM_SECONDS = int(os.environ.get("STORM_SECONDS", 3))
 STORM_SITES = range(6)
 QUIET_WHEN_IDLE = ["-XX:+UnlockExperimentalVMOptions", "-XX:+UnlockDiagnosticVMOptions", "-XX:-ZProactive",
-                   "-XX:ShenandoahGuaranteedGCInterval=0", "-XX:-ShenandoahPacing"]
+                   "-XX:ShenandoahGuaranteedGCInterval=0", "-XX:-ShenandoahPacing",
+                   "-XX:GuaranteedSafepointInterval=0"]
 VARIANTS = [("25-GenZGC", "-XX:+UseCompactObjectHeaders"), ("25-GenShenandoah", "-XX:+UseCompactObjectHeaders"),
             ("17-ZGC", "-XX:ObjectAlignmentInBytes=16"), ("21-Shenandoah", "-XX:ObjectAlignmentInBytes=16"),
             ("25-Shenandoah", "-XX:-UseCompressedOops")]

@@ -16,7 +16,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 def make(*arguments, checkout=CHECKOUT, build=None):
     """The make that runs these tests passes nothing on."""
     build = build or os.path.relpath(Path(tracer_path()).parent, checkout)
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    environment = {name: value for name, value in os.environ.items() if not re.match("MAKE|[CLD]+FLAGS", name)}
     result = subprocess.run(["make", "-C", checkout, f"-j{os.cpu_count()}", f"BUILD={build}", *arguments],
                             capture_output=True, text=True, env=environment)
     assert result.returncode == 0, result.stderr
@@ -74,8 +74,8 @@ def test_make_install_and_uninstall(root, assert_it_traces):
 
 
 def test_the_static_binary_needs_no_other_file(root, assert_it_traces):
-    make("static")
-    shutil.copy(Path(tracer_path()).parent / "static/jleakbpf", root)
+    make("static", build="build")  # a sanitised build cannot be static
+    shutil.copy(CHECKOUT / "build/static/jleakbpf", root)
     assert_it_traces("/jleakbpf")
 
 

@@ -12,7 +12,7 @@ enum {
     SHORTEST_SLICE = 1 << 8,
     FIRST_SLICE = 1 << 15,
     /* Each slice costs a scan of the tables, and 80 bytes for each of its objects. */
-    SLICES_PER_TABLE = 24,
+    SLICES_PER_TABLE = 8,
     LIST_LENGTH_LIMIT = 1 << 28, /* 10 GB of Finalizers; a longer list must be a loop */
     FILTER_BITS_PER_REFERENT = 32,
 };
