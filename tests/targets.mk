@@ -4,6 +4,7 @@ PYTHON ?= /usr/bin/python3
 WORKERS ?= 3
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
+ASPROF ?=
 VERDICT_RUNS ?= 20
 SCENARIOS ?=
 ACCEPT ?= ../shared/accept
@@ -104,6 +105,7 @@ $(BENCHMARKS): e2e-setup
 	$(BENCH) $(filter %.py,$^) $(BENCH_OPERANDS) $(BENCH_FLAGS)
 
 bench-throughput: tests/bench/throughput.py tomcat-setup
+bench-throughput: BENCH_OPERANDS = $(ASPROF:%=--async-profiler %)
 bench-scale: tests/bench/scale.py
 bench-capture: tests/bench/capture_cost.py probe-setup
 bench-capture: BENCH_OPERANDS = $(EMPTY_PROBE)
