@@ -450,11 +450,16 @@ enum {
     PASS_BEGUN = PASSES_IN_PROGRESS + 2,
 };
 
+enum {
+    MOST_SAMPLES_PER_S = 1000
+};
+
 struct guard_state {
-    __u64 capture_ns; /* spent on the captures that `tosses` can reduce */
-    __u32 tosses;     /* user space sets it: one of those in 2^tosses is made */
-    __u32 affordable; /* the entries that a pause has time for */
-    __u32 room;       /* what thinning keeps the tables within; it comes down to `affordable` by halves */
+    __u64 capture_ns;    /* spent on the captures that `tosses` can reduce */
+    __u32 tosses;        /* user space sets it: one of those in 2^tosses is made */
+    __u32 samples_per_s; /* user space sets it: about so many are kept */
+    __u32 affordable;    /* the entries that a pause has time for */
+    __u32 room;          /* what thinning keeps the tables within; it comes down to `affordable` by halves */
 };
 
 struct state {

@@ -10,9 +10,8 @@
 
 enum {
     BUFFER_RESERVE_BYTES = 768, /* the end of a buffer is kept free for prefetching */
-    /* Everything is kept up to 1,000 samples a second. */
-    BUDGET_WINDOW_NS = 250 * 1000 * 1000,
-    BUDGET_PER_WINDOW = 250,
+    NS_PER_S = 1000 * 1000 * 1000,
+    BUDGET_WINDOWS_PER_S = 4,
 };
 
 /* Not static: clang would split it into its fields, and give them BTF that Linux 6.1 refuses. */
@@ -99,10 +98,11 @@ static __always_inline __u64 stretched(__u64 amount, __u64 now_ns)
 static __always_inline void review_budget(__u64 now_ns)
 {
     __u64 elapsed_ns = stretched(now_ns - budget.began_ns, now_ns);
-    __u64 allowed = elapsed_ns / (BUDGET_WINDOW_NS / BUDGET_PER_WINDOW) + 1;
+    __u64 allowed = elapsed_ns * state.guard.samples_per_s / NS_PER_S + 1;
 
     if (budget.shift == state.shift.number) {
-        if (elapsed_ns < BUDGET_WINDOW_NS && budget.kept < 2ULL * BUDGET_PER_WINDOW)
+        if (elapsed_ns < NS_PER_S / BUDGET_WINDOWS_PER_S &&
+            budget.kept < 2ULL * state.guard.samples_per_s / BUDGET_WINDOWS_PER_S)
             return;
         budget.least_weight = budget.offered > allowed ? budget.bytes / allowed : 0;
     }

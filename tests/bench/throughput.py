@@ -22,8 +22,7 @@ from harness.tracer import Tracer
 from rounds import interleave, mean_ratio, summary
 
 WARM_UP_CPU_S, TWIN_NICENESS, SETTLING_S = 15, 10, 1
-# A limit that makes the sampling probes work in shifts, and how long the loop takes to use up its reserve.
-THRIFTY_SHARE, THRIFTY_SETTLING_S = "0.25%", 10
+THRIFTY_SHARE = "0.1%"  # makes the sampling probes work in shifts
 COSTS = "probe hits", "ms in BPF", "ms in the daemon"
 H2_JAR = "/usr/share/java/h2.jar"
 JFR_SETTINGS = """<?xml version="1.0"?><configuration version="2.0"><event name="jdk.OldObjectSample">
@@ -114,7 +113,7 @@ def measure(name, start, arguments):
                  "JFR": partial(jfr, jvm, new_folder())}
         if name == "loop":
             sides[f"jleakbpf --max-cpu {THRIFTY_SHARE}"] = partial(
-                jleakbpf, jvm, new_folder(), THRIFTY_SETTLING_S, "--max-cpu", THRIFTY_SHARE)
+                jleakbpf, jvm, new_folder(), arguments.settle, "--max-cpu", THRIFTY_SHARE)
         if arguments.async_profiler:
             sides["async-profiler"] = partial(async_profiler, arguments.async_profiler, jvm)
         sides = {side: partial(take_turn, sides[side], programs, arguments.turn) for side in sides}
@@ -122,7 +121,7 @@ def measure(name, start, arguments):
             time.sleep(0.5)
         confine(jvm, 0)
         confine(twin, TWIN_NICENESS)
-        interleave(1, sides)
+        sides["JFR"]()  # its first start loads and recompiles much
         rounds = interleave(arguments.rounds, sides)
     print(f"{name}: {arguments.rounds} rounds of {arguments.turn} s a side; throughput kept (95% interval)")
     for side in list(sides)[1:]:
@@ -136,8 +135,8 @@ def measure(name, start, arguments):
 def main():
     workloads = {"loop": start_loop, "h2": start_h2, "tomcat": start_tomcat}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=12)
-    parser.add_argument("--settle", type=float, default=5, help="more seconds from jleakbpf's attach to its turn")
+    parser.add_argument("--rounds", type=int, default=8)
+    parser.add_argument("--settle", type=float, default=22, help="seconds for jleakbpf to use up its reserves")
     parser.add_argument("--turn", type=float, default=3, help="in seconds")
     parser.add_argument("--heap", default="6g", help="sets G1's region size, and so how often the JVM offers a sample")
     parser.add_argument("--only", choices=workloads)

@@ -1,7 +1,7 @@
 #include "scene.h"
 
 #include "trace/cpu_guard.h"
-#include "trace/trap_guard.h"
+#include "trace/sampling_guard.h"
 
 #define SHARE 0.05
 
@@ -35,7 +35,7 @@ static void test_a_burst_stays_exact_and_a_flood_keeps_to_the_share(G_GNUC_UNUSE
 }
 
 /* Over periods of a second, in which the JVM keeps `cores` busy. Returns the traps that we took in each. */
-static double trap_for(struct trap_guard *guard, int seconds, double cores, double traps,
+static double trap_for(struct sampling_guard *guard, int seconds, double cores, double traps,
                        double outside_traps)
 {
     double taken = 0;
@@ -44,15 +44,16 @@ static double trap_for(struct trap_guard *guard, int seconds, double cores, doub
         double duty = guard->duty;
 
         taken += traps * duty;
-        trap_guard_review(guard,
-                          (struct shift_reading){duty, cores * duty, traps * duty, outside_traps * duty});
+        sampling_guard_review(guard,
+                              (struct shift_reading){duty, cores * duty, traps * duty, outside_traps * duty,
+                                                     MIN(traps, guard->samples_per_s)});
     }
     return taken / seconds;
 }
 
 static void test_sampling_rests_only_while_its_traps_cost_too_much(G_GNUC_UNUSED void **state)
 {
-    struct trap_guard guard = trap_guard_new(SHARE);
+    struct sampling_guard guard = sampling_guard_new(SHARE);
 
     assert_float_equal(trap_for(&guard, 100, 0.01, 19000, 0), 19000, 1);
     assert_float_equal(trap_for(&guard, 100, 4, 79000, 0), 79000, 1);
@@ -66,11 +67,28 @@ static void test_sampling_rests_only_while_its_traps_cost_too_much(G_GNUC_UNUSED
     assert_float_equal(guard.duty, 1, 0);
 }
 
+static void test_a_long_flood_of_samples_is_kept_in_proportion_to_the_busy_cores(G_GNUC_UNUSED void **state)
+{
+    struct sampling_guard guard = sampling_guard_new(SHARE), generous = sampling_guard_new(4 * SHARE);
+
+    trap_for(&guard, 15, 1, 5000, 0);
+    assert_float_equal(guard.samples_per_s, 1000, 0);
+    trap_for(&guard, 10, 1, 5000, 0);
+    assert_float_equal(guard.samples_per_s, 250, 0);
+    trap_for(&guard, 1, 0.1, 5000, 0);
+    assert_float_equal(guard.samples_per_s, 250, 0);
+    trap_for(&guard, 10, 3, 5000, 0);
+    assert_float_equal(guard.samples_per_s, 750, 0);
+    trap_for(&generous, 100, 1, 5000, 0);
+    assert_float_equal(generous.samples_per_s, 1000, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_burst_stays_exact_and_a_flood_keeps_to_the_share),
         cmocka_unit_test(test_sampling_rests_only_while_its_traps_cost_too_much),
+        cmocka_unit_test(test_a_long_flood_of_samples_is_kept_in_proportion_to_the_busy_cores),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -68,6 +68,7 @@ static bool load(struct probes *probes, const struct plan *plan, const struct se
         return refused(error, "load the probes");
     probes->state = &skeleton->bss->state;
     probes->state->guard.affordable = probes->state->guard.room = settings->max_objects;
+    probes->state->guard.samples_per_s = MOST_SAMPLES_PER_S;
     probes->settings = (const struct settings *)&skeleton->rodata->settings;
     probes->passed_over_fd = bpf_map__fd(skeleton->maps.passed_over);
     probes->handles_fd = bpf_map__fd(skeleton->maps.handles);

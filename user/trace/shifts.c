@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "trace/trap_guard.h"
+#include "trace/sampling_guard.h"
 
 /* A period is a rest and a shift. It varies, so that it cannot keep step with the program. */
 #define SHORTEST_PERIOD_S 1.0
@@ -14,7 +14,7 @@
 struct shifts {
     struct probes *probes;
     const struct process *process;
-    struct trap_guard guard;
+    struct sampling_guard guard;
     double bytes_per_s; /* in the latest shift */
     GAsyncQueue *stop;
     GThread *thread;
@@ -35,10 +35,12 @@ static bool work(struct shifts *shifts, double seconds)
 
     if (!wait_for(shifts, seconds))
         return false;
-    trap_guard_review(&shifts->guard,
-                      (struct shift_reading){now_s() - began_s, process_cpu_time_s(shifts->process) - jvm_s,
-                                             (double)(now->offered - before.offered),
-                                             (double)(now->offered_outside - before.offered_outside)});
+    sampling_guard_review(
+        &shifts->guard, (struct shift_reading){now_s() - began_s, process_cpu_time_s(shifts->process) - jvm_s,
+                                               (double)(now->offered - before.offered),
+                                               (double)(now->offered_outside - before.offered_outside),
+                                               (double)(now->kept - before.kept)});
+    shifts->probes->state->guard.samples_per_s = lround(shifts->guard.samples_per_s);
     shifts->bytes_per_s =
         (double)(now->covered_bytes + now->missed_bytes - before.covered_bytes - before.missed_bytes) /
         (now_s() - began_s);
@@ -104,7 +106,8 @@ struct shifts *shifts_new(struct probes *probes, const struct process *process, 
 {
     struct shifts *shifts = g_new(struct shifts, 1);
 
-    *shifts = (struct shifts){probes, process, trap_guard_new(max_cpu_share), .stop = g_async_queue_new()};
+    *shifts =
+        (struct shifts){probes, process, sampling_guard_new(max_cpu_share), .stop = g_async_queue_new()};
     shifts->thread = g_thread_new("shifts", run, shifts);
     return shifts;
 }

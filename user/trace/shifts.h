@@ -1,6 +1,5 @@
-/* Takes the sampling probes off for part of the time, where their traps would pass --max-cpu. The
- * samples of a shift then also stand for the rest before it. It has a thread of its own, as removing a probe
- * takes long. */
+/* Carries out what the sampling guard decides. When the probes work in shifts, the samples of each also stand
+ * for the rest before it. It has a thread of its own, as removing a probe takes long. */
 #pragma once
 
 #include "trace/probes.h"
