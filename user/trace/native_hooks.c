@@ -15,14 +15,14 @@ enum placement {
     AT_ENTRY_IF_PRESENT,
 };
 
-#define RELEASES(space) space, "on_handle_released", space
-#define RETURNS(space, kind) space, "on_handle_returned", kind
+#define RELEASES(space) "on_handle_released", space, space
+#define RETURNS(space, kind) "on_handle_returned", kind, space
 
 /* Releases come first, so that nothing is acquired whose release could go unseen. */
 static const struct native_hook {
-    enum handle_space space;
     const char *program;
     uint64_t cookie;
+    enum handle_space space;
     enum placement placement;
     const char *function, *older_name;
 } hooks[] = {
@@ -30,9 +30,9 @@ static const struct native_hook {
     {RELEASES(SPACE_MEMORY), AT_ENTRY, "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
     {RETURNS(SPACE_MEMORY, HANDLE_MEMORY), AT_RETURNS, "Unsafe_AllocateMemory0", "Unsafe_AllocateMemory"},
     {RETURNS(SPACE_MEMORY, HANDLE_MEMORY), AT_RETURNS, "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
-    {SPACE_MEMORY, "on_allocator_entry", REALLOCATES, AT_ENTRY, "Unsafe_ReallocateMemory0",
+    {"on_allocator_entry", REALLOCATES, SPACE_MEMORY, AT_ENTRY, "Unsafe_ReallocateMemory0",
      "Unsafe_ReallocateMemory"},
-    {SPACE_MEMORY, "on_allocator_entry", ALLOCATES, AT_ENTRY, "Unsafe_AllocateMemory0",
+    {"on_allocator_entry", ALLOCATES, SPACE_MEMORY, AT_ENTRY, "Unsafe_AllocateMemory0",
      "Unsafe_AllocateMemory"},
 
     {RELEASES(SPACE_ZLIB), AT_ENTRY, "Java_java_util_zip_Inflater_end", NULL},
