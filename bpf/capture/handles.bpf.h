@@ -109,9 +109,11 @@ static __always_inline void add_handle(struct thread_state *mine, const struct p
     if (bpf_map_update_elem(&handles, key, &handle, BPF_NOEXIST) != 0) {
         count_loss(KERNEL_LOSS_HANDLES_FULL);
         release_stack_id(&entry, DEPARTED_UNKNOWN);
-    } else if (settings.report_births) {
-        announce_birth(&entry, now_ns);
+        return;
     }
+    __sync_fetch_and_add(&state.handle_changes, 1);
+    if (settings.report_births)
+        announce_birth(&entry, now_ns);
 }
 
 /* The JVM also opens files for itself, on whatever thread is at hand. */
@@ -135,5 +137,4 @@ static __always_inline void acquire_handle(const struct pt_regs *regs, struct ha
         add_handle(mine, regs, &key, kind, bytes);
     if (kind == HANDLE_MEMORY)
         state.has_acquired_memory = true;
-    __sync_fetch_and_add(&state.handle_changes, 1);
 }
