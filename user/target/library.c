@@ -347,14 +347,14 @@ size_t library_functions(const struct library *library, const char *name, struct
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         struct symbol_search search = {.text = name,
                                        .match = g_str_has_prefix(name, "_Z") ? SYMBOL_PREFIX : SYMBOL_EXACT};
-        struct function function;
+        uint64_t offset;
 
         while (count <= capacity && symbol_table_next(tables[i], &search)) {
-            if (!is_whole_function(&search) || !describe_function(library, &search, &function) ||
-                !g_hash_table_add(seen_offsets, GSIZE_TO_POINTER(function.file_offset)))
+            if (!is_whole_function(&search) || !find_code_offset(library, search.symbol.st_value, &offset) ||
+                !g_hash_table_add(seen_offsets, GSIZE_TO_POINTER(offset)))
                 continue;
             if (count < capacity)
-                found[count] = function;
+                describe_function(library, &search, &found[count]);
             count++;
         }
     }
