@@ -55,13 +55,15 @@ def test_all_follows_mixed_jvms_as_they_come_and_go(start_jvm, running, tag, tmp
 
 
 def test_the_leak_gate_does_not_pass_a_jvm_that_it_could_not_trace(start_jvm, start_impostor, running, tag, tmp_path):
-    impostor, clean = start_impostor("libjvm.so", name=tag), start_jvm(tag)
+    lasting, brief = [start_impostor("libjvm.so", name=tag) for _ in range(2)]
     fleet = running.enter_context(Fleet(["--all", "--fail-on-leak"], tag, tmp_path))
-    fleet.await_tracing(clean.pid)
-    wait_until(lambda: f"pid {impostor.pid}:" in fleet.progress, "the impostor is refused")
+    wait_until(lambda: all(f"pid {each.pid}:" in fleet.progress for each in (lasting, brief)), "both are refused")
+    brief.kill()
+    brief.wait()
+    fleet.await_tracing(start_jvm(tag).pid)
 
     assert fleet.stop() == 1
-    assert "1 of the JVMs could not be traced" in fleet.progress
+    assert "2 of the JVMs could not be traced" in fleet.progress
 
 
 def test_a_jvm_that_cannot_be_traced_is_reported_once(start_agent, start_jvm, start_impostor, tag):

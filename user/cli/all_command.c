@@ -106,16 +106,6 @@ static struct report *gather_afresh(struct run *run)
     return gather(run);
 }
 
-static guint count_refused(const struct run *run)
-{
-    g_autoptr(GArray) members = fleet_view(run->fleet);
-    guint count = 0;
-
-    for (guint i = 0; i < members->len; i++)
-        count += g_array_index(members, struct member_view, i).refusal != NULL;
-    return count;
-}
-
 /* Takes over the report. */
 static void publish(struct run *run, struct report *report)
 {
@@ -141,7 +131,7 @@ static enum exit_status follow(struct run *run)
         }
     }
     stop_signals_allow_abort(stop_signals_arrived(run->signal_fd));
-    guint refused = count_refused(run);
+    guint refused = fleet_count_ever_refused(run->fleet);
 
     fleet_stop(run->fleet);
     last = gather(run);

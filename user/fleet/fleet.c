@@ -19,6 +19,7 @@ struct fleet {
     GCond stopping;
     bool is_stopping;
     GPtrArray *members;
+    guint ended_refused;
     gint64 scanned_us;
 };
 
@@ -32,8 +33,10 @@ static void update_members(struct fleet *fleet, const GArray *found)
     guint before = fleet->members->len;
 
     for (guint i = fleet->members->len; i-- > 0;) {
-        if (member_is_done(fleet->members->pdata[i]))
-            g_ptr_array_remove_index(fleet->members, i);
+        if (!member_is_done(fleet->members->pdata[i]))
+            continue;
+        fleet->ended_refused += member_is_refused(fleet->members->pdata[i]);
+        g_ptr_array_remove_index(fleet->members, i);
     }
     if (fleet->members->len < before)
         malloc_trim(0);
@@ -123,6 +126,16 @@ bool fleet_is_healthy(struct fleet *fleet)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
 
     return !fleet->scanned_us || g_get_monotonic_time() - fleet->scanned_us < STALLED_AFTER_US;
+}
+
+guint fleet_count_ever_refused(struct fleet *fleet)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
+    guint count = fleet->ended_refused;
+
+    for (guint i = 0; i < fleet->members->len; i++)
+        count += member_is_refused(fleet->members->pdata[i]);
+    return count;
 }
 
 static void clear_view(gpointer data)

@@ -16,6 +16,9 @@ void fleet_free(struct fleet *fleet);
 bool fleet_is_ready(struct fleet *fleet);
 bool fleet_is_healthy(struct fleet *fleet);
 
+/* The JVMs that it could not trace, running or ended. */
+guint fleet_count_ever_refused(struct fleet *fleet);
+
 /* A new array of struct member_view, which lets go of what they hold when it is freed. */
 GArray *fleet_view(struct fleet *fleet);
 

@@ -305,6 +305,13 @@ bool member_is_done(struct member *member)
     return g_atomic_int_get(&member->is_done);
 }
 
+bool member_is_refused(struct member *member)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&member->lock);
+
+    return member->refusal;
+}
+
 struct member_view member_view(struct member *member)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&member->lock);

@@ -26,6 +26,7 @@ void member_free(struct member *member);
 
 /* Its JVM has ended, and it has let go of it. */
 bool member_is_done(struct member *member);
+bool member_is_refused(struct member *member);
 
 struct member_view {
     pid_t pid;
