@@ -59,6 +59,19 @@ def test_a_full_table(start_jvm, attach):
         assert site["created"] in (1000, 600) or not site["exact"]
 
 
+def test_a_site_is_not_exact_when_its_compiled_form_was_thinned_away(start_jvm, attach):
+    """The probes see the interpreted and the compiled form of a site as two stacks."""
+    jvm = start_jvm("-XX:+UseSerialGC", "-Xms256m", "-Xmn128m", "-Xbatch")
+    tracer = attach(jvm, "--max-objects", 1024)
+    jvm.call("Resources.keep", 1, 1)
+    jvm.call("Resources.keep", 0, 100_000)
+    jvm.call("Resources.keep", 1, 1)
+    report = tracer.stop()
+
+    assert report["lost"]["thinned"] and resource_counts(report)[1] == Counts(live=1)
+    assert not any(site["exact"] for site in sites_of(report, RESOURCE))
+
+
 @pytest.mark.sweep
 def test_a_table_that_is_not_grown_in_time(start_jvm, attach):
     count = 450_000

@@ -137,7 +137,8 @@ static void copy_slot(struct stacks *stacks, uint32_t id)
     known->cleaned = stacks->slots[id].cleaned;
     known->unknown = stacks->slots[id].unknown;
     known->is_estimated |= stacks->slots[id].was_thinned;
-    known->is_in_use = known->freed || known->unknown || stacks->slots[id].holders;
+    known->is_in_use =
+        known->freed || known->unknown || stacks->slots[id].holders || stacks->slots[id].was_thinned;
 }
 
 void stacks_copy_departures(struct stacks *stacks)
