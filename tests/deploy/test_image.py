@@ -52,7 +52,7 @@ def test_the_leak_is_found_and_labelled_with_its_pod(agent, jvms):
     leaks = [labels for labels, _ in agent.metrics("site_verdict", verdict="leak")]
     assert {(each["node"], each["namespace"], each["pod"], each["container"], each["pid"]) for each in leaks} == {
         (NODE_NAME, "shop", "leaky-0", "app", str(jvms["leaky-0"].pid))}
-    assert any("keyWithoutEquals" in each["site"] for each in leaks)
+    assert any(each["site"].startswith("workloads.Leaks$Key.<init>:") for each in leaks)
     inner_pid = re.search(r"^NSpid:.*\t(\d+)$", Path(f"/proc/{jvms['leaky-0'].pid}/status").read_text(), re.M)[1]
     assert leaks[0]["container_pid"] == inner_pid != leaks[0]["pid"]
 

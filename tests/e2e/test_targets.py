@@ -52,12 +52,13 @@ def test_a_libjvm_replaced_on_disk(start_jvm, attach, jdk, tmp_path):
 
 @pytest.mark.parametrize("ending", ["exit", "kill"])
 def test_the_report_comes_when_the_jvm_ends(start_jvm, attach, ending):
-    jvm = start_jvm("-Xmx64m")
+    jvm = start_jvm("-Xmx64m", "-Xint")
     tracer = attach(jvm, "-i", "500ms")
     pile_up(jvm, {0: 683})
-    # The lists go with the JVM, so let the tracer read them first. The table of objects stays.
-    tracer.await_interim_report(lambda report: resource_counts(report) == {0: Counts(queued=683)})
-    jvm.call("Resources.keep", 1, 550)
+    jvm.call("Resources.keep", 1, 1)
+    # The lists and the code go with the JVM, so let the tracer read them first. The table of objects stays.
+    tracer.await_interim_report(lambda report: resource_counts(report) == {0: Counts(queued=683), 1: Counts(live=1)})
+    jvm.call("Resources.keep", 1, 549)
     if ending == "exit":
         assert jvm.exit() == 0
     else:
