@@ -118,6 +118,21 @@ static void test_look_alikes_are_cleared(G_GNUC_UNUSED void **state)
     assert_int_equal(failures, 0);
 }
 
+/* At the fourth collection the cache has just filled, and G1's garbage keeps the heap's floor rising. */
+static void test_a_cache_that_has_just_filled_is_rarely_convicted(G_GNUC_UNUSED void **state)
+{
+    guint convictions = 0;
+
+    for (guint seed = 1; seed <= 10 * SEEDS; seed++) {
+        g_autoptr(Simulation) simulation = simulation_new(seed);
+
+        simulation->unseen_bytes = 2e7;
+        simulation_callers(simulation, 1, (struct habit){.kept = 60, .lifetime = 3});
+        convictions += count_verdicts(simulation_run(simulation, 4), VERDICT_LEAK);
+    }
+    assert_in_range(convictions, 0, 4);
+}
+
 static void test_a_leak_spread_over_many_stacks_is_one_finding(G_GNUC_UNUSED void **state)
 {
     for (guint seed = 1; seed <= SEEDS; seed++) {
@@ -312,6 +327,7 @@ int main(void)
         cmocka_unit_test(test_only_the_leaking_caller_of_a_factory_is_blamed),
         cmocka_unit_test(test_leaks_are_found),
         cmocka_unit_test(test_look_alikes_are_cleared),
+        cmocka_unit_test(test_a_cache_that_has_just_filled_is_rarely_convicted),
         cmocka_unit_test(test_a_leak_spread_over_many_stacks_is_one_finding),
         scene_test(test_one_array_that_keeps_doubling_is_a_leak),
         scene_test(test_garbage_left_by_a_marking_does_not_hide_a_leak),

@@ -88,6 +88,7 @@ struct rise growth_between(const struct timeline *timeline, const struct level *
         .objects = until->objects - from->objects,
         .seconds = seconds_between(timeline, first, last),
         .error = sqrt(fabs(until->noise - from->noise + 2 * MIN(gone, from->noise))),
+        .turnover = from->noise > 0 ? MIN(gone / from->noise, 1) : 0,
     };
 }
 

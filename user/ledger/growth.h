@@ -20,7 +20,8 @@ guint growth_windows(const struct timeline *timeline, struct window windows[stat
 
 struct rise {
     double bytes, objects, seconds;
-    double error; /* the standard deviation of `bytes` */
+    double error;    /* the standard deviation of `bytes` */
+    double turnover; /* the share of the first moment's entries that left */
 };
 
 struct rise growth_between(const struct timeline *timeline, const struct level *levels, guint first,

@@ -15,6 +15,10 @@
 /* In standard deviations. A suspicion takes fewer than a conviction. */
 #define SUSPICION_DISCOUNT 1.0
 #define LAST_THIRD_DEVIATIONS 2.0
+/* Only its last third tells a cache that has just filled from a leak. A site that frees this share of its
+ * survivors there looks like one, and needs more evidence. */
+#define CACHE_TURNOVER 0.125
+#define CACHE_DEVIATIONS 3.0
 #define BENEFIT_DEVIATIONS 2.0
 /* The JVM's total must keep pace with this share of a suspect's growth. */
 #define SHARE_OF_SUSPECT 0.5
@@ -93,7 +97,8 @@ static enum doubt doubt_about(const struct trial *trial, const struct level *lev
         return DOUBT_UNSTEADY;
     if (!growth_shows_in_total(trial->timeline, window, SHARE_OF_SUSPECT * least))
         return DOUBT_TOTAL_NOT_GROWING;
-    if (!rise_exceeds_error(&whole, trial->deviations) || !rise_exceeds_error(&late, LAST_THIRD_DEVIATIONS))
+    if (!rise_exceeds_error(&whole, trial->deviations) ||
+        !rise_exceeds_error(&late, late.turnover < CACHE_TURNOVER ? LAST_THIRD_DEVIATIONS : CACHE_DEVIATIONS))
         return DOUBT_FEW_SAMPLES;
     return DOUBT_NONE;
 }
