@@ -62,7 +62,7 @@ static gpointer watch(gpointer context)
     return NULL;
 }
 
-/* Each JVM takes about 120 descriptors. And left alone, malloc would keep in each thread's arena the most
+/* Each JVM takes about 60 descriptors. And left alone, malloc would keep in each thread's arena the most
  * that it ever needed. */
 static void prepare_process(void)
 {
