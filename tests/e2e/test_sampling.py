@@ -49,13 +49,13 @@ def test_a_flood_of_samples_is_thinned_without_bias_and_spares_exact_sites(start
     jvm.call("Blocks.keep", 32, 0)
     jvm.call("Blocks.keep", 0, 32)
     jvm.call("Heap.collectYoung", 1)  # until then, a table that is all but full rations small sites too
-    jvm.call("Resources.keep", 1, 50)
+    jvm.call("Resources.keep", 1, 6)  # the table may be all but crowded, and then spares 1/256 of its room
     jvm.call("Heap.collectFully")
     report = tracer.stop()
 
     assert report["lost"]["thinned"] > 0
     assert [block_bytes(report, method) for method in ("first", "second")] == [about(32 * MB)] * 2
-    assert resource_counts(report) == {0: Counts(live=50), 1: Counts(live=50)}
+    assert resource_counts(report) == {0: Counts(live=50), 1: Counts(live=6)}
     assert all(site["exact"] and site["live_margin"] == 0 for site in sites_of(report, RESOURCE))
 
 
