@@ -27,6 +27,8 @@
 #define LEVEL_GAIN 0.25
 /* Examinations say nothing of the present once this many of their usual gaps have passed without one. */
 #define OVERDUE_GAPS 3
+/* Survivor spaces stay empty, so a heap runs out before it is quite full. */
+#define FULL_HEAP_SHARE 0.85
 
 struct member {
     struct site_report *site;
@@ -312,6 +314,37 @@ static void judge_survivors(GArray *sites, const struct watch *watch)
         divide_total(&trial, &trial.windows[i]);
 }
 
+static bool convicts(GArray *sites, const struct watch *watch)
+{
+    g_autoptr(GArray) tried =
+        g_array_append_vals(g_array_new(false, false, sizeof(struct site_report)), sites->data, sites->len);
+
+    judge_survivors(tried, watch);
+    for (guint i = 0; i < tried->len; i++) {
+        const struct site_report *site = &g_array_index(tried, struct site_report, i);
+
+        if (site->verdict == VERDICT_LEAK && site->origin->source == watch->source)
+            return true;
+    }
+    return false;
+}
+
+/* Nothing can grow in a full heap, and a last burst outruns the readings of the totals. So a JVM that died of
+ * one is judged as of the latest moment that showed a leak. */
+static struct watch before_the_heap_ran_out(const struct jvm_report *jvm, const struct watch *watch)
+{
+    struct watch earlier = *watch;
+
+    if (!jvm->jvm_ended || watch->resource || !jvm->identity.heap_max_bytes ||
+        jvm->heap.floor_bytes < FULL_HEAP_SHARE * jvm->identity.heap_max_bytes)
+        return *watch;
+    for (; earlier.survivors.length >= MAX(WINDOW_MOMENTS, watch->survivors.length / 2);
+         earlier.survivors.length--)
+        if (convicts(jvm->sites, &earlier))
+            return earlier;
+    return *watch;
+}
+
 static bool examination_is_overdue(const struct timeline *survivors, double now_s)
 {
     const struct moment *first = survivors->moments, *last = first + survivors->length - 1;
@@ -325,8 +358,11 @@ static void judge_source(struct jvm_report *jvm, const struct watch *watch)
     struct window windows[TIMELINE_MAX];
     bool well_examined = growth_windows(survivors, windows) > 0;
 
-    if (well_examined)
-        judge_survivors(jvm->sites, watch);
+    if (well_examined) {
+        struct watch judged = before_the_heap_ran_out(jvm, watch);
+
+        judge_survivors(jvm->sites, &judged);
+    }
     if (!well_examined || examination_is_overdue(survivors, jvm->duration_s))
         hold_trial(jvm->sites,
                    (struct trial){.watch = watch, .timeline = &watch->live, .rule = rule_on_live});
