@@ -13,12 +13,6 @@
 #define OBJECTS_FRESH_S 5.0
 #define OBJECTS_PATIENCE_S 12.0
 
-enum {
-    WAITING_LIMIT = 16
-};
-
-const char *const HEALTH_PATHS[] = {"/healthz", "/readyz", NULL};
-
 static const struct view {
     const char *name, *content_type;
     enum detail detail;
@@ -34,14 +28,6 @@ struct rendering {
     const struct routes *routes;
     const struct view *view;
     const struct report *report;
-};
-
-struct jvm_request {
-    struct routes *routes;
-    struct evhttp_request *request;
-    const struct view *view;
-    pid_t pid;
-    double asked_s;
 };
 
 static const struct view *find_view(const char *name)
@@ -60,11 +46,10 @@ static void write_view(FILE *out, const void *context)
     format_for_path(rendering->view->name)->write(out, rendering->report, &rendering->routes->format_options);
 }
 
-static void answer_with(const struct routes *routes, struct evhttp_request *request, const struct view *view,
-                        const struct report *report)
+static struct answer answer_view(const struct routes *routes, const struct view *view,
+                                 const struct report *report)
 {
-    server_answer(routes->server, request, view->content_type, write_view,
-                  &(struct rendering){routes, view, report});
+    return answer_written(view->content_type, write_view, &(struct rendering){routes, view, report});
 }
 
 static const struct member_view *find_member(const GArray *members, pid_t pid)
@@ -77,47 +62,36 @@ static const struct member_view *find_member(const GArray *members, pid_t pid)
 }
 
 /* Objects are listed only on demand, so a request for a capture waits for them. */
-static void serve_jvm(G_GNUC_UNUSED int fd, G_GNUC_UNUSED short what, void *context)
+static struct answer answer_jvm(const struct routes *routes, pid_t pid, const struct view *view,
+                                double asked_s)
 {
-    struct jvm_request *asked = context;
-    struct routes *routes = asked->routes;
     g_autoptr(GArray) members = fleet_view(routes->fleet);
-    const struct member_view *member = find_member(members, asked->pid);
+    const struct member_view *member = find_member(members, pid);
     const struct bulletin *bulletin = member ? member->bulletin : NULL;
-    bool suffices =
-        bulletin &&
-        (asked->view->detail == DETAIL_REPORT ||
-         (bulletin->detail == DETAIL_OBJECTS && bulletin->made_s > asked->asked_s - OBJECTS_FRESH_S));
 
-    if (!member || member->refusal) {
-        server_answer_text(asked->request, HTTP_NOTFOUND,
-                           "No JVM with this pid is being traced. / lists those that are.");
-    } else if (suffices) {
-        answer_with(routes, asked->request, asked->view, bulletin->report);
-    } else if (routes->waiting > WAITING_LIMIT || now_s() > asked->asked_s + OBJECTS_PATIENCE_S) {
-        server_answer_text(asked->request, HTTP_SERVUNAVAIL, "That report is not ready. Try again soon.");
-    } else {
-        fleet_ask(routes->fleet, asked->pid, asked->view->detail);
-        server_postpone(routes->server, serve_jvm, asked);
-        return;
-    }
-    routes->waiting--;
-    g_free(asked);
+    if (!member || member->refusal)
+        return answer_text(HTTP_NOTFOUND, "No JVM with this pid is being traced. / lists those that are.");
+    if (bulletin && (view->detail == DETAIL_REPORT ||
+                     (bulletin->detail == DETAIL_OBJECTS && bulletin->made_s > asked_s - OBJECTS_FRESH_S)))
+        return answer_view(routes, view, bulletin->report);
+    if (now_s() > asked_s + OBJECTS_PATIENCE_S)
+        return answer_text(HTTP_SERVUNAVAIL, "That report is not ready. Try again soon.");
+    fleet_ask(routes->fleet, pid, view->detail);
+    return (struct answer){0};
 }
 
-static void serve_saved(const struct routes *routes, struct evhttp_request *request, const char *name,
-                        const struct view *view)
+static struct answer answer_saved(const struct routes *routes, const char *name, const struct view *view)
 {
     g_autofree char *path = archive_path(routes->archive, name);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Capture) capture = path && view ? capture_load(path, NULL, &error) : NULL;
+    g_autoptr(Capture) capture = NULL;
 
-    if (capture)
-        answer_with(routes, request, view, capture->report);
-    else if (path && !view)
-        server_answer_file(request, CAPTURE_TYPE, path);
-    else
-        server_answer_text(request, error ? HTTP_INTERNAL : HTTP_NOTFOUND, error ? error->message : NOT_HERE);
+    if (!path)
+        return answer_text(HTTP_NOTFOUND, NOT_HERE);
+    if (!view)
+        return answer_file(CAPTURE_TYPE, path);
+    capture = capture_load(path, NULL, &error);
+    return capture ? answer_view(routes, view, capture->report) : answer_text(HTTP_INTERNAL, error->message);
 }
 
 static void write_metrics(FILE *out, const void *context)
@@ -158,7 +132,7 @@ static void write_index(FILE *out, const void *context)
 }
 
 /* /jvms/PID/VIEW, /captures/NAME and /captures/NAME/VIEW */
-static void serve_by_parts(struct routes *routes, struct evhttp_request *request, const char *path)
+static struct answer answer_report(const struct routes *routes, const char *path, double asked_s)
 {
     g_auto(GStrv) parts = g_strsplit(path, "/", 4);
     guint count = g_strv_length(parts);
@@ -166,34 +140,36 @@ static void serve_by_parts(struct routes *routes, struct evhttp_request *request
     guint64 pid;
 
     if (view && g_str_equal(parts[1], "jvms") &&
-        g_ascii_string_to_unsigned(parts[2], 10, 1, G_MAXINT, &pid, NULL)) {
-        routes->waiting++;
-        serve_jvm(-1, 0,
-                  g_memdup2(&(struct jvm_request){routes, request, view, (pid_t)pid, now_s()},
-                            sizeof(struct jvm_request)));
-    } else if ((view || count == 3) && g_str_equal(parts[1], "captures")) {
-        serve_saved(routes, request, parts[2], view);
-    } else {
-        server_answer_text(request, HTTP_NOTFOUND, NOT_HERE);
-    }
+        g_ascii_string_to_unsigned(parts[2], 10, 1, G_MAXINT, &pid, NULL))
+        return answer_jvm(routes, (pid_t)pid, view, asked_s);
+    if ((view || count == 3) && g_str_equal(parts[1], "captures"))
+        return answer_saved(routes, parts[2], view);
+    return answer_text(HTTP_NOTFOUND, NOT_HERE);
 }
 
-void routes_handle(void *context, struct evhttp_request *request, const char *path)
+static struct answer answer_health(const struct routes *routes, const char *path)
 {
-    struct routes *routes = context;
+    if (fleet_is_healthy(routes->fleet) && (g_str_equal(path, "/healthz") || fleet_is_ready(routes->fleet)))
+        return answer_text(HTTP_OK, "ok");
+    return answer_text(HTTP_SERVUNAVAIL, "not looking for JVMs");
+}
 
-    if (g_strv_contains(HEALTH_PATHS, path)) {
-        bool is_well = fleet_is_healthy(routes->fleet) &&
-                       (g_str_equal(path, "/healthz") || fleet_is_ready(routes->fleet));
+enum route_kind routes_classify(const char *path)
+{
+    if (g_str_equal(path, "/healthz") || g_str_equal(path, "/readyz"))
+        return ROUTE_HEALTH;
+    return g_str_equal(path, "/metrics") || g_str_equal(path, "/") ? ROUTE_OVERVIEW : ROUTE_REPORT;
+}
 
-        server_answer_text(request, is_well ? HTTP_OK : HTTP_SERVUNAVAIL,
-                           is_well ? "ok" : "not looking for JVMs");
-    } else if (g_str_equal(path, "/metrics")) {
-        server_answer(routes->server, request, "text/plain; version=0.0.4; charset=utf-8", write_metrics,
-                      routes);
-    } else if (g_str_equal(path, "/")) {
-        server_answer(routes->server, request, HTML_TYPE, write_index, routes);
-    } else {
-        serve_by_parts(routes, request, path);
-    }
+struct answer routes_answer(void *context, const char *path, double asked_s)
+{
+    const struct routes *routes = context;
+
+    if (routes_classify(path) == ROUTE_HEALTH)
+        return answer_health(routes, path);
+    if (g_str_equal(path, "/metrics"))
+        return answer_written("text/plain; version=0.0.4; charset=utf-8", write_metrics, routes);
+    if (g_str_equal(path, "/"))
+        return answer_written(HTML_TYPE, write_index, routes);
+    return answer_report(routes, path, asked_s);
 }

@@ -6,14 +6,12 @@
 #include "fleet/fleet.h"
 
 struct routes {
-    struct server *server;
     struct fleet *fleet;
     struct archive *archive; /* NULL without --data-dir */
     struct format_options format_options;
-    guint waiting; /* requests */
 };
 
-extern const char *const HEALTH_PATHS[];
+enum route_kind routes_classify(const char *path);
 
-/* A request_handler, whose context is a struct routes. */
-void routes_handle(void *context, struct evhttp_request *request, const char *path);
+/* An answer_maker, whose context is a struct routes. */
+struct answer routes_answer(void *context, const char *path, double asked_s);

@@ -29,7 +29,7 @@ static void save_if_suspect(void *context, struct bulletin *last)
         console_error(pid, error);
 }
 
-static void serve(const struct options *options, struct routes *routes, int signal_fd)
+static void serve(const struct options *options, struct server *server, struct routes *routes, int signal_fd)
 {
     struct member_options members = options_for_members(options);
 
@@ -37,33 +37,35 @@ static void serve(const struct options *options, struct routes *routes, int sign
     members.on_end = save_if_suspect;
     members.context = routes;
     warn_of_unknown_pods(options);
-    console_say("Listening on http://%s/", server_address(routes->server));
+    console_say("Listening on http://%s/", server_address(server));
     routes->fleet = fleet_start(&options->selection, &members);
-    /* For this thread alone, so that on a busy node the tracers go first. */
+    /* For this thread and those that make its answers, so that on a busy node the tracers go first. */
     setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + SERVING_NICENESS);
-    server_run(routes->server, signal_fd);
+    server_run(server, signal_fd);
     stop_signals_allow_abort(stop_signals_arrived(signal_fd));
-    fleet_free(routes->fleet);
+    fleet_stop(routes->fleet);
 }
 
 int agent_command(const struct options *options)
 {
     struct routes routes = {.format_options = options_for_formats(options)};
-    struct server_options server = {options->listen_address, options->token_path, HEALTH_PATHS, routes_handle,
-                                    &routes};
+    struct server_options serving = {options->listen_address, options->token_path, routes_classify,
+                                     routes_answer, &routes};
+    struct server *server = NULL;
     g_autoptr(GError) error = NULL;
     int signal_fd;
 
     if (kernel_check(&error) &&
         (!options->data_folder ||
          (routes.archive = archive_open(options->data_folder, options->data_limit_bytes, &error))) &&
-        (routes.server = server_open(&server, &error)) && (signal_fd = stop_signals_open(&error)) >= 0) {
-        serve(options, &routes, signal_fd);
+        (server = server_open(&serving, &error)) && (signal_fd = stop_signals_open(&error)) >= 0) {
+        serve(options, server, &routes, signal_fd);
         close(signal_fd);
     } else {
         console_error(0, error);
     }
-    server_free(routes.server);
+    server_free(server);
+    fleet_free(routes.fleet);
     archive_free(routes.archive);
     return error ? STATUS_FAILED : STATUS_DONE;
 }
