@@ -14,6 +14,7 @@ spec:
         app.kubernetes.io/name: jleakbpf
     spec:
       hostPID: true
+      terminationGracePeriodSeconds: 60 # to save the captures of JVMs that have a suspect
       automountServiceAccountToken: false
       enableServiceLinks: false
       nodeSelector:

@@ -64,8 +64,24 @@ groups:
         labels:
           severity: info
         annotations:
-          summary: "A JVM on {{ $labels.node }} ended with a suspect, and its capture was kept"
+          summary: "A JVM on {{ $labels.node }} had a suspect when it or its trace ended, and its capture was kept"
           report: &index "http://{{ $labels.instance }}/"
+
+      - alert: JleakbpfCaptureLost
+        expr: time() - (jleakbpf_last_lost_capture_timestamp_seconds > 0) < 3600
+        labels:
+          severity: warning
+        annotations:
+          summary: "The capture of a JVM with a suspect on {{ $labels.node }} could not be saved; the page says why"
+          report: *index
+
+      - alert: JleakbpfTraceRestarted
+        expr: increase(jleakbpf_trace_restarts_total[1h]) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: "The trace of {{ $labels.main_class }} started anew, and no longer follows the objects seen before"
+          report: *index
 
       - alert: JleakbpfCannotTrace
         expr: jleakbpf_untraced_jvms > 0

@@ -91,6 +91,31 @@ tests:
               summary: Shop uses 99% of its direct memory
               report: http://a:1/jvms/1/report.html
 
+  - name: evidence that was lost, for an hour, even if the first scrape already shows it
+    interval: 1m
+    input_series:
+      - {series: 'jleakbpf_last_lost_capture_timestamp_seconds{instance="a:1", node="a"}', values: _x5 240x85}
+      - {series: 'jleakbpf_last_lost_capture_timestamp_seconds{instance="b:1", node="b"}', values: 0x90}
+      - {series: 'jleakbpf_trace_restarts_total{instance="a:1", pid="1", main_class="Shop"}', values: 0x5 1x85}
+      - {series: 'jleakbpf_trace_restarts_total{instance="a:1", pid="2"}', values: 0x90}
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: JleakbpfCaptureLost
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: "a:1", node: a}
+            exp_annotations:
+              summary: The capture of a JVM with a suspect on a could not be saved; the page says why
+              report: http://a:1/
+      - eval_time: 7m
+        alertname: JleakbpfTraceRestarted
+        exp_alerts:
+          - exp_labels: {severity: info, instance: "a:1", pid: 1, main_class: Shop}
+            exp_annotations:
+              summary: The trace of Shop started anew, and no longer follows the objects seen before
+              report: http://a:1/
+      - {eval_time: 70m, alertname: JleakbpfCaptureLost}
+      - {eval_time: 70m, alertname: JleakbpfTraceRestarted}
+
   - name: the agent's own state
     interval: 1m
     input_series:
@@ -107,7 +132,7 @@ tests:
         exp_alerts: &saved
           - exp_labels: {severity: info, instance: "a:1", node: a}
             exp_annotations:
-              summary: A JVM on a ended with a suspect, and its capture was kept
+              summary: A JVM on a had a suspect when it or its trace ended, and its capture was kept
               report: http://a:1/
       - {eval_time: 70m, alertname: JleakbpfCaptureSaved}
       - {eval_time: 82m, alertname: JleakbpfCaptureSaved, exp_alerts: *saved}

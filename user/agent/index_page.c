@@ -21,10 +21,26 @@ static void write_element(FILE *out, const char *tag, const char *text)
     fprintf(out, "<%s>%s</%s>", tag, markup, tag);
 }
 
-static void write_traced(FILE *out, const struct jvm_report *jvm)
+static char *describe_trace(const struct bulletin *bulletin)
 {
+    const struct jvm_report *jvm = bulletin_jvm(bulletin);
+    g_autofree char *summary = summary_sentence(jvm), *since = NULL;
+    g_autoptr(GDateTime) attached = NULL;
+
+    if (!bulletin->earlier.count)
+        return g_steal_pointer(&summary);
+    attached = g_date_time_new_from_unix_utc(jvm->identity.attached_unix_ms / 1000);
+    since = g_date_time_format_iso8601(attached);
+    return g_strdup_printf("%s Its trace started anew at %s (restart %u), as it had no room for more sites "
+                           "or names. Older objects are not followed.",
+                           summary, since, bulletin->earlier.count);
+}
+
+static void write_traced(FILE *out, const struct bulletin *bulletin)
+{
+    const struct jvm_report *jvm = bulletin_jvm(bulletin);
     const struct jvm_identity *identity = &jvm->identity;
-    g_autofree char *summary = summary_sentence(jvm);
+    g_autofree char *summary = describe_trace(bulletin);
     const char *cells[] = {identity->placement.pod_namespace,
                            identity->placement.pod,
                            identity->placement.container,
@@ -54,7 +70,46 @@ static void write_untraced(FILE *out, const struct member_view *member)
     fputs("<td></td></tr>\n", out);
 }
 
-void index_page_write(FILE *out, const char *node, const GArray *members, const GPtrArray *saved)
+static void write_lost(FILE *out, struct lost_captures *lost)
+{
+    g_autoptr(GPtrArray) latest = lost_captures_list(lost);
+
+    if (!latest->len)
+        return;
+    fprintf(out, "<h2>Captures that could not be saved: %u</h2><table><tr><th>Name<th>Verdict<th>Why</tr>\n",
+            lost_captures_count(lost));
+    for (guint i = 0; i < latest->len; i++) {
+        const struct lost_capture *capture = latest->pdata[i];
+
+        fputs("<tr class=suspect>", out);
+        write_element(out, "td", capture->name);
+        write_element(out, "td", capture->verdict);
+        write_element(out, "td", capture->reason);
+        fputs("</tr>\n", out);
+    }
+    fputs("</table>", out);
+}
+
+static void write_saved(FILE *out, const struct archive *archive)
+{
+    g_autoptr(GPtrArray) saved = archive_list(archive);
+    guint removed = archive_count_removed(archive);
+
+    fputs(saved->len ? "<h2>Saved captures of suspects</h2><ul>\n" : "<ul>", out);
+    /* An archive's names hold only safe characters. */
+    for (guint i = 0; i < saved->len; i++) {
+        const char *name = saved->pdata[i];
+
+        fprintf(out, "<li><a href=captures/%s>%s</a> (<a href=captures/%s/report.html>Report</a>)</li>\n",
+                name, name, name);
+    }
+    fputs("</ul>", out);
+    if (removed)
+        fprintf(out, "<p>Older captures removed to make room: %u.</p>", removed);
+}
+
+void index_page_write(FILE *out, const char *node, const GArray *members, const struct archive *archive,
+                      struct lost_captures *lost)
 {
     g_autofree char *title = g_strconcat("JVMs on ", node, NULL);
 
@@ -68,17 +123,12 @@ void index_page_write(FILE *out, const char *node, const GArray *members, const 
         const struct member_view *member = &g_array_index(members, struct member_view, i);
 
         if (member->bulletin)
-            write_traced(out, bulletin_jvm(member->bulletin));
+            write_traced(out, member->bulletin);
         else
             write_untraced(out, member);
     }
-    fputs(saved->len ? "</table><h2>Died with a suspect</h2><ul>\n" : "</table><ul>", out);
-    /* An archive's names hold only safe characters. */
-    for (guint i = 0; i < saved->len; i++) {
-        const char *name = saved->pdata[i];
-
-        fprintf(out, "<li><a href=captures/%s>%s</a> (<a href=captures/%s/report.html>Report</a>)</li>\n",
-                name, name, name);
-    }
-    fputs("</ul><p><a href=metrics>Metrics</a></p>\n", out);
+    fputs("</table>", out);
+    write_lost(out, lost);
+    write_saved(out, archive);
+    fputs("<p><a href=metrics>Metrics</a></p>\n", out);
 }

@@ -1,8 +1,8 @@
 /* The page at /. */
 #pragma once
 
-#include <glib.h>
-#include <stdio.h>
+#include "agent/lost_captures.h"
 
-/* `members` holds struct member_view, and `saved` the names of captures. */
-void index_page_write(FILE *out, const char *node, const GArray *members, const GPtrArray *saved);
+/* `members` holds struct member_view. `archive` may be NULL. */
+void index_page_write(FILE *out, const char *node, const GArray *members, const struct archive *archive,
+                      struct lost_captures *lost);

@@ -94,11 +94,30 @@ static struct answer answer_saved(const struct routes *routes, const char *name,
     return capture ? answer_view(routes, view, capture->report) : answer_text(HTTP_INTERNAL, error->message);
 }
 
+static void write_capture_metrics(FILE *out, const struct routes *routes)
+{
+    g_autoptr(GPtrArray) saved = archive_list(routes->archive), lost = lost_captures_list(routes->lost);
+    const struct lost_capture *last_lost = lost->len ? lost->pdata[0] : NULL;
+
+    metrics_write_node(out, placement_node(), "saved_captures", "Captures of JVMs that had a suspect.",
+                       saved->len);
+    metrics_write_node(out, placement_node(), "last_capture_timestamp_seconds",
+                       "When the newest capture was saved; 0 if there is none.",
+                       saved->len ? archive_saved_unix_s(saved->pdata[0]) : 0);
+    metrics_write_node(out, placement_node(), "removed_captures_total",
+                       "Captures that were removed to make room.", archive_count_removed(routes->archive));
+    metrics_write_node(out, placement_node(), "lost_captures_total",
+                       "Suspects whose captures could not be saved.", lost_captures_count(routes->lost));
+    metrics_write_node(out, placement_node(), "last_lost_capture_timestamp_seconds",
+                       "When a capture last could not be saved; 0 if never.",
+                       last_lost ? archive_saved_unix_s(last_lost->name) : 0);
+}
+
 static void write_metrics(FILE *out, const void *context)
 {
     const struct routes *routes = context;
     g_autoptr(GArray) members = fleet_view(routes->fleet);
-    g_autoptr(GPtrArray) saved = archive_list(routes->archive);
+    g_autofree guint *restarts = g_new(guint, members->len);
     GPtrArray *bulletins = g_ptr_array_new_with_free_func(bulletin_release);
     struct report *report;
     guint refused = 0;
@@ -111,13 +130,16 @@ static void write_metrics(FILE *out, const void *context)
             g_ptr_array_add(bulletins, bulletin_hold(member->bulletin));
     }
     report = bulletins_report(bulletins);
+    for (guint i = 0; i < bulletins->len; i++) {
+        const struct bulletin *bulletin = bulletins->pdata[i];
+
+        restarts[i] = bulletin->earlier.count;
+        earlier_traces_carry_into(&bulletin->earlier, &g_array_index(report->jvms, struct jvm_report, i));
+    }
     metrics_write_node(out, placement_node(), "traced_jvms", "JVMs being traced.", report->jvms->len);
     metrics_write_node(out, placement_node(), "untraced_jvms", "Wanted JVMs that cannot be traced.", refused);
-    metrics_write_node(out, placement_node(), "saved_captures", "Captures of JVMs that died with a suspect.",
-                       saved->len);
-    metrics_write_node(out, placement_node(), "last_capture_timestamp_seconds",
-                       "When the newest capture was saved; 0 if there is none.",
-                       saved->len ? archive_saved_unix_s(saved->pdata[0]) : 0);
+    write_capture_metrics(out, routes);
+    metrics_write_counts(out, report, "trace_restarts_total", "Times that the trace started anew.", restarts);
     metrics_write_report(out, report, &routes->format_options);
     report_free(report);
 }
@@ -126,9 +148,8 @@ static void write_index(FILE *out, const void *context)
 {
     const struct routes *routes = context;
     g_autoptr(GArray) members = fleet_view(routes->fleet);
-    g_autoptr(GPtrArray) saved = archive_list(routes->archive);
 
-    index_page_write(out, placement_node(), members, saved);
+    index_page_write(out, placement_node(), members, routes->archive, routes->lost);
 }
 
 /* /jvms/PID/VIEW, /captures/NAME and /captures/NAME/VIEW */

@@ -1,13 +1,14 @@
 /* What the agent serves. It answers from published reports, so no tracer ever waits on a request. */
 #pragma once
 
-#include "agent/archive.h"
+#include "agent/lost_captures.h"
 #include "agent/server.h"
 #include "fleet/fleet.h"
 
 struct routes {
     struct fleet *fleet;
     struct archive *archive; /* NULL without --data-dir */
+    struct lost_captures *lost;
     struct format_options format_options;
 };
 

@@ -7,26 +7,40 @@
 #include "cli/fleet_commands.h"
 #include "cli/fleet_options.h"
 #include "cli/stop_signals.h"
+#include "output/summary.h"
 #include "target/kernel.h"
 
 enum {
     SERVING_NICENESS = 5
 };
 
-static void save_if_suspect(void *context, struct bulletin *last)
+static void save_if_suspect(void *context, struct bulletin *last, enum ending ending)
 {
+    static const char *const WHEN[] = {
+        [ENDING_JVM_ENDED] = "ended with a suspect",
+        [ENDING_STARTS_ANEW] = "had a suspect when its trace started anew",
+        [ENDING_STOPPED] = "has a suspect, and runs on",
+    };
     const struct routes *routes = context;
-    int pid = bulletin_jvm(last)->identity.pid;
+    const struct jvm_report *jvm = bulletin_jvm(last);
     g_autoptr(GError) error = NULL;
-    g_autofree char *name = NULL;
+    g_autofree char *name = NULL, *verdict = NULL;
 
-    if (!routes->archive || !report_has_suspect(last->report))
+    if (!jvm_has_suspect(jvm))
         return;
-    name = archive_add(routes->archive, last->report, &routes->format_options, &error);
-    if (name)
-        console_say("Pid %d ended with a suspect. Its capture is %s.", pid, name);
+    if (routes->archive)
+        name = archive_add(routes->archive, last->report, &routes->format_options, &error);
     else
-        console_error(pid, error);
+        fail(&error, "its capture was not kept: the agent has no --data-dir. Give it one.");
+    if (name) {
+        console_say("Pid %d %s. Its capture is %s.", jvm->identity.pid, WHEN[ending], name);
+        return;
+    }
+    name = archive_name_for(&jvm->identity);
+    verdict = summary_sentence(jvm);
+    lost_captures_add(routes->lost, name, verdict, error->message);
+    console_say("Pid %d %s. %s", jvm->identity.pid, WHEN[ending], verdict);
+    console_error(jvm->identity.pid, error);
 }
 
 static void serve(const struct options *options, struct server *server, struct routes *routes, int signal_fd)
@@ -38,6 +52,7 @@ static void serve(const struct options *options, struct server *server, struct r
     members.context = routes;
     warn_of_unknown_pods(options);
     console_say("Listening on http://%s/", server_address(server));
+    routes->lost = lost_captures_open(routes->archive);
     routes->fleet = fleet_start(&options->selection, &members);
     /* For this thread and those that make its answers, so that on a busy node the tracers go first. */
     setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + SERVING_NICENESS);
@@ -66,6 +81,7 @@ int agent_command(const struct options *options)
     }
     server_free(server);
     fleet_free(routes.fleet);
+    lost_captures_close(routes.lost);
     archive_free(routes.archive);
     return error ? STATUS_FAILED : STATUS_DONE;
 }

@@ -31,19 +31,30 @@ struct run {
     guint forgotten;
 };
 
-/* When there are too many, the oldest without a suspect gives way, or else the oldest. */
-static void keep_ended(void *context, struct bulletin *last)
+/* One in which no leak could be found keeps --fail-on-leak from passing, so it counts for more than a healthy
+ * one. */
+static int worth(const struct bulletin *bulletin)
+{
+    return jvm_has_suspect(bulletin_jvm(bulletin)) ? 2 : jvm_blind_because(bulletin_jvm(bulletin)) != NULL;
+}
+
+/* When there are too many, the oldest of those that are worth least gives way. */
+static void keep_ended(void *context, struct bulletin *last, enum ending ending)
 {
     struct run *run = context;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
     guint victim = 0;
 
+    if (ending == ENDING_STOPPED)
+        return;
     g_ptr_array_add(run->ended, bulletin_hold(last));
     if (run->ended->len <= ENDED_LIMIT)
         return;
-    while (victim < run->ended->len && jvm_has_suspect(bulletin_jvm(run->ended->pdata[victim])))
-        victim++;
-    g_ptr_array_remove_index(run->ended, victim % run->ended->len);
+    for (guint i = 1; i < run->ended->len; i++) {
+        if (worth(run->ended->pdata[i]) < worth(run->ended->pdata[victim]))
+            victim = i;
+    }
+    g_ptr_array_remove_index(run->ended, victim);
     run->forgotten++;
 }
 

@@ -15,10 +15,17 @@ static void report_refusal(G_GNUC_UNUSED void *context, pid_t pid, const GError 
     console_error(pid, error);
 }
 
+static void report_restart(G_GNUC_UNUSED void *context, pid_t pid)
+{
+    console_say("The trace of pid %d starts anew, as it has no room for more sites or names. The objects "
+                "seen so far are no longer followed.",
+                pid);
+}
+
 struct member_options options_for_members(const struct options *options)
 {
     struct member_options members = {options_for_tracer(options), options->filter, .on_attach = announce,
-                                     .on_refusal = report_refusal};
+                                     .on_refusal = report_refusal, .on_restart = report_restart};
 
     members.tracer.is_frugal = true;
     return members;

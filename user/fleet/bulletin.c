@@ -20,11 +20,29 @@ void shared_ledger_release(struct ledger **ledger)
     g_atomic_rc_box_release_full(ledger, free_ledger);
 }
 
-struct bulletin *bulletin_new(struct ledger **ledger, const struct class_filter *filter, enum detail detail)
+void earlier_traces_add(struct earlier_traces *earlier, const struct jvm_report *ended)
+{
+    earlier->count++;
+    earlier->old_collections += ended->old_collections;
+    earlier->folded_objects += ended->folded_objects;
+    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+        earlier->lost[loss] += ended->lost[loss];
+}
+
+void earlier_traces_carry_into(const struct earlier_traces *earlier, struct jvm_report *jvm)
+{
+    jvm->old_collections += earlier->old_collections;
+    jvm->folded_objects += earlier->folded_objects;
+    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+        jvm->lost[loss] += earlier->lost[loss];
+}
+
+struct bulletin *bulletin_new(struct ledger **ledger, const struct class_filter *filter, enum detail detail,
+                              const struct earlier_traces *earlier)
 {
     struct bulletin *bulletin = g_atomic_rc_box_new(struct bulletin);
 
-    *bulletin = (struct bulletin){report_new(), g_atomic_rc_box_acquire(ledger), now_s(), detail};
+    *bulletin = (struct bulletin){report_new(), g_atomic_rc_box_acquire(ledger), now_s(), detail, *earlier};
     report_add_jvm(bulletin->report, *ledger, filter);
     return bulletin;
 }

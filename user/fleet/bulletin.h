@@ -8,15 +8,27 @@
 struct ledger **shared_ledger_new(void);
 void shared_ledger_release(struct ledger **ledger);
 
+/* What the traces of a JVM counted before its present one started anew. */
+struct earlier_traces {
+    guint count;
+    uint64_t old_collections, lost[LOSS_COUNT], folded_objects;
+};
+
+void earlier_traces_add(struct earlier_traces *earlier, const struct jvm_report *ended);
+/* Makes the counters of a report those of all its JVM's traces. */
+void earlier_traces_carry_into(const struct earlier_traces *earlier, struct jvm_report *jvm);
+
 struct bulletin {
     struct report *report;
     struct ledger **ledger; /* shared */
     double made_s;
     enum detail detail;
+    struct earlier_traces earlier;
 };
 
 /* Of a shared ledger as it stands. The caller holds the result. */
-struct bulletin *bulletin_new(struct ledger **ledger, const struct class_filter *filter, enum detail detail);
+struct bulletin *bulletin_new(struct ledger **ledger, const struct class_filter *filter, enum detail detail,
+                              const struct earlier_traces *earlier);
 struct bulletin *bulletin_hold(struct bulletin *bulletin);
 void bulletin_release(gpointer bulletin);
 

@@ -35,6 +35,7 @@ struct member {
     int wake_fd;
     gint is_stopping, is_done;
     gint asked; /* 1 + an enum detail, or 0 */
+    struct earlier_traces earlier;
 
     GMutex lock; /* of these two */
     struct bulletin *latest;
@@ -164,7 +165,7 @@ static void publish(struct stint *stint, enum detail detail)
     struct bulletin *bulletin, *outdated;
 
     complete_placement(stint);
-    bulletin = bulletin_new(stint->ledger, member->options->filter, detail);
+    bulletin = bulletin_new(stint->ledger, member->options->filter, detail, &member->earlier);
     stint->next_bulletin_s =
         now_s() + MAX(BULLETIN_INTERVAL_S,
                       MIN((now_s() - bulletin->made_s) * BULLETIN_REST_FACTOR, LONGEST_BULLETIN_INTERVAL_S));
@@ -192,8 +193,7 @@ static void answer(struct stint *stint)
     stint->next_answer_s = now_s() + MAX(ASKING_INTERVAL_S, (now_s() - began_s) * ASKING_REST_FACTOR);
 }
 
-/* Returns whether to attach again, with an empty ledger. */
-static bool follow(struct stint *stint)
+static enum ending follow(struct stint *stint)
 {
     struct member *member = stint->member;
     eventfd_t wakes;
@@ -203,14 +203,14 @@ static bool follow(struct stint *stint)
 
         eventfd_read(member->wake_fd, &wakes);
         if (progress == TRACER_JVM_ENDED)
-            return false;
+            return ENDING_JVM_ENDED;
         if (progress == TRACER_RECORDED && now_s() >= stint->next_bulletin_s)
             publish(stint, DETAIL_REPORT);
         answer(stint);
         if (ledger_is_full(*stint->ledger) && !stint->suspicious)
-            return true;
+            return ENDING_STARTS_ANEW;
     }
-    return false;
+    return ENDING_STOPPED;
 }
 
 static void refuse(struct member *member, const GError *error)
@@ -220,8 +220,9 @@ static void refuse(struct member *member, const GError *error)
         rest(member, -1);
 }
 
-/* A JVM that is out of memory can grow no further, so its last report may be the one that finds no leak. */
-static void finish(struct stint *stint)
+/* A JVM that is out of memory can grow no further, so its last report may be the one that finds no leak.
+ * Returns whether to attach again, with an empty ledger. */
+static bool finish(struct stint *stint, enum ending ending)
 {
     struct member *member = stint->member;
     enum detail detail = member->options->ends_with_objects ? DETAIL_OBJECTS : DETAIL_REPORT;
@@ -229,8 +230,16 @@ static void finish(struct stint *stint)
     tracer_finish(stint->tracer, detail);
     g_clear_pointer(&stint->tracer, tracer_free);
     publish(stint, detail);
-    if (!g_atomic_int_get(&member->is_stopping))
-        member->options->on_end(member->options->context, stint->suspicious ?: member->latest);
+    if (bulletin_jvm(member->latest)->jvm_ended)
+        ending = ENDING_JVM_ENDED;
+    else if (g_atomic_int_get(&member->is_stopping))
+        ending = ENDING_STOPPED;
+    member->options->on_end(member->options->context, stint->suspicious ?: member->latest, ending);
+    if (ending != ENDING_STARTS_ANEW)
+        return false;
+    earlier_traces_add(&member->earlier, bulletin_jvm(member->latest));
+    member->options->on_restart(member->options->context, member->pid);
+    return true;
 }
 
 static bool serve_stint(struct member *member)
@@ -242,8 +251,7 @@ static bool serve_stint(struct member *member)
     stint.tracer = attach_in_turn(member, *stint.ledger, &error);
     if (stint.tracer) {
         member->options->on_attach(member->options->context, &ledger_history(*stint.ledger)->identity);
-        goes_on = follow(&stint);
-        finish(&stint);
+        goes_on = finish(&stint, follow(&stint));
     }
     bulletin_release(stint.suspicious);
     shared_ledger_release(stint.ledger);

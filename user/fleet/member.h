@@ -3,6 +3,12 @@
 
 #include "fleet/bulletin.h"
 
+enum ending {
+    ENDING_JVM_ENDED,
+    ENDING_STARTS_ANEW, /* as the ledger is full */
+    ENDING_STOPPED,     /* by member_stop(), and the JVM runs on */
+};
+
 /* The callbacks run on the member's thread. */
 struct member_options {
     struct tracer_options tracer;
@@ -10,8 +16,9 @@ struct member_options {
     bool ends_with_objects;
     void (*on_attach)(void *context, const struct jvm_identity *identity);
     void (*on_refusal)(void *context, pid_t pid, const GError *error);
-    /* When the JVM has ended, or the ledger is full and the trace starts anew. */
-    void (*on_end)(void *context, struct bulletin *last);
+    void (*on_restart)(void *context, pid_t pid);
+    /* `last` is the latest report that had a suspect, if that is recent. */
+    void (*on_end)(void *context, struct bulletin *last, enum ending ending);
     void *context;
 };
 

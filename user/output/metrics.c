@@ -226,6 +226,17 @@ void metrics_write_report(FILE *out, const struct report *report, const struct f
     write_sites(out, report, options->top);
 }
 
+void metrics_write_counts(FILE *out, const struct report *report, const char *name, const char *help,
+                          const guint *counts)
+{
+    write_heading(out, (struct family){name, help});
+    for (guint i = 0; i < report->jvms->len; i++) {
+        g_autoptr(GString) labels = jvm_labels(&g_array_index(report->jvms, struct jvm_report, i));
+
+        write_sample(out, name, labels->str, counts[i]);
+    }
+}
+
 void metrics_write_node(FILE *out, const char *node, const char *name, const char *help, double value)
 {
     write_heading(out, (struct family){name, help});
