@@ -69,7 +69,8 @@ fresh-debian-test:
 	scripts/in-fresh-debian "make demo && make test WORKERS=$(WORKERS) PYTEST_FLAGS=\"$(PYTEST_FLAGS)\""
 
 safety-test: e2e-setup
-	$(PYTEST) tests/e2e/test_safety.py tests/e2e/test_overload.py -rP $(PYTEST_FLAGS)
+	$(PYTEST) tests/e2e/test_safety.py tests/e2e/test_overload.py tests/e2e/test_exec.py tests/e2e/test_stops.py \
+		-rP $(PYTEST_FLAGS)
 
 soak-test: e2e-setup
 	SOAK_SECONDS=1800 $(PYTEST) tests/e2e/test_soak.py -n 0 -s $(PYTEST_FLAGS)

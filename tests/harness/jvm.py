@@ -27,7 +27,7 @@ class Jvm:
                                             cwd=folder, bufsize=0)
         self.pid = self.process.pid
         self._unread = b""
-        self._reply("its start")
+        self.await_start()
 
     def __enter__(self):
         return self
@@ -35,6 +35,9 @@ class Jvm:
     def __exit__(self, *_):
         with self.process:
             self.process.kill()
+
+    def await_start(self):
+        self._reply("its start")
 
     def call(self, command, *arguments):
         """Runs a public static method of a workload, such as "Heap.retain", and returns its result."""

@@ -2,6 +2,28 @@
 
 #include "cli/console.h"
 
+static bool cannot_rule_out(const struct jvm_report *jvm, const char *cause, const char *next_step)
+{
+    console_say("jleakbpf: pid %d: --fail-on-leak cannot rule out a leak, as %s. %s", jvm->identity.pid,
+                cause, next_step);
+    return false;
+}
+
+static bool check_seen_whole(const struct jvm_report *jvm)
+{
+    if (jvm_blind_because(jvm))
+        return cannot_rule_out(jvm, jvm_blind_because(jvm),
+                               jvm->identity.symbols_wanted
+                                   ?: "Use a collector and build that are followed.");
+    if (jvm->called_exec)
+        return cannot_rule_out(jvm, "the JVM called exec, which ended its trace",
+                               "Trace the program that it starts instead.");
+    if (jvm_never_ran(jvm))
+        return cannot_rule_out(jvm, "the JVM was stopped or frozen for the whole trace",
+                               "Let it run, and trace it again.");
+    return true;
+}
+
 enum exit_status leak_gate_judge(const struct report *report, guint refused_jvms)
 {
     enum exit_status status = STATUS_DONE;
@@ -21,14 +43,8 @@ enum exit_status leak_gate_judge(const struct report *report, guint refused_jvms
         return STATUS_FAILED;
     }
     for (guint i = 0; i < report->jvms->len; i++) {
-        const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
-
-        if (!jvm_blind_because(jvm))
-            continue;
-        console_say("jleakbpf: pid %d: --fail-on-leak cannot rule out a leak, as %s. %s", jvm->identity.pid,
-                    jvm_blind_because(jvm),
-                    jvm->identity.symbols_wanted ?: "Use a collector and build that are followed.");
-        status = STATUS_FAILED;
+        if (!check_seen_whole(&g_array_index(report->jvms, struct jvm_report, i)))
+            status = STATUS_FAILED;
     }
     return status;
 }

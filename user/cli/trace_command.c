@@ -163,11 +163,15 @@ static enum exit_status finish(struct run *run, enum ending ending)
     /* A program that we started gets the signals instead. */
     if (!run->program.pid)
         stop_signals_allow_abort(ending == ENDED_BY_SIGNAL);
-    if (ending == ENDED_BY_JVM && !run->program.pid)
-        console_say("The JVM has ended.");
     console_status("Taking a last look...");
     tracer_finish(run->tracer, report_detail(run));
     g_clear_pointer(&run->tracer, tracer_free);
+    if (ledger_history(run->ledger)->called_exec)
+        console_say("The JVM has called exec, which ends the trace. If the new program is a JVM, trace it "
+                    "with -p %d.",
+                    ledger_history(run->ledger)->identity.pid);
+    else if (ending == ENDED_BY_JVM && !run->program.pid)
+        console_say("The JVM has ended.");
     write_events(run, event_log_flush);
     status = publish(run, true);
     write_events(run, event_log_drain);

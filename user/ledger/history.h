@@ -8,6 +8,8 @@ struct history {
     struct jvm_identity identity;
     struct sites *sites;
     struct snapshot latest;
+    struct stoppage stoppage;
+    bool called_exec;
     struct series queue_length;
     struct series finalized; /* running count of tracked objects, at the times of `queue_length` */
     struct series collections, old_collections; /* running counts */

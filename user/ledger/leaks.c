@@ -363,7 +363,7 @@ static void judge_source(struct jvm_report *jvm, const struct watch *watch)
 
         judge_survivors(jvm->sites, &judged);
     }
-    if (!well_examined || examination_is_overdue(survivors, jvm->duration_s))
+    if (!well_examined || examination_is_overdue(survivors, jvm_running_s(jvm)))
         hold_trial(jvm->sites,
                    (struct trial){.watch = watch, .timeline = &watch->live, .rule = rule_on_live});
     if (!well_examined && survivors->length > 1)

@@ -47,7 +47,7 @@ struct ledger *ledger_new_frugal(void)
     return new_ledger(FRUGAL_DIVISOR);
 }
 
-static void clear_snapshot(struct snapshot *snapshot)
+void snapshot_clear(struct snapshot *snapshot)
 {
     g_clear_pointer(&snapshot->tallies, g_array_unref);
     g_clear_pointer(&snapshot->objects, g_array_unref);
@@ -61,7 +61,7 @@ void ledger_free(struct ledger *ledger)
 {
     if (!ledger)
         return;
-    clear_snapshot(&ledger->history.latest);
+    snapshot_clear(&ledger->history.latest);
     series_clear(&ledger->history.queue_length);
     series_clear(&ledger->history.finalized);
     series_clear(&ledger->history.collections);
@@ -96,6 +96,16 @@ void ledger_identify(struct ledger *ledger, struct jvm_identity identity)
 void ledger_stop_following(struct ledger *ledger, const char *because)
 {
     ledger->history.identity.unfollowed_because = names_string(ledger->names, because);
+}
+
+void ledger_note_stoppage(struct ledger *ledger, struct stoppage stoppage)
+{
+    ledger->history.stoppage = stoppage;
+}
+
+void ledger_note_exec(struct ledger *ledger)
+{
+    ledger->history.latest.jvm_ended = ledger->history.called_exec = true;
 }
 
 int ledger_site(struct ledger *ledger, const struct origin *origin)
@@ -191,7 +201,7 @@ void ledger_record(struct ledger *ledger, struct snapshot snapshot)
 {
     struct history *history = &ledger->history;
 
-    clear_snapshot(&history->latest);
+    snapshot_clear(&history->latest);
     history->latest = snapshot;
     record_queue(history);
     record_progress(history);

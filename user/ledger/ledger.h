@@ -12,6 +12,9 @@ void ledger_free(struct ledger *ledger);
 struct names *ledger_names(struct ledger *ledger);
 void ledger_identify(struct ledger *ledger, struct jvm_identity identity);
 void ledger_stop_following(struct ledger *ledger, const char *because);
+void ledger_note_stoppage(struct ledger *ledger, struct stoppage stoppage);
+/* The JVM has ended so, some time after the latest snapshot. */
+void ledger_note_exec(struct ledger *ledger);
 
 /* The index of the site with this origin, counted from 0. A new origin is copied. */
 int ledger_site(struct ledger *ledger, const struct origin *origin);
@@ -29,3 +32,5 @@ void ledger_record_dump(struct ledger *ledger, struct heap_dump dump);
 
 /* Takes over the snapshot's arrays, and the array of its finalizer thread's frames (all freed with GLib). */
 void ledger_record(struct ledger *ledger, struct snapshot snapshot);
+/* Frees them, for a snapshot that is not recorded. */
+void snapshot_clear(struct snapshot *snapshot);

@@ -7,6 +7,7 @@
 #include "ledger/ownership.h"
 #include "ledger/ranking.h"
 
+#define NO_TIME_S 0.01
 #define FEW_SAMPLES 200
 #define MUCH_MISSED_SHARE 0.25
 
@@ -96,7 +97,7 @@ static void list_sites(struct jvm_report *jvm, const struct history *history)
 
         if (entry.tally.live || entry.tally.queued)
             entry.collections_survived =
-                history_collections_since(history, jvm->duration_s - entry.tally.oldest_age_s);
+                history_collections_since(history, history->latest.time_s - entry.tally.oldest_age_s);
         if (jvm->identity.unfollowed_because && site->origin.source != SOURCE_NATIVE) {
             entry.verdict = VERDICT_UNCONFIRMED;
             entry.doubt = DOUBT_NOT_FOLLOWED;
@@ -200,13 +201,15 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
     const struct snapshot *latest = &history->latest;
     struct jvm_report jvm = {
         .identity = history->identity,
-        .duration_s = latest->time_s,
+        .duration_s = latest->time_s + history->stoppage.total_s,
+        .stoppage = history->stoppage,
         .collections = latest->collections,
         .old_collections = latest->old_collections,
         .collection_series = series_copy(&history->collections),
         .old_collection_series = series_copy(&history->old_collections),
         .dumps = dumps_new(),
         .jvm_ended = latest->jvm_ended,
+        .called_exec = history->called_exec,
         .objects_listed = latest->objects != NULL,
         .queue = copy_queue(history),
         .heap = {latest->heap.used_bytes, latest->heap.floor_bytes,
@@ -261,6 +264,16 @@ bool report_has_suspect(const struct report *report)
             return true;
     }
     return false;
+}
+
+double jvm_running_s(const struct jvm_report *jvm)
+{
+    return MAX(jvm->duration_s - jvm->stoppage.total_s, 0);
+}
+
+bool jvm_never_ran(const struct jvm_report *jvm)
+{
+    return jvm->stoppage.total_s > 0 && jvm_running_s(jvm) < NO_TIME_S;
 }
 
 const char *jvm_blind_because(const struct jvm_report *jvm)

@@ -75,11 +75,12 @@ struct queue_report {
 
 struct jvm_report {
     struct jvm_identity identity;
-    double duration_s;
+    double duration_s; /* by the wall clock; see jvm_running_s() */
+    struct stoppage stoppage;
     uint64_t collections, old_collections;
     struct series collection_series, old_collection_series; /* running counts */
     GArray *dumps; /* struct heap_dump, oldest first; `site` in its objects is a site_report's `index` */
-    bool jvm_ended, objects_listed;
+    bool jvm_ended, called_exec, objects_listed;
     struct queue_report queue;
     struct heap_report heap;
     struct native_reading native;
@@ -115,6 +116,10 @@ void report_restore_jvm(struct jvm_report *jvm, const struct class_filter *filte
 /* A stuck or growing finalizer queue counts, even if no site can be named for it. */
 bool jvm_has_suspect(const struct jvm_report *jvm);
 bool report_has_suspect(const struct report *report);
+
+/* The time that its series, ages and rates count in: the duration, less the stops. */
+double jvm_running_s(const struct jvm_report *jvm);
+bool jvm_never_ran(const struct jvm_report *jvm);
 
 /* Why no leak in its heap could have been found, or NULL. */
 const char *jvm_blind_because(const struct jvm_report *jvm);

@@ -1,4 +1,5 @@
-/* What the tracer tells the ledger. Every string and frame belongs to ledger_names(). */
+/* What the tracer tells the ledger. Every string and frame belongs to ledger_names(). Times and ages leave
+ * out the time for which the JVM was stopped, except `born_s` and those named `unix`. */
 #pragma once
 
 #include <stdint.h>
@@ -196,6 +197,12 @@ enum loss {
     LOSS_DUMP_MISSED,        /* heap dumps for which the addresses were not kept */
     LOSS_DUMP_FORGOTTEN,     /* heap dumps whose addresses made room for later ones */
     LOSS_COUNT
+};
+
+/* By a signal, a debugger or a cgroup freezer. */
+struct stoppage {
+    double total_s;
+    bool goes_on;
 };
 
 struct snapshot {

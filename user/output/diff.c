@@ -67,7 +67,7 @@ static void write_side(FILE *out, const char *label, const struct report *report
         const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
 
         page_print(out, 0, 2, "%s pid %d (%s), traced for %s", label, jvm->identity.pid,
-                   jvm->identity.main_class ?: "unknown program", duration_text(jvm->duration_s).text);
+                   jvm->identity.main_class ?: "unknown program", duration_text(jvm_running_s(jvm)).text);
     }
 }
 

@@ -286,9 +286,12 @@ static void write_jvm(FILE *out, const struct jvm_report *jvm, bool list_objects
     put(object, "symbols_wanted", json_from_text(jvm->identity.symbols_wanted));
     put(object, "summary", json_from_text(summary));
     put(object, "duration_seconds", rounded(jvm->duration_s));
+    put(object, "stopped_seconds", rounded(jvm->stoppage.total_s));
+    put(object, "jvm_stopped", json_boolean(jvm->stoppage.goes_on));
     put(object, "collections", json_integer(jvm->collections));
     put(object, "old_collections", json_integer(jvm->old_collections));
     put(object, "jvm_ended", json_boolean(jvm->jvm_ended));
+    put(object, "jvm_called_exec", json_boolean(jvm->called_exec));
     put(object, "heap", heap_json(jvm));
     put(object, "native", native_json(jvm));
     put(object, "sampling", sampling_json(&jvm->sampling));

@@ -237,6 +237,8 @@ char *summary_sentence(const struct jvm_report *jvm)
     } else if (jvm->identity.unfollowed_because) {
         g_string_append_printf(sentence, "No verdict: %s, so this report only counts what each line creates",
                                jvm->identity.unfollowed_because);
+    } else if (jvm_never_ran(jvm)) {
+        g_string_append(sentence, "No verdict: the JVM was stopped or frozen for the whole trace");
     } else if (worst == VERDICT_LEAK) {
         describe_leak(sentence, jvm);
     } else if (worst == VERDICT_UNCONFIRMED) {
@@ -245,6 +247,8 @@ char *summary_sentence(const struct jvm_report *jvm)
         describe_calm(sentence, jvm);
         describe_survivors(sentence, jvm);
     }
+    if (jvm->called_exec)
+        g_string_append(sentence, "; then the JVM called exec, which ended the trace");
     g_string_append_c(sentence, '.');
     return g_string_free(sentence, false);
 }

@@ -29,8 +29,15 @@ static void write_circumstances(FILE *out, const struct jvm_report *jvm)
         page_print(out, 0, 2, "%s, in container %s of pod %s/%s on %s.",
                    jvm->identity.main_class ?: "It runs", placement->container ?: "?",
                    placement->pod_namespace ?: "?", placement->pod, placement->node ?: "?");
+    if (jvm->stoppage.total_s > 0)
+        page_print(
+            out, 0, 2,
+            "The JVM was stopped or frozen for %s of that%s. Ages, rates and verdicts leave that time out.",
+            duration_text(jvm->stoppage.total_s).text, jvm->stoppage.goes_on ? ", and still is" : "");
     if (jvm->jvm_ended)
-        page_print(out, 0, 2, "The JVM has ended. This is the last state seen before its end.%s",
+        page_print(out, 0, 2, "The JVM has ended%s. This is the last state seen before its end.%s",
+                   jvm->called_exec ? " by calling exec, and the program that took its place was not traced"
+                                    : "",
                    jvm->queue.predates_collection && jvm->queue.read_at_s >= 0
                        ? " Its finalizer queue was last read before its last collection, so some objects "
                          "shown as live may have been queued."

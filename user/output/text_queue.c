@@ -83,9 +83,9 @@ void text_write_queue(FILE *out, const struct jvm_report *jvm)
     else
         page_print(out, 0, 2, "Finalizer queue: empty");
     write_timeline(out, &queue->series);
-    if (jvm->duration_s - queue->read_at_s > STALE_READING_S)
+    if (jvm_running_s(jvm) - queue->read_at_s > STALE_READING_S)
         page_print(out, 4, 0, "Last read %s before this report; every queued count is from then.",
-                   duration_text(jvm->duration_s - queue->read_at_s).text);
+                   duration_text(jvm_running_s(jvm) - queue->read_at_s).text);
 }
 
 static void write_object_in_finalize(FILE *out, const struct jvm_report *jvm)

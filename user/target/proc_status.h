@@ -1,7 +1,15 @@
-/* Fields of the `status` files in /proc. */
+/* A process's threads, and their files in /proc. */
 #pragma once
 
+#include <glib.h>
 #include <sys/types.h>
 
-/* The text after "<field>:\t" for this thread of the process, to be freed; NULL if there is none. */
+/* Oldest first. The list may be NULL, and ends with 0. */
+GDir *proc_threads_open(pid_t pid);
+pid_t proc_threads_next(GDir *threads);
+
+/* To be freed; NULL if it cannot be read. */
+char *proc_thread_file(pid_t pid, pid_t tid, const char *name);
+
+/* The text after "<field>:\t" in its `status` file, to be freed; NULL if there is none. */
 char *proc_status_field(pid_t pid, pid_t tid, const char *field);

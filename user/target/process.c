@@ -1,6 +1,7 @@
 #include "target/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +23,21 @@ enum {
 struct process {
     pid_t pid;
     int pidfd;
+    int memory_fd; /* stays tied to the address space that it was opened on */
 };
+
+static bool has_exited(const struct process *process)
+{
+    struct pollfd ended = {.fd = process->pidfd, .events = POLLIN};
+    return TEMP_FAILURE_RETRY(poll(&ended, 1, 0)) != 0;
+}
+
+/* Where nothing is mapped, a read fails while the address space lasts, and is empty afterwards. */
+static bool keeps_its_memory(const struct process *process)
+{
+    char byte;
+    return pread(process->memory_fd, &byte, 1, 0) != 0;
+}
 
 static bool is_kernel_thread(pid_t pid)
 {
@@ -61,7 +76,7 @@ static bool explain_unreadable(const struct process *process, int cause, GError 
         return fail(error, "this is a kernel thread, not a JVM. " FIND_THE_JVM);
 
     g_autofree char *state = proc_status_field(process->pid, process->pid, "State");
-    if (state && state[0] == 'Z' && process_is_alive(process))
+    if (state && state[0] == 'Z' && !has_exited(process))
         return fail(error, "its main thread is a zombie, which hides the memory of the others. Start the JVM "
                            "from a launcher that keeps its main thread, as `java` does.");
     if (state && state[0] == 'Z')
@@ -86,6 +101,18 @@ static bool check_readable(const struct process *process, GError **error)
     return explain_unreadable(process, errno, error);
 }
 
+static bool open_memory(struct process *process, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", process->pid);
+
+    process->memory_fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (process->memory_fd >= 0)
+        return true;
+    if (errno == EMFILE || errno == ENFILE)
+        return fail(error, "cannot open %s: %s. Raise the limit on open files.", path, g_strerror(errno));
+    return explain_unreadable(process, errno == EACCES || errno == EPERM ? EPERM : ESRCH, error);
+}
+
 struct process *process_open(pid_t pid, GError **error)
 {
     int pidfd = pidfd_open(pid, 0);
@@ -95,8 +122,8 @@ struct process *process_open(pid_t pid, GError **error)
     }
 
     struct process *process = g_new(struct process, 1);
-    *process = (struct process){.pid = pid, .pidfd = pidfd};
-    if (!check_readable(process, error))
+    *process = (struct process){.pid = pid, .pidfd = pidfd, .memory_fd = -1};
+    if (!check_readable(process, error) || !open_memory(process, error))
         g_clear_pointer(&process, process_free);
     return process;
 }
@@ -106,6 +133,8 @@ void process_free(struct process *process)
     if (!process)
         return;
     close(process->pidfd);
+    if (process->memory_fd >= 0)
+        close(process->memory_fd);
     g_free(process);
 }
 
@@ -121,11 +150,18 @@ int process_exit_fd(const struct process *process)
 
 bool process_is_alive(const struct process *process)
 {
-    struct pollfd ended = {.fd = process->pidfd, .events = POLLIN};
-    return TEMP_FAILURE_RETRY(poll(&ended, 1, 0)) == 0;
+    return keeps_its_memory(process) && !has_exited(process);
 }
 
-/* An ending process loses its memory a while before it counts as ended. */
+/* A process that is exiting has no other memory in place of the old. */
+bool process_has_called_exec(const struct process *process)
+{
+    char byte;
+
+    return !keeps_its_memory(process) && (process_read(process, 0, &byte, 1) || errno != ESRCH) &&
+           !has_exited(process);
+}
+
 bool process_check_still_runs(const struct process *process, GError **error)
 {
     char byte;
@@ -133,6 +169,8 @@ bool process_check_still_runs(const struct process *process, GError **error)
     if ((process_read(process, 0, &byte, 1) || errno != ESRCH) && process_is_alive(process))
         return true;
     g_clear_error(error);
+    if (process_has_called_exec(process))
+        return fail(error, "it called exec while we were attaching. Try again, if it is still a JVM.");
     return fail(error, "it ended while we were attaching. Start it again, and give its new pid.");
 }
 

@@ -14,11 +14,15 @@ void process_free(struct process *process);
 
 pid_t process_pid(const struct process *process);
 
-/* Becomes readable when the process ends. */
+/* Becomes readable when the process exits, but not when it calls exec. */
 int process_exit_fd(const struct process *process);
 
-/* A pid can be reused: what was read counts only if this is still true afterwards. */
+/* False once the program that was opened has exited or called exec. Its pid then names another: what was read
+ * counts only if this is still true afterwards. */
 bool process_is_alive(const struct process *process);
+
+/* False again once the new program has exited. */
+bool process_has_called_exec(const struct process *process);
 
 /* Whatever was read of a process that has ended may mislead. If it has, says so in place of any other error.
  */

@@ -40,17 +40,12 @@ static bool has_inner_tid(pid_t pid, pid_t tid, pid_t inner_tid)
 
 static pid_t find_outer_tid(pid_t pid, pid_t inner_tid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
-    const char *name;
+    g_autoptr(GDir) threads = proc_threads_open(pid);
+    pid_t tid;
 
-    while (tasks && (name = g_dir_read_name(tasks))) {
-        pid_t tid = (pid_t)strtol(name, NULL, 10);
-
-        if (has_inner_tid(pid, tid, inner_tid))
-            return tid;
-    }
-    return 0;
+    while ((tid = proc_threads_next(threads)) && !has_inner_tid(pid, tid, inner_tid))
+        continue;
+    return tid;
 }
 
 static int open_timer(pid_t tid)

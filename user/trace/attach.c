@@ -9,6 +9,7 @@ static bool build_readers(struct tracer *tracer, const struct tracer_options *op
     struct jvm *jvm = tracer->jvm;
 
     tracer->heap = heap_new(jvm);
+    tracer->clock = jvm_clock_new(jvm, tracer->probes);
     tracer->threads = thread_names_new(tracer->probes);
     tracer->handles = handles_new(tracer->probes);
     tracer->constructions = constructions_new(jvm, names);
@@ -22,8 +23,9 @@ static bool build_readers(struct tracer *tracer, const struct tracer_options *op
                                       options, error);
     if (!tracer->records)
         return false;
-    tracer->join = queue_join_new(jvm, tracer->heap, tracer->probes, tracer->tables, names);
-    tracer->watch = finalizer_watch_new(jvm, tracer->heap, tracer->probes, tracer->tables, names);
+    tracer->join = queue_join_new(jvm, tracer->heap, tracer->probes, tracer->clock, tracer->tables, names);
+    tracer->watch =
+        finalizer_watch_new(jvm, tracer->heap, tracer->probes, tracer->clock, tracer->tables, names);
     return vm_check(jvm->vm, error);
 }
 
@@ -38,6 +40,7 @@ static bool arm(struct tracer *tracer, struct survey *survey, const struct trace
         !probes_attach(tracer->probes, &survey->plan, survey->identity.pid, error))
         return false;
     tracer->start_s = now_s();
+    jvm_clock_start(tracer->clock, tracer->start_s);
     tracer->guard = cpu_guard_new(options->max_cpu_share);
     tracer->jvm_cpu_at_attach_s = process_cpu_time_s(tracer->jvm->process);
     survey->identity.attached_unix_ms = g_get_real_time() / 1000;
@@ -82,6 +85,7 @@ void tracer_free(struct tracer *tracer)
     namer_free(tracer->namer);
     tables_free(tracer->tables);
     thread_names_free(tracer->threads);
+    jvm_clock_free(tracer->clock);
     probes_free(tracer->probes);
     heap_free(tracer->heap);
     jvm_free(tracer->jvm);

@@ -19,6 +19,7 @@ struct finalizer_watch {
     struct jvm *jvm;
     struct heap *heap;
     struct probes *probes;
+    struct jvm_clock *clock;
     const struct tables *tables;
     struct symboliser *symboliser;
     struct names *names;
@@ -33,13 +34,15 @@ struct finalizer_watch {
 };
 
 struct finalizer_watch *finalizer_watch_new(struct jvm *jvm, struct heap *heap, struct probes *probes,
-                                            const struct tables *tables, struct names *names)
+                                            struct jvm_clock *clock, const struct tables *tables,
+                                            struct names *names)
 {
     struct finalizer_watch *watch = g_new(struct finalizer_watch, 1);
 
     *watch = (struct finalizer_watch){jvm,
                                       heap,
                                       probes,
+                                      clock,
                                       tables,
                                       symboliser_new(jvm, names, false),
                                       names,
@@ -136,7 +139,7 @@ static bool begin_call(struct finalizer_watch *watch, const struct epoch *epoch,
     if (!table_view_holds(&view))
         return false;
     watch->has_bookmark = true;
-    watch->object_since_s = probes_program_time_s(watch->probes);
+    watch->object_since_s = jvm_clock_read(watch->clock).program_s;
     watch->object_id = search.id;
     watch->seen.object_class = names_string(watch->names, class);
     return true;
@@ -187,6 +190,7 @@ bool finalizer_watch_look(struct finalizer_watch *watch, bool thorough)
 {
     uint64_t thread, finalizer;
     struct epoch epoch;
+    double program_s;
     bool is_same;
 
     if (!epoch_begin(&epoch, watch->probes, watch->heap))
@@ -198,6 +202,7 @@ bool finalizer_watch_look(struct finalizer_watch *watch, bool thorough)
         return watch->has_sought = epoch_holds(&epoch);
     if (thorough && !watch->secondary)
         watch->secondary = thread_find_named(watch->jvm, watch->heap, SECONDARY_NAME);
+    program_s = jvm_clock_read(watch->clock).program_s;
     finalizer = inspect_threads(watch, &epoch, thread);
     is_same = is_bookmarked(watch, finalizer);
     if (!epoch_holds(&epoch))
@@ -206,7 +211,7 @@ bool finalizer_watch_look(struct finalizer_watch *watch, bool thorough)
     g_free(watch->seen.stack.frames);
     watch->seen.stack = symbolise(watch->symboliser, &watch->stack.raw, NULL);
     if (is_same)
-        watch->seen.object_seen_s = probes_program_time_s(watch->probes) - watch->object_since_s;
+        watch->seen.object_seen_s = program_s - watch->object_since_s;
     else
         end_call(watch);
     if (!is_same && finalizer)

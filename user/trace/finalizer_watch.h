@@ -3,12 +3,14 @@
 
 #include "hotspot/finalizers.h"
 #include "ledger/snapshot.h"
+#include "trace/jvm_clock.h"
 #include "trace/table.h"
 
 struct finalizer_watch;
 
 struct finalizer_watch *finalizer_watch_new(struct jvm *jvm, struct heap *heap, struct probes *probes,
-                                            const struct tables *tables, struct names *names);
+                                            struct jvm_clock *clock, const struct tables *tables,
+                                            struct names *names);
 void finalizer_watch_free(struct finalizer_watch *watch);
 
 /* False if a collection was in the way. The thread that System.runFinalization() starts is watched too once a

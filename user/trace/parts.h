@@ -7,6 +7,7 @@
 #include "trace/dump_watch.h"
 #include "trace/finalizer_watch.h"
 #include "trace/handles.h"
+#include "trace/jvm_clock.h"
 #include "trace/queue_join.h"
 #include "trace/records.h"
 #include "trace/shifts.h"
@@ -17,6 +18,7 @@ struct tracer {
     struct heap *heap;
     struct namer *namer;
     struct probes *probes;
+    struct jvm_clock *clock;
     struct tables *tables;
     struct stacks *stacks;
     struct thread_names *threads;
@@ -40,5 +42,5 @@ struct tracer {
     struct audit audit;
     struct cpu_guard guard;
     double jvm_cpu_at_attach_s;
-    bool ring_has_more, is_frugal;
+    bool ring_has_more, is_frugal, has_called_exec;
 };

@@ -21,6 +21,7 @@ struct queue_join {
     struct jvm *jvm;
     struct heap *heap;
     struct probes *probes;
+    struct jvm_clock *clock;
     const struct tables *tables;
     struct names *names;
     struct finalizer_layout layout;
@@ -29,9 +30,10 @@ struct queue_join {
     uint64_t walked;
     struct {
         uint64_t id;
-        double program_s, wall_s;
+        struct jvm_time at;
         bool is_settling;
     } collected;
+    double began_wall_s;
     uint32_t began_in; /* the JVM's count of collections */
     guint slice_limit;
 };
@@ -60,12 +62,12 @@ static void clear_census(struct queue_census *census)
 }
 
 struct queue_join *queue_join_new(struct jvm *jvm, struct heap *heap, struct probes *probes,
-                                  const struct tables *tables, struct names *names)
+                                  struct jvm_clock *clock, const struct tables *tables, struct names *names)
 {
     struct queue_join *join = g_new(struct queue_join, 1);
 
     *join = (struct queue_join){
-        jvm, heap, probes, tables, names, finalizer_layout_read(jvm), .slice_limit = FIRST_SLICE};
+        jvm, heap, probes, clock, tables, names, finalizer_layout_read(jvm), .slice_limit = FIRST_SLICE};
     begin_census(&join->result, 0, -1);
     return join;
 }
@@ -188,7 +190,7 @@ static enum join_progress finish_reading(struct queue_join *join)
 {
     clear_census(&join->result);
     join->result = join->partial;
-    join->result.took_s = now_s() - join->result.began_s;
+    join->result.took_s = now_s() - join->began_wall_s;
     join->result.registered = join->walked;
     join->partial = (struct queue_census){0};
     join->collected.is_settling = false;
@@ -201,12 +203,12 @@ static enum join_progress finish_reading(struct queue_join *join)
 static bool await_registrations(struct queue_join *join)
 {
     uint64_t id = join->probes->state->last_collected_id;
-    double program_s = probes_program_time_s(join->probes);
+    struct jvm_time now = jvm_clock_read(join->clock);
 
     if (!join->collected.is_settling && join->collected.id != id)
-        join->collected = (typeof(join->collected)){id, program_s, now_s(), true};
-    return program_s - join->collected.program_s >= REGISTRATION_S ||
-           now_s() - join->collected.wall_s >= REGISTRATION_AT_THE_LATEST_S;
+        join->collected = (typeof(join->collected)){id, now, true};
+    return !join->collected.id || now.program_s - join->collected.at.program_s >= REGISTRATION_S ||
+           now.running_s - join->collected.at.running_s >= REGISTRATION_AT_THE_LATEST_S;
 }
 
 enum join_progress queue_join_advance(struct queue_join *join)
@@ -228,7 +230,8 @@ enum join_progress queue_join_advance(struct queue_join *join)
     if (!join->walked) {
         join->began_in = epoch.collections;
         clear_census(&join->partial);
-        begin_census(&join->partial, join->collected.id, now_s());
+        begin_census(&join->partial, join->collected.id, jvm_clock_glance(join->clock).running_s);
+        join->began_wall_s = now_s();
         join->partial.collections = join->probes->state->collections;
         join->partial.old_collections = join->probes->state->old_collections;
     }

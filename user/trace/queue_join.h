@@ -6,6 +6,7 @@
 
 #include "base/names.h"
 #include "hotspot/finalizers.h"
+#include "trace/jvm_clock.h"
 #include "trace/listing.h"
 #include "trace/table.h"
 
@@ -15,13 +16,14 @@ struct queue_census {
     uint64_t collections, old_collections; /* as it began */
     uint64_t unmatched;                    /* listed objects, queued or not, that have no entry */
     GHashTable *untracked;                 /* class name -> count */
-    double began_s, took_s;
+    double began_s;                        /* on the JVM's clock */
+    double took_s;
 };
 
 struct queue_join;
 
 struct queue_join *queue_join_new(struct jvm *jvm, struct heap *heap, struct probes *probes,
-                                  const struct tables *tables, struct names *names);
+                                  struct jvm_clock *clock, const struct tables *tables, struct names *names);
 void queue_join_free(struct queue_join *join);
 
 enum join_progress {

@@ -10,6 +10,7 @@
 #define LOOK_INTERVAL_S 0.25
 #define SNAPSHOT_INTERVAL_S 1.0
 #define SHORTEST_SNAPSHOT_INTERVAL_S 0.1 /* between those that follow old collections */
+#define FRUGAL_WAKE_INTERVAL_S 1.0       /* nothing wakes us for an exec or a stop */
 #define FRUGAL_SLOWDOWN 5.0
 #define RETRY_INTERVAL_S 0.002
 #define SECOND_LOOK_INTERVAL_S 0.05
@@ -42,10 +43,21 @@ static struct census census_of(const struct tracer *tracer, enum detail detail)
     };
 }
 
+/* The probes may go on firing in the new program, so the tables and the rings are worthless after an exec. */
+static bool has_called_exec(struct tracer *tracer)
+{
+    tracer->has_called_exec = tracer->has_called_exec || process_has_called_exec(tracer->jvm->process);
+    return tracer->has_called_exec;
+}
+
 static void tend(struct tracer *tracer)
 {
     struct census census = census_of(tracer, DETAIL_OBJECTS);
 
+    tracer->ring_has_more = false;
+    if (has_called_exec(tracer))
+        return;
+    ledger_note_stoppage(tracer->ledger, jvm_clock_glance(tracer->clock).stoppage);
     stacks_learn(tracer->stacks);
     tracer->ring_has_more = !records_drain(tracer->records);
     dump_watch_tend(&tracer->dumps, &census, tracer->ledger);
@@ -55,6 +67,11 @@ static void tend(struct tracer *tracer)
 static bool jvm_runs(const struct tracer *tracer)
 {
     return process_is_alive(tracer->jvm->process);
+}
+
+static bool jvm_is_stopped(const struct tracer *tracer)
+{
+    return jvm_clock_glance(tracer->clock).stoppage.goes_on;
 }
 
 static bool can_read_heap(const struct tracer *tracer)
@@ -90,11 +107,11 @@ static void wait_and_tend(struct tracer *tracer, double seconds, int wake_fd)
     tend(tracer);
 }
 
-/* Waits a moment, and says whether to try again. */
+/* Waits a moment, and says whether to try again. A stopped JVM will not get out of the way. */
 static bool may_retry(struct tracer *tracer, double deadline_s)
 {
     wait_and_tend(tracer, RETRY_INTERVAL_S, -1);
-    return now_s() < deadline_s;
+    return now_s() < deadline_s && !tracer->has_called_exec && !jvm_is_stopped(tracer);
 }
 
 /* Only the patient looks, before a report, are thorough. */
@@ -125,7 +142,10 @@ static bool read_queue(struct tracer *tracer, double patience_s)
                 audit_deaths(&tracer->audit, tracer->probes, queue->unmatched);
             return true;
         }
-        wait_and_tend(tracer, progress == JOIN_MUST_WAIT ? RETRY_INTERVAL_S : 0, -1);
+        if (progress == JOIN_GOES_ON)
+            tend(tracer);
+        else if (!may_retry(tracer, deadline_s))
+            break;
     }
     return false;
 }
@@ -134,7 +154,7 @@ static struct queue_reading describe_queue(const struct tracer *tracer, int obje
 {
     const struct queue_census *queue = queue_join_result(tracer->join);
     struct queue_reading reading = {
-        .read_at_s = queue->began_s < 0 ? -1 : queue->began_s - tracer->start_s,
+        .read_at_s = queue->began_s,
         .length = queue->length,
         .registered = queue->registered,
         .untracked = g_array_new(FALSE, FALSE, sizeof(struct class_count)),
@@ -205,6 +225,24 @@ static void guard_cpu(struct tracer *tracer)
     shared->tosses = tracer->guard.tosses;
 }
 
+/* The probes stamp by the wall clock. */
+static void discount_stops(struct jvm_clock *clock, struct snapshot *snapshot)
+{
+    double wall_s = snapshot->time_s;
+
+    if (!jvm_clock_read(clock).stoppage.total_s)
+        return;
+    snapshot->time_s = jvm_clock_running_at(clock, wall_s);
+    snapshot->heap.examined_at_s = jvm_clock_running_at(clock, snapshot->heap.examined_at_s);
+    for (guint i = 0; i < snapshot->tallies->len; i++) {
+        struct tally *tally = &g_array_index(snapshot->tallies, struct tally, i);
+
+        tally->oldest_age_s = snapshot->time_s - jvm_clock_running_at(clock, wall_s - tally->oldest_age_s);
+        tally->oldest_queued_age_s =
+            snapshot->time_s - jvm_clock_running_at(clock, wall_s - tally->oldest_queued_age_s);
+    }
+}
+
 static bool record_snapshot(struct tracer *tracer, enum detail detail, double patience_s)
 {
     struct census census = census_of(tracer, detail);
@@ -216,14 +254,15 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
         snapshot = (struct snapshot){.time_s = now_s() - tracer->start_s,
                                      .sampling = tracer->sampling,
                                      .queue.thread.object_site = NO_SITE};
-        census.needs_addresses =
-            detail == DETAIL_OBJECTS && jvm_runs(tracer) && now_s() < deadline_s - patience_s / 2;
+        census.needs_addresses = detail == DETAIL_OBJECTS && jvm_runs(tracer) && !jvm_is_stopped(tracer) &&
+                                 now_s() < deadline_s - patience_s / 2;
         if (census_take(&census, &snapshot))
             break;
-        if (!may_retry(tracer, deadline_s))
+        if (!may_retry(tracer, deadline_s) && (!census.needs_addresses || tracer->has_called_exec))
             return false;
     }
     tracer->census_took_s = now_s() - tracer->start_s - snapshot.time_s;
+    discount_stops(tracer->clock, &snapshot);
     snapshot.queue = describe_queue(tracer, snapshot.queue.thread.object_site);
     if (detail != DETAIL_COUNTS && tracer->probes->settings->traces_constructors)
         snapshot.constructors = constructions_list(tracer->constructions);
@@ -234,12 +273,17 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
     read_direct_buffers(tracer);
     read_native_limits(tracer, detail, &snapshot.native);
     snapshot.jvm_ended = !jvm_runs(tracer);
+    if (has_called_exec(tracer)) {
+        snapshot_clear(&snapshot);
+        return false;
+    }
     tracer->old_collections_seen = snapshot.old_collections;
     tracer->last_snapshot_s = now_s();
     tracer->next_snapshot_s = tracer->last_snapshot_s + snapshot_interval_s(tracer);
     tracer->next_look_s = MIN(tracer->next_look_s, tracer->next_snapshot_s);
     if (tracer->audit.failed)
         ledger_stop_following(tracer->ledger, "our table of objects failed its check against the heap");
+    ledger_note_stoppage(tracer->ledger, jvm_clock_glance(tracer->clock).stoppage);
     ledger_record(tracer->ledger, snapshot);
     return true;
 }
@@ -289,7 +333,7 @@ enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, enum detail
     bool is_first = !tracer->last_snapshot_s, is_due;
     double idle_s = MIN(tracer->next_look_s, snapshot_due_s(tracer)) - now_s();
 
-    wait_and_tend(tracer, tracer->is_frugal ? idle_s : MIN(idle_s, LOOK_INTERVAL_S), wake_fd);
+    wait_and_tend(tracer, MIN(idle_s, tracer->is_frugal ? FRUGAL_WAKE_INTERVAL_S : LOOK_INTERVAL_S), wake_fd);
     if (!jvm_runs(tracer))
         return TRACER_JVM_ENDED;
     is_due = now_s() >= snapshot_due_s(tracer);
@@ -315,10 +359,16 @@ static void read_afresh(struct tracer *tracer)
     audit(tracer);
 }
 
+static void record_for_report(struct tracer *tracer, enum detail detail)
+{
+    if (!record_snapshot(tracer, detail, REPORT_PATIENCE_S) && tracer->has_called_exec)
+        ledger_note_exec(tracer->ledger);
+}
+
 void tracer_snapshot(struct tracer *tracer, enum detail detail)
 {
     read_afresh(tracer);
-    record_snapshot(tracer, detail, REPORT_PATIENCE_S);
+    record_for_report(tracer, detail);
 }
 
 /* A finalize() that has just begun may be the one that never ends. */
@@ -345,5 +395,5 @@ void tracer_finish(struct tracer *tracer, enum detail detail)
     do
         wait_and_tend(tracer, RETRY_INTERVAL_S, -1);
     while (tracer->ring_has_more);
-    record_snapshot(tracer, detail, REPORT_PATIENCE_S);
+    record_for_report(tracer, detail);
 }

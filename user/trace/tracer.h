@@ -38,11 +38,11 @@ enum detail {
 
 enum tracer_progress {
     TRACER_WAITED,
-    TRACER_RECORDED, /* the ledger has a new snapshot; the first step always makes one */
-    TRACER_JVM_ENDED,
+    TRACER_RECORDED,  /* the ledger has a new snapshot; the first step always makes one */
+    TRACER_JVM_ENDED, /* or has called exec */
 };
 
-/* Waits until something is due, a quarter of a second at most unless frugal, less if `wake_fd` becomes
+/* Waits until something is due, a quarter of a second at most or one if frugal, less if `wake_fd` becomes
  * readable, then does the work that is due. Any snapshot has this detail. */
 enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, enum detail detail);
 /* Makes the next snapshot due at once. */
@@ -52,5 +52,5 @@ void tracer_hasten(struct tracer *tracer);
 void tracer_snapshot(struct tracer *tracer, enum detail detail);
 
 /* Stops capturing and records the last snapshot. May take two seconds to tell a stuck finalize() from a slow
- * one. Works after the JVM's end too. */
+ * one. Works after the JVM's end too; after an exec, the latest snapshot stays the last. */
 void tracer_finish(struct tracer *tracer, enum detail detail);

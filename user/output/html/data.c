@@ -198,7 +198,8 @@ static void put_circumstances(json_t *object, const struct jvm_report *jvm, stru
     put_name(object, "collector", names, jvm->identity.collector);
     put(object, "pid", json_integer(jvm->identity.pid));
     put(object, "began", json_integer(jvm->identity.attached_unix_ms));
-    put(object, "duration", seconds_json(jvm->duration_s));
+    put(object, "duration", seconds_json(jvm_running_s(jvm)));
+    put(object, "stopped", seconds_json(jvm->stoppage.total_s));
     put(object, "ended", json_boolean(jvm->jvm_ended));
     put(object, "collections", json_integer(jvm->collections));
     put(object, "oldCollections", json_integer(jvm->old_collections));

@@ -7,6 +7,7 @@ function circumstances(jvm) {
   return [
     names[jvm.program], `pid ${jvm.pid}`, `Java ${names[jvm.java]}`, names[jvm.collector],
     `traced for ${durationText(jvm.duration)}${jvm.began ? ` from ${began}` : ""}`,
+    jvm.stopped > 0 && `not counting ${durationText(jvm.stopped)} for which the JVM was stopped`,
     jvm.ended && "the JVM has ended, and this is the last state seen",
   ].filter(Boolean).join(" · ");
 }

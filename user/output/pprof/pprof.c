@@ -135,7 +135,7 @@ static void add_jvm(struct builder *builder, Pprof__Profile *profile, const stru
 
     profile->comment[profile->n_comment++] = name_table_add(builder->strings, comment);
     profile->time_nanos = profile->time_nanos ? MIN(profile->time_nanos, began_ns) : began_ns;
-    profile->duration_nanos = MAX(profile->duration_nanos, llround(jvm->duration_s * 1e9));
+    profile->duration_nanos = MAX(profile->duration_nanos, llround(jvm_running_s(jvm) * 1e9));
     for (guint i = 0; i < jvm->sites->len; i++)
         add_sample(builder, pid, &g_array_index(jvm->sites, struct site_report, i));
 }
