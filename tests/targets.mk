@@ -70,7 +70,7 @@ fresh-debian-test:
 
 safety-test: e2e-setup
 	$(PYTEST) tests/e2e/test_safety.py tests/e2e/test_overload.py tests/e2e/test_exec.py tests/e2e/test_stops.py \
-		-rP $(PYTEST_FLAGS)
+		tests/e2e/test_paths.py -rP $(PYTEST_FLAGS)
 
 soak-test: e2e-setup
 	SOAK_SECONDS=1800 $(PYTEST) tests/e2e/test_soak.py -n 0 -s $(PYTEST_FLAGS)

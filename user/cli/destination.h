@@ -1,4 +1,5 @@
-/* A place that the user named for output: a file, or a stream such as a FIFO, a device or /dev/stdout. */
+/* A place that the user named for output: a file, or a stream such as a FIFO, a device or /dev/stdout.
+ * Each call refuses a file that is by then a heap dump, or a capture that it did not write. */
 #pragma once
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
 #include "cli/invoker.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <unistd.h>
 
@@ -12,4 +13,14 @@ struct invoker invoker_find(void)
         g_ascii_string_to_unsigned(g_getenv("SUDO_GID") ?: "", 10, 0, G_MAXUINT32 - 1, &gid, NULL))
         return (struct invoker){uid, gid};
     return (struct invoker){0};
+}
+
+int invoker_give(int fd)
+{
+    struct invoker invoker = invoker_find();
+
+    /* On a file system that has no owners, it stays as it is. */
+    if (fd >= 0 && invoker.uid && fchown(fd, invoker.uid, invoker.gid) != 0)
+        errno = 0;
+    return fd;
 }

@@ -9,3 +9,6 @@ struct invoker {
 };
 
 struct invoker invoker_find(void);
+
+/* Makes a new file theirs. Takes and returns the result of an open(). */
+int invoker_give(int fd);

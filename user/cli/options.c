@@ -4,6 +4,7 @@
 
 #include "cli/duration.h"
 #include "cli/exit_status.h"
+#include "cli/paths.h"
 #include "formats/formats.h"
 #include "output/page.h"
 
@@ -254,26 +255,43 @@ static GRegex *parse_regex(const char *text)
     return regex;
 }
 
+static void check_is_no_input(const struct options *options, const char *path)
+{
+    if (options->symbols_path && paths_name_one_file(path, options->symbols_path))
+        options_refuse("'%s' is the --symbols file, so it cannot be written", path);
+}
+
+static void check_outputs(const struct options *options)
+{
+    const char *const *paths = (const char *const *)options->report_paths->pdata;
+    const char *events = options->events_path;
+
+    if (events)
+        check_is_no_input(options, events);
+    for (guint i = 0; i < options->report_paths->len; i++) {
+        if (!format_for_path(paths[i]))
+            options_refuse("-o takes a file that ends in one of %s, not '%s'", format_endings(), paths[i]);
+        check_is_no_input(options, paths[i]);
+        if (events && (g_str_equal(paths[i], events) || paths_name_one_file(paths[i], events)))
+            options_refuse("-o and --events cannot both write to '%s'", paths[i]);
+        for (guint j = 0; j < i; j++) {
+            if (format_for_path(paths[j]) != format_for_path(paths[i]) &&
+                paths_name_one_file(paths[j], paths[i]))
+                options_refuse("'%s' and '%s' are one file, which cannot hold two formats", paths[j],
+                               paths[i]);
+        }
+    }
+}
+
 static void check_whole(const struct options *options)
 {
-    g_autofree char *events =
-        options->events_path ? g_canonicalize_filename(options->events_path, NULL) : NULL;
-
     if (options->command == COMMAND_TRACE && !options->pid)
         options_refuse("name the JVM to trace with -p PID (`jleakbpf list` shows them)");
     if (options->operands->len < COMMANDS[options->command].fewest_operands ||
         options->operands->len > COMMANDS[options->command].most_operands ||
         (options->program && !*options->program))
         options_refuse("the form is `jleakbpf %s`", COMMANDS[options->command].usage);
-    for (guint i = 0; i < options->report_paths->len; i++) {
-        const char *path = options->report_paths->pdata[i];
-        g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-
-        if (!format_for_path(path))
-            options_refuse("-o takes a file that ends in one of %s, not '%s'", format_endings(), path);
-        if (!g_strcmp0(absolute, events))
-            options_refuse("-o and --events cannot both write to '%s'", path);
-    }
+    check_outputs(options);
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)

@@ -4,6 +4,7 @@
 #include "capture/save.h"
 #include "cli/console.h"
 #include "cli/destination.h"
+#include "cli/paths.h"
 #include "formats/formats.h"
 
 /* A capture is rewritten whole. So the longer the trace and the larger the file, the more seldom that is. */
@@ -54,6 +55,16 @@ static bool add_output(struct publisher *publisher, const char *path, GError **e
     return output.destination && g_array_append_val(publisher->outputs, output);
 }
 
+/* Its second reservation would fail, and blame another trace. */
+static bool repeats_a_capture(const GPtrArray *paths, guint index)
+{
+    for (guint i = 0; i < index && is_capture(format_for_path(paths->pdata[index])); i++) {
+        if (paths_name_one_file(paths->pdata[i], paths->pdata[index]))
+            return true;
+    }
+    return false;
+}
+
 struct publisher *publisher_open(const struct options *options, struct format_options format_options,
                                  GError **error)
 {
@@ -62,7 +73,8 @@ struct publisher *publisher_open(const struct options *options, struct format_op
     *publisher = (struct publisher){options->pid, format_options,
                                     g_array_new(false, false, sizeof(struct output)), .opened_s = now_s()};
     for (guint i = 0; i < options->report_paths->len; i++) {
-        if (!add_output(publisher, options->report_paths->pdata[i], error)) {
+        if (!repeats_a_capture(options->report_paths, i) &&
+            !add_output(publisher, options->report_paths->pdata[i], error)) {
             publisher_free(publisher);
             return NULL;
         }
