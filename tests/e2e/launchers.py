@@ -32,5 +32,5 @@ def in_container(mounts):
     return _after("\n".join([*binds, "cd /"]), "--pid", "--kill-child", "--mount-proc") + as_nobody()
 
 
-def only_child(pid):
-    return int(subprocess.check_output(["pgrep", "--parent", str(pid)]))
+def only_child(pid, name="."):
+    return int(subprocess.check_output(["pgrep", "--parent", str(pid), name]))

@@ -101,7 +101,7 @@ def test_under_sudo_the_program_and_the_files_are_the_invokers(jdk, public_folde
 def test_a_signal_ends_the_trace_and_then_the_program(jdk):
     with subprocess.Popen([tracer_path(), *gate(jdk, "wait", "0")], stdout=subprocess.PIPE, text=True) as tracer:
         assert tracer.stdout.readline().startswith("uid")
-        program = only_child(tracer.pid)
+        program = only_child(tracer.pid, "java")
         tracer.send_signal(signal.SIGTERM)
 
         assert f"Pid {program}," in tracer.stdout.read() and tracer.wait() == 0

@@ -55,6 +55,8 @@ struct tracer *started_program_trace(char **argv, const struct tracer_options *o
     struct invoker invoker = invoker_find();
     struct launch launch = {argv, invoker.uid, invoker.gid, attach_if_started, .context = &starting};
 
+    if (!(program->witness = signal_witness_start(argv[g_strv_length(argv) - 1], error)))
+        return NULL;
     if (launch_run(&launch, error) && launch.has_ended) {
         program->failure_status = status_of(launch.wait_status);
         if (starting.has_loaded_jvm)
@@ -68,25 +70,65 @@ struct tracer *started_program_trace(char **argv, const struct tracer_options *o
                 argv[0]);
     }
     program->pid = starting.tracer ? launch.pid : 0;
+    if (!program->pid)
+        g_clear_pointer(&program->witness, signal_witness_free);
     jvm_free(starting.jvm);
     return starting.tracer;
+}
+
+/* Returns whether there were any. */
+static bool gather_signals(int signal_fd, sigset_t *signals)
+{
+    int count = 0;
+
+    for (int number; (number = stop_signals_arrived(signal_fd)); count++)
+        sigaddset(signals, number);
+    return count;
+}
+
+/* Adds to `signals` all that have come. A signal and its echoes are one. */
+static void pass_on(const struct started_program *program, int signal_fd, sigset_t *signals)
+{
+    sigset_t of_group;
+
+    g_usleep(SIGNAL_ECHO_US);
+    sigemptyset(&of_group);
+    do
+        signal_witness_ask(program->witness, &of_group);
+    while (gather_signals(signal_fd, signals));
+    if (getpgid(program->pid) != getpgrp())
+        sigemptyset(&of_group);
+    for (int number = 1; number < NSIG; number++) {
+        if (sigismember(signals, number) == 1 && !sigismember(&of_group, number))
+            kill(program->pid, number);
+    }
 }
 
 void started_program_await(struct started_program *program, int signal_number, int signal_fd)
 {
     struct pollfd sources[] = {{.fd = pidfd_open(program->pid, 0), .events = POLLIN},
                                {.fd = signal_fd, .events = POLLIN}};
-    int passed = 0, wait_status = 0;
+    sigset_t latest, all;
+    int wait_status = 0, status;
 
-    for (;; signal_number = stop_signals_arrived(signal_fd)) {
-        if (signal_number)
-            kill(program->pid, passed = signal_number);
-        if (sources[0].fd < 0 || TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), -1)) < 0 ||
-            sources[0].revents)
+    sigemptyset(&all);
+    do {
+        sigemptyset(&latest);
+        if (signal_number) {
+            sigaddset(&latest, signal_number);
+            pass_on(program, signal_fd, &latest);
+            sigorset(&all, &all, &latest);
+        }
+        if (sources[0].fd < 0 || TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), -1)) < 0)
             break;
-    }
+        signal_number = sources[0].revents ? 0 : stop_signals_arrived(signal_fd);
+    } while (!sources[0].revents);
     close(sources[0].fd);
     TEMP_FAILURE_RETRY(waitpid(program->pid, &wait_status, 0));
-    if (!passed || status_of(wait_status) != STATUS_OF_SIGNAL + passed)
-        program->failure_status = status_of(wait_status);
+    g_clear_pointer(&program->witness, signal_witness_free);
+    /* The program may have ended by the group's signal before we read ours. */
+    gather_signals(signal_fd, &all);
+    status = status_of(wait_status);
+    if (sigismember(&all, status - STATUS_OF_SIGNAL) != 1)
+        program->failure_status = status;
 }

@@ -6,9 +6,6 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-/* timeout(1) signals its child and then its group. No finger is that quick. */
-#define ECHO_US 200000
-
 static _Atomic gint64 first_signal_us;
 
 int stop_signals_open(GError **error)
@@ -45,7 +42,7 @@ static void on_interrupt(int number)
 
     if (!first_signal_us) {
         first_signal_us = now_us;
-    } else if (now_us - first_signal_us > ECHO_US) {
+    } else if (now_us - first_signal_us > SIGNAL_ECHO_US) {
         signal(number, SIG_DFL);
         raise(number);
     }
