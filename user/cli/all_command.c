@@ -31,11 +31,12 @@ struct run {
     guint forgotten;
 };
 
-/* One in which no leak could be found keeps --fail-on-leak from passing, so it counts for more than a healthy
- * one. */
+/* One that was not seen whole keeps --fail-on-leak from passing, so it outranks a healthy one. */
 static int worth(const struct bulletin *bulletin)
 {
-    return jvm_has_suspect(bulletin_jvm(bulletin)) ? 2 : jvm_blind_because(bulletin_jvm(bulletin)) != NULL;
+    const struct jvm_report *jvm = bulletin_jvm(bulletin);
+
+    return jvm_has_suspect(jvm) ? 2 : jvm_blind_because(jvm) || jvm->called_exec || jvm_never_ran(jvm);
 }
 
 /* When there are too many, the oldest of those that are worth least gives way. */

@@ -65,6 +65,11 @@ static bool is_due(struct sighting *sighting, const struct listed_process *proce
     return now_s() >= sighting->next_look_s;
 }
 
+static bool is_matching_jvm(const struct selection_rules *rules, pid_t pid)
+{
+    return process_matches(pid, rules->match) && process_runs_jvm(pid);
+}
+
 static bool is_wanted(const struct selection_rules *rules, struct sighting *sighting, pid_t pid)
 {
     double age_s = now_s() - sighting->since_s;
@@ -73,7 +78,7 @@ static bool is_wanted(const struct selection_rules *rules, struct sighting *sigh
     struct names *names;
     bool is_admitted;
 
-    if (!process_matches(pid, rules->match) || !process_runs_jvm(pid)) {
+    if (!is_matching_jvm(rules, pid)) {
         sighting->next_look_s = age_s < YOUNG_S ? 0 : now_s() + MIN(age_s, LONGEST_REST_S);
         return false;
     }
@@ -87,27 +92,41 @@ static bool is_wanted(const struct selection_rules *rules, struct sighting *sigh
     return is_admitted;
 }
 
+/* The pid may have called exec since it was looked into. Then it is left to the next scan. */
+static struct process *open_settled(const struct selection_rules *rules, struct sighting *sighting, pid_t pid)
+{
+    struct process *process = process_open(pid, NULL);
+
+    if (process && is_matching_jvm(rules, pid) && process_is_alive(sighting->settled))
+        return process;
+    process_free(process);
+    g_clear_pointer(&sighting->settled, process_free);
+    return NULL;
+}
+
 static gboolean is_gone(G_GNUC_UNUSED gpointer pid, gpointer sighting, gpointer discovery)
 {
     return ((struct sighting *)sighting)->scan != ((struct discovery *)discovery)->scan;
 }
 
-GArray *discovery_scan(struct discovery *discovery)
+GPtrArray *discovery_scan(struct discovery *discovery)
 {
     g_autoptr(GArray) processes = process_list();
-    GArray *found = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    GPtrArray *found = g_ptr_array_new();
 
     discovery->scan++;
     for (guint i = 0; i < processes->len; i++) {
         const struct listed_process *process = &g_array_index(processes, struct listed_process, i);
         struct sighting *sighting = g_hash_table_lookup(discovery->sightings, GINT_TO_POINTER(process->pid));
+        struct process *jvm;
 
         if (!sighting)
             g_hash_table_insert(discovery->sightings, GINT_TO_POINTER(process->pid),
                                 sighting = g_new0(struct sighting, 1));
         sighting->scan = discovery->scan;
-        if (is_due(sighting, process) && is_wanted(discovery->rules, sighting, process->pid))
-            g_array_append_val(found, process->pid);
+        if (is_due(sighting, process) && is_wanted(discovery->rules, sighting, process->pid) &&
+            (jvm = open_settled(discovery->rules, sighting, process->pid)))
+            g_ptr_array_add(found, jvm);
     }
     g_hash_table_foreach_remove(discovery->sightings, is_gone, discovery);
     return found;

@@ -9,5 +9,6 @@ struct discovery;
 struct discovery *discovery_new(const struct selection_rules *rules);
 void discovery_free(struct discovery *discovery);
 
-/* A new array of the pid_t of wanted JVMs. Each JVM is given once. */
-GArray *discovery_scan(struct discovery *discovery);
+/* A new array of struct process, for the caller to free. Each wanted JVM is given once, and one that takes
+ * another's place by exec is a new one. */
+GPtrArray *discovery_scan(struct discovery *discovery);

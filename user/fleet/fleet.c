@@ -28,7 +28,7 @@ static void free_member(gpointer member)
     member_free(member);
 }
 
-static void update_members(struct fleet *fleet, const GArray *found)
+static void update_members(struct fleet *fleet, const GPtrArray *found)
 {
     guint before = fleet->members->len;
 
@@ -41,7 +41,7 @@ static void update_members(struct fleet *fleet, const GArray *found)
     if (fleet->members->len < before)
         malloc_trim(0);
     for (guint i = 0; i < found->len; i++)
-        g_ptr_array_add(fleet->members, member_start(g_array_index(found, pid_t, i), fleet->options));
+        g_ptr_array_add(fleet->members, member_start(found->pdata[i], fleet->options));
 }
 
 static gpointer watch(gpointer context)
@@ -49,7 +49,7 @@ static gpointer watch(gpointer context)
     struct fleet *fleet = context;
 
     for (bool is_stopping = false; !is_stopping;) {
-        g_autoptr(GArray) found = discovery_scan(fleet->discovery);
+        g_autoptr(GPtrArray) found = discovery_scan(fleet->discovery);
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
 
         update_members(fleet, found);
@@ -146,6 +146,16 @@ static void clear_view(gpointer data)
     g_free(view->refusal);
 }
 
+/* After an exec, the new JVM may be found before the old one's member has noticed. */
+static bool has_successor(const struct fleet *fleet, guint index)
+{
+    for (guint i = index + 1; i < fleet->members->len; i++) {
+        if (member_pid(fleet->members->pdata[i]) == member_pid(fleet->members->pdata[index]))
+            return true;
+    }
+    return false;
+}
+
 GArray *fleet_view(struct fleet *fleet)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
@@ -156,7 +166,8 @@ GArray *fleet_view(struct fleet *fleet)
         struct member_view view = member_view(fleet->members->pdata[i]);
 
         /* Its pid may be another's by now. */
-        if (view.bulletin && bulletin_jvm(view.bulletin)->jvm_ended && !fleet->is_stopping)
+        if (has_successor(fleet, i) ||
+            (view.bulletin && bulletin_jvm(view.bulletin)->jvm_ended && !fleet->is_stopping))
             clear_view(&view);
         else
             g_array_append_val(views, view);
@@ -169,10 +180,7 @@ void fleet_ask(struct fleet *fleet, pid_t pid, enum detail detail)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
 
     for (guint i = 0; i < fleet->members->len; i++) {
-        struct member_view view = member_view(fleet->members->pdata[i]);
-
-        if (!pid || view.pid == pid)
+        if (!pid || member_pid(fleet->members->pdata[i]) == pid)
             member_ask(fleet->members->pdata[i], detail);
-        clear_view(&view);
     }
 }

@@ -8,7 +8,6 @@
 #include "fleet/turns.h"
 #include "hotspot/jvm.h"
 #include "target/placement.h"
-#include "target/process.h"
 
 #define BULLETIN_INTERVAL_S 4.0
 #define BULLETIN_REST_FACTOR 200 /* times as long as it took to make */
@@ -21,6 +20,7 @@
 
 enum {
     ENDING_MS = 1000,
+    EXEC_POLL_MS = 1000,
     PEEKS = 4,
     PEEK_REST_MS = 250,
     START_POLL_MS = 100,
@@ -217,7 +217,7 @@ static void refuse(struct member *member, const GError *error)
 {
     tell_refusal(member, error->message);
     while (is_wanted(member))
-        rest(member, -1);
+        rest(member, EXEC_POLL_MS);
 }
 
 /* A JVM that is out of memory can grow no further, so its last report may be the one that finds no leak.
@@ -257,7 +257,8 @@ static bool serve_stint(struct member *member)
     shared_ledger_release(stint.ledger);
     /* One that is ending loses its memory a moment before it counts as ended. */
     if (error &&
-        poll(&(struct pollfd){.fd = process_exit_fd(member->process), .events = POLLIN}, 1, ENDING_MS) == 0)
+        poll(&(struct pollfd){.fd = process_exit_fd(member->process), .events = POLLIN}, 1, ENDING_MS) == 0 &&
+        process_is_alive(member->process))
         refuse(member, error);
     return goes_on;
 }
@@ -266,19 +267,18 @@ static gpointer run(gpointer context)
 {
     struct member *member = context;
 
-    if (member->process)
-        await_start(member);
-    while (member->process && serve_stint(member))
+    await_start(member);
+    while (serve_stint(member))
         continue;
     g_atomic_int_set(&member->is_done, true);
     return NULL;
 }
 
-struct member *member_start(pid_t pid, const struct member_options *options)
+struct member *member_start(struct process *process, const struct member_options *options)
 {
     struct member *member = g_new(struct member, 1);
 
-    *member = (struct member){pid, options, process_open(pid, NULL),
+    *member = (struct member){process_pid(process), options, process,
                               .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     g_mutex_init(&member->lock);
     member->thread = g_thread_new("member", run, member);
@@ -306,6 +306,11 @@ void member_free(struct member *member)
     close(member->wake_fd);
     process_free(member->process);
     g_free(member);
+}
+
+pid_t member_pid(const struct member *member)
+{
+    return member->pid;
 }
 
 bool member_is_done(struct member *member)

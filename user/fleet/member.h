@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fleet/bulletin.h"
+#include "target/process.h"
 
 enum ending {
     ENDING_JVM_ENDED,
@@ -24,13 +25,15 @@ struct member_options {
 
 struct member;
 
-struct member *member_start(pid_t pid, const struct member_options *options);
+/* Takes over the process. */
+struct member *member_start(struct process *process, const struct member_options *options);
 /* It takes a last snapshot, and detaches. */
 void member_stop(struct member *member);
 /* Waits for its thread. */
 void member_join(struct member *member);
 void member_free(struct member *member);
 
+pid_t member_pid(const struct member *member);
 /* Its JVM has ended, and it has let go of it. */
 bool member_is_done(struct member *member);
 bool member_is_refused(struct member *member);
