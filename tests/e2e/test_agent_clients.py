@@ -26,7 +26,9 @@ def tag():
 
 
 @pytest.fixture
-def start_agent(running, tag, new_folder):
+def start_agent(running, tag, new_folder, monkeypatch):
+    # A sanitised build would hold on to 256 MB that it has freed.
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=1")
     return lambda *options: running.enter_context(Agent(options, tag, new_folder("agent")))
 
 
