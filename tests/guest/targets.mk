@@ -1,21 +1,23 @@
 # Tests on other kernels, in an emulated machine. docs/kernels.md describes them.
-KERNELS ?= 6.1 6.12
-# The cloud kernels cannot mount the host's folders.
+KERNELS ?= 6.1 6.12 6.18
+# The operands of fetch-kernel. The cloud kernels cannot mount the host's folders.
 KERNEL_PACKAGE_6.1 := linux-image-amd64
 KERNEL_PACKAGE_6.12 := linux-image-6.12-amd64
+KERNEL_PACKAGE_6.18 := 'linux-image-6\.18\.[0-9]+\+deb13-amd64' trixie-backports
+GUEST_CPUS_6.18 := 2
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/jleakbpf
 
 # $(call in_guest,KERNEL) COMMAND. Emulation is slow, hence the deadline.
-in_guest = GUEST_SHARES=$(CACHE):$(abspath $(BUILD)) tests/guest/boot $(CACHE)/linux$(1) \
+in_guest = GUEST_CPUS=$(GUEST_CPUS_$(1)) GUEST_SHARES=$(CACHE):$(abspath $(BUILD)) tests/guest/boot $(CACHE)/linux$(1) \
 	env $(HARNESS_ENV) XDG_CACHE_HOME=$(dir $(CACHE)) CI=$(CI) DEADLINE_S=600
 GUEST_PYTEST = $(PYTHON) -m pytest -p no:xdist --color=no -v
 
 .PHONY: kernel-test kubelet-test guest-setup lint-guest lint-btf
 
 kernel-test: guest-setup $(KERNELS:%=$(CACHE)/linux%/vmlinuz)
-	@status=0; for kernel in $(KERNELS); do \
-		$(call in_guest,$$kernel) $(GUEST_PYTEST) tests/guest/test_kernel.py $(PYTEST_FLAGS) || status=1; \
-	done; exit $$status
+	@status=0; $(foreach kernel,$(KERNELS), \
+		$(call in_guest,$(kernel)) $(GUEST_PYTEST) tests/guest/test_kernel.py $(PYTEST_FLAGS) || status=1;) \
+	exit $$status
 
 kubelet-test: guest-setup $(CACHE)/linux6.12/vmlinuz
 	@scripts/install-packages deploy
@@ -30,7 +32,7 @@ guest-setup:
 	+@$(SUBMAKE) all $(WORKLOADS)
 
 $(CACHE)/linux%/vmlinuz: | guest-setup
-	@tests/guest/fetch-kernel $(KERNEL_PACKAGE_$*) $(@D)
+	@tests/guest/fetch-kernel $(@D) $(KERNEL_PACKAGE_$*)
 
 linters: lint-guest lint-btf
 

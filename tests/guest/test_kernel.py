@@ -3,6 +3,7 @@
 The verifier skips the code that a JVM's settings turn off, so each collector and source is a case of its own.
 The cases run in one process and in order: the last one looks at what the others loaded."""
 import json
+import os
 import re
 import subprocess
 from collections import Counter
@@ -13,6 +14,7 @@ import pytest
 from harness.concurrent_modes import MODES
 from harness.footprint import descriptors
 from harness.tracer import tracer_path
+from private_stacks import has_private_stack, plain_probe_gets_private_stack
 from reports import RESOURCE, assert_exact, losses, resource_counts, sites_of
 from scenarios import await_rests, trace_in_shifts
 from test_chosen_classes import ALLOCATIONS, LINK, METHODS, by_method
@@ -20,7 +22,7 @@ from test_concurrent import QUIET_WHEN_IDLE, report_at_rest
 from test_native import CLASSES, native_sites, totals
 from test_stacks import WITNESS, reported_stacks, true_stacks
 
-# Under emulation C2 would take most of the one CPU.
+# Under emulation C2 would take most of a CPU.
 SMALL_JVM = ["-Xms64m", "-Xmx64m", "-XX:TieredStopAtLevel=1"]
 PAUSING = [(8, "G1"), (17, "G1"), (25, "G1"), (17, "Parallel"), (25, "Parallel"), (21, "Serial")]
 CONCURRENT = ["17-ZGC", "25-GenZGC", "21-Shenandoah", "25-GenShenandoah"]
@@ -28,14 +30,11 @@ CONCURRENT = ["17-ZGC", "25-GenZGC", "21-Shenandoah", "25-GenShenandoah"]
 verified_instructions = Counter()  # the most that each program has taken
 
 
-def note_programs(tracer):
-    """Asks the kernel which programs the tracer holds."""
+def programs_of(tracer):
+    """{name: the fields of its fdinfo} of each program that the tracer holds."""
     listing = subprocess.run(["bpftool", "--json", "prog"], capture_output=True, check=True).stdout
     names = {program["id"]: program.get("name") for program in json.loads(listing)}
-    for info in descriptors(tracer.process.pid):
-        if "verified_insns" in info:
-            name = names[int(info["prog_id"])]
-            verified_instructions[name] = max(verified_instructions[name], int(info["verified_insns"]))
+    return {names[int(info["prog_id"])]: info for info in descriptors(tracer.process.pid) if "verified_insns" in info}
 
 
 def all_programs():
@@ -50,7 +49,11 @@ def trace(attach, monkeypatch):
 
     def start(jvm, *options):
         tracer = attach(jvm, *options)
-        note_programs(tracer)
+        programs = programs_of(tracer)
+        for name, info in programs.items():
+            verified_instructions[name] = max(verified_instructions[name], int(info["verified_insns"]))
+        sharing = [name for name, info in programs.items() if has_private_stack(int(info["prog_id"]))]
+        assert programs and not sharing, f"these must begin with use_own_stack(): {sharing}"
         return tracer
 
     return start
@@ -179,6 +182,24 @@ def test_the_sampling_probes_come_back_after_each_rest(start_jvm, trace):
     report = tracer.stop()
 
     assert report["sampling"]["offered"] > before["sampling"]["offered"] and not report["lost"]["sampling_refused"]
+
+
+def test_private_stacks_begin_with_linux_6_13():
+    """If a later kernel gives none, it no longer shows that our programs avoid them."""
+    release = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    assert plain_probe_gets_private_stack() == (release >= (6, 13))
+
+
+@pytest.mark.parametrize("version", [17])
+def test_threads_that_share_a_cpu_keep_their_objects_apart(start_jvm, attach):
+    """The threads spend much of their time in a probe, so they are often preempted there."""
+    jvm = start_jvm(*SMALL_JVM, "-XX:+UseSerialGC", launcher=["taskset", "--cpu-list", "0"])
+    tracer = attach(jvm, "--objects", "--max-cpu", "100%")
+    jvm.call("Resources.createEverywhere", 600, 1)
+    jvm.call("Resources.finalizeDropped")
+    census = jvm.call("Resources.census")
+
+    assert_followed(jvm, tracer.stop(), census)
 
 
 def test_the_cases_above_loaded_every_program(capsys):
