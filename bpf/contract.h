@@ -201,25 +201,68 @@ struct settings {
     struct gc_layout gc;
     __u64 finalizer_klass;
     __u64 max_pause_ns;
+    __u32 cpu_percent;
     __u32 max_objects;
     __u32 ring_bytes, stack_ring_bytes;
     __u32 stack_slots; /* a power of two */
     bool report_births, native_frames;
+    bool max_pause_scales; /* a long pause may grow by a fifth, even if that is more */
     bool samples, traces_allocations, traces_constructors;
 };
 
-/* ---- Cookies. Each stack walk costs the verifier 20 ms, so like probes share a program, and a cookie tells
- * them apart. A handle's acquisition has its enum handle_kind, and its release its enum handle_space. ---- */
+/* ---- Probes ---- */
 
-enum sample_cookie {
-    SAMPLE_IN_NEW_BUFFER,
-    SAMPLE_OUTSIDE_BUFFER,
-    SAMPLING_PROBES,
+enum handle_space {
+    SPACE_MEMORY,
+    SPACE_ZLIB,
+    SPACE_DESCRIPTOR,
+    HANDLE_SPACES,
 };
 
-enum allocator_cookie {
-    ALLOCATES,
-    REALLOCATES,
+/* A crew is the probes that work and rest together. Every probe belongs to one, which is all that it takes to
+ * come under the budget. */
+enum crew {
+    CREW_COLLECTIONS,
+    CREW_SAFEPOINTS,
+    CREW_UNLOADING,     /* of code and classes */
+    CREW_OBJECTS,       /* the finalizable and the chosen ones */
+    CREW_LARGE_SAMPLES, /* outside allocation buffers */
+    CREW_SAMPLES,
+    /* Two for each enum handle_space. Releases cost less, and while they are all seen, a handle is followed
+     * exactly. */
+    CREW_FIRST_OF_HANDLES,
+    CREWS = CREW_FIRST_OF_HANDLES + 2 * HANDLE_SPACES,
+};
+
+static inline enum crew releases_of(enum handle_space space)
+{
+    return CREW_FIRST_OF_HANDLES + 2 * space;
+}
+
+static inline enum crew acquisitions_of(enum handle_space space)
+{
+    return releases_of(space) + 1;
+}
+
+static inline enum handle_space space_of(enum crew crew)
+{
+    return (crew - CREW_FIRST_OF_HANDLES) / 2;
+}
+
+/* Each stack walk costs the verifier 20 ms, so the probes of all handles share
+ * a program. One that has an enum handle_kind for its role sees that kind acquired. */
+enum handle_role {
+    ROLE_RELEASES = 0x10,
+    ROLE_ALLOCATES, /* the entries of Unsafe's allocators, which know the size */
+    ROLE_REALLOCATES,
+};
+
+union cookie {
+    struct {
+        __u32 trap_ns; /* no probe can time its own trap */
+        __u16 crew, role;
+    };
+    __u64 bits;
 };
 
 /* ---- Stacks ---- */
@@ -256,7 +299,9 @@ enum walk_end {
 enum {
     /* Half again the depth that we show, as stubs and hidden frames are among these. */
     RAW_FRAME_LIMIT = 384,
-    STACK_ID_NONE = 0, /* shared by all objects whose stack found no slot */
+    /* The first ids are shared by the stacks that found no slot: one for each enum raw_source, with
+     * RAW_HANDLE once for each enum handle_kind. */
+    SHARED_STACK_IDS = 8,
 };
 
 enum stack_slot_hash {
@@ -272,9 +317,12 @@ struct stack_slot {
     __u64 departed_bytes; /* of both */
     __u64 cleaned;        /* of the freed handles, those that a Cleaner or finalizer released */
     __u32 holders;        /* table entries and captures in progress */
+    __u32 thinned_away;   /* objects */
+    __u16 welcomed;       /* see budget/welcome.bpf.h */
+    __u8 shared_id;       /* tells its source even if its record is lost */
     __u8 announced;
-    __u8 thinning;    /* only one in 2^thinning of its objects is kept */
-    __u8 was_thinned; /* so its counts are estimates */
+    __u8 thinning;     /* only one in 2^thinning of its objects is kept */
+    __u8 most_thinned; /* the most that any of them ever was; its counts are then estimates */
 };
 
 /* ---- The table of tracked objects ---- */
@@ -282,6 +330,9 @@ struct stack_slot {
 enum {
     CHUNK_SHIFT = 13,
     CHUNK_ENTRIES = 1 << CHUNK_SHIFT,
+    BLOCK_ENTRIES = 256,
+    CHUNK_BLOCKS = CHUNK_ENTRIES / BLOCK_ENTRIES,
+    REGION_MASK_WORDS = 32,
     BOOKMARKS = 4,
     OBJECT_PARTS = 256, /* a sample stands for no whole number of objects */
     TICK_NS = 10 * 1000 * 1000,
@@ -295,18 +346,27 @@ enum entry_flags {
     ENTRY_MAY_MOVE_ANY = ENTRY_MAY_MOVE << GENERATION_YOUNG | ENTRY_MAY_MOVE << GENERATION_OLD,
 };
 
+/* In an entry's id: its object is dead, and a later pass will take it out. */
+#define ID_DEAD (1ULL << 63)
+
 struct entry {
     __u64 address; /* 0 in a hole; written last */
     __u64 id;
-    __u32 stack_id;
     __u32 thread_key;
     __u32 born_tick;
     __u32 size_words;
     __u32 weight_words; /* what it stands for before thinning: its own size, unless it is a sample */
-    __u16 placed_at;    /* the low bits of `collections` when it came to this address */
+    __u32 placed_in;    /* the era in which it came to this address */
+    __u16 stack_id;
     __u8 flags;
     __u8 thinning; /* it stands for 2^thinning times its weight */
 };
+
+/* A bookmark has no id. */
+static inline bool entry_is_abandoned(const struct entry *entry, __u64 abandoned_id)
+{
+    return entry->id && entry->id <= abandoned_id;
+}
 
 /* In OBJECT_PARTS. */
 static inline __u64 entry_objects(const struct entry *entry)
@@ -321,8 +381,14 @@ static inline __u64 entry_bytes(const struct entry *entry)
     return (__u64)entry->weight_words * sizeof(__u64) << entry->thinning;
 }
 
+/* A bit for each region of G1, modulo their number. */
+struct region_mask {
+    __u64 words[REGION_MASK_WORDS];
+};
+
 struct chunk {
     struct entry entries[CHUNK_ENTRIES];
+    struct region_mask regions[CHUNK_BLOCKS]; /* in G1's old table: where each block's objects may lie */
 };
 
 enum table_index {
@@ -340,16 +406,17 @@ struct table {
     __u64 fill;     /* low half: slots in use; high half: appends in progress */
     __u32 capacity; /* written by user space */
     __u32 rewrites; /* odd while a pass rewrites it */
+    __u64 gaps;     /* about so many slots are holes, or hold the dead */
 };
+
+static inline __u32 table_entries(const volatile struct table *table)
+{
+    __u64 length = (__u32)table->fill, gaps = table->gaps;
+
+    return gaps < length ? length - gaps : 0;
+}
 
 /* ---- Native handles. They do not move, so a hash table holds them. ---- */
-
-enum handle_space {
-    SPACE_MEMORY,
-    SPACE_ZLIB,
-    SPACE_DESCRIPTOR,
-    HANDLE_SPACES,
-};
 
 enum handle_kind {
     HANDLE_MEMORY,
@@ -367,7 +434,58 @@ struct handle_key {
 struct handle {
     __u64 id;
     __u64 bytes;
+    __u64 parts; /* what it stands for, in OBJECT_PARTS */
     __u32 stack_id, thread_key, born_tick;
+    __u32 shift; /* of its releases; once that is over, its release may have gone unseen */
+};
+
+static inline __u64 handle_bytes(const struct handle *handle)
+{
+    return handle->bytes * handle->parts / OBJECT_PARTS;
+}
+
+/* ---- The budget. The probes count what they cost and stop at their limit; user space sets the limits, and
+ * takes probes off and puts them back (trace/budget.h). ---- */
+
+enum phase {
+    PHASE_WORKING,
+    PHASE_CLOSING, /* past its limit: it takes on nothing new, but sees through what it has */
+    PHASE_SPENT,   /* past its grace too, and user space has been told */
+    PHASE_RESTING, /* its probes are off, or going or coming */
+};
+
+enum {
+    STRETCH_PARTS = 256,
+    GRACE_FRACTION = 4,    /* of a quota */
+    FEWEST_ENTRIES = 1024, /* no bound thins the tables further */
+    MOST_SAMPLES_PER_S = 1000,
+};
+
+struct meter {
+    __u64 spent_ns, traps_ns;
+    __u64 borrowed_ns; /* the part of `spent_ns` that came from the reserve */
+    /* It may have spent `limit_ns` of its own at `limit_at_ns`, and goes on earning if user space is stopped.
+     */
+    __u64 limit_ns, limit_at_ns, earns_ns_per_ms;
+    __s64 reserve_floor_ns; /* past its limit it borrows what the reserve holds above this */
+    __u64 grace_ns;
+    /* A shift makes up for the rest before it while it spends its quota, but not after `makes_up_until_ns`.
+     */
+    __u64 quota_from_ns, quota_ns, makes_up_until_ns;
+    __u32 stretch;      /* that rest's length, in STRETCH_PARTS of a shift's */
+    __u32 rests, shift; /* count the starts and the ends of rests */
+    __u32 phase;
+};
+
+struct budget_state {
+    struct meter meters[CREWS];
+    __s64 reserve_ns;
+    __u64 passes_ns;     /* the part of CREW_COLLECTIONS' spending that fewer entries would save */
+    __u32 refusals;      /* of the kernel, to put probes back */
+    __u32 samples_per_s; /* about so many are kept */
+    /* The entries that there is time for in a pause, and in the budget. User space sets the second. */
+    __u32 pause_room, cpu_room;
+    __u32 room; /* what thinning keeps the tables within: it comes down to those as the tables do */
 };
 
 /* ---- State ---- */
@@ -385,8 +503,7 @@ enum kernel_loss {
     KERNEL_LOSS_CONSTRUCTOR_UNSEEN,
     KERNEL_LOSS_CPU_GUARD,
     KERNEL_LOSS_PAUSE_GUARD,
-    KERNEL_LOSS_SAMPLING_RESTED,
-    KERNEL_LOSS_SAMPLING_REFUSED,
+    KERNEL_LOSS_PASS_GUARD,
     KERNEL_LOSS_COUNT
 };
 
@@ -405,43 +522,50 @@ struct examination {
     bool only_marks;         /* what it finds dead takes up room until later collections get to it */
 };
 
+enum g1_cycle_stage {
+    G1_IDLE,
+    G1_MARKING,
+    G1_MARKED,    /* on JDK 8, unless it starts again */
+    G1_RECLAIMED, /* its empty regions are free, and the old table has yet to be swept */
+};
+
+/* Collections in progress. All zero at the attach, and after a rest of their probes. */
+struct cycle_state {
+    /* A marking is `begun` with its cycle, and `finished` until that cycle ends. Shenandoah's old marking
+     * spans many young cycles. */
+    struct examination begun, old_begun, finished;
+    __u32 stage;
+    __u32 g1_stage, g1_began_in;
+    bool g1_is_swept;
+    bool is_moving[GENERATIONS]; /* objects are moving or their places are being reused, and the tables lag */
+};
+
 /* The latest heap dump. The tables showed its addresses when `passes` had this value. */
 struct dump_state {
     __u64 began_ns, ended_ns;
     __u64 last_id;
     __u32 begun, ended; /* running counts */
     __u32 passes;
+    __u32 clock_shift; /* of CREW_SAFEPOINTS, which has to see it end */
     bool was_moving;
 };
 
 struct sample_counts {
     __u64 offered, kept;
-    __u64 offered_outside; /* those of SAMPLE_OUTSIDE_BUFFER */
     __u64 covered_bytes, missed_bytes;
 };
 
-enum {
-    STRETCH_PARTS = 256
+/* User space's estimate of what is allocated while sampling rests, at the pace of the shift before. */
+struct unsampled {
+    __u64 bytes;
+    __u64 since_ns, bytes_per_us; /* 0 while it works */
 };
 
-/* Where the sampling probes cost too much, user space has them work in shifts: see trace/shifts.h. */
-struct shift {
-    /* An estimate of what is allocated unseen, at the pace of the shift before each rest. */
-    __u64 rested_bytes, rest_began_ns, bytes_per_us;
-    __u64 ends_ns;
-    __u32 stretch; /* until then, a sample gains this many STRETCH_PARTS of its weight */
-    __u32 number;
-    bool is_resting;
-    bool
-        spares_large; /* the probe outside buffers stays on, and takes the objects that are larger than one */
-};
-
-static inline __u64 shift_rested_bytes(const volatile struct shift *shift, __u64 now_ns)
+static inline __u64 unsampled_bytes(const volatile struct unsampled *unsampled, __u64 now_ns)
 {
-    __u64 began_ns = shift->rest_began_ns;
+    __u64 since_ns = unsampled->since_ns;
 
-    return shift->rested_bytes +
-           (shift->is_resting && now_ns > began_ns ? (now_ns - began_ns) / 1000 * shift->bytes_per_us : 0);
+    return unsampled->bytes + (now_ns > since_ns ? (now_ns - since_ns) / 1000 * unsampled->bytes_per_us : 0);
 }
 
 /* The low bits of `passes` count those in progress, and the others those ever begun. */
@@ -450,43 +574,35 @@ enum {
     PASS_BEGUN = PASSES_IN_PROGRESS + 2,
 };
 
-enum {
-    MOST_SAMPLES_PER_S = 1000
-};
-
-struct guard_state {
-    __u64 capture_ns;    /* spent on the captures that `tosses` can reduce */
-    __u32 tosses;        /* user space sets it: one of those in 2^tosses is made */
-    __u32 samples_per_s; /* user space sets it: about so many are kept */
-    __u32 affordable;    /* the entries that a pause has time for */
-    __u32 room;          /* what thinning keeps the tables within; it comes down to `affordable` by halves */
-};
-
 struct state {
     struct table tables[TABLE_COUNT];
     struct entry bookmarks[BOOKMARKS]; /* objects that user space wants to find again after a collection */
     __u64 start_ns;                    /* of capturing, on CLOCK_MONOTONIC */
     __u64 last_id;
     __u64 last_collected_id; /* no collection has seen an object with a higher id */
+    __u64 abandoned_id;      /* the entries up to this one may have missed a collection */
     __u64 collections, old_collections;
     __u64 program_clock;
     __u64 used_bytes; /* after the latest collection */
     struct examination examination;
     struct sample_counts samples;
-    struct shift shift;
+    struct unsampled unsampled;
+    struct cycle_state cycle;
     struct dump_state dump;
-    struct guard_state guard;
+    struct budget_state budget;
     __u64 handle_changes;
     __u64 older_released[HANDLE_SPACES]; /* handles that we did not see acquired, but for direct buffers */
+    __u64 late_released[HANDLE_SPACES];  /* the same, well into a shift: most were acquired in a rest */
     bool has_acquired_memory;
     __u64 lost[KERNEL_LOSS_COUNT];
-    __u64 code_generation;       /* changes before the JVM frees code or classes */
-    __u64 class_generation;      /* before it frees classes or methods */
-    __u32 thread_generation;     /* user space changes it to have thread names sent again */
-    __u32 passes;                /* over the tables and bookmarks: see PASS_BEGUN */
-    bool is_moving[GENERATIONS]; /* a concurrent collector is moving objects, and the tables lag */
-    __u32 stage;
+    __u64 code_generation;   /* changes before the JVM frees code or classes */
+    __u64 class_generation;  /* before it frees classes or methods */
+    __u32 thread_generation; /* user space changes it to have thread names sent again */
+    __u32 passes;            /* over the tables and bookmarks: see PASS_BEGUN */
+    __u32 era;               /* changes whenever an address may come to mean another object */
     __u32 capturing;
+    __u64 program; /* the count of execs at the first hit, plus one */
+    bool saw_exec;
 };
 
 /* A clock that stands still at safepoints. It is one word, so that it can be read at any time: with the low
@@ -494,6 +610,14 @@ struct state {
 static inline __u64 program_time_ns(__u64 program_clock, __u64 now_ns)
 {
     return program_clock & 1 ? program_clock >> 1 : now_ns - (program_clock >> 1);
+}
+
+/* Stops it, or lets it run on. */
+static inline __u64 program_clock_set(__u64 program_clock, __u64 now_ns, bool runs)
+{
+    __u64 time_ns = program_time_ns(program_clock, now_ns);
+
+    return runs ? (now_ns - time_ns) << 1 : time_ns << 1 | 1;
 }
 
 /* ---- Ring buffer records ---- */

@@ -41,6 +41,16 @@ typedef jvm_handle heap_handle;
 
 #include "bpf/jvm/references.h"
 
+static __always_inline __u64 min_u64(__u64 a, __u64 b)
+{
+    return a < b ? a : b;
+}
+
+static __always_inline __u64 max_u64(__u64 a, __u64 b)
+{
+    return a > b ? a : b;
+}
+
 static __always_inline __u64 read_word(__u64 address)
 {
     return jvm_uint(THIS_JVM, address, WORD);

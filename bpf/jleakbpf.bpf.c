@@ -4,6 +4,7 @@
  *   capture/   a new object gets an id, a stack id and an entry
  *   table/     the entries, and the passes that rewrite them
  *   follow/    what each collector did with them
+ *   budget/    what all of that costs the JVM, and when it must stop
  */
 #include "bpf/capture/allocations.bpf.h"
 #include "bpf/capture/finalizable.bpf.h"

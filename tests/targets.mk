@@ -19,7 +19,7 @@ TOMCAT_JARS := annotations-api api catalina coyote jaspic-api jni juli servlet-a
 TOMCAT_PATH := $(subst $() ,:,$(abspath $(BUILD)/tomcat) $(TOMCAT_JARS:%=/usr/share/java/tomcat10-%.jar))
 DEMO := $(BUILD)/demo/com/acme/shop/Shop.class
 EMPTY_PROBE := $(BUILD)/tests/bench/empty_probe
-BENCHMARKS := $(addprefix bench-,throughput scale capture dtrace cycles native why agent)
+BENCHMARKS := $(addprefix bench-,throughput loops pauses scale capture dtrace cycles native why agent)
 
 C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] bpf/*/*/*.[ch] vmlinux/*.h user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch] \
 	packaging/*.c)
@@ -106,7 +106,9 @@ $(BENCHMARKS): e2e-setup
 	$(BENCH) $(filter %.py,$^) $(BENCH_OPERANDS) $(BENCH_FLAGS)
 
 bench-throughput: tests/bench/throughput.py tomcat-setup
-bench-throughput: BENCH_OPERANDS = $(ASPROF:%=--async-profiler %)
+bench-loops: tests/bench/loops.py
+bench-pauses: tests/bench/pauses.py
+bench-throughput bench-loops: BENCH_OPERANDS = $(ASPROF:%=--async-profiler %)
 bench-scale: tests/bench/scale.py
 bench-capture: tests/bench/capture_cost.py probe-setup
 bench-capture: BENCH_OPERANDS = $(EMPTY_PROBE)

@@ -11,6 +11,7 @@ struct sched_entity {
 
 struct task_struct {
     struct sched_entity se;
+    __u64 self_exec_id;
     struct completion *vfork_done;
 } __attribute__((preserve_access_index));
 

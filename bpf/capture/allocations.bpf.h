@@ -4,6 +4,7 @@
 
 #include "bpf/capture/constructors.bpf.h"
 #include "bpf/capture/java_thread.bpf.h"
+#include "bpf/capture/object_weight.bpf.h"
 
 static __always_inline __u64 object_words(__u64 object, __s32 layout_helper)
 {
@@ -18,11 +19,12 @@ static __always_inline __u64 object_words(__u64 object, __s32 layout_helper)
 }
 
 /* `thread` is 0 if the JVM did not pass it. */
-static __always_inline void capture_allocation(const struct pt_regs *regs, __u64 thread, __u64 object)
+static __always_inline void capture_allocation(const struct pt_regs *regs, __u64 thread, __u64 object,
+                                               struct hit *hit)
 {
     __u64 klass = read_klass(object);
     union class_facts class = class_facts(klass);
-    struct thread_state *mine = is_chosen(klass, class) ? current_thread_state() : NULL;
+    struct thread_state *mine = is_chosen(klass, class) ? current_thread_state(hit) : NULL;
     struct entry entry = {.address = object};
     struct constructions *constructions;
 
@@ -35,16 +37,15 @@ static __always_inline void capture_allocation(const struct pt_regs *regs, __u64
         count_loss(KERNEL_LOSS_CAPTURE_FAILED);
         return;
     }
-    if (!class.has_finalizer && guard_admits(&entry)) {
-        __u64 began_ns = bpf_ktime_get_ns();
+    if (!class.has_finalizer && is_working(CREW_OBJECTS)) {
         if (thread)
             mine->walker.thread = thread;
         else
             find_java_thread(mine, regs);
-        entry.size_words = entry.weight_words = object_words(object, class.layout_helper);
+        entry.size_words = object_words(object, class.layout_helper);
+        entry.weight_words = weigh_object(mine, entry.size_words, hit->time_ns);
         entry.stack_id = capture_stack(mine, regs, RAW_USDT, klass, class);
-        track_object(mine, &entry);
-        charge_capture(began_ns);
+        track_object(mine, &entry, hit->time_ns);
     }
     constructions = current_constructions();
     if (constructions && class.layout_helper > 0)
@@ -53,17 +54,13 @@ static __always_inline void capture_allocation(const struct pt_regs *regs, __u64
 }
 
 /* SharedRuntime::dtrace_object_alloc(thread, object, ...) */
-SEC("uprobe.s")
-int on_allocation(struct pt_regs *regs)
+PROBE(on_allocation)
 {
-    capture_allocation(regs, regs->di, regs->si);
-    return 0;
+    capture_allocation(regs, regs->di, regs->si, hit);
 }
 
 /* SharedRuntime::dtrace_object_alloc(object, ...) */
-SEC("uprobe.s")
-int on_allocation_without_thread(struct pt_regs *regs)
+PROBE(on_allocation_without_thread)
 {
-    capture_allocation(regs, 0, regs->di);
-    return 0;
+    capture_allocation(regs, 0, regs->di, hit);
 }

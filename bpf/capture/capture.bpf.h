@@ -12,7 +12,7 @@ static __always_inline void announce_stack(struct stack_record *record, __u32 st
     struct stack_slot *slot = stack_slot(stack_id);
     __u64 depth = record->depth;
 
-    if (!slot || slot->announced || stack_id == STACK_ID_NONE || depth > RAW_FRAME_LIMIT)
+    if (!slot || slot->announced || stack_id < SHARED_STACK_IDS || depth > RAW_FRAME_LIMIT)
         return;
     record->stack_id = stack_id;
     if (send_record(&stack_ring, record,
@@ -47,7 +47,8 @@ static __always_inline __u32 capture_stack(struct thread_state *mine, const stru
     walk_stack(walker, regs, source == RAW_USDT);
     if (walker->record.end == WALK_BROKEN)
         count_loss(KERNEL_LOSS_STACK_BROKEN);
-    stack_id = hold_stack_id(walker->hash);
+    stack_id = hold_stack_id(walker->hash, source + (source == RAW_HANDLE ? klass : 0));
+    allow_for_unseen_unloading();
     announce_stack(&walker->record, stack_id);
     return stack_id;
 }
@@ -55,22 +56,20 @@ static __always_inline __u32 capture_stack(struct thread_state *mine, const stru
 static __always_inline void give_birth(struct thread_state *mine, struct entry *entry, __u64 now_ns)
 {
     entry->thread_key = thread_key(&mine->name, mine->walker.thread);
-    entry->born_tick = (now_ns - state.start_ns) / TICK_NS;
-    entry->placed_at = state.collections;
+    entry->born_tick = (max_u64(now_ns, state.start_ns) - state.start_ns) / TICK_NS;
+    entry->placed_in = state.era;
     entry->id = __sync_fetch_and_add(&state.last_id, 1) + 1;
 }
 
 /* The caller has filled in the entry's address, stack id, size, weight and flags. */
-static __always_inline void track_object(struct thread_state *mine, struct entry *entry)
+static __always_inline void track_object(struct thread_state *mine, struct entry *entry, __u64 now_ns)
 {
     bool full = tracked_entries() >= settings.max_objects;
-    __u64 now_ns;
 
     if (!full && !admits(entry)) {
         release_stack_id(entry, DEPARTED_THINNED);
         return;
     }
-    now_ns = bpf_ktime_get_ns();
     give_birth(mine, entry, now_ns);
     if (settings.gc.collector == COLLECTOR_UNFOLLOWED) {
         release_stack_id(entry, DEPARTED_UNKNOWN);

@@ -2,7 +2,7 @@
  * Every line is void once the JVM frees any code or class. */
 #pragma once
 
-#include "bpf/globals.bpf.h"
+#include "bpf/budget/meter.bpf.h"
 
 enum {
     CODE_CACHE_BITS = 14
@@ -73,19 +73,27 @@ static __always_inline union class_facts class_facts(__u64 klass)
     return (union class_facts){.bits = CACHED(klass, describe_class(klass))};
 }
 
-/* CodeCache::free(blob). Compilers free a scratch buffer for every method; those hold no frames. */
-SEC("uprobe.s")
-int on_code_freed(struct pt_regs *regs)
-{
-    if ((__s32)jvm_uint(THIS_JVM, regs->di + settings.code.blob_frame_words, 4) > 0)
-        __sync_fetch_and_add(&state.code_generation, 1);
-    return 0;
-}
-
-SEC("uprobe.s")
-int on_metadata_freed(struct pt_regs *regs)
+static __always_inline void forget_code_and_classes(void)
 {
     __sync_fetch_and_add(&state.class_generation, 1);
     __sync_fetch_and_add(&state.code_generation, 1);
-    return 0;
+}
+
+/* While the probes that would tell are off, anything may have been freed at any time. */
+static __always_inline void allow_for_unseen_unloading(void)
+{
+    if (is_resting(CREW_UNLOADING))
+        forget_code_and_classes();
+}
+
+/* CodeCache::free(blob). Compilers free a scratch buffer for every method; those hold no frames. */
+PROBE(on_code_freed)
+{
+    if ((__s32)jvm_uint(THIS_JVM, regs->di + settings.code.blob_frame_words, 4) > 0)
+        __sync_fetch_and_add(&state.code_generation, 1);
+}
+
+PROBE(on_metadata_freed)
+{
+    forget_code_and_classes();
 }

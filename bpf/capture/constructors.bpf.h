@@ -141,14 +141,12 @@ static __always_inline void begin_unseen_construction(struct thread_state *mine,
 }
 
 /* SharedRuntime::dtrace_method_entry(thread, method) */
-SEC("uprobe.s")
-int on_method_entry(struct pt_regs *regs)
+PROBE(on_method_entry)
 {
     __u64 method = regs->si, klass = CACHED(method, describe_constructor(method));
-    struct thread_state *mine = klass > NOT_A_CONSTRUCTOR ? current_thread_state() : NULL;
+    struct thread_state *mine = klass > NOT_A_CONSTRUCTOR ? current_thread_state(hit) : NULL;
     struct constructions *all = mine ? current_constructions() : NULL;
 
     if (all && !continue_construction(all, klass, method))
         begin_unseen_construction(mine, all, regs, klass);
-    return 0;
 }

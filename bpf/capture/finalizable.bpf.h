@@ -3,30 +3,31 @@
 #pragma once
 
 #include "bpf/capture/constructors.bpf.h"
+#include "bpf/capture/object_weight.bpf.h"
 
 /* InstanceKlass::register_finalizer(object, thread). The thread is inside the JVM, so no pause can begin. */
-SEC("uprobe.s")
-int on_finalizable(struct pt_regs *regs)
+PROBE(on_finalizable)
 {
     struct entry entry = {.address = regs->di, .flags = ENTRY_FINALIZABLE};
-    struct thread_state *mine = current_thread_state();
+    struct thread_state *mine = is_working(CREW_OBJECTS) ? current_thread_state(hit) : NULL;
     union class_facts class;
-    __u64 klass, began_ns;
+    __u64 klass;
 
-    if (!mine || !guard_admits(&entry))
-        return 0;
-    began_ns = bpf_ktime_get_ns();
+    if (!is_working(CREW_OBJECTS))
+        count_loss(KERNEL_LOSS_CPU_GUARD);
+    if (!mine)
+        return;
     klass = read_klass(entry.address);
     class = class_facts(klass);
     if (class.layout_helper <= 0) {
         count_loss(KERNEL_LOSS_CAPTURE_FAILED);
-        return 0;
+        return;
     }
     mine->walker.thread = regs->si;
-    entry.size_words = entry.weight_words = class.layout_helper / WORD;
+    entry.size_words = class.layout_helper / WORD;
+    entry.weight_words = weigh_object(mine, entry.size_words, hit->time_ns);
     entry.stack_id = capture_stack(mine, regs, RAW_FINALIZABLE, klass, class);
+    hit->is_free = !meter_of(CREW_OBJECTS)->shift && welcome_object(entry.stack_id);
     count_finalizable_construction(entry.stack_id);
-    track_object(mine, &entry);
-    charge_capture(began_ns);
-    return 0;
+    track_object(mine, &entry, hit->time_ns);
 }

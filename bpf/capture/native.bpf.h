@@ -1,5 +1,5 @@
-/* The `native` source. A result is read by a probe on the function's return instruction: unlike a uretprobe,
- * that leaves the stack alone. */
+/* The `native` source. A result is read by a probe on the function's return instruction, or on a branch that
+ * tests it: unlike a uretprobe, that leaves the stack alone. */
 #pragma once
 
 #include "bpf/capture/handles.bpf.h"
@@ -12,61 +12,53 @@ enum {
     DESCRIPTOR_BYTES = 16 << 10,
 };
 
-/* Unsafe_AllocateMemory0(env, unsafe, bytes) and Unsafe_ReallocateMemory0(env, unsafe, address, bytes) */
-SEC("uprobe.s")
-int on_allocator_entry(struct pt_regs *regs)
+static __always_inline struct handle_key key_for(enum handle_space space, __u64 value)
 {
-    struct thread_state *mine = handling_thread();
-    __u64 third = regs->dx, fourth = regs->cx;
+    return (struct handle_key){space == SPACE_DESCRIPTOR ? (__u32)value : value, space};
+}
 
-    if (mine) {
+/* close(descriptor); (env, this, address) of zlib's `end` and of Unsafe's FreeMemory0 and ReallocateMemory0;
+ * and (env, this, bytes) of its AllocateMemory0. ReallocateMemory0 has the bytes last. */
+static __always_inline void enter_function(struct thread_state *mine, const struct pt_regs *regs,
+                                           const struct hit *hit, enum handle_space space)
+{
+    __u64 first = regs->di, third = regs->dx, fourth = regs->cx;
+
+    if (hit->cookie.role != ROLE_RELEASES) {
         mine->allocating_at_sp = regs->sp;
-        mine->allocating_bytes = bpf_get_attach_cookie(regs) == REALLOCATES ? fourth : third;
+        mine->allocating_bytes = hit->cookie.role == ROLE_REALLOCATES ? fourth : third;
+    } else if (space == SPACE_DESCRIPTOR || third) {
+        release_handle(mine, regs, key_for(space, space == SPACE_DESCRIPTOR ? first : third), hit->time_ns);
     }
-    return 0;
 }
 
 /* The allocators may end by a jump to the JVM's malloc, which has other callers too. */
-static __always_inline bool ends_allocator(const struct pt_regs *regs, __u64 *bytes)
+static __always_inline void leave_function(struct thread_state *mine, const struct pt_regs *regs,
+                                           const struct hit *hit, enum handle_space space)
 {
-    struct thread_state *mine = bpf_task_storage_get(&thread_states, bpf_get_current_task_btf(), NULL, 0);
-
-    if (!mine || mine->allocating_at_sp != regs->sp)
-        return false;
-    mine->allocating_at_sp = 0;
-    *bytes = mine->allocating_bytes;
-    return true;
-}
-
-SEC("uprobe.s")
-int on_handle_returned(struct pt_regs *regs)
-{
-    enum handle_kind kind = bpf_get_attach_cookie(regs);
-    struct handle_key key = {regs->ax, SPACE_ZLIB};
+    enum handle_kind kind = hit->cookie.role;
+    struct handle_key key = key_for(space, regs->ax);
     __u64 bytes = kind == HANDLE_INFLATER ? INFLATER_BYTES : DEFLATER_BYTES;
-    bool is_acquired = key.handle;
 
-    if (kind == HANDLE_MEMORY) {
-        key.space = SPACE_MEMORY;
-        is_acquired &= ends_allocator(regs, &bytes);
-    } else if (kind == HANDLE_FILE || kind == HANDLE_SOCKET) {
-        key = (struct handle_key){(__u32)key.handle, SPACE_DESCRIPTOR};
+    if (space == SPACE_MEMORY) {
+        if (mine->allocating_at_sp != regs->sp)
+            return;
+        mine->allocating_at_sp = 0;
+        bytes = mine->allocating_bytes;
+    } else if (space == SPACE_DESCRIPTOR) {
         bytes = DESCRIPTOR_BYTES;
-        is_acquired = (__s32)key.handle >= 0;
     }
-    if (is_acquired)
-        acquire_handle(regs, key, kind, bytes);
-    return 0;
+    if (space == SPACE_DESCRIPTOR ? (__s32)key.handle >= 0 : key.handle != 0)
+        acquire_handle(mine, regs, key, kind, bytes, hit->time_ns);
 }
 
-/* close(descriptor), or (env, this, address) of Unsafe's FreeMemory0 and ReallocateMemory0 and of zlib's
- * `end` */
-SEC("uprobe.s")
-int on_handle_released(struct pt_regs *regs)
+PROBE(on_handle)
 {
-    __u64 space = bpf_get_attach_cookie(regs), descriptor = (__u32)regs->di, address = regs->dx;
+    enum handle_space space = space_of(hit->cookie.crew);
+    struct thread_state *mine = handling_thread(hit);
 
-    if (space == SPACE_DESCRIPTOR || address)
-        release_handle(regs, space, space == SPACE_DESCRIPTOR ? descriptor : address);
-    return 0;
+    if (mine && hit->cookie.role >= ROLE_RELEASES)
+        enter_function(mine, regs, hit, space);
+    else if (mine)
+        leave_function(mine, regs, hit, space);
 }

@@ -11,7 +11,7 @@
 enum {
     BUFFER_RESERVE_BYTES = 768, /* the end of a buffer is kept free for prefetching */
     NS_PER_S = 1000 * 1000 * 1000,
-    BUDGET_WINDOWS_PER_S = 4,
+    RATION_WINDOWS_PER_S = 4,
 };
 
 /* Not static: clang would split it into its fields, and give them BTF that Linux 6.1 refuses. */
@@ -20,16 +20,11 @@ struct {
     __u64 offered, kept, bytes;
     __u64 least_weight;
     __u64 shift; /* a window ends with it */
-} budget;
-
-static __always_inline __u64 min_u64(__u64 a, __u64 b)
-{
-    return a < b ? a : b;
-}
+} ration;
 
 static __always_inline __u64 uncovered_before(const struct buffer_meter *meter, __u64 place)
 {
-    return meter->buffer_ends && place > meter->covered_to ? place - meter->covered_to : 0;
+    return meter->covered_to && place > meter->covered_to ? place - meter->covered_to : 0;
 }
 
 /* The JVM has just added the old buffer's contents to the thread's count. */
@@ -38,32 +33,29 @@ static __always_inline __u64 weigh_refill(struct buffer_meter *meter, __u64 thre
 {
     __u64 place = read_word(thread + settings.threads.allocated_bytes);
     __u64 uncovered = uncovered_before(meter, place);
-    bool was_full = place + size + BUFFER_RESERVE_BYTES > meter->buffer_ends;
+    bool was_full = meter->buffer_ends && place + size + BUFFER_RESERVE_BYTES > meter->buffer_ends;
     __u64 covered = was_full ? min_u64(uncovered, meter->buffer_bytes) : 0;
 
     __sync_fetch_and_add(&state.samples.missed_bytes, uncovered - covered);
-    *meter = (struct buffer_meter){place + size, place + buffer_bytes, buffer_bytes, buffer_bytes - size,
-                                   meter->shift};
+    meter->covered_to = place + size;
+    meter->buffer_ends = place + buffer_bytes;
+    meter->buffer_bytes = buffer_bytes;
+    meter->usual_bytes = buffer_bytes - size;
     return size + covered;
 }
 
-static __always_inline __u64 allocated_by(__u64 thread)
+/* What the thread allocated in a rest is owed, but for the buffer that this sample may stand for. */
+static __always_inline void skip_rest(struct buffer_meter *meter, __u64 thread, __u64 size)
 {
-    return read_word(thread + settings.threads.allocated_bytes) +
-           read_word(thread + settings.threads.buffer_top) -
-           read_word(thread + settings.threads.buffer_start);
-}
+    const struct meter *crew = meter_of(CREW_SAMPLES);
+    __u64 skipped;
 
-/* The whole shift stands for what was allocated in the rest before it. */
-static __always_inline void skip_rest(struct buffer_meter *meter, __u64 thread)
-{
-    __u64 uncovered;
-
-    if (meter->shift == state.shift.number)
+    if (meter->arrears.shift == crew->shift)
         return;
-    meter->shift = state.shift.number;
-    uncovered = uncovered_before(meter, allocated_by(thread));
-    meter->covered_to += uncovered - min_u64(uncovered, meter->buffer_bytes);
+    skipped = uncovered_before(meter, allocated_by(thread) - size);
+    skipped -= min_u64(skipped, meter->buffer_bytes);
+    arrears_begin(&meter->arrears, crew, meter->covered_to, skipped);
+    meter->covered_to += skipped;
 }
 
 /* The thread keeps its buffer. An object larger than that is told of for certain, and leaves the rest to
@@ -71,12 +63,14 @@ static __always_inline void skip_rest(struct buffer_meter *meter, __u64 thread)
 static __always_inline __u64 weigh_outside(struct buffer_meter *meter, __u64 thread, __u64 size)
 {
     __u64 start = read_word(thread + settings.threads.buffer_start);
-    __u64 uncovered = uncovered_before(meter, allocated_by(thread) - size);
+    __u64 place = allocated_by(thread), uncovered = uncovered_before(meter, place - size);
     __u64 covered = start && size < meter->usual_bytes ? min_u64(uncovered, meter->usual_bytes - size) : 0;
 
     if (meter->buffer_ends) {
         meter->covered_to += size + covered;
         meter->buffer_ends += size;
+    } else {
+        meter->covered_to = place;
     }
     return size + covered;
 }
@@ -84,50 +78,46 @@ static __always_inline __u64 weigh_outside(struct buffer_meter *meter, __u64 thr
 /* A thread that never fills a buffer gives no sample but its first object. */
 static __always_inline void count_last_buffer(struct buffer_meter *meter, __u64 thread)
 {
-    skip_rest(meter, thread);
+    skip_rest(meter, thread, 0);
     __sync_fetch_and_add(&state.samples.missed_bytes, uncovered_before(meter, allocated_by(thread)));
 }
 
-/* What is in proportion to time counts for the rest before a shift too. */
-static __always_inline __u64 stretched(__u64 amount, __u64 now_ns)
-{
-    return now_ns < state.shift.ends_ns ? amount + amount * state.shift.stretch / STRETCH_PARTS : amount;
-}
-
 /* A window that overspends is closed early. Threads may race here: the result is only ever a probability. */
-static __always_inline void review_budget(__u64 now_ns)
+static __always_inline void review_ration(__u64 now_ns)
 {
-    __u64 elapsed_ns = stretched(now_ns - budget.began_ns, now_ns);
-    __u64 allowed = elapsed_ns * state.guard.samples_per_s / NS_PER_S + 1;
+    const struct meter *crew = meter_of(CREW_SAMPLES);
+    __u64 elapsed_ns = stretched(crew, now_ns - min_u64(ration.began_ns, now_ns), now_ns);
+    __u64 allowed = elapsed_ns / 1000 * state.budget.samples_per_s / (NS_PER_S / 1000) + 1;
 
-    if (budget.shift == state.shift.number) {
-        if (elapsed_ns < NS_PER_S / BUDGET_WINDOWS_PER_S &&
-            budget.kept < 2ULL * state.guard.samples_per_s / BUDGET_WINDOWS_PER_S)
+    if (ration.shift == crew->shift) {
+        if (elapsed_ns < NS_PER_S / RATION_WINDOWS_PER_S &&
+            ration.kept < 2ULL * state.budget.samples_per_s / RATION_WINDOWS_PER_S)
             return;
-        budget.least_weight = budget.offered > allowed ? budget.bytes / allowed : 0;
+        ration.least_weight = ration.offered > allowed ? ration.bytes / allowed : 0;
     }
-    budget.shift = state.shift.number;
-    budget.began_ns = now_ns;
-    budget.offered = budget.kept = budget.bytes = 0;
+    ration.shift = crew->shift;
+    ration.began_ns = now_ns;
+    ration.offered = ration.kept = ration.bytes = 0;
 }
 
 /* Keeps a light sample with a probability in proportion to its weight, and then makes up for the others.
- * Returns its new weight, or 0. */
-static __always_inline __u64 ration_sample(__u64 weight, __u64 now_ns)
+ * Returns what it then stands for, with its share of the arrears, or 0. */
+__noinline __u64 ration_sample(__u64 weight, __u64 arrears, __u64 now_ns)
 {
     __u64 least;
 
-    if (!state.shift.is_resting) {
-        review_budget(now_ns);
+    if (is_working(CREW_SAMPLES)) {
+        review_ration(now_ns);
         __sync_fetch_and_add(&state.samples.covered_bytes, weight);
     }
-    least = min_u64(budget.least_weight, (__u32)-1);
-    budget.offered++;
-    budget.bytes += weight;
+    least = min_u64(ration.least_weight, (__u32)-1);
+    ration.offered++;
+    ration.bytes += weight;
     __sync_fetch_and_add(&state.samples.offered, 1);
     if (weight < least && (bpf_get_prandom_u32() * least >> 32) >= weight)
         return 0;
-    budget.kept++;
+    ration.kept++;
     __sync_fetch_and_add(&state.samples.kept, 1);
-    return weight < least ? least : weight;
+    return weight < least ? least + arrears * STRETCH_PARTS / weight * least / STRETCH_PARTS
+                          : weight + arrears;
 }

@@ -5,7 +5,7 @@
 #include "bpf/capture/sample_weight.bpf.h"
 
 static __always_inline void capture_sample(struct thread_state *mine, const struct pt_regs *regs, __u64 size,
-                                           __u64 weight)
+                                           __u64 weight, __u64 now_ns)
 {
     struct entry entry = {.address = regs->si, .size_words = min_u64(size / WORD, (__u32)-1)};
     __u64 klass = regs->di;
@@ -19,45 +19,51 @@ static __always_inline void capture_sample(struct thread_state *mine, const stru
     if (class.has_finalizer)
         return;
     entry.stack_id = capture_stack(mine, regs, RAW_SAMPLED, klass, class);
-    track_object(mine, &entry);
+    track_object(mine, &entry, now_ns);
+}
+
+/* The shift ends with the quota of either crew. */
+static __always_inline __u64 share_of_arrears(struct buffer_meter *meter, __u64 weight, __u64 now_ns)
+{
+    const struct meter *crew = meter_of(CREW_SAMPLES);
+    __u64 progress =
+        max_u64(shift_progress(crew, now_ns), shift_progress(meter_of(CREW_LARGE_SAMPLES), now_ns));
+
+    return arrears_pay(&meter->arrears, crew, progress, weight, meter->usual_bytes, now_ns);
 }
 
 /* AllocTracer::send_allocation_in_new_tlab(klass, object, buffer bytes, object bytes, thread)
- * AllocTracer::send_allocation_outside_tlab(klass, object, object bytes, thread) */
-SEC("uprobe.s")
-int on_sample(struct pt_regs *regs)
+ * AllocTracer::send_allocation_outside_tlab(klass, object, object bytes, thread)
+ *
+ * While the second is on, an object that is larger than a buffer is seen for certain, and stands only for
+ * itself. */
+PROBE(on_sample)
 {
-    struct thread_state *mine = current_thread_state();
-    bool is_outside = bpf_get_attach_cookie(regs) == SAMPLE_OUTSIDE_BUFFER;
+    struct thread_state *mine = is_working(CREW_LARGE_SAMPLES) ? current_thread_state(hit) : NULL;
+    bool is_outside = hit->cookie.crew == CREW_LARGE_SAMPLES, is_certain;
     __u64 third = regs->dx, fourth = regs->cx, fifth = regs->r8;
     __u64 size = is_outside ? third : fourth, thread = is_outside ? fourth : fifth;
-    __u64 weight, now_ns;
-    bool is_spared;
+    __u64 weight, arrears;
 
     if (!mine)
-        return 0;
-    is_spared = is_outside && state.shift.spares_large && size >= mine->meter.usual_bytes;
-    if (state.shift.is_resting && !is_spared)
-        return 0;
-    if (is_outside)
-        __sync_fetch_and_add(&state.samples.offered_outside, 1);
+        return;
+    is_certain = is_outside && size >= mine->meter.usual_bytes &&
+                 !is_making_up(meter_of(CREW_LARGE_SAMPLES), hit->time_ns);
+    if (!is_working(CREW_SAMPLES) && !is_certain)
+        return;
     mine->walker.thread = thread;
-    skip_rest(&mine->meter, thread);
+    skip_rest(&mine->meter, thread, size);
     weight = is_outside ? weigh_outside(&mine->meter, thread, size)
                         : weigh_refill(&mine->meter, thread, size, third);
-    now_ns = bpf_ktime_get_ns();
-    weight = ration_sample(weight, now_ns);
-    capture_sample(mine, regs, size, is_spared ? weight : stretched(weight, now_ns));
-    return 0;
+    arrears = is_certain ? 0 : share_of_arrears(&mine->meter, weight, hit->time_ns);
+    capture_sample(mine, regs, size, ration_sample(weight, arrears, hit->time_ns), hit->time_ns);
 }
 
 /* JavaThread::exit */
-SEC("uprobe.s")
-int on_thread_exit(struct pt_regs *regs)
+PROBE(on_thread_exit)
 {
     struct thread_state *mine = bpf_task_storage_get(&thread_states, bpf_get_current_task_btf(), NULL, 0);
 
-    if (mine && state.capturing && !state.shift.is_resting)
+    if (mine && state.capturing && is_working(CREW_SAMPLES))
         count_last_buffer(&mine->meter, regs->di);
-    return 0;
 }

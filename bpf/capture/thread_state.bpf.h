@@ -1,8 +1,13 @@
 /* What the probes keep for each thread. Per thread and not per CPU, as a probe can be preempted. */
 #pragma once
 
+#include "bpf/budget/arrears.bpf.h"
 #include "bpf/capture/thread_name.bpf.h"
 #include "bpf/capture/walker.bpf.h"
+
+enum {
+    NEW_THREAD_NS = 8000 /* for the kernel to set a thread up for probes, and to free this state */
+};
 
 /* Places count the bytes that the thread has allocated in its life. */
 struct buffer_meter {
@@ -10,16 +15,26 @@ struct buffer_meter {
     __u64 buffer_ends; /* where its allocation buffer runs out */
     __u64 buffer_bytes;
     __u64 usual_bytes; /* without the object that the buffer was made for */
-    __u64 shift;       /* the number of the one in which it was last read */
+    struct arrears arrears;
+};
+
+/* How many bytes the thread allocates for each object or handle that we capture exactly. */
+struct object_meter {
+    __u64 from, to;      /* the places of the first and the latest capture of a run */
+    __u64 captures;      /* in it */
+    __u64 bytes_per_run; /* in the last whole one */
+    struct arrears arrears;
 };
 
 struct thread_state {
     struct walker walker;
     struct thread_name name;
     struct buffer_meter meter;
+    struct object_meter objects, handles[HANDLE_SPACES];
     __u64 search_at, search_again_ns;         /* for its JavaThread */
     __u64 allocating_at_sp, allocating_bytes; /* between the entry of Unsafe's allocator and its end */
     __u64 last_allocation;                    /* its address, mixed with the count of collections */
+    bool is_paid_for;
 };
 
 _Static_assert(sizeof(struct thread_state) <= 8000,
@@ -32,16 +47,28 @@ struct {
     __type(value, struct thread_state);
 } thread_states SEC(".maps");
 
+static __always_inline __u64 allocated_by(__u64 thread)
+{
+    return read_word(thread + settings.threads.allocated_bytes) +
+           read_word(thread + settings.threads.buffer_top) -
+           read_word(thread + settings.threads.buffer_start);
+}
+
 /* NULL if nothing is to be captured. */
-static __always_inline struct thread_state *current_thread_state(void)
+static __always_inline struct thread_state *current_thread_state(struct hit *hit)
 {
     struct thread_state *mine;
 
     if (!state.capturing)
         return NULL;
+    allow_for_unseen_unloading();
     mine = bpf_task_storage_get(&thread_states, bpf_get_current_task_btf(), NULL,
                                 BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (!mine)
         count_loss(KERNEL_LOSS_CAPTURE_FAILED);
+    if (mine && !mine->is_paid_for) {
+        mine->is_paid_for = true;
+        hit->cookie.trap_ns += NEW_THREAD_NS;
+    }
     return mine;
 }

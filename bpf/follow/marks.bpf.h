@@ -3,16 +3,13 @@
 
 #include "bpf/table/pass.bpf.h"
 
-enum {
-    WORD_BITS = 64
-};
-
 static __u64 mark_bitmap;
 
 static __always_inline void place_entry(struct entry *entry, __u64 address)
 {
+    entry->placed_in = state.era;
+    barrier();
     entry->address = address;
-    entry->placed_at = state.collections;
     entry->flags &= ~ENTRY_LEFT_IN_PLACE;
 }
 
@@ -32,7 +29,7 @@ static __always_inline enum fate follow_copy(struct entry *entry)
 {
     __u64 mark, copy;
 
-    if (!jvm_read(THIS_JVM, entry->address, &mark, sizeof(mark)))
+    if (!read_cached(CACHE_OF_PASSES, entry->address, &mark))
         return FATE_UNKNOWN;
     if (mark & settings.gc.self_forwarded_bit)
         copy = entry->address;
@@ -42,6 +39,7 @@ static __always_inline enum fate follow_copy(struct entry *entry)
         return FATE_DEAD;
     if (copy != entry->address)
         return move_entry(entry, copy);
+    entry->placed_in = state.era;
     entry->flags |= ENTRY_LEFT_IN_PLACE;
     return FATE_ALIVE;
 }
@@ -52,7 +50,7 @@ static __always_inline enum fate follow_forwarding(struct entry *entry)
     const int tag_bits = 2;
     __u64 mark;
 
-    if (!jvm_read(THIS_JVM, entry->address, &mark, sizeof(mark)))
+    if (!read_cached(CACHE_OF_PASSES, entry->address, &mark))
         return FATE_UNKNOWN;
     if (!is_forwarded(mark))
         return move_entry(entry, entry->address);
@@ -75,11 +73,11 @@ static __always_inline __u64 bitmap_index(__u64 address)
     return (address - settings.gc.heap_low) >> settings.objects.alignment_shift;
 }
 
-static __always_inline enum fate judge_by_bitmap(const struct entry *entry)
+static __always_inline enum fate judge_by_bitmap(enum cache_user cache, __u64 address)
 {
-    __u64 bit = bitmap_index(entry->address), word;
+    __u64 bit = bitmap_index(address), word;
 
-    if (!mark_bitmap || !jvm_read(THIS_JVM, mark_bitmap + bit / WORD_BITS * WORD, &word, sizeof(word)))
+    if (!mark_bitmap || !read_cached(cache, mark_bitmap + bit / WORD_BITS * WORD, &word))
         return FATE_UNKNOWN;
     return word >> bit % WORD_BITS & 1 ? FATE_ALIVE : FATE_DEAD;
 }

@@ -3,9 +3,14 @@
 
 #include "bpf/globals.bpf.h"
 
+enum {
+    WORD_BITS = 64
+};
+
 struct region_note {
     __u64 top;
-    __u32 read_in; /* the value of state.passes then */
+    __u32 read_in;  /* the value of state.passes then */
+    __u32 freed_in; /* the era that began when G1 last freed it without evacuating it */
     __s16 type;
     __u16 affiliation;
 };
@@ -25,4 +30,18 @@ static __always_inline __u32 region_index(__u64 address)
 static __always_inline struct region_note *region_note(__u32 index)
 {
     return bpf_map_lookup_elem(&region_notes, &index);
+}
+
+static __always_inline void add_region(struct region_mask *mask, __u32 index)
+{
+    mask->words[index / WORD_BITS % REGION_MASK_WORDS] |= 1ULL << index % WORD_BITS;
+}
+
+static __always_inline bool lies_in_freed_region(const struct entry *entry)
+{
+    const struct region_note *note =
+        settings.gc.collector == COLLECTOR_G1 ? region_note(region_index(entry->address)) : NULL;
+
+    barrier();
+    return note && entry->placed_in < note->freed_in;
 }

@@ -31,7 +31,7 @@ static __always_inline bool hold_slot(struct stack_slot *slot, __u64 hash)
 }
 
 /* Takes the first slot that is free or has this hash. So one stack may get two ids; user space joins them. */
-__noinline __u32 hold_stack_id(__u64 hash)
+__noinline __u32 hold_stack_id(__u64 hash, __u32 shared_id)
 {
     struct stack_slot *slot;
 
@@ -40,18 +40,20 @@ __noinline __u32 hold_stack_id(__u64 hash)
         __u32 stack_id = ((hash >> 32) + probe) & (settings.stack_slots - 1);
 
         slot = stack_slot(stack_id);
-        if (!slot || stack_id == STACK_ID_NONE)
+        if (!slot || stack_id < SHARED_STACK_IDS)
             continue;
         if (slot->hash == SLOT_FREE)
             __sync_val_compare_and_swap(&slot->hash, SLOT_FREE, hash);
-        if (*(volatile __u64 *)&slot->hash == hash && hold_slot(slot, hash))
+        if (*(volatile __u64 *)&slot->hash == hash && hold_slot(slot, hash)) {
+            slot->shared_id = shared_id;
             return stack_id;
+        }
     }
     count_loss(KERNEL_LOSS_STACK_TABLE_FULL);
-    slot = stack_slot(STACK_ID_NONE);
+    slot = stack_slot(shared_id);
     if (slot)
         __sync_fetch_and_add(&slot->holders, 1);
-    return STACK_ID_NONE;
+    return shared_id;
 }
 
 enum departure {
@@ -60,6 +62,14 @@ enum departure {
     DEPARTED_THINNED, /* the entries that stay stand for it */
 };
 
+static __always_inline void count_departure(struct stack_slot *slot, enum departure departure, __u64 parts,
+                                            __u64 bytes)
+{
+    __sync_fetch_and_add(departure == DEPARTED_DEAD ? &slot->freed : &slot->unknown, parts);
+    __sync_fetch_and_add(&slot->departed_bytes, bytes);
+    __sync_fetch_and_add(&slot->holders, -1);
+}
+
 /* The entry leaves the table, or never got into it. */
 static __always_inline void release_stack_id(const struct entry *entry, enum departure departure)
 {
@@ -67,12 +77,12 @@ static __always_inline void release_stack_id(const struct entry *entry, enum dep
 
     if (!slot)
         return;
-    if (departure == DEPARTED_THINNED) {
-        count_loss(KERNEL_LOSS_THINNED);
-    } else {
-        __sync_fetch_and_add(departure == DEPARTED_DEAD ? &slot->freed : &slot->unknown,
-                             entry_objects(entry));
-        __sync_fetch_and_add(&slot->departed_bytes, entry_bytes(entry));
+    if (departure != DEPARTED_THINNED) {
+        count_departure(slot, departure, entry_objects(entry), entry_bytes(entry));
+        return;
     }
+    count_loss(KERNEL_LOSS_THINNED);
+    __sync_fetch_and_add(&slot->thinned_away,
+                         (entry->weight_words + entry->size_words - 1ULL) / entry->size_words);
     __sync_fetch_and_add(&slot->holders, -1);
 }

@@ -2,7 +2,7 @@
  * may append; only a pass (pass.bpf.h) changes or removes an entry. */
 #pragma once
 
-#include "bpf/globals.bpf.h"
+#include "bpf/follow/regions.bpf.h"
 
 #define ONE_APPEND (1ULL << 32)
 
@@ -38,16 +38,26 @@ static __always_inline __u32 table_length(enum table_index table)
 
 static __always_inline __u32 tracked_entries(void)
 {
-    return table_length(TABLE_YOUNG) + table_length(TABLE_OLD);
+    return table_entries(table_state(TABLE_YOUNG)) + table_entries(table_state(TABLE_OLD));
 }
 
-static __always_inline struct entry *table_entry(enum table_index table, __u32 index)
+static __always_inline struct chunk *table_chunk(enum table_index table, __u32 index)
 {
     __u32 key = chunk_key(table, index >> CHUNK_SHIFT), only = 0;
     void *map = bpf_map_lookup_elem(&chunks, &key);
-    struct chunk *chunk = map ? bpf_map_lookup_elem(map, &only) : NULL;
 
-    return chunk ? &chunk->entries[index % CHUNK_ENTRIES] : NULL;
+    return map ? bpf_map_lookup_elem(map, &only) : NULL;
+}
+
+static __always_inline struct region_mask *block_regions(struct chunk *chunk, __u32 index)
+{
+    return &chunk->regions[index / BLOCK_ENTRIES % CHUNK_BLOCKS];
+}
+
+/* Only pauses write to this table, one at a time. */
+static __always_inline bool notes_regions(enum table_index table)
+{
+    return settings.gc.collector == COLLECTOR_G1 && table == TABLE_OLD;
 }
 
 static __always_inline void publish_entry(struct entry *slot, const struct entry *entry)
@@ -61,17 +71,24 @@ static __always_inline void publish_entry(struct entry *slot, const struct entry
 
 static __always_inline bool table_append(enum table_index table, const struct entry *entry)
 {
-    struct entry *slot;
+    /* Under the others only a pass appends to the old table, and user space keeps out of its way. */
+    bool is_shared = table == TABLE_YOUNG || settings.gc.collector == COLLECTOR_Z;
+    struct chunk *chunk;
     __u32 index;
 
     if (table_length(table) + APPEND_RACE_MARGIN >= table_state(table)->capacity)
         return false;
-    index = __sync_fetch_and_add(&table_state(table)->fill, ONE_APPEND + 1);
-    slot = table_entry(table, index);
-    if (slot)
-        publish_entry(slot, entry);
-    __sync_fetch_and_add(&table_state(table)->fill, -ONE_APPEND);
+    index = is_shared ? __sync_fetch_and_add(&table_state(table)->fill, ONE_APPEND + 1)
+                      : table_state(table)->fill++;
+    chunk = table_chunk(table, index);
+    if (chunk) {
+        publish_entry(&chunk->entries[index % CHUNK_ENTRIES], entry);
+        if (notes_regions(table))
+            add_region(block_regions(chunk, index), region_index(entry->address));
+    }
+    if (is_shared)
+        __sync_fetch_and_add(&table_state(table)->fill, -ONE_APPEND);
     if (index % CHUNK_ENTRIES == CHUNK_ENTRIES - 1)
         wake_user_space();
-    return slot;
+    return chunk;
 }

@@ -15,17 +15,19 @@ enum {
     HEAVY_FRACTION = 4,
     /* In the first half of the bands, a stack that holds less than this part of the room is not rationed. */
     LIGHT_FRACTION = 256,
+    GAPS_FRACTION = 8, /* of the old table, from which it is tidied */
 };
 
 /* Not static: clang would split it into its fields, and give them BTF that Linux 6.1 refuses. */
 struct {
     __u64 sum, sum_of_squares;
+    __u32 halvings;
     bool any;
 } thinning;
 
 static __always_inline __u32 crowded_from(void)
 {
-    return state.guard.room - state.guard.room / 8;
+    return state.budget.room - state.budget.room / 8;
 }
 
 static __always_inline __u32 rationing(const struct stack_slot *slot)
@@ -34,24 +36,24 @@ static __always_inline __u32 rationing(const struct stack_slot *slot)
 
     if (length < crowded_from())
         return 0;
-    band = 1 + (length - crowded_from()) * RATIONING_BANDS / (state.guard.room - crowded_from() + 1);
-    return band <= RATIONING_BANDS / 2 && slot->holders < state.guard.room / LIGHT_FRACTION ? 0 : band;
+    band = 1 + (length - crowded_from()) * RATIONING_BANDS / (state.budget.room - crowded_from() + 1);
+    return band <= RATIONING_BANDS / 2 && slot->holders < state.budget.room / LIGHT_FRACTION ? 0 : band;
 }
 
-/* Raises the entry's thinning, and says whether it is kept. */
+/* Sets a new entry's thinning, and says whether it is kept. */
 static __always_inline bool admits(struct entry *entry)
 {
     struct stack_slot *slot = stack_slot(entry->stack_id);
-    __u32 tosses, won = entry->thinning;
+    __u32 tosses;
 
     if (!slot)
         return true;
     tosses = slot->thinning + rationing(slot);
-    if (tosses <= won)
+    if (!tosses)
         return true;
-    slot->was_thinned = true;
-    entry->thinning = tosses < THINNING_LIMIT ? tosses : THINNING_LIMIT;
-    return wins_toss(entry->thinning - won);
+    entry->thinning = min_u64(tosses, THINNING_LIMIT);
+    slot->most_thinned = max_u64(slot->most_thinned, entry->thinning);
+    return wins_toss(entry->thinning);
 }
 
 static long weigh_stack(__u32 stack_id, void *unused)
@@ -70,8 +72,9 @@ static long tighten_stack(__u32 stack_id, void *unused)
 
     if (slot && slot->thinning < THINNING_LIMIT &&
         (__u64)slot->holders * HEAVY_FRACTION * thinning.sum >= thinning.sum_of_squares) {
-        slot->thinning++;
-        slot->was_thinned = thinning.any = true;
+        slot->thinning = min_u64(slot->thinning + thinning.halvings, THINNING_LIMIT);
+        slot->most_thinned = max_u64(slot->most_thinned, slot->thinning);
+        thinning.any = true;
     }
     return 0;
 }
@@ -85,47 +88,75 @@ static long relax_stack(__u32 stack_id, void *unused)
     return 0;
 }
 
-static __always_inline enum fate judge_thinned(struct entry *entry)
+static __always_inline enum fate judge_unchanged(struct entry *entry)
 {
-    const struct stack_slot *slot = stack_slot(entry->stack_id);
-    __u32 tosses;
-
-    /* A bookmark has no id. */
-    if (!slot || !entry->id || slot->thinning <= entry->thinning)
-        return FATE_ALIVE;
-    tosses = slot->thinning - entry->thinning;
-    entry->thinning = slot->thinning;
-    return wins_toss(tosses) ? FATE_ALIVE : FATE_THINNED;
+    return FATE_ALIVE;
 }
 
-DEFINE_PASS(thin_entries, judge_thinned)
+/* Thins, and takes out the dead. */
+DEFINE_PASS(tidy_entries, judge_unchanged)
 
-/* A room far below the tables' length would turn every new object away. */
-static __always_inline void fit_room(void)
+static __always_inline __u32 affordable_entries(void)
 {
-    __u32 least = tracked_entries() + tracked_entries() / 8;
-    __u32 room = state.guard.affordable > least ? state.guard.affordable : least;
-
-    if (room < state.guard.room)
-        state.guard.room = room;
+    return min_u64(state.budget.pause_room, state.budget.cpu_room);
 }
 
-/* After a collection. Tightening would not help a thread that may rewrite only the smaller table. */
-static __always_inline void balance_tables(enum table_set tables)
+__noinline int tighten_stacks(void)
 {
-    __u32 within_reach = (tables & YOUNG_TABLE ? table_length(TABLE_YOUNG) : 0) +
-                         (tables & OLD_TABLE ? table_length(TABLE_OLD) : 0);
+    __u64 entries = tracked_entries(), affordable = affordable_entries();
 
-    fit_room();
-    if (tracked_entries() >= crowded_from() && within_reach >= tracked_entries() / 2) {
-        if (state.guard.affordable < settings.max_objects)
-            count_loss(KERNEL_LOSS_PAUSE_GUARD);
-        thinning.sum = thinning.sum_of_squares = 0;
-        bpf_loop(settings.stack_slots, weigh_stack, NULL, 0);
-        bpf_loop(settings.stack_slots, tighten_stack, NULL, 0);
-        thin_entries(tables);
-    } else if (thinning.any && tracked_entries() < state.guard.room / 4) {
+    if (affordable < settings.max_objects)
+        count_loss(affordable == state.budget.pause_room ? KERNEL_LOSS_PAUSE_GUARD : KERNEL_LOSS_PASS_GUARD);
+    thinning.halvings = 1;
+    for (int i = 1; i < THINNING_LIMIT; i++)
+        thinning.halvings += (affordable - (entries >> i)) >> 63;
+    thinning.sum = thinning.sum_of_squares = 0;
+    bpf_loop(settings.stack_slots, weigh_stack, NULL, 0);
+    bpf_loop(settings.stack_slots, tighten_stack, NULL, 0);
+    return 0;
+}
+
+static __always_inline __u32 entries_within(__u32 reach)
+{
+    return (reach & YOUNG_TABLE ? table_entries(table_state(TABLE_YOUNG)) : 0) +
+           (reach & OLD_TABLE ? table_entries(table_state(TABLE_OLD)) : 0);
+}
+
+/* Those of these tables that are still to be thinned. */
+static __always_inline __u32 unthinned(__u32 reach)
+{
+    return reach &
+           (cursor_of(TABLE_YOUNG)->must_thin << TABLE_YOUNG | cursor_of(TABLE_OLD)->must_thin << TABLE_OLD);
+}
+
+static __always_inline void order_thinning(enum table_index table)
+{
+    struct pass_cursor *cursor = cursor_of(table);
+
+    cursor->must_thin = true;
+    cursor->slice_next = cursor->slice_kept = 0;
+}
+
+/* After a collection, for the tables that its thread may rewrite. Tightening would not help if that is only
+ * the smaller one. A room far below the tables' length would turn every new object away. */
+static __always_inline void balance_tables(__u32 reach)
+{
+    __u32 entries = tracked_entries(), untidy;
+
+    state.budget.room = min_u64(max_u64(affordable_entries(), entries + entries / 8), settings.max_objects);
+    if (entries >= crowded_from() && entries_within(reach) >= entries / 2 && !unthinned(reach)) {
+        tighten_stacks();
+        if (reach & YOUNG_TABLE)
+            order_thinning(TABLE_YOUNG);
+        if (reach & OLD_TABLE)
+            order_thinning(TABLE_OLD);
+    } else if (thinning.any && entries < state.budget.room / 4) {
         thinning.any = false;
         bpf_loop(settings.stack_slots, relax_stack, NULL, 0);
     }
+    untidy = unthinned(reach);
+    if (table_state(TABLE_OLD)->gaps * GAPS_FRACTION > table_length(TABLE_OLD))
+        untidy |= reach & OLD_TABLE;
+    if (untidy)
+        tidy_entries(state.program_clock & 1 ? untidy | ONE_SLICE : untidy);
 }

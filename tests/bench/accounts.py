@@ -1,13 +1,15 @@
 """What the kernel has counted for a process, which a noisy machine disturbs less than the wall clock."""
 import ctypes
+import json
 import os
 import re
+import subprocess
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 SYS_BPF, BPF_ENABLE_STATS = 321, 32
-CHUNK_KB = 320  # struct chunk
+CHUNK_KB = 328  # struct chunk
 
 
 def cpu_seconds(pids):
@@ -25,7 +27,7 @@ def timing_bpf():
         os.close(descriptor)
 
 
-def _sum_of(field, kind, pid):
+def _values_of(field, kind, pid):
     """Over the process's BPF programs ("prog") or maps ("map")."""
     texts = []
     for path in Path(f"/proc/{pid}/fdinfo").iterdir():
@@ -33,7 +35,17 @@ def _sum_of(field, kind, pid):
             texts.append(path.read_text())
         except FileNotFoundError:
             continue
-    return sum(int(re.search(rf"^{field}:\s+(\d+)", text, re.M)[1]) for text in texts if f"\n{kind}_type:" in text)
+    return [int(re.search(rf"^{field}:\s+(\d+)", text, re.M)[1]) for text in texts if f"\n{kind}_type:" in text]
+
+
+def _sum_of(field, kind, pid):
+    return sum(_values_of(field, kind, pid))
+
+
+def seconds_by_program(pid):
+    ours = _values_of("prog_id", "prog", pid)
+    programs = json.loads(subprocess.run(["/usr/sbin/bpftool", "-j", "prog"], check=True, capture_output=True).stdout)
+    return {program["name"]: program.get("run_time_ns", 0) / 1e9 for program in programs if program["id"] in ours}
 
 
 def probe_hits_and_seconds(pid):

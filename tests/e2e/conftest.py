@@ -1,6 +1,7 @@
 """Fixtures that start JVMs and tracers, and end them when the test is over."""
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from contextlib import ExitStack
@@ -16,6 +17,9 @@ from harness.jvm import Jvm  # noqa: E402
 from harness.needs import leave_out, needed_jdk  # noqa: E402
 from harness.tracer import Tracer, run_tracer, tracer_path  # noqa: E402
 from launchers import as_nobody  # noqa: E402
+
+# A shell starts a job in the background with SIGINT ignored, which every program of a test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

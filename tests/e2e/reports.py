@@ -1,10 +1,12 @@
 """Reads JSON reports, and compares them with what tests/workloads/Resources.java knows."""
+import math
 import struct
 from collections import namedtuple
 
 RESOURCE = "workloads.Resource"
 BLOCKER = "workloads.Blocker"
 MAGIC = 0x5AFE
+EXACT = "--max-cpu", 100  # for a flood that is to be counted exactly, whatever it costs
 
 Counts = namedtuple("Counts", "live queued freed unknown", defaults=(0, 0, 0, 0))
 Tag = namedtuple("Tag", "serial site stamp magic")
@@ -40,6 +42,14 @@ def losses(report):
 
 def suspects(report):
     return [site for site in report["sites"] if site["verdict"] in ("backlog", "leak")]
+
+
+def assert_within_margin(sites, live):
+    """Twice the 95% margin, which chance passes once in 10,000 times. An exact site has none."""
+    margin = math.hypot(*(site["live_margin"] for site in sites))
+    reported, unknown = (sum(site[field] for site in sites) for field in ("live", "unknown"))
+    assert reported - 2 * margin <= live <= reported + unknown + 2 * margin, f"{reported} +/- {margin:.0f}"
+    assert margin == 0 or not all(site["exact"] for site in sites)
 
 
 def passes_through(site, class_name, method=None):

@@ -5,7 +5,7 @@ SMALL_HEAP = ["-Xms64m", "-Xmx64m", "-Xmn24m", "-XX:MaxTenuringThreshold=2", "-X
               "-XX:InitiatingHeapOccupancyPercent=0", "-XX:G1HeapWastePercent=0"]
 OBJECTS_PER_SITE = 100
 KEEPING_SITE = 0
-SHIFTS_BUFFER_KB = 32
+SHIFTS_BUFFER_KB = 8
 ATTEMPTS = 30
 
 
@@ -59,10 +59,10 @@ def overflow_old_generation(jvm, seed):
     raise AssertionError("no evacuation or promotion failed")
 
 
-def trace_in_shifts(start_jvm, attach, max_cpu="0.1%"):
-    """A JVM that allocates at a steady pace, in many more buffers than the guard has room for."""
+def trace_in_shifts(start_jvm, attach):
+    """A JVM that allocates at a steady pace, in many more buffers than the budget has room for."""
     jvm = start_jvm("-Xmx256m", "-XX:+UseG1GC", f"-XX:TLABSize={SHIFTS_BUFFER_KB}k", "-XX:-ResizeTLAB")
-    tracer = attach(jvm, "--max-cpu", max_cpu, "-i", "300ms")
+    tracer = attach(jvm, "-i", "300ms")
     jvm.call("Paced.start")
     await_rests(tracer, 1)
     return jvm, tracer

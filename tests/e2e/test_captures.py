@@ -12,7 +12,7 @@ import pytest
 
 from harness.tracer import read_report, run_tracer, tracer_path
 from harness.waiting import wait_until
-from reports import RESOURCE, Counts, as_java_prints, resource_counts, sites_of
+from reports import EXACT, RESOURCE, Counts, as_java_prints, resource_counts, sites_of
 
 ENDINGS = "txt", "json", "csv", "collapsed", "pb.gz", "html"
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -71,7 +71,7 @@ def test_a_killed_tracer_leaves_a_whole_capture(start_jvm, attach, tmp_path):
 def test_a_full_disk_keeps_the_last_capture(start_jvm, attach, small_disk):
     disk = small_disk("2m")
     jvm = start_jvm()
-    tracer = attach(jvm, "-o", disk / "incident.jleak")
+    tracer = attach(jvm, "-o", disk / "incident.jleak", *EXACT)
     jvm.call("Resources.keep", 0, 30)
     wait_until(lambda: "30 live" in run_tracer("report", disk / "incident.jleak").stdout, "they are in the capture")
     jvm.call("Resources.keep", 1, 100_000)

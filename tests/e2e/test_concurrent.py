@@ -7,7 +7,7 @@ import pytest
 
 from harness.concurrent_modes import MODES
 from harness.waiting import wait_until
-from reports import (BLOCKER, RESOURCE, Counts, assert_exact, losses, position, resource_counts, sites_of,
+from reports import (BLOCKER, EXACT, RESOURCE, Counts, assert_exact, losses, position, resource_counts, sites_of,
                      suspects)
 
 STORM_SECONDS = int(os.environ.get("STORM_SECONDS", 3))
@@ -59,7 +59,7 @@ def test_no_object_is_lost_or_misplaced_in_a_storm(start_jvm, attach, mode, flag
     jvm.call("Background.collectFully", 1)  # so that the attach falls into a cycle
     wait_until(lambda: jvm.gc_log.count("cycle") >= 3, "cycles run back to back")
     before = {site: jvm.call("Resources.created", site) for site in STORM_SITES}
-    tracer = attach(jvm, "--objects")
+    tracer = attach(jvm, "--objects", *EXACT)
     first_serials = {site: range(before[site], jvm.call("Resources.created", site) + 2) for site in STORM_SITES}
     jvm.call("Background.stop")
     untraced, until = rare_paths(jvm, mode), time.monotonic() + STORM_SECONDS

@@ -7,7 +7,7 @@ from cases import case
 from compilers import C2, LOGGED_FOREGROUND_COMPILERS, compilation_log, was_compiled, was_deoptimised
 from harness.jdk import VERSIONS
 from harness.waiting import wait_until
-from reports import (BLOCKER, RESOURCE, Counts, as_java_prints, losses, position, resource_counts, site_number,
+from reports import (BLOCKER, EXACT, RESOURCE, Counts, as_java_prints, losses, position, resource_counts, site_number,
                      suspects)
 from scenarios import pile_up
 
@@ -119,7 +119,7 @@ def test_finalized_objects_are_freed_before_a_collection_takes_them(start_jvm, a
 def test_a_queue_of_a_million_is_read_exactly_between_collections(start_jvm, attach):
     queued = {0: 600_000, 1: 400_000}
     jvm = start_jvm("-XX:+UseG1GC", "-Xmx512m", "-Xmn32m")
-    tracer = attach(jvm)
+    tracer = attach(jvm, *EXACT)
     jvm.call("Blocker.block", "SLEEP")
     jvm.call("Background.collectYoung", 100)
     for site, count in queued.items():

@@ -10,7 +10,7 @@ import pytest
 from cases import INSTALLED
 from harness.jdk import VERSIONS
 from harness.waiting import wait_until
-from reports import describe, losses, passes_through, suspects
+from reports import EXACT, describe, losses, passes_through, suspects
 
 HANDLES = "workloads.Handles"
 CLASSES = {"buffer": "java.nio.DirectByteBuffer", "memory": "<native memory>", "inflater": "java.util.zip.Inflater",
@@ -48,7 +48,7 @@ def test_each_kind_is_counted_exactly_by_its_fate(start_jvm, attach):
         jvm.call("Handles.keep", kind, 1)
     jvm.call("Handles.runChild")
     before = jvm.call("Handles.directBytes")
-    tracer = attach(jvm, "-i", "200ms", "--top", 50)
+    tracer = attach(jvm, "-i", "200ms", "--top", 50, *EXACT)
     for kind in CLASSES:
         if kind != "buffer":
             jvm.call("Handles.close", kind, CLOSED)

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from harness.waiting import wait_until
-from reports import RESOURCE, Counts, as_java_prints, assert_exact, resource_counts, site_number, sites_of, suspects
+from reports import EXACT, RESOURCE, Counts, as_java_prints, assert_exact, resource_counts, site_number, sites_of, suspects
 from scenarios import pile_up
 
 
@@ -46,7 +46,7 @@ def test_class_filters_by_glob_with_dots_or_slashes(start_jvm, attach):
 def test_top_limits_the_text_report_only(start_jvm, attach, tmp_path):
     path = tmp_path / "report.txt"
     jvm = start_jvm()
-    tracer = attach(jvm, "--top", 2, "-o", path, "--class", RESOURCE)
+    tracer = attach(jvm, "--top", 2, "-o", path, "--class", RESOURCE, *EXACT)
     for site in range(5):
         jvm.call("Resources.keep", site, 7001 + 100 * site)
 

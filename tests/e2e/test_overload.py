@@ -11,11 +11,11 @@ import pytest
 from harness.footprint import mappings, status, status_bytes
 from harness.jdk import COLLECTORS
 from harness.waiting import wait_until
-from reports import RESOURCE, Counts, assert_exact, describe, losses, resource_counts, sites_of, suspects
+from reports import (EXACT, RESOURCE, Counts, assert_exact, assert_within_margin, describe, losses, resource_counts,
+                     site_number, sites_of, suspects)
 
 MB = 1 << 20
 STACK_SLOTS = 1 << 16
-UNGUARDED = "--max-cpu", 100  # or the guard would thin a flood before it filled anything
 SYS_PROCESS_MADVISE, MADV_PAGEOUT = 440, 21
 
 
@@ -44,6 +44,10 @@ def assert_shown(report, tracer, *reasons):
     assert not suspects(report), describe(suspects(report))
 
 
+def numbered_sites(report, number):
+    return [site for site in sites_of(report, RESOURCE) if site_number(site["stack"]) == number]
+
+
 def test_a_full_table(start_jvm, attach):
     limit = 7  # too few for rationing to keep room
     jvm = start_jvm("-Xmx64m")
@@ -55,14 +59,33 @@ def test_a_full_table(start_jvm, attach):
     assert_shown(report, tracer, "table_full")
     kept = resource_counts(report)[0]
     assert 1000 - limit <= kept.unknown <= report["lost"]["table_full"] and kept.freed == 0
-    for site in sites_of(report, RESOURCE):  # the few that found room may have been thinned
-        assert site["created"] in (1000, 600) or not site["exact"]
+    assert_within_margin(numbered_sites(report, 0), 1000)
+    assert_within_margin(numbered_sites(report, 2), 0)
+    assert all(site["created"] in (1000, 600) for site in sites_of(report, RESOURCE) if site["exact"])
+
+
+def test_nine_in_ten_margins_hold_in_a_thinned_table(start_jvm, attach):
+    """From sites that keep no entry at all to those that keep hundreds."""
+    jvm = start_jvm("-Xmx256m", "-Xmn4m")
+    kept = {number: 100 * (number + 1) for number in range(len(jvm.call("Resources.census")["sites"]))}
+    held = []
+    for _ in range(4):
+        tracer = attach(jvm, "--max-objects", 2000, *EXACT)
+        for number, count in kept.items():
+            jvm.call("Resources.keep", number, count)
+        jvm.call("Heap.collectFully")
+        report = tracer.stop()
+
+        assert_shown(report, tracer, "thinned")
+        held += [abs(site["live"] + site["unknown"] - kept[site_number(site["stack"])]) <= site["live_margin"]
+                 for site in sites_of(report, RESOURCE) if not site["exact"]]
+    assert len(held) > 3 * len(kept) and sum(held) >= 0.9 * len(held)
 
 
 def test_a_site_is_not_exact_when_its_compiled_form_was_thinned_away(start_jvm, attach):
     """The probes see the interpreted and the compiled form of a site as two stacks."""
     jvm = start_jvm("-XX:+UseSerialGC", "-Xms256m", "-Xmn128m", "-Xbatch")
-    tracer = attach(jvm, "--max-objects", 1024)
+    tracer = attach(jvm, "--max-objects", 1024, *EXACT)
     jvm.call("Resources.keep", 1, 1)
     jvm.call("Resources.keep", 0, 100_000)
     jvm.call("Resources.keep", 1, 1)
@@ -70,13 +93,15 @@ def test_a_site_is_not_exact_when_its_compiled_form_was_thinned_away(start_jvm, 
 
     assert report["lost"]["thinned"] and resource_counts(report)[1] == Counts(live=1)
     assert not any(site["exact"] for site in sites_of(report, RESOURCE))
+    assert_within_margin(numbered_sites(report, 0), 100_000)
+    assert_within_margin(numbered_sites(report, 1), 2)
 
 
 @pytest.mark.sweep
 def test_a_table_that_is_not_grown_in_time(start_jvm, attach):
     count = 450_000
     jvm = start_jvm("-XX:+UseSerialGC", "-Xmx256m", "-Xmn128m")
-    tracer = attach(jvm, *UNGUARDED)
+    tracer = attach(jvm, *EXACT)
     with stopped(tracer):
         jvm.call("Resources.keep", 0, count)
     wait_until(lambda: status(tracer.process.pid)["State"][0] == "S", "the tracer has caught up")
@@ -93,7 +118,7 @@ def test_a_table_that_is_not_grown_in_time(start_jvm, attach):
 def test_a_full_ring_of_events(start_jvm, attach, tmp_path):
     events, batches, batch = tmp_path / "events.jsonl", 6, 100_000
     jvm = start_jvm("-XX:+UseSerialGC", "-Xmx128m")
-    tracer = attach(jvm, "--events", events, "--class", RESOURCE, *UNGUARDED)
+    tracer = attach(jvm, "--events", events, "--class", RESOURCE, *EXACT)
     with stopped(tracer):
         for _ in range(batches):
             jvm.call("Resources.discard", 0, batch)
@@ -110,23 +135,26 @@ def test_a_full_ring_of_events(start_jvm, attach, tmp_path):
 
 def test_more_stacks_than_their_ring_and_their_map_hold(start_jvm, attach):
     paths, reasons = STACK_SLOTS + 5000, ["ring_full", "stack_table_full"]
-    jvm = start_jvm("-XX:+UseSerialGC", "-Xmx128m", "-Xmn64m")
+    jvm = start_jvm("-XX:+UseSerialGC", "-Xmx128m", "-Xmn64m", "-XX:TLABSize=16k", "-XX:-ResizeTLAB")
     jvm.call("Maze.discard", 0)
-    tracer = attach(jvm, *UNGUARDED)
+    tracer = attach(jvm, *EXACT)
     jvm.call("Resources.keep", 0, 100)
     with stopped(tracer):
         jvm.call("Maze.discard", paths)
+        jvm.call("Handles.keep", "inflater", 3)
         jvm.call("Maze.finalizeAll")
     churn(jvm, 100)
     report = tracer.stop()
 
     assert_shown(report, tracer, *reasons)
     assert resource_counts(report)[0] == Counts(live=100)
-    [nameless] = sites_of(report, "<unknown>")
-    assert not nameless["exact"], "samples lose their names too"
+    nameless = {site["source"]: site for site in sites_of(report, "<unknown>")}
+    assert nameless.keys() == {"finalizable", "sampled"} and not nameless["sampled"]["exact"]
+    assert any(site["source"] == "native" and site["resource"] == "zlib" and site["live"] == 3 and not site["stack"]
+               for site in sites_of(report, "java.util.zip.Inflater"))
     named = sum(site["created"] for site in sites_of(report, "workloads.Maze$Prize") + sites_of(report, RESOURCE))
-    missing = 100 + paths + 600 - named
-    assert 0 < missing <= min(nameless["created"], sum(report["lost"][reason] for reason in reasons))
+    assert 0 < 100 + paths + 600 - named == nameless["finalizable"]["created"]
+    assert nameless["finalizable"]["created"] <= sum(report["lost"][reason] for reason in reasons)
 
 
 def test_a_full_disk_spoils_only_the_files_on_it(start_jvm, attach, small_disk):

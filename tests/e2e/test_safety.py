@@ -190,7 +190,7 @@ def test_either_may_be_killed_while_the_sampling_probes_come_and_go(start_jvm, a
         code.update(code_of(jvm))
         return attach(jvm, *options)
 
-    jvm, tracer = trace_in_shifts(start_jvm, attach_to_known_code, "0.01%")
+    jvm, tracer = trace_in_shifts(start_jvm, attach_to_known_code)
     time.sleep(random.Random(f"{SEED} {victim} {moment}").uniform(0, 2))
     held = bpf_objects(tracer.process.pid)
     if victim == "jvm":

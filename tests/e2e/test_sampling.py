@@ -2,7 +2,7 @@
 import pytest
 
 from cases import on_every_pausing_pair, on_every_version
-from reports import RESOURCE, Counts, locate_objects, losses, passes_through, resource_counts, sites_of
+from reports import EXACT, RESOURCE, Counts, locate_objects, losses, passes_through, resource_counts, sites_of
 from scenarios import ATTEMPTS, collector_flags
 
 MB = 1 << 20
@@ -26,7 +26,7 @@ def block_bytes(report, method):
 def test_a_flood_of_finalizable_objects_is_thinned_without_bias(start_jvm, attach):
     limit, per_site = 20_000, 100_000
     jvm = start_jvm("-Xmx256m", "-Xmn2m")
-    tracer = attach(jvm, "--objects", "--max-objects", limit)
+    tracer = attach(jvm, "--objects", "--max-objects", limit, *EXACT)
     for early_then_late in 0, 1:
         jvm.call("Resources.keep", early_then_late, per_site)
     jvm.call("Heap.collectFully")
@@ -44,7 +44,7 @@ def test_a_flood_of_finalizable_objects_is_thinned_without_bias(start_jvm, attac
 
 def test_a_flood_of_samples_is_thinned_without_bias_and_spares_exact_sites(start_jvm, attach):
     jvm = start_jvm("-Xmx256m", *SMALL_BUFFERS)
-    tracer = attach(jvm, "--max-objects", 2000)
+    tracer = attach(jvm, "--max-objects", 2000, *EXACT)
     jvm.call("Resources.keep", 0, 50)
     jvm.call("Blocks.keep", 32, 0)
     jvm.call("Blocks.keep", 0, 32)
@@ -86,7 +86,7 @@ def test_what_short_lived_threads_allocate_unseen_is_counted_as_missed(start_jvm
 def test_a_finalizable_object_is_not_sampled_too_nor_is_its_finalizer(start_jvm, attach):
     objects = 50_000
     jvm = start_jvm("-XX:+UseG1GC", "-Xmx128m", *SMALL_BUFFERS)
-    tracer = attach(jvm)
+    tracer = attach(jvm, *EXACT)
     jvm.call("Resources.keep", 0, objects)
     report = tracer.stop()
 

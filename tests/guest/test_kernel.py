@@ -15,7 +15,7 @@ from harness.concurrent_modes import MODES
 from harness.footprint import descriptors
 from harness.tracer import tracer_path
 from private_stacks import has_private_stack, plain_probe_gets_private_stack
-from reports import RESOURCE, assert_exact, losses, resource_counts, sites_of
+from reports import EXACT, RESOURCE, assert_exact, losses, resource_counts, sites_of
 from scenarios import await_rests, trace_in_shifts
 from test_chosen_classes import ALLOCATIONS, LINK, METHODS, by_method
 from test_concurrent import QUIET_WHEN_IDLE, report_at_rest
@@ -24,6 +24,7 @@ from test_stacks import WITNESS, reported_stacks, true_stacks
 
 # Under emulation C2 would take most of a CPU.
 SMALL_JVM = ["-Xms64m", "-Xmx64m", "-XX:TieredStopAtLevel=1"]
+UNHURRIED = *EXACT, "--max-pause", "10s"  # the probes are emulated too
 PAUSING = [(8, "G1"), (17, "G1"), (25, "G1"), (17, "Parallel"), (25, "Parallel"), (21, "Serial")]
 CONCURRENT = ["17-ZGC", "25-GenZGC", "21-Shenandoah", "25-GenShenandoah"]
 
@@ -48,7 +49,7 @@ def trace(attach, monkeypatch):
     monkeypatch.setenv("JLEAKBPF_DEBUG", "1")  # a refusal then shows the end of the verifier's log
 
     def start(jvm, *options):
-        tracer = attach(jvm, *options)
+        tracer = attach(jvm, *UNHURRIED, *options)
         programs = programs_of(tracer)
         for name, info in programs.items():
             verified_instructions[name] = max(verified_instructions[name], int(info["verified_insns"]))
@@ -176,7 +177,7 @@ def test_native_resources_are_counted(start_jvm, trace):
 
 
 def test_the_sampling_probes_come_back_after_each_rest(start_jvm, trace):
-    _, tracer = trace_in_shifts(start_jvm, trace, "0.01%")
+    _, tracer = trace_in_shifts(start_jvm, lambda jvm, *options: trace(jvm, *options, "--max-cpu", 2))
     before = await_rests(tracer, 2)
     await_rests(tracer, before["lost"]["sampling_rested"] + 5)
     report = tracer.stop()
@@ -194,7 +195,7 @@ def test_private_stacks_begin_with_linux_6_13():
 def test_threads_that_share_a_cpu_keep_their_objects_apart(start_jvm, attach):
     """The threads spend much of their time in a probe, so they are often preempted there."""
     jvm = start_jvm(*SMALL_JVM, "-XX:+UseSerialGC", launcher=["taskset", "--cpu-list", "0"])
-    tracer = attach(jvm, "--objects", "--max-cpu", "100%")
+    tracer = attach(jvm, "--objects", *UNHURRIED)
     jvm.call("Resources.createEverywhere", 600, 1)
     jvm.call("Resources.finalizeDropped")
     census = jvm.call("Resources.census")

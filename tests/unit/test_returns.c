@@ -1,5 +1,6 @@
 #include "scene.h"
 
+#include "target/instructions.h"
 #include "target/returns.h"
 
 enum {
@@ -8,33 +9,28 @@ enum {
 
 #define DECODE(state, ...)                                                                                   \
     decode(*(state), (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
+#define CHEAP_ENTRY(...)                                                                                     \
+    instructions_before_cheap_entry((const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
 #define ASSERT_ADDRESSES(array, ...)                                                                         \
     assert_addresses(array, (const uint64_t[]){__VA_ARGS__}, sizeof((const uint64_t[]){__VA_ARGS__}))
 
 static int set_up(void **state)
 {
-    struct decoded *found = *state = g_new(struct decoded, 1);
-
-    found->returns = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    found->exits = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    *(struct decoded *)(*state = g_new(struct decoded, 1)) = decoded_new();
     return 0;
 }
 
 static int tear_down(void **state)
 {
-    struct decoded *found = *state;
-
-    g_array_unref(found->returns);
-    g_array_unref(found->exits);
-    g_free(found);
+    decoded_clear(*state);
+    g_free(*state);
     return 0;
 }
 
 static bool decode(struct decoded *found, const uint8_t *code, size_t bytes)
 {
-    g_array_set_size(found->returns, 0);
-    g_array_set_size(found->exits, 0);
-    found->calloc_size = found->calloc_check = 0;
+    decoded_clear(found);
+    *found = decoded_new();
     return returns_decode(code, bytes, START, found);
 }
 
@@ -118,6 +114,28 @@ static void test_only_the_branch_on_the_first_result_is_its_check(void **state)
     assert_int_equal(found->calloc_check, 0);
 }
 
+static void test_a_system_call_is_checked_by_the_branch_on_its_result(void **state)
+{
+    const struct decoded *found = *state;
+
+    /* syscall; cmp rax, -4096; ja; syscall; cmp rbx, -1; ja; ret */
+    assert_true(DECODE(state, 0x0f, 0x05, 0x48, 0x3d, 0, 0xf0, 0xff, 0xff, 0x77, 0, 0x0f, 0x05, 0x48, 0x83,
+                       0xfb, 0xff, 0x77, 0, 0xc3));
+    assert_int_equal(found->syscalls, 2);
+    ASSERT_ADDRESSES(found->syscall_checks, START + 8);
+}
+
+static void test_an_entry_probe_moves_only_past_what_leaves_the_arguments(void **state G_GNUC_UNUSED)
+{
+    assert_int_equal(CHEAP_ENTRY(0x55, 0x5d, 0xc3), 0);                         /* push rbp */
+    assert_int_equal(CHEAP_ENTRY(0xf3, 0x0f, 0x1e, 0xfa, 0x55, 0x5d, 0xc3), 4); /* endbr64; push rbp */
+    assert_int_equal(CHEAP_ENTRY(0x8a, 0x07, 0x74, 0, 0xc3), 0);                /* mov al, [rdi]; je */
+    assert_int_equal(CHEAP_ENTRY(0x8b, 0x07, 0x85, 0xc0, 0x74, 0, 0xc3), 4);    /* mov eax, [rdi]; test; je */
+    assert_int_equal(CHEAP_ENTRY(0x8b, 0x3f, 0x74, 0, 0xc3), 0);                /* mov edi, [rdi]; je */
+    assert_int_equal(CHEAP_ENTRY(0x85, 0xc0, 0x74, 0xfe, 0xc3), 0);             /* test; je to itself */
+    assert_int_equal(CHEAP_ENTRY(0x8b, 0x07, 0xff, 0xe0), 0);                   /* mov eax, [rdi]; jmp rax */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +146,8 @@ int main(void)
         cmocka_unit_test(test_instructions_must_fill_the_code),
         cmocka_unit_test(test_tail_jumps_are_exits),
         cmocka_unit_test(test_only_the_branch_on_the_first_result_is_its_check),
+        cmocka_unit_test(test_a_system_call_is_checked_by_the_branch_on_its_result),
+        cmocka_unit_test(test_an_entry_probe_moves_only_past_what_leaves_the_arguments),
     };
 
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -11,7 +11,11 @@ import java.util.concurrent.locks.LockSupport;
 public final class Hoard {
     private static final List<Item[]> kept = new ArrayList<>();
 
+    private static final int BALLAST_BYTES = 112;
+
     static final class Item {
+        Object ballast;
+
         @Override
         protected void finalize() {
             Heap.sink = null;
@@ -37,6 +41,23 @@ public final class Hoard {
         }
         done.await();
         return objects * 1e9 / Arrays.stream(nanos).sum();
+    }
+
+    /** Each holds a block, which a collector copies along with it. */
+    public static void keepAmongBallast(int objects) {
+        Item[] items = new Item[objects];
+        for (int i = 0; i < objects; i++) {
+            items[i] = new Item();
+            items[i].ballast = new byte[BALLAST_BYTES];
+        }
+        kept.add(items);
+    }
+
+    /** Of one of so many parts of the objects, whose regions are then worth a mixed pause. */
+    public static void releaseBallast(int part, int parts) {
+        for (Item[] items : kept) {
+            for (int i = items.length / parts * part; i < items.length / parts * (part + 1); i++) items[i].ballast = null;
+        }
     }
 
     private static Item descend(int stack, int bits) {

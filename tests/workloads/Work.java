@@ -11,10 +11,9 @@ import java.util.Random;
 import javax.management.JMException;
 import javax.management.ObjectName;
 
-/** Programs that work as fast as they can on one thread, and count what they get done. */
+/** Queries H2 as fast as it can on one thread, and counts what it gets done. */
 public final class Work {
-    private static final int FRAMES = 40, OBJECTS_PER_STEP = 100_000, ROWS = 50_000, ROWS_PER_QUERY = 20;
-    private static final Object[] recent = new Object[256];
+    private static final int ROWS = 50_000, ROWS_PER_QUERY = 20;
     private static volatile long steps;
 
     public static long steps() {
@@ -26,15 +25,6 @@ public final class Work {
         return ManagementFactory.getPlatformMBeanServer().invoke(
                 new ObjectName("com.sun.management:type=DiagnosticCommand"), command,
                 new Object[] {arguments.split(",")}, new String[] {String[].class.getName()});
-    }
-
-    public static void allocate() {
-        repeat(() -> descend(FRAMES));
-    }
-
-    private static void descend(int frames) {
-        if (frames > 0) descend(frames - 1);
-        else for (int i = 0; i < OBJECTS_PER_STEP; i++) recent[i % recent.length] = new byte[16 + i % 128];
     }
 
     /** H2 must be on the class path. */

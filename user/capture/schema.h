@@ -8,7 +8,7 @@
 
 enum {
     CAPTURE_APPLICATION_ID = 0x4a4c4b42, /* JLKB */
-    CAPTURE_VERSION = 1,
+    CAPTURE_VERSION = 2,
 };
 
 enum column_type {

@@ -32,11 +32,7 @@ enum {
 #define LISTEN_DEFAULT "127.0.0.1:9464"
 #define DATA_LIMIT_DEFAULT "1G"
 #define FLEET_MAX_OBJECTS_DEFAULT 1000000
-#define MAX_PAUSE_DEFAULT_S 4.0 /* a full collection with the default number of objects fits */
-#define FLEET_MAX_PAUSE_DEFAULT_S 0.1
 #define MAX_PAUSE_LIMIT_S 3600.0
-#define MAX_CPU_DEFAULT 0.05
-#define FLEET_MAX_CPU_DEFAULT 0.01
 
 #define FLEET_KEYS                                                                                           \
     KEY_MATCH, KEY_INCLUDE + PART_NAMESPACE, KEY_INCLUDE + PART_POD, KEY_INCLUDE + PART_CONTAINER,           \
@@ -89,10 +85,12 @@ static const struct argp_option OPTIONS[] = {
          FLEET_MAX_OBJECTS_DEFAULT) " for each of many JVMs)",
      0},
     {"max-pause", KEY_MAX_PAUSE, "TIME", 0,
-     "Sample rather than add more than this to a pause (default: 4s, or 100ms for many JVMs)", 0},
+     "Estimate rather than add more than this to a pause (default: " G_STRINGIFY(
+         MAX_PAUSE_MS_DEFAULT) "ms, or a fifth of the pause if that is more)",
+     0},
     {"max-cpu", KEY_MAX_CPU, "PERCENT", 0,
-     "Sample rather than keep spending more of the JVM's CPU time on probes (default: 5, or 1 for many "
-     "JVMs)",
+     "Estimate rather than spend more of the JVM's CPU time on probes (default: " G_STRINGIFY(
+         MAX_CPU_PERCENT_DEFAULT) "); 100 is exact at any price",
      0},
     {"symbols", KEY_SYMBOLS, "FILE", 0, "The debug symbols of a stripped libjvm.so", 0},
     {"all", KEY_ALL, NULL, 0, "Every JVM on this machine, as they come and go", 0},
@@ -441,12 +439,8 @@ struct tracer_options options_for_tracer(const struct options *options)
         .max_objects = options->max_objects
                            ?: is_fleet ? FLEET_MAX_OBJECTS_DEFAULT
                                        : MAX_OBJECTS_DEFAULT,
-        .max_pause_s = options->max_pause_s
-                           ?: is_fleet ? FLEET_MAX_PAUSE_DEFAULT_S
-                                       : MAX_PAUSE_DEFAULT_S,
-        .max_cpu_share = options->max_cpu_share
-                             ?: is_fleet ? FLEET_MAX_CPU_DEFAULT
-                                         : MAX_CPU_DEFAULT,
+        .max_pause_s = options->max_pause_s,
+        .max_cpu_share = options->max_cpu_share,
         .chosen_classes = class_filter_is_set(options->filter) ? options->filter : NULL,
         .full_frames = options->full_frames,
         .symbols_path = options->symbols_path,

@@ -13,6 +13,8 @@
 #include "cli/stop_signals.h"
 #include "trace/tracer.h"
 
+#define EVENTS_INTERVAL_S 0.25 /* their records do not wake us */
+
 struct run {
     const struct options *options;
     struct ledger *ledger;
@@ -130,7 +132,9 @@ static enum ending follow(struct run *run)
     for (;;) {
         bool wants_save = prepare_save(run);
         enum tracer_progress progress =
-            tracer_step(run->tracer, run->signal_fd, wants_save ? DETAIL_OBJECTS : DETAIL_COUNTS);
+            tracer_step(run->tracer, run->signal_fd,
+                        MIN(MIN(end_s, next_report_s) - now_s(), run->events ? EVENTS_INTERVAL_S : INFINITY),
+                        wants_save ? DETAIL_OBJECTS : DETAIL_COUNTS);
 
         write_events(run, event_log_flush);
         if (progress == TRACER_JVM_ENDED)

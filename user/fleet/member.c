@@ -1,5 +1,6 @@
 #include "fleet/member.h"
 
+#include <math.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -199,7 +200,7 @@ static enum ending follow(struct stint *stint)
     eventfd_t wakes;
 
     while (!g_atomic_int_get(&member->is_stopping)) {
-        enum tracer_progress progress = tracer_step(stint->tracer, member->wake_fd, DETAIL_REPORT);
+        enum tracer_progress progress = tracer_step(stint->tracer, member->wake_fd, INFINITY, DETAIL_REPORT);
 
         eventfd_read(member->wake_fd, &wakes);
         if (progress == TRACER_JVM_ENDED)

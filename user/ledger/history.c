@@ -78,6 +78,7 @@ void tally_add(struct tally *total, const struct tally *part)
     total->unknown += part->unknown;
     total->departed_bytes += part->departed_bytes;
     total->cleaned += part->cleaned;
+    total->left_open += part->left_open;
     total->queued_open += part->queued_open;
     total->live_bytes += part->live_bytes;
     total->queued_bytes += part->queued_bytes;
@@ -87,6 +88,18 @@ void tally_add(struct tally *total, const struct tally *part)
     estimate_add(&total->survivors, &part->survivors);
     total->estimated |= part->estimated;
     total->top_frame_guessed |= part->top_frame_guessed;
+}
+
+double tally_mean_bytes(const struct tally *tally)
+{
+    return (double)(tally->live_bytes + tally->queued_bytes + tally->departed_bytes) /
+           (double)MAX(tally_created(tally), 1);
+}
+
+void tally_widen(struct tally *tally, double variance)
+{
+    tally->alive.objects_variance += variance;
+    tally->alive.bytes_variance += variance * pow(tally_mean_bytes(tally), 2);
 }
 
 double margin_of(double variance)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ledger/ledger.h"
+#include "ledger/shifts.h"
 #include "ledger/watch.h"
 
 struct history {
@@ -16,6 +17,7 @@ struct history {
     GArray *dumps;                              /* struct heap_dump, oldest first */
     uint64_t dumps_recorded;                    /* including those that are no longer kept */
     struct watch watches[WATCH_COUNT];
+    struct shift_history shifts[RESOURCE_COUNT];
 };
 
 const struct history *ledger_history(const struct ledger *ledger);
@@ -33,6 +35,10 @@ uint64_t history_collections_since(const struct history *history, double time_s)
 uint64_t tally_created(const struct tally *tally);
 bool tally_holds_nothing(const struct tally *tally);
 void tally_add(struct tally *total, const struct tally *part);
+
+double tally_mean_bytes(const struct tally *tally);
+/* Adds this variance of its live objects to its margins. */
+void tally_widen(struct tally *tally, double variance);
 
 /* Half the width of the 95% interval. */
 double margin_of(double variance);

@@ -69,6 +69,8 @@ void ledger_free(struct ledger *ledger)
     g_array_unref(ledger->history.dumps);
     for (guint i = 0; i < WATCH_COUNT; i++)
         watch_clear(&ledger->history.watches[i]);
+    for (guint i = 0; i < RESOURCE_COUNT; i++)
+        shift_history_clear(&ledger->history.shifts[i]);
     sites_free(ledger->history.sites);
     names_free(ledger->names);
     g_free(ledger);
@@ -124,9 +126,9 @@ int ledger_site_if_room(struct ledger *ledger, const struct origin *origin)
     return ledger_site(ledger, origin);
 }
 
-int ledger_other_sites(struct ledger *ledger, enum source source)
+int ledger_other_sites(struct ledger *ledger, const struct origin *like)
 {
-    return sites_other(ledger->history.sites, source)->index;
+    return sites_other(ledger->history.sites, like)->index;
 }
 
 bool ledger_is_full(const struct ledger *ledger)
@@ -180,6 +182,7 @@ static void record_progress(struct history *history)
         return;
     series_add(&history->collections, latest->time_s, latest->collections, COLLECTION_POINTS);
     series_add(&history->old_collections, latest->time_s, latest->old_collections, COLLECTION_POINTS);
+    shifts_record(history);
     for (guint i = 0; i < sites_count(history->sites); i++) {
         struct series *series = &sites_at(history->sites, i)->live_bytes;
         struct tally tally = history_tally(history, i);

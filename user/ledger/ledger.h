@@ -22,7 +22,7 @@ int ledger_site(struct ledger *ledger, const struct origin *origin);
  * half is kept for those whose objects survive. */
 int ledger_site_if_room(struct ledger *ledger, const struct origin *origin);
 /* The site that stands for those that have none. */
-int ledger_other_sites(struct ledger *ledger, enum source source);
+int ledger_other_sites(struct ledger *ledger, const struct origin *like);
 /* Then no new site can be named. */
 bool ledger_is_full(const struct ledger *ledger);
 const struct origin *ledger_origin(const struct ledger *ledger, int site);

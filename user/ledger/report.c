@@ -8,6 +8,7 @@
 #include "ledger/ranking.h"
 
 #define NO_TIME_S 0.01
+#define ENOUGH_TO_JUDGE_S 300.0
 #define FEW_SAMPLES 200
 #define MUCH_MISSED_SHARE 0.25
 
@@ -228,6 +229,7 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
     list_sites(&jvm, history);
     backlog_judge(&jvm, history);
     leaks_judge(&jvm, history);
+    shifts_judge(&jvm, history);
     jvm.classes = count_classes(jvm.sites);
     apply_filter(&jvm, filter);
     rank_sites(jvm.sites); /* pairing depends on the order, and the order on the pairs */
@@ -274,6 +276,11 @@ double jvm_running_s(const struct jvm_report *jvm)
 bool jvm_never_ran(const struct jvm_report *jvm)
 {
     return jvm->stoppage.total_s > 0 && jvm_running_s(jvm) < NO_TIME_S;
+}
+
+bool jvm_kept_losing_track(const struct jvm_report *jvm)
+{
+    return (double)jvm->lost[LOSS_FOLLOWING_RESTED] * ENOUGH_TO_JUDGE_S > jvm_running_s(jvm);
 }
 
 const char *jvm_blind_because(const struct jvm_report *jvm)

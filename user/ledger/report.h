@@ -24,6 +24,7 @@ enum doubt {
     DOUBT_UNSTEADY,          /* it rises in steps, or is regaining what it once held */
     DOUBT_RIVAL,             /* another site explains the total's growth as well */
     DOUBT_NOT_FOLLOWED,
+    DOUBT_RELEASES_MISSED,
 };
 
 struct growth {
@@ -120,6 +121,9 @@ bool report_has_suspect(const struct report *report);
 /* The time that its series, ages and rates count in: the duration, less the stops. */
 double jvm_running_s(const struct jvm_report *jvm);
 bool jvm_never_ran(const struct jvm_report *jvm);
+
+/* Whether breaks in following collections came too often for objects to be judged between them. */
+bool jvm_kept_losing_track(const struct jvm_report *jvm);
 
 /* Why no leak in its heap could have been found, or NULL. */
 const char *jvm_blind_because(const struct jvm_report *jvm);

@@ -23,8 +23,8 @@ static gboolean origins_equal(gconstpointer left, gconstpointer right)
 {
     const struct origin *a = left, *b = right;
 
-    return a->class_name == b->class_name && a->source == b->source && a->stack.end == b->stack.end &&
-           a->stack.depth == b->stack.depth &&
+    return a->class_name == b->class_name && a->source == b->source && a->resource == b->resource &&
+           a->stack.end == b->stack.end && a->stack.depth == b->stack.depth &&
            (!a->stack.depth ||
             !memcmp(a->stack.frames, b->stack.frames, a->stack.depth * sizeof(*a->stack.frames)));
 }
@@ -35,6 +35,7 @@ static void free_site(gpointer data)
 
     g_free(site->origin.stack.frames);
     series_clear(&site->queued);
+    series_clear(&site->left_open);
     series_clear(&site->live_bytes);
     g_free(site);
 }
@@ -78,9 +79,12 @@ struct site *sites_find(const struct sites *sites, const struct origin *origin)
     return g_hash_table_lookup(sites->by_origin, origin);
 }
 
-struct site *sites_other(struct sites *sites, enum source source)
+struct site *sites_other(struct sites *sites, const struct origin *like)
 {
-    struct origin other = {.class_name = FOLDED_CLASS, .source = source, .stack.end = STACK_BROKEN};
+    struct origin other = {.class_name = FOLDED_CLASS,
+                           .source = like->source,
+                           .resource = like->source == SOURCE_NATIVE ? like->resource : RESOURCE_NONE,
+                           .stack.end = STACK_BROKEN};
 
     return sites_find(sites, &other) ?: add(sites, &other);
 }
@@ -99,7 +103,7 @@ struct site *sites_intern(struct sites *sites, const struct origin *origin)
         return known;
     if (sites->all->len < sites->limits.sites && sites->frames + origin->stack.depth <= sites->limits.frames)
         return add(sites, origin);
-    return sites_other(sites, origin->source);
+    return sites_other(sites, origin);
 }
 
 guint sites_count(const struct sites *sites)

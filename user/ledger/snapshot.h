@@ -68,12 +68,15 @@ struct tally {
     uint64_t live, queued, freed, unknown;
     uint64_t departed_bytes; /* of the freed and unknown ones */
     uint64_t cleaned;        /* of the freed handles, those that only a Cleaner or finalizer released */
-    uint64_t queued_open;    /* of the queued objects, those whose resource was never closed */
+    uint64_t
+        left_open; /* captures behind `unknown`: handles that were open when releases ceased to be seen */
+    uint64_t queued_open;              /* of the queued objects, those whose resource was never closed */
     uint64_t live_bytes, queued_bytes; /* the objects themselves, not what they hold */
     double oldest_age_s;               /* of the live and queued ones */
     double oldest_queued_age_s;        /* since its birth */
     struct estimate alive;             /* behind `live` and `live_bytes` */
     struct estimate survivors;         /* those of them that the latest old collection could have freed */
+    double unlucky_variance;           /* of `live`, from objects that were thinned away; part of `alive` */
     bool estimated;                    /* sampled, or thinned */
     bool top_frame_guessed; /* for some objects: compiled code has no exact position at the probe */
 };
@@ -121,7 +124,17 @@ struct allowance {
     uint64_t used, limit;
 };
 
+/* Of a resource whose probes have had to rest. Its sites are then estimates. */
+struct shift_reading {
+    bool has_rested;
+    uint64_t total; /* the process's descriptors, or its bytes outside the heap; 0 if unknown */
+    /* Running counts of releases: those seen of handles acquired in a rest, and those found afterwards of
+     * handles that were left open. */
+    uint64_t unseen_released, found_released;
+};
+
 struct native_reading {
+    struct shift_reading shifts[RESOURCE_COUNT];
     uint64_t
         older_released[RESOURCE_COUNT]; /* streams and blocks from before the attach, but no direct buffers */
     struct allowance direct_bytes, descriptors;
@@ -189,13 +202,18 @@ enum loss {
     LOSS_QUEUE_UNREAD, /* attempts to read the finalizer lists that were given up */
     LOSS_THINNED,      /* entries dropped at random near --max-objects; the rest were reweighted */
     LOSS_CONSTRUCTOR_UNSEEN, /* objects that are missing from `constructors` */
-    LOSS_CPU_GUARD,          /* objects passed over at random to keep within --max-cpu */
+    LOSS_CPU_GUARD,          /* objects known to have been passed over to keep within --max-cpu */
     LOSS_PAUSE_GUARD,        /* collections after which the tables were thinned to keep within --max-pause */
-    LOSS_SAMPLING_RESTED,    /* times that the sampling probes were off, to keep within --max-cpu */
-    LOSS_SAMPLING_REFUSED,   /* attempts to put them back that failed */
-    LOSS_HANDLES_FULL,       /* native handles that found no room */
-    LOSS_DUMP_MISSED,        /* heap dumps for which the addresses were not kept */
-    LOSS_DUMP_FORGOTTEN,     /* heap dumps whose addresses made room for later ones */
+    LOSS_PASS_GUARD,         /* the same for --max-cpu */
+    LOSS_SAMPLING_RESTED,    /* times that these probes were off, to keep within --max-cpu */
+    LOSS_OBJECTS_RESTED,
+    LOSS_HANDLES_RESTED,
+    LOSS_FOLLOWING_RESTED,
+    LOSS_CLOCK_RESTED,
+    LOSS_SAMPLING_REFUSED, /* attempts to put any of them back that failed */
+    LOSS_HANDLES_FULL,     /* native handles that found no room */
+    LOSS_DUMP_MISSED,      /* heap dumps for which the addresses were not kept */
+    LOSS_DUMP_FORGOTTEN,   /* heap dumps whose addresses made room for later ones */
     LOSS_COUNT
 };
 

@@ -62,11 +62,13 @@ static void record_registered(struct watch *watch, const struct queue_reading *q
 }
 
 /* As of the latest examination, and up to a constant. The JVM counts its descriptors and its direct buffers.
- * For the rest, what was released of the older ones is taken to be of the size of the newer. */
+ * For the rest, what was released of the older ones is taken to be of the size of the newer. After a rest
+ * they cannot be told from those that were acquired in it, and the memory outside the heap serves. */
 static double native_total(enum resource resource, const struct sites *sites, const struct snapshot *snapshot)
 {
     struct tally counted = {0}, uncounted = {0};
     double older = (double)snapshot->native.older_released[resource];
+    double all_bytes = (double)snapshot->native.shifts[resource].total;
 
     for (guint i = 0; snapshot->tallies && i < MIN(snapshot->tallies->len, sites_count(sites)); i++) {
         const struct origin *origin = &sites_at(sites, i)->origin;
@@ -80,7 +82,10 @@ static double native_total(enum resource resource, const struct sites *sites, co
         return (double)snapshot->native.descriptors.used -
                (counted.alive.objects - counted.survivors.objects);
     if (resource == RESOURCE_ZLIB)
-        return uncounted.survivors.objects - older;
+        return all_bytes ? all_bytes / MAX(tally_mean_bytes(&uncounted), 1)
+                         : uncounted.survivors.objects - older;
+    if (all_bytes && tally_created(&uncounted))
+        return all_bytes - (counted.alive.bytes - counted.survivors.bytes);
     return (double)snapshot->native.direct_bytes.used - (counted.alive.bytes - counted.survivors.bytes) +
            uncounted.survivors.bytes - older * uncounted.alive.bytes / MAX(uncounted.alive.objects, 1);
 }

@@ -129,8 +129,14 @@ static void describe_growing(GString *sentence, const struct jvm_report *jvm)
 static void append_growth(GString *sentence, const struct jvm_report *jvm, const struct site_report *site)
 {
     append_site(sentence, jvm, site);
-    if ((site->origin->source == SOURCE_FINALIZABLE || site->origin->resource > RESOURCE_MEMORY) &&
-        !site->tally.estimated)
+    if (site->origin->resource == RESOURCE_DESCRIPTOR && site->tally.left_open)
+        g_string_append_printf(sentence, " grows by about %s descriptors a minute",
+                               rough_text(site->growth.objects_per_s * 60).text);
+    else if (site->tally.left_open)
+        g_string_append_printf(sentence, " grows by about %s a minute",
+                               per_minute_text(site->growth.bytes_per_s).text);
+    else if ((site->origin->source == SOURCE_FINALIZABLE || site->origin->resource > RESOURCE_MEMORY) &&
+             !site->tally.estimated)
         g_string_append_printf(
             sentence, " grows by %s %ss a minute, to %s", rough_text(site->growth.objects_per_s * 60).text,
             resource_words(site->origin->resource)->noun, count_text(site->tally.live).text);
@@ -173,6 +179,11 @@ static void describe_calm(GString *sentence, const struct jvm_report *jvm)
         g_string_append_printf(sentence, "No site found, but the heap keeps growing by %s a minute%s",
                                per_minute_text(jvm->heap.growth_bytes_per_s).text,
                                sampling_is_scarce(&jvm->sampling) ? " and samples are scarce" : "");
+        return;
+    }
+    if (jvm_kept_losing_track(jvm)) {
+        g_string_append(sentence,
+                        "No verdict on the heap: collections came too fast to follow within --max-cpu");
         return;
     }
     if (queue->read_at_s < 0) {

@@ -94,9 +94,13 @@ static void append_handle_counts(GString *line, const struct tally *tally, enum 
 {
     bool is_memory = resource == RESOURCE_MEMORY;
 
+    if (tally->estimated)
+        g_string_append(line, "estimated from shifts: ");
     g_string_append_printf(line, "%s still %s",
                            counted_text(tally->live, resource_words(resource)->noun).text,
                            is_memory ? "held" : "open");
+    if (tally->estimated && tally->live)
+        g_string_append_printf(line, " (+/-%s)", rough_text(margin_of(tally->alive.objects_variance)).text);
     if (tally->live && resource != RESOURCE_DESCRIPTOR)
         g_string_append_printf(line, " (%s%s)", is_memory ? "" : "about ",
                                bytes_text(tally->live_bytes).text);
@@ -105,6 +109,9 @@ static void append_handle_counts(GString *line, const struct tally *tally, enum 
                            count_text(tally->cleaned).text);
     if (tally->unknown)
         g_string_append_printf(line, ", %s unknown", count_text(tally->unknown).text);
+    if (tally->left_open)
+        g_string_append_printf(line, " (%s seen still %s when a shift ended)",
+                               count_text(tally->left_open).text, is_memory ? "held" : "open");
 }
 
 static void write_closing(FILE *out, const struct finding *finding)

@@ -107,6 +107,10 @@ static const struct doubt_words DOUBTS[] = {
     [DOUBT_NOT_FOLLOWED] =
         {"not_followed", "its objects were only counted as they were made",
          "Run the JVM with G1, Parallel, Serial, ZGC or Shenandoah, on a build that docs/support.md lists."},
+    [DOUBT_RELEASES_MISSED] =
+        {"releases_missed",
+         "its probes worked in shifts, and what it left open may have been released in a break",
+         "Raise --max-cpu until there are no breaks."},
 };
 
 const struct doubt_words *doubt_words(enum doubt doubt)
@@ -144,10 +148,28 @@ static const struct loss_words LOSSES[] = {
         {"constructor_unseen", "object",
          "with no constructor counted: cloned, deserialised, or nested more than 256 deep",
          "Their other counts are right."},
-    [LOSS_CPU_GUARD] =
-        {"cpu_guard", "object",
-         "passed over at random to spare the JVM's CPU; the rest stand for them, so sites are estimates",
-         "Raise --max-cpu for exact counts."},
+    [LOSS_CPU_GUARD] = {"cpu_guard", "object",
+                        "or more passed over to spare the JVM's CPU; the rest stand for them",
+                        "Raise --max-cpu for exact counts."},
+    [LOSS_PASS_GUARD] = {"pass_guard", "collection",
+                         "after which the table was thinned, to spare the JVM's CPU",
+                         "Raise --max-cpu for exact counts."},
+    [LOSS_OBJECTS_RESTED] = {"objects_rested", "break",
+                             "in capturing finalizable objects and chosen classes, to spare the JVM's CPU; "
+                             "their sites are estimates",
+                             "Raise --max-cpu for exact counts."},
+    [LOSS_HANDLES_RESTED] = {"handles_rested", "break",
+                             "in watching files, sockets, zlib streams or native memory, to spare the JVM's "
+                             "CPU; their sites are estimates",
+                             "Raise --max-cpu for exact counts."},
+    [LOSS_FOLLOWING_RESTED] =
+        {"following_rested", "break",
+         "in following collections, which came too fast; each one loses every object that was tracked",
+         "Raise --max-cpu, or give the JVM a larger heap."},
+    [LOSS_CLOCK_RESTED] = {"clock_rested", "break",
+                           "in timing safepoints, which came too fast; a stuck finalizer takes longer to "
+                           "show, and a heap dump can be missed",
+                           "Raise --max-cpu for fewer breaks."},
     [LOSS_PAUSE_GUARD] = {"pause_guard", "collection",
                           "after which the table was thinned, to keep the JVM's pauses short",
                           "Raise --max-pause for exact counts."},
@@ -155,10 +177,9 @@ static const struct loss_words LOSSES[] = {
         {"sampling_rested", "break",
          "in sampling, to spare the JVM's CPU; bursts may read high or low, and a leak takes longer to show",
          "Raise --max-cpu for fewer breaks."},
-    [LOSS_SAMPLING_REFUSED] =
-        {"sampling_refused", "second",
-         "without samples, as the kernel refused to put their probes back after a break",
-         "Check the limits on memory and open files."},
+    [LOSS_SAMPLING_REFUSED] = {"sampling_refused", "second",
+                               "added to a break, as the kernel refused to put its probes back",
+                               "Check the limits on memory and open files."},
     [LOSS_HANDLES_FULL] = {"handles_full", "native handle", "not followed, because their table was full",
                            "Raise --max-objects."},
     [LOSS_DUMP_MISSED] = {"dump_missed", "heap dump",
@@ -178,7 +199,8 @@ const char *untracked_words(const struct jvm_report *jvm)
 {
     bool objects_lost = jvm->lost[LOSS_TABLE_FULL] || jvm->lost[LOSS_TABLE_LATE] ||
                         jvm->lost[LOSS_NOT_FOLLOWED] || jvm->lost[LOSS_CAPTURE_FAILED] ||
-                        jvm->lost[LOSS_THINNED] || jvm->lost[LOSS_CPU_GUARD];
+                        jvm->lost[LOSS_THINNED] || jvm->lost[LOSS_CPU_GUARD] ||
+                        jvm->lost[LOSS_OBJECTS_RESTED];
 
     if (jvm->identity.unfollowed_because)
         return "not followed";

@@ -40,6 +40,7 @@ static void mapping_clear(void *mapping)
 struct query {
     const char *file_name;
     uint64_t address;
+    GArray *found;
 };
 
 static bool parse_code_mapping(char *line, struct query query, struct mapping *mapping)
@@ -68,31 +69,75 @@ static bool parse_code_mapping(char *line, struct query query, struct mapping *m
     return true;
 }
 
-static GArray *find_code(const struct process *process, struct query query, GError **error)
+/* Stops when `visit` returns false. */
+static bool each_line(const struct process *process, bool (*visit)(void *context, char *line), void *context,
+                      GError **error)
 {
     g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", process_pid(process));
     FILE *maps = fopen(maps_path, "re");
     if (!maps) {
         fail_to_open("the process's memory map", errno, error);
-        return NULL;
+        return false;
     }
 
-    GArray *found = g_array_new(false, false, sizeof(struct mapping));
-    g_array_set_clear_func(found, mapping_clear);
     char line[MAX_LINE_BYTES];
     bool at_line_start = true; /* the rest of an overlong path must not pass for a line */
-    for (int i = 0; i < MAX_LINES && found->len < MAX_MATCHES && fgets(line, sizeof(line), maps); i++) {
+    bool goes_on = true;
+    for (int i = 0; i < MAX_LINES && goes_on && fgets(line, sizeof(line), maps); i++) {
         char *newline = strchr(line, '\n');
         if (newline && at_line_start) {
             *newline = '\0';
-            struct mapping mapping;
-            if (parse_code_mapping(line, query, &mapping))
-                g_array_append_val(found, mapping);
+            goes_on = visit(context, line);
         }
         at_line_start = newline != NULL;
     }
     fclose(maps);
-    return found;
+    return true;
+}
+
+static bool add_if_wanted(void *context, char *line)
+{
+    struct query *query = context;
+    struct mapping mapping;
+
+    if (parse_code_mapping(line, *query, &mapping))
+        g_array_append_val(query->found, mapping);
+    return query->found->len < MAX_MATCHES;
+}
+
+static GArray *find_code(const struct process *process, struct query query, GError **error)
+{
+    query.found = g_array_new(false, false, sizeof(struct mapping));
+    g_array_set_clear_func(query.found, mapping_clear);
+    if (!each_line(process, add_if_wanted, &query, error))
+        g_clear_pointer(&query.found, g_array_unref);
+    return query.found;
+}
+
+struct data_count {
+    uint64_t skipped_low, skipped_high, bytes;
+};
+
+static bool add_if_data(void *context, char *line)
+{
+    struct data_count *count = context;
+    uint64_t start, end, inode;
+    char permissions[5];
+
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %*x %*s %" SCNu64, &start, &end, permissions, &inode) ==
+            4 &&
+        !inode && g_str_equal(permissions, "rw-p"))
+        count->bytes +=
+            end - start - (CLAMP(count->skipped_high, start, end) - CLAMP(count->skipped_low, start, end));
+    return true;
+}
+
+uint64_t mappings_data_bytes(const struct process *process, uint64_t skipped_low, uint64_t skipped_high)
+{
+    struct data_count count = {skipped_low, skipped_high, 0};
+
+    each_line(process, add_if_data, &count, NULL);
+    return count.bytes;
 }
 
 GArray *mappings_find_code(const struct process *process, const char *file_name, GError **error)

@@ -1,4 +1,4 @@
-/* Where a process has a file mapped as code, from /proc/PID/maps. */
+/* What a process has mapped, from /proc/PID/maps. */
 #pragma once
 
 #include "target/process.h"
@@ -15,6 +15,10 @@ GArray *mappings_find_code(const struct process *process, const char *file_name,
 
 /* The same for the one that holds an address; NULL if the map is unreadable. */
 GArray *mappings_find_code_at(const struct process *process, uint64_t address);
+
+/* The size of its private, writable memory that is no file, outside this range. Whatever its allocator is,
+ * that takes its memory from there. 0 if the map is unreadable. */
+uint64_t mappings_data_bytes(const struct process *process, uint64_t skipped_low, uint64_t skipped_high);
 
 /* Opens the mapped file itself for reading, whatever its path leads to by now. -1 unless it is a regular
  * file. */

@@ -221,6 +221,14 @@ uint64_t process_descriptor_count(const struct process *process)
     return count;
 }
 
+guint process_descriptor_mark(const struct process *process, int number)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", process->pid, number);
+    g_autofree char *target = g_file_read_link(path, NULL);
+
+    return target ? g_str_hash(target) | 1 : 0;
+}
+
 uint64_t process_descriptor_limit(const struct process *process)
 {
     static const char label[] = "Max open files";

@@ -53,6 +53,19 @@ static enum opening follow_opening(const struct decoding *decoding, enum opening
     }
 }
 
+static enum opening follow_syscall(enum opening step, const cs_insn *instruction, struct decoded *into)
+{
+    into->syscalls += instruction->id == X86_INS_SYSCALL;
+    if (instruction->id == X86_INS_SYSCALL)
+        return AFTER_CALL;
+    if (step == AFTER_CALL && instruction->id == X86_INS_CMP &&
+        is_register(&instruction->detail->x86.operands[0], X86_REG_RAX))
+        return AFTER_TEST;
+    if (step == AFTER_TEST && (instruction->id == X86_INS_JA || instruction->id == X86_INS_JAE))
+        g_array_append_val(into->syscall_checks, instruction->address);
+    return BEFORE_CALL;
+}
+
 static bool note_instruction(const struct decoding *decoding, const cs_insn *instruction,
                              struct decoded *into)
 {
@@ -73,6 +86,20 @@ static bool note_instruction(const struct decoding *decoding, const cs_insn *ins
     return true;
 }
 
+struct decoded decoded_new(void)
+{
+    return (struct decoded){.returns = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                            .exits = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                            .syscall_checks = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+}
+
+void decoded_clear(struct decoded *decoded)
+{
+    g_array_unref(decoded->returns);
+    g_array_unref(decoded->exits);
+    g_array_unref(decoded->syscall_checks);
+}
+
 bool returns_decode(const uint8_t *code, size_t bytes, uint64_t address, struct decoded *into)
 {
     g_autofree bool *starts = g_new0(bool, bytes + 1), *targets = g_new0(bool, bytes + 1);
@@ -84,16 +111,22 @@ bool returns_decode(const uint8_t *code, size_t bytes, uint64_t address, struct 
         return false;
     cs_option(decoding.capstone, CS_OPT_DETAIL, CS_OPT_ON);
     instruction = cs_malloc(decoding.capstone);
-    for (enum opening opening = BEFORE_CALL; bytes && is_clean;) {
+    for (enum opening opening = BEFORE_CALL, syscall = BEFORE_CALL; bytes && is_clean;) {
         is_clean = cs_disasm_iter(decoding.capstone, &code, &bytes, &address, instruction) &&
                    note_instruction(&decoding, instruction, into);
-        if (is_clean)
+        if (is_clean) {
             opening = follow_opening(&decoding, opening, instruction, into);
+            syscall = follow_syscall(syscall, instruction, into);
+        }
     }
     cs_free(instruction, 1);
     cs_close(&decoding.capstone);
-    for (size_t i = 0; i < decoding.bytes; i++)
+    into->first_target = decoding.bytes;
+    for (size_t i = decoding.bytes; i-- > 0;) {
         is_clean &= starts[i] || !targets[i];
+        if (targets[i])
+            into->first_target = i;
+    }
     return is_clean;
 }
 
@@ -104,31 +137,43 @@ static bool holds(const struct function *pieces, size_t count, uint64_t address)
     return count;
 }
 
+static bool decode_function(const struct library *library, const struct function *function,
+                            struct decoded *into)
+{
+    uint8_t code[FUNCTION_BYTES_LIMIT];
+
+    return function->bytes <= sizeof(code) && library_read_code(library, function, code) &&
+           returns_decode(code, function->bytes, function->address, into);
+}
+
+static void append_offsets(const struct function *function, const GArray *addresses, GArray *offsets)
+{
+    for (guint i = 0; i < addresses->len; i++)
+        g_array_append_vals(
+            offsets,
+            &(uint64_t){g_array_index(addresses, uint64_t, i) - function->address + function->file_offset},
+            1);
+}
+
 bool returns_find(const struct library *library, const struct function *function, GArray *offsets)
 {
     struct function pieces[PIECE_LIMIT] = {*function};
-    uint8_t code[FUNCTION_BYTES_LIMIT];
     size_t count = 1, found = 0;
 
     for (const struct function *piece = pieces; piece < pieces + count; piece++) {
-        g_autoptr(GArray) returns = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-        g_autoptr(GArray) exits = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+        __attribute__((cleanup(decoded_clear))) struct decoded decoded = decoded_new();
 
-        if (piece->bytes > sizeof(code) || !library_read_code(library, piece, code) ||
-            !returns_decode(code, piece->bytes, piece->address,
-                            &(struct decoded){.returns = returns, .exits = exits}))
+        if (!decode_function(library, piece, &decoded))
             return false;
-        for (guint i = 0; i < exits->len; i++) {
-            uint64_t exit = g_array_index(exits, uint64_t, i);
+        for (guint i = 0; i < decoded.exits->len; i++) {
+            uint64_t exit = g_array_index(decoded.exits, uint64_t, i);
 
             if (!holds(pieces, count, exit) &&
                 (count == PIECE_LIMIT || !library_function_at(library, exit, &pieces[count++])))
                 return false;
         }
-        for (guint i = 0; i < returns->len; i++, found++)
-            g_array_append_vals(
-                offsets,
-                &(uint64_t){g_array_index(returns, uint64_t, i) - piece->address + piece->file_offset}, 1);
+        append_offsets(piece, decoded.returns, offsets);
+        found += decoded.returns->len;
     }
     return found && found <= RETURN_LIMIT;
 }
@@ -136,14 +181,21 @@ bool returns_find(const struct library *library, const struct function *function
 uint64_t returns_find_calloc_check(const struct library *library, const struct function *function,
                                    uint64_t size)
 {
-    g_autoptr(GArray) returns = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autoptr(GArray) exits = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    struct decoded decoded = {.returns = returns, .exits = exits};
-    uint8_t code[FUNCTION_BYTES_LIMIT];
+    __attribute__((cleanup(decoded_clear))) struct decoded decoded = decoded_new();
 
-    if (function->bytes > sizeof(code) || !library_read_code(library, function, code) ||
-        !returns_decode(code, function->bytes, function->address, &decoded) || decoded.calloc_size != size ||
-        !decoded.calloc_check)
+    if (!decode_function(library, function, &decoded) || decoded.calloc_size != size || !decoded.calloc_check)
         return 0;
     return decoded.calloc_check - function->address + function->file_offset;
+}
+
+bool returns_find_syscall_checks(const struct library *library, const struct function *function,
+                                 GArray *offsets)
+{
+    __attribute__((cleanup(decoded_clear))) struct decoded decoded = decoded_new();
+
+    if (!decode_function(library, function, &decoded) || decoded.exits->len || !decoded.syscalls ||
+        decoded.syscalls > RETURN_LIMIT || decoded.syscall_checks->len != decoded.syscalls)
+        return false;
+    append_offsets(function, decoded.syscall_checks, offsets);
+    return true;
 }

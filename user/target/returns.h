@@ -8,16 +8,28 @@
 bool returns_find(const struct library *library, const struct function *function, GArray *offsets);
 
 /* The file offset of the branch on which a function tests the result of its first call, with that result in
- * rax, if the call's second argument is `size`; else 0. The kernel emulates a branch, and has to single-step
- * a return, which takes ten times as long. */
+ * rax, if the call's second argument is `size`; else 0. A branch is far cheaper to probe than a return: see
+ * instructions.h. */
 uint64_t returns_find_calloc_check(const struct library *library, const struct function *function,
                                    uint64_t size);
+
+/* Appends the file offsets of the branches on which a wrapper of a system call tests its result, which is
+ * then in rax. False unless it has such a branch after each call that it makes, and ends by jumping to no
+ * other function. */
+bool returns_find_syscall_checks(const struct library *library, const struct function *function,
+                                 GArray *offsets);
 
 struct decoded {
     GArray *returns;                    /* uint64_t addresses */
     GArray *exits;                      /* the addresses outside it that it jumps to */
     uint64_t calloc_size, calloc_check; /* 0 unless it begins with: mov esi, size; call; test rax, rax; je */
+    GArray *syscall_checks;             /* of the branch in: syscall; cmp rax, N; ja or jae */
+    unsigned syscalls;
+    uint64_t first_target; /* the lowest offset in it that it jumps to, or its length */
 };
+
+struct decoded decoded_new(void);
+void decoded_clear(struct decoded *decoded);
 
 /* False unless the instructions fill the code exactly, and each jump is direct and lands on one of them or
  * outside. */

@@ -23,6 +23,7 @@ static bool build_readers(struct tracer *tracer, const struct tracer_options *op
                                       options, error);
     if (!tracer->records)
         return false;
+    tracer->left_open = left_open_new(jvm->process, tracer->stacks);
     tracer->join = queue_join_new(jvm, tracer->heap, tracer->probes, tracer->clock, tracer->tables, names);
     tracer->watch =
         finalizer_watch_new(jvm, tracer->heap, tracer->probes, tracer->clock, tracer->tables, names);
@@ -36,19 +37,17 @@ static bool arm(struct tracer *tracer, struct survey *survey, const struct trace
     if (!kernel_check(error))
         return false;
     tracer->probes = probes_load(&survey->plan, &survey->settings, error);
-    if (!tracer->probes || !build_readers(tracer, options, error) ||
-        !probes_attach(tracer->probes, &survey->plan, survey->identity.pid, error))
+    if (!tracer->probes || !build_readers(tracer, options, error))
+        return false;
+    tracer->steward = steward_start(tracer->probes, tracer->jvm->process, survey->cpu_share, error);
+    if (!tracer->steward)
         return false;
     tracer->start_s = now_s();
     jvm_clock_start(tracer->clock, tracer->start_s);
-    tracer->guard = cpu_guard_new(options->max_cpu_share);
-    tracer->jvm_cpu_at_attach_s = process_cpu_time_s(tracer->jvm->process);
     survey->identity.attached_unix_ms = g_get_real_time() / 1000;
     ledger_identify(tracer->ledger, survey->identity);
     tracer->probes->state->start_ns = (uint64_t)(tracer->start_s * 1e9);
     tracer->probes->state->capturing = true;
-    if (survey->settings.samples)
-        tracer->shifts = shifts_new(tracer->probes, tracer->jvm->process, options->max_cpu_share);
     return true;
 }
 
@@ -74,11 +73,12 @@ void tracer_free(struct tracer *tracer)
 {
     if (!tracer)
         return;
-    shifts_free(tracer->shifts);
+    steward_free(tracer->steward);
     dump_watch_clear(&tracer->dumps);
     finalizer_watch_free(tracer->watch);
     queue_join_free(tracer->join);
     records_free(tracer->records);
+    left_open_free(tracer->left_open);
     handles_free(tracer->handles);
     constructions_free(tracer->constructions);
     stacks_free(tracer->stacks);

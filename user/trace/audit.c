@@ -1,5 +1,9 @@
 #include "trace/audit.h"
 
+#include <math.h>
+
+#include "ledger/history.h"
+#include "trace/budget/crews.h"
 #include "trace/epoch.h"
 
 enum {
@@ -25,7 +29,7 @@ void audit_addresses(struct audit *audit, struct heap *heap, const struct probes
 
         /* G1 may overwrite a dead object that it left in place before we learn of its death. A new sample may
          * have no header yet. */
-        if (entry->address && klass &&
+        if (table_view_standing(&view, entry) == ENTRY_FOLLOWED && klass &&
             (entry->flags & ENTRY_FINALIZABLE || entry->id <= probes->state->last_collected_id) &&
             !(entry->flags & ENTRY_LEFT_IN_PLACE))
             wrong = heap_klass(heap, entry->address) != klass;
@@ -39,11 +43,59 @@ void audit_deaths(struct audit *audit, const struct probes *probes, uint64_t unm
     const volatile __u64 *lost = probes->state->lost;
     uint64_t explained = lost[KERNEL_LOSS_TABLE_FULL] + lost[KERNEL_LOSS_TABLE_LATE] +
                          lost[KERNEL_LOSS_NOT_FOLLOWED] + lost[KERNEL_LOSS_CAPTURE_FAILED] +
-                         lost[KERNEL_LOSS_THINNED] + lost[KERNEL_LOSS_CPU_GUARD];
+                         lost[KERNEL_LOSS_THINNED];
 
     if (!audit->has_baseline)
         audit->unmatched_at_first = unmatched;
     audit->has_baseline = true;
-    if (unmatched > audit->unmatched_at_first + explained + REGISTERING_AT_ATTACH)
+    if (unmatched > audit->unmatched_at_first + explained + REGISTERING_AT_ATTACH &&
+        !crew_has_rested(probes->state, CREW_OBJECTS))
         audit->failed = true;
+}
+
+/* RESOURCE_NONE stands for finalizable objects. */
+static bool is_of(const struct origin *origin, enum resource resource)
+{
+    return resource ? origin->source == SOURCE_NATIVE && origin->resource == resource
+                    : origin->source == SOURCE_FINALIZABLE;
+}
+
+static double error_in_objects(const struct audit *audit, const struct snapshot *snapshot,
+                               const struct tally *sum)
+{
+    double most = (double)snapshot->queue.registered,
+           least = MAX(most - (double)audit->unmatched_at_first, 0);
+    double estimated = (double)(sum->live + sum->queued);
+
+    return snapshot->lost[LOSS_OBJECTS_RESTED] && snapshot->queue.read_at_s >= 0
+               ? MAX(most - estimated, estimated - least)
+               : 0;
+}
+
+static double error_in_handles(const struct audit *audit, const struct snapshot *snapshot,
+                               const struct tally *sum, enum resource resource)
+{
+    double rise = (double)snapshot->native.shifts[resource].total - (double)audit->first_totals[resource];
+    double size = resource == RESOURCE_DESCRIPTOR ? 1 : MAX(tally_mean_bytes(sum), 1);
+
+    return MAX(rise / size - (double)(sum->live + sum->unknown), 0);
+}
+
+void audit_margins(const struct audit *audit, const struct stacks *stacks, struct snapshot *snapshot)
+{
+    for (enum resource resource = RESOURCE_NONE; resource < RESOURCE_COUNT; resource++) {
+        struct tally sum = {0};
+        double error;
+
+        for (int site = 0; site < (int)snapshot->tallies->len; site++) {
+            if (is_of(stacks_origin(stacks, site), resource))
+                tally_add(&sum, tally_of(snapshot->tallies, site));
+        }
+        error = resource ? error_in_handles(audit, snapshot, &sum, resource)
+                         : error_in_objects(audit, snapshot, &sum);
+        for (int site = 0; error && site < (int)snapshot->tallies->len; site++) {
+            if (is_of(stacks_origin(stacks, site), resource))
+                tally_widen(tally_of(snapshot->tallies, site), pow(error / margin_of(1), 2));
+        }
+    }
 }

@@ -10,6 +10,7 @@ struct audit {
     bool failed;
     bool has_baseline;
     uint64_t unmatched_at_first;
+    uint64_t first_totals[RESOURCE_COUNT];
 };
 
 /* Some tracked addresses must hold objects of the right class. */
@@ -17,5 +18,10 @@ void audit_addresses(struct audit *audit, struct heap *heap, const struct probes
                      const struct tables *tables, const struct stacks *stacks);
 
 /* An unfinalized object with no entry is older than the attach, or was counted as lost. Any more of them were
- * taken for dead. */
+ * taken for dead, unless their probe has rested. */
 void audit_deaths(struct audit *audit, const struct probes *probes, uint64_t unmatched);
+
+/* A rest can hide a whole burst, for which no capture stands. But the JVM lists its finalizable objects, and
+ * handles show in the process's totals. Whatever the estimates are out by, in all, goes into the margin of
+ * each. */
+void audit_margins(const struct audit *audit, const struct stacks *stacks, struct snapshot *snapshot);

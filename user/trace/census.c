@@ -1,5 +1,7 @@
 #include "trace/census.h"
 
+#include "ledger/history.h"
+#include "trace/budget/crews.h"
 #include "trace/epoch.h"
 #include "trace/makers.h"
 
@@ -16,16 +18,35 @@ static const enum loss loss_of[KERNEL_LOSS_COUNT] = {
     [KERNEL_LOSS_THINNED] = LOSS_THINNED,
     [KERNEL_LOSS_CPU_GUARD] = LOSS_CPU_GUARD,
     [KERNEL_LOSS_PAUSE_GUARD] = LOSS_PAUSE_GUARD,
-    [KERNEL_LOSS_SAMPLING_RESTED] = LOSS_SAMPLING_RESTED,
-    [KERNEL_LOSS_SAMPLING_REFUSED] = LOSS_SAMPLING_REFUSED,
+    [KERNEL_LOSS_PASS_GUARD] = LOSS_PASS_GUARD,
     [KERNEL_LOSS_HANDLES_FULL] = LOSS_HANDLES_FULL,
     [KERNEL_LOSS_CONSTRUCTOR_UNSEEN] = LOSS_CONSTRUCTOR_UNSEEN,
 };
+
+/* What a rest of each crew counts as, or LOSS_COUNT. Large samples and releases never rest alone, and code
+ * can be named without its probes. */
+static enum loss loss_of_rest(enum crew crew)
+{
+    switch (crew) {
+    case CREW_COLLECTIONS:
+        return LOSS_FOLLOWING_RESTED;
+    case CREW_SAFEPOINTS:
+        return LOSS_CLOCK_RESTED;
+    case CREW_OBJECTS:
+        return LOSS_OBJECTS_RESTED;
+    case CREW_SAMPLES:
+        return LOSS_SAMPLING_RESTED;
+    default:
+        return crew >= CREW_FIRST_OF_HANDLES && crew == acquisitions_of(space_of(crew)) ? LOSS_HANDLES_RESTED
+                                                                                        : LOSS_COUNT;
+    }
+}
 
 /* Until they are rounded, the counts of each tally are in OBJECT_PARTS. */
 struct counting {
     const struct census *census;
     struct snapshot *snapshot;
+    const struct table_view *view;
     struct makers *makers; /* NULL unless detailed */
     uint32_t now_tick;
     uint64_t last_examined_id;
@@ -100,6 +121,7 @@ static void count_entry(void *context, const struct entry *entry)
     const struct census *census = counting->census;
     struct snapshot *snapshot = counting->snapshot;
     int site = stacks_site(census->stacks, entry->stack_id);
+    enum standing standing = table_view_standing(counting->view, entry);
     enum object_state state =
         entry->flags & ENTRY_FINALIZABLE ? listing_state(census->listing, entry->id) : OBJECT_LIVE;
 
@@ -107,13 +129,13 @@ static void count_entry(void *context, const struct entry *entry)
         return;
     if (entry->id <= counting->last_examined_id)
         stacks_note_survivor(census->stacks, entry->stack_id);
-    if (census->distrusts_table) {
+    if (census->distrusts_table || standing == ENTRY_ABANDONED) {
         tally_of(snapshot->tallies, site)->unknown += entry_objects(entry);
         snapshot->lost[LOSS_NOT_FOLLOWED]++;
     } else if (entry->id == census->finalizing_id) {
         snapshot->queue.thread.object_site = site;
         count_survivor(counting, entry, weight_of(entry), site, true);
-    } else if (state == OBJECT_FINALIZED) {
+    } else if (standing == ENTRY_DEAD || state == OBJECT_FINALIZED) {
         tally_of(snapshot->tallies, site)->freed += entry_objects(entry);
         tally_of(snapshot->tallies, site)->departed_bytes += entry_bytes(entry);
     } else {
@@ -134,7 +156,7 @@ static void count_handles(const struct counting *counting)
                               .thread_key = handle->thread_key,
                               .born_tick = handle->born_tick};
 
-        count_survivor(counting, &entry, (struct weight){OBJECT_PARTS, handle->bytes, handle->bytes},
+        count_survivor(counting, &entry, (struct weight){handle->parts, handle_bytes(handle), handle->bytes},
                        stacks_site(counting->census->stacks, handle->stack_id), false);
     }
 }
@@ -156,7 +178,7 @@ static void copy_sampling(const volatile struct state *state, struct sampling *s
 {
     struct sample_counts counts = state->samples;
     double stretch =
-        1 + (double)state->shift.rested_bytes / (double)(counts.covered_bytes + counts.missed_bytes + 1);
+        1 + (double)state->unsampled.bytes / (double)(counts.covered_bytes + counts.missed_bytes + 1);
 
     sampling->offered = counts.offered;
     sampling->kept = counts.kept;
@@ -170,11 +192,23 @@ static void copy_counters(const struct probes *probes, struct snapshot *snapshot
 
     for (int i = 0; i < KERNEL_LOSS_COUNT; i++)
         snapshot->lost[loss_of[i]] = state->lost[i];
+    for (enum crew crew = 0; crew < CREWS; crew++) {
+        const volatile struct meter *meter = &state->budget.meters[crew];
+
+        if (loss_of_rest(crew) != LOSS_COUNT)
+            snapshot->lost[loss_of_rest(crew)] +=
+                MAX(meter->rests, crew >= CREW_OBJECTS && crew_has_rested(state, crew));
+    }
+    snapshot->lost[LOSS_SAMPLING_REFUSED] = state->budget.refusals;
     snapshot->collections = state->collections;
     snapshot->old_collections = state->old_collections;
     copy_sampling(state, &snapshot->sampling);
-    for (enum handle_space i = 0; i < HANDLE_SPACES; i++)
+    for (enum handle_space i = 0; i < HANDLE_SPACES; i++) {
         snapshot->native.older_released[resource_of(i)] = state->older_released[i];
+        snapshot->native.shifts[resource_of(i)] = (struct shift_reading){
+            crew_has_rested(state, acquisitions_of(i)) || crew_has_rested(state, releases_of(i)),
+            .unseen_released = state->late_released[i] * GRACE_FRACTION / (GRACE_FRACTION - 1)};
+    }
     snapshot->heap.used_bytes = state->used_bytes;
     snapshot->heap.floor_bytes = state->examination.floor_bytes;
     snapshot->heap.floor_holds_garbage = state->examination.only_marks;
@@ -184,22 +218,39 @@ static void copy_counters(const struct probes *probes, struct snapshot *snapshot
         snapshot->heap.examined_at_s = (double)(int64_t)(state->examination.began_ns - state->start_ns) / 1e9;
 }
 
-static bool count_view(struct counting *counting, const struct table_view *view)
+/* Nothing tells whose objects a rest has missed, so it makes an estimate of every site of its source. */
+static void mark_estimates(const struct census *census, struct snapshot *snapshot)
+{
+    for (int site = 0; site < (int)snapshot->tallies->len; site++) {
+        const struct origin *origin = stacks_origin(census->stacks, site);
+        struct tally *tally = tally_of(snapshot->tallies, site);
+
+        tally_widen(tally, tally->unlucky_variance);
+        tally->estimated |= origin->source == SOURCE_NATIVE
+                                ? snapshot->native.shifts[origin->resource].has_rested
+                                : origin->source == SOURCE_SAMPLED || snapshot->lost[LOSS_OBJECTS_RESTED];
+    }
+}
+
+static bool count_view(struct counting *counting)
 {
     const struct census *census = counting->census;
+    const struct table_view *view = counting->view;
     struct snapshot *snapshot = counting->snapshot;
 
     snapshot->tallies = stacks_tally_departures(census->stacks, census->distrusts_table);
     snapshot->objects =
         census->detail == DETAIL_OBJECTS ? g_array_new(FALSE, FALSE, sizeof(struct tracked_object)) : NULL;
-    table_view_each(view, count_entry, counting);
+    table_view_each(view, ENTRY_ANY, count_entry, counting);
     if (!table_view_holds(view)) {
         g_clear_pointer(&snapshot->tallies, g_array_unref);
         g_clear_pointer(&snapshot->objects, g_array_unref);
         return false;
     }
     count_handles(counting);
+    left_open_count(census->left_open, snapshot);
     round_counts(snapshot->tallies);
+    mark_estimates(census, snapshot);
     if (counting->makers)
         snapshot->makers = makers_list(counting->makers, census->threads, census->names);
     return true;
@@ -209,7 +260,8 @@ bool census_take(const struct census *census, struct snapshot *snapshot)
 {
     const volatile struct state *state = census->probes->state;
     __attribute__((cleanup(table_view_clear))) struct table_view view = {0};
-    struct counting counting = {census, snapshot, .now_tick = (uint64_t)(snapshot->time_s * TICKS_PER_S)};
+    struct counting counting = {census, snapshot, &view,
+                                .now_tick = (uint64_t)(snapshot->time_s * TICKS_PER_S)};
     uint32_t passes;
     bool counted;
 
@@ -226,8 +278,9 @@ bool census_take(const struct census *census, struct snapshot *snapshot)
         return false;
     /* After the departures, so that a handle that is closed in between is not counted twice. */
     handles_refresh(census->handles);
+    left_open_refresh(census->left_open, census->handles);
     counting.makers = census->detail == DETAIL_COUNTS ? NULL : makers_new();
-    counted = count_view(&counting, &view);
+    counted = count_view(&counting);
     makers_free(counting.makers);
     return counted;
 }
@@ -256,6 +309,6 @@ GArray *census_list_objects(const struct census *census, uint32_t passes)
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     if (passes & PASSES_IN_PROGRESS || census->probes->state->passes != passes)
         return NULL;
-    table_view_each(&view, list_entry, &(struct object_list){census, objects});
+    table_view_each(&view, ENTRY_FOLLOWED, list_entry, &(struct object_list){census, objects});
     return table_view_holds(&view) ? g_steal_pointer(&objects) : NULL;
 }

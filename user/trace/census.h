@@ -1,7 +1,7 @@
-/* Counts the tables by site. It reads nothing of the JVM, so it works after the JVM's end. */
+/* Counts the tables by site. It reads none of the JVM's memory, so it works after the JVM's end. */
 #pragma once
 
-#include "trace/handles.h"
+#include "trace/left_open.h"
 #include "trace/listing.h"
 #include "trace/stacks.h"
 #include "trace/table.h"
@@ -13,6 +13,7 @@ struct census {
     const struct tables *tables;
     struct stacks *stacks;
     struct handles *handles;
+    struct left_open *left_open;
     struct listing *listing;
     uint64_t finalizing_id;
     const struct thread_names *threads;

@@ -1,8 +1,10 @@
 #include "trace/epoch.h"
 
+#include "trace/budget/crews.h"
+
 bool epoch_objects_are_moving(const volatile struct state *state)
 {
-    return state->is_moving[GENERATION_YOUNG] || state->is_moving[GENERATION_OLD];
+    return state->cycle.is_moving[GENERATION_YOUNG] || state->cycle.is_moving[GENERATION_OLD];
 }
 
 /* A JVM that is running out of memory does little but full collections. It can still be read while they mark.
@@ -16,10 +18,10 @@ static bool observe(struct epoch *epoch)
     epoch->program_clock = epoch->is_concurrent ? epoch->state->program_clock : 0;
     activity = heap_activity(epoch->heap);
     epoch->collections = activity.collections;
-    epoch->is_marking = epoch->state->stage == STAGE_FULL_MARKING;
+    epoch->is_marking = epoch->state->cycle.stage == STAGE_FULL_MARKING;
     return !activity.has_ended && (!activity.in_pause || epoch->is_marking) && !(epoch->program_clock & 1) &&
-           !epoch_objects_are_moving(epoch->state) && !(epoch->passes & PASSES_IN_PROGRESS) &&
-           epoch->passes == epoch->state->passes;
+           !epoch_objects_are_moving(epoch->state) && !crew_is_resting(epoch->state, CREW_COLLECTIONS) &&
+           !(epoch->passes & PASSES_IN_PROGRESS) && epoch->passes == epoch->state->passes;
 }
 
 bool epoch_begin(struct epoch *epoch, const struct probes *probes, struct heap *heap)
@@ -43,7 +45,7 @@ void bookmark_set(struct probes *probes, enum bookmark bookmark, uint64_t addres
 {
     volatile struct entry *entry = &probes->state->bookmarks[bookmark];
 
-    entry->placed_at = probes->state->collections;
+    entry->placed_in = probes->state->era;
     /* We do not know its past, so G1's marking must not judge it. */
     entry->flags = ENTRY_LEFT_IN_PLACE;
     entry->address = address;

@@ -16,7 +16,7 @@ struct epoch {
 /* Whether a concurrent collector has moved objects whose entries do not say so yet. */
 bool epoch_objects_are_moving(const volatile struct state *state);
 
-/* False while objects are moving. */
+/* False while objects are moving, or could move unseen. */
 bool epoch_begin(struct epoch *epoch, const struct probes *probes, struct heap *heap);
 
 /* Whether what was read, and any bookmark that was set, since the beginning can be trusted. */

@@ -135,7 +135,7 @@ static bool begin_call(struct finalizer_watch *watch, const struct epoch *epoch,
     table_view_take(watch->tables, &view);
     if (!epoch_holds(epoch))
         return false;
-    table_view_each(&view, match_address, &search);
+    table_view_each(&view, ENTRY_FOLLOWED, match_address, &search);
     if (!table_view_holds(&view))
         return false;
     watch->has_bookmark = true;

@@ -3,6 +3,8 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "trace/budget/crews.h"
+
 enum {
     BATCH = 4096
 };
@@ -47,4 +49,31 @@ void handles_refresh(struct handles *handles)
     }
     g_array_set_size(handles->keys, length);
     g_array_set_size(handles->values, length);
+}
+
+static bool is_abandoned(const struct handles *handles, const struct handle_key *key,
+                         const struct handle *handle)
+{
+    enum crew crew = releases_of(key->space % HANDLE_SPACES);
+
+    return crew_is_resting(handles->probes->state, crew) ||
+           handle->shift != handles->probes->state->budget.meters[crew].shift;
+}
+
+void handles_take_abandoned(struct handles *handles,
+                            void (*take)(void *context, struct handle_key key, const struct handle *handle),
+                            void *context)
+{
+    for (guint i = handles->keys->len; i-- > 0;) {
+        struct handle_key key = g_array_index(handles->keys, struct handle_key, i);
+        struct handle handle = g_array_index(handles->values, struct handle, i);
+
+        if (!is_abandoned(handles, &key, &handle))
+            continue;
+        /* A probe may have retired it since it was copied. */
+        if (bpf_map_lookup_and_delete_elem(handles->probes->handles_fd, &key, &handle) == 0)
+            take(context, key, &handle);
+        g_array_remove_index_fast(handles->keys, i);
+        g_array_remove_index_fast(handles->values, i);
+    }
 }

@@ -15,6 +15,12 @@ void handles_free(struct handles *handles);
 
 void handles_refresh(struct handles *handles);
 
+/* Takes out of the table those that were open when the probes of releases went to rest, and hands each over.
+ */
+void handles_take_abandoned(struct handles *handles,
+                            void (*take)(void *context, struct handle_key key, const struct handle *handle),
+                            void *context);
+
 static inline enum resource resource_of(enum handle_space space)
 {
     return (enum resource[]){[SPACE_MEMORY] = RESOURCE_MEMORY,

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "target/uprobe_link.h"
 #include "trace/plan.h"
 
@@ -9,6 +10,7 @@
 struct link {
     struct bpf_link *perf_link;
     int fd;
+    double closing_s;
 };
 
 static bool shares_link(const struct planned_probe *a, const struct planned_probe *b)
@@ -27,15 +29,15 @@ static struct link open_next(const struct bpf_object *object, const GArray *plan
     uint32_t count = 0;
 
     if ((int)bpf_program__expected_attach_type(program) != UPROBE_LINK_ATTACH_TYPE) {
-        LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = first->cookie);
+        LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = first->cookie.bits);
 
         ++*next;
         return (struct link){
-            bpf_program__attach_uprobe_opts(program, pid, path, first->file_offset, &options), -1};
+            bpf_program__attach_uprobe_opts(program, pid, path, first->file_offset, &options), .fd = -1};
     }
     for (; *next < planned->len && shares_link(first, &all[*next]); ++*next, count++) {
         offsets[count] = all[*next].file_offset;
-        cookies[count] = all[*next].cookie;
+        cookies[count] = all[*next].cookie.bits;
     }
     return (struct link){.fd =
                              uprobe_link_open(bpf_program__fd(program), pid, path, offsets, cookies, count)};
@@ -55,19 +57,22 @@ bool links_open(GPtrArray *links, const struct bpf_object *object, const GArray 
 
 static gpointer close_link(gpointer data)
 {
-    g_autofree struct link *link = data;
+    struct link *link = data;
+    double began_s = thread_cpu_s();
 
     if (link->perf_link)
         bpf_link__destroy(link->perf_link);
     else
         close(link->fd);
+    link->closing_s = thread_cpu_s() - began_s;
     return NULL;
 }
 
 /* Each removal waits for several grace periods of the kernel, which threads can share. */
-void links_close(GPtrArray *links)
+double links_close(GPtrArray *links)
 {
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    double cpu_s = 0;
 
     for (guint i = 1; i < links->len; i++)
         g_ptr_array_add(threads, g_thread_new("detach", close_link, links->pdata[i]));
@@ -75,5 +80,10 @@ void links_close(GPtrArray *links)
         close_link(links->pdata[0]);
     for (guint i = 0; i < threads->len; i++)
         g_thread_join(threads->pdata[i]);
+    for (guint i = 0; i < links->len; i++) {
+        cpu_s += ((struct link *)links->pdata[i])->closing_s;
+        g_free(links->pdata[i]);
+    }
     g_ptr_array_set_size(links, 0);
+    return cpu_s;
 }

@@ -7,5 +7,5 @@
 /* Adds to `links` for each struct planned_probe, in order. Sets errno if it fails. */
 bool links_open(GPtrArray *links, const struct bpf_object *object, const GArray *planned, pid_t pid);
 
-/* Leaves the list empty. */
-void links_close(GPtrArray *links);
+/* Leaves the list empty, and returns the CPU time that it took. */
+double links_close(GPtrArray *links);

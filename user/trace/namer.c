@@ -146,30 +146,33 @@ static bool passes_through(const struct stack *stack, const char *class)
     return i < stack->depth;
 }
 
-static void name_handle(const struct stack_record *record, struct origin *origin)
+static struct origin bare_origin(enum raw_source source, enum handle_kind kind)
 {
-    static const struct {
-        const char *class;
-        enum resource resource;
-    } kinds[] = {
-        [HANDLE_MEMORY] = {"<native memory>", RESOURCE_MEMORY},
-        [HANDLE_INFLATER] = {"java.util.zip.Inflater", RESOURCE_ZLIB},
-        [HANDLE_DEFLATER] = {"java.util.zip.Deflater", RESOURCE_ZLIB},
-        [HANDLE_FILE] = {"<file>", RESOURCE_DESCRIPTOR},
-        [HANDLE_SOCKET] = {"<socket>", RESOURCE_DESCRIPTOR},
+    static const enum source source_of[] = {
+        [RAW_FINALIZABLE] = SOURCE_FINALIZABLE, [RAW_SAMPLED] = SOURCE_SAMPLED, [RAW_USDT] = SOURCE_USDT};
+    static const struct origin handles[] = {
+        [HANDLE_MEMORY] = {"<native memory>", SOURCE_NATIVE, .resource = RESOURCE_MEMORY},
+        [HANDLE_INFLATER] = {"java.util.zip.Inflater", SOURCE_NATIVE, .resource = RESOURCE_ZLIB},
+        [HANDLE_DEFLATER] = {"java.util.zip.Deflater", SOURCE_NATIVE, .resource = RESOURCE_ZLIB},
+        [HANDLE_FILE] = {"<file>", SOURCE_NATIVE, .resource = RESOURCE_DESCRIPTOR},
+        [HANDLE_SOCKET] = {"<socket>", SOURCE_NATIVE, .resource = RESOURCE_DESCRIPTOR},
     };
-    bool is_buffer = record->klass == HANDLE_MEMORY && passes_through(&origin->stack, DIRECT_BUFFER_CLASS);
 
-    origin->class_name = is_buffer ? DIRECT_BUFFER_CLASS : kinds[record->klass].class;
-    origin->resource = kinds[record->klass].resource;
+    _Static_assert(RAW_HANDLE + G_N_ELEMENTS(handles) == SHARED_STACK_IDS, "each kind has a shared id");
+    return source == RAW_HANDLE ? handles[kind] : (struct origin){.source = source_of[source]};
+}
+
+struct origin namer_origin_without_record(uint32_t shared_id)
+{
+    enum raw_source source = MIN(shared_id, RAW_HANDLE);
+    struct origin origin = bare_origin(source, shared_id - source);
+
+    origin.stack.end = STACK_BROKEN;
+    return origin;
 }
 
 static int name_stack(void *context, void *data, size_t size G_GNUC_UNUSED)
 {
-    static const enum source source_of[] = {[RAW_FINALIZABLE] = SOURCE_FINALIZABLE,
-                                            [RAW_SAMPLED] = SOURCE_SAMPLED,
-                                            [RAW_USDT] = SOURCE_USDT,
-                                            [RAW_HANDLE] = SOURCE_NATIVE};
     struct namer *namer = context;
     const struct stack_record *record = data;
     struct raw_stack raw = {
@@ -180,8 +183,9 @@ static int name_stack(void *context, void *data, size_t size G_GNUC_UNUSED)
         .generation = &namer->probes->state->class_generation,
         .walked_in = record->class_generation,
     };
-    struct named_stack named = {
-        .stack_id = record->stack_id, .klass = record->klass, .origin.source = source_of[record->source]};
+    struct named_stack named = {.stack_id = record->stack_id,
+                                .klass = record->klass,
+                                .origin = bare_origin(record->source, record->klass)};
     static const struct known_class no_class;
     const struct known_class *class = record->source == RAW_HANDLE ? &no_class : class_of(namer, record);
 
@@ -190,13 +194,15 @@ static int name_stack(void *context, void *data, size_t size G_GNUC_UNUSED)
     if (named.is_passed_over) {
         pass_over(namer, record);
     } else {
-        named.origin.class_name = class->name;
+        named.origin.class_name = class->name ?: named.origin.class_name;
         named.origin.stack = symbolise(namer->symboliser, &raw, &named.top_is_guess);
         named.origin.own_constructors = count_frames_above_new(namer, record, class, &named.origin);
-        named.origin.resource = record->source == RAW_FINALIZABLE ? class->owned : RESOURCE_NONE;
     }
-    if (record->source == RAW_HANDLE)
-        name_handle(record, &named.origin);
+    if (record->source == RAW_FINALIZABLE)
+        named.origin.resource = class->owned;
+    if (record->source == RAW_HANDLE && record->klass == HANDLE_MEMORY &&
+        passes_through(&named.origin.stack, DIRECT_BUFFER_CLASS))
+        named.origin.class_name = DIRECT_BUFFER_CLASS;
     g_array_append_val(namer->named, named);
     return 0;
 }

@@ -23,4 +23,7 @@ void namer_free(struct namer *namer);
  * that are ready. */
 GArray *namer_collect(struct namer *namer, bool must_be_whole);
 
+/* All that is known of a stack whose record was lost. */
+struct origin namer_origin_without_record(uint32_t shared_id);
+
 uint64_t namer_unknown_frames(struct namer *namer);

@@ -1,5 +1,6 @@
 #include "trace/native_hooks.h"
 
+#include "target/instructions.h"
 #include "target/returns.h"
 
 enum {
@@ -11,42 +12,37 @@ enum {
 enum placement {
     AT_ENTRY,
     AT_RETURNS,
-    AT_NEW_STREAM, /* or else at the returns */
+    AT_NEW_STREAM, /* these two, or else at the returns */
+    AT_SYSTEM_CALLS,
     AT_ENTRY_IF_PRESENT,
 };
 
-#define RELEASES(space) "on_handle_released", space, space
-#define RETURNS(space, kind) "on_handle_returned", kind, space
-
-/* Releases come first, so that nothing is acquired whose release could go unseen. */
 static const struct native_hook {
-    const char *program;
-    uint64_t cookie;
     enum handle_space space;
+    uint16_t role;
     enum placement placement;
     const char *function, *older_name;
 } hooks[] = {
-    {RELEASES(SPACE_MEMORY), AT_ENTRY, "Unsafe_FreeMemory0", "Unsafe_FreeMemory"},
-    {RELEASES(SPACE_MEMORY), AT_ENTRY, "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
-    {RETURNS(SPACE_MEMORY, HANDLE_MEMORY), AT_RETURNS, "Unsafe_AllocateMemory0", "Unsafe_AllocateMemory"},
-    {RETURNS(SPACE_MEMORY, HANDLE_MEMORY), AT_RETURNS, "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
-    {"on_allocator_entry", REALLOCATES, SPACE_MEMORY, AT_ENTRY, "Unsafe_ReallocateMemory0",
-     "Unsafe_ReallocateMemory"},
-    {"on_allocator_entry", ALLOCATES, SPACE_MEMORY, AT_ENTRY, "Unsafe_AllocateMemory0",
-     "Unsafe_AllocateMemory"},
+    {SPACE_MEMORY, ROLE_RELEASES, AT_ENTRY, "Unsafe_FreeMemory0", "Unsafe_FreeMemory"},
+    {SPACE_MEMORY, ROLE_RELEASES, AT_ENTRY, "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
+    {SPACE_MEMORY, ROLE_REALLOCATES, AT_ENTRY, "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
+    {SPACE_MEMORY, ROLE_ALLOCATES, AT_ENTRY, "Unsafe_AllocateMemory0", "Unsafe_AllocateMemory"},
+    {SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_AllocateMemory0", "Unsafe_AllocateMemory"},
+    {SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
 
-    {RELEASES(SPACE_ZLIB), AT_ENTRY, "Java_java_util_zip_Inflater_end", NULL},
-    {RELEASES(SPACE_ZLIB), AT_ENTRY, "Java_java_util_zip_Deflater_end", NULL},
-    {RETURNS(SPACE_ZLIB, HANDLE_INFLATER), AT_NEW_STREAM, "Java_java_util_zip_Inflater_init", NULL},
-    {RETURNS(SPACE_ZLIB, HANDLE_DEFLATER), AT_NEW_STREAM, "Java_java_util_zip_Deflater_init", NULL},
+    {SPACE_ZLIB, ROLE_RELEASES, AT_ENTRY, "Java_java_util_zip_Inflater_end", NULL},
+    {SPACE_ZLIB, ROLE_RELEASES, AT_ENTRY, "Java_java_util_zip_Deflater_end", NULL},
+    {SPACE_ZLIB, HANDLE_INFLATER, AT_NEW_STREAM, "Java_java_util_zip_Inflater_init", NULL},
+    {SPACE_ZLIB, HANDLE_DEFLATER, AT_NEW_STREAM, "Java_java_util_zip_Deflater_init", NULL},
 
-    {RELEASES(SPACE_DESCRIPTOR), AT_ENTRY, "close", NULL},
-    {RELEASES(SPACE_DESCRIPTOR), AT_ENTRY_IF_PRESENT, "__close_nocancel", NULL}, /* for fclose and closedir */
-    {RETURNS(SPACE_DESCRIPTOR, HANDLE_FILE), AT_RETURNS, "open64", NULL},
-    {RETURNS(SPACE_DESCRIPTOR, HANDLE_FILE), AT_RETURNS, "openat64", NULL},
-    {RETURNS(SPACE_DESCRIPTOR, HANDLE_SOCKET), AT_RETURNS, "socket", NULL},
-    {RETURNS(SPACE_DESCRIPTOR, HANDLE_SOCKET), AT_RETURNS, "accept", NULL},
-    {RETURNS(SPACE_DESCRIPTOR, HANDLE_SOCKET), AT_RETURNS, "accept4", NULL},
+    {SPACE_DESCRIPTOR, ROLE_RELEASES, AT_ENTRY, "close", NULL},
+    {SPACE_DESCRIPTOR, ROLE_RELEASES, AT_ENTRY_IF_PRESENT, "__close_nocancel",
+     NULL}, /* for fclose and closedir */
+    {SPACE_DESCRIPTOR, HANDLE_FILE, AT_SYSTEM_CALLS, "open64", NULL},
+    {SPACE_DESCRIPTOR, HANDLE_FILE, AT_SYSTEM_CALLS, "openat64", NULL},
+    {SPACE_DESCRIPTOR, HANDLE_SOCKET, AT_SYSTEM_CALLS, "socket", NULL},
+    {SPACE_DESCRIPTOR, HANDLE_SOCKET, AT_SYSTEM_CALLS, "accept", NULL},
+    {SPACE_DESCRIPTOR, HANDLE_SOCKET, AT_SYSTEM_CALLS, "accept4", NULL},
 };
 
 static struct library *keep(struct plan *plan, struct library *library)
@@ -90,15 +86,22 @@ static bool plan_function(const struct native_hook *hook, const struct library *
         hook->placement == AT_NEW_STREAM ? returns_find_calloc_check(library, function, Z_STREAM_BYTES) : 0;
 
     if (hook->placement == AT_ENTRY || hook->placement == AT_ENTRY_IF_PRESENT)
-        g_array_append_val(offsets, function->file_offset);
+        g_array_append_vals(offsets, &(uint64_t){instructions_cheap_entry(library, function)}, 1);
     else if (check)
         g_array_append_val(offsets, check);
-    else if (!returns_find(library, function, offsets))
+    else if (!(hook->placement == AT_SYSTEM_CALLS &&
+               returns_find_syscall_checks(library, function, offsets)) &&
+             !returns_find(library, function, offsets))
         return fail(error, "the code of %s in %s does not decode cleanly, so a probe in it would be unsafe",
                     hook->function, library_path(library));
     for (guint i = 0; i < offsets->len; i++)
-        plan_add(plan, (struct planned_probe){hook->program, library, g_array_index(offsets, uint64_t, i),
-                                              hook->cookie});
+        plan_add(plan,
+                 (struct planned_probe){
+                     "on_handle",
+                     library,
+                     g_array_index(offsets, uint64_t, i),
+                     {.crew = (hook->role == ROLE_RELEASES ? releases_of : acquisitions_of)(hook->space),
+                      .role = hook->role}});
     return true;
 }
 
@@ -133,7 +136,7 @@ bool native_hooks_plan(const struct jvm *jvm, enum handle_space space, bool nati
         struct native_hook hook = hooks[i];
 
         /* Native frames can be walked only from a function's entry or return. */
-        if (native_frames && hook.placement == AT_NEW_STREAM)
+        if (native_frames && (hook.placement == AT_NEW_STREAM || hook.placement == AT_SYSTEM_CALLS))
             hook.placement = AT_RETURNS;
         is_whole = hook.space != space || plan_hook(&hook, libraries, plan, error);
     }

@@ -3,14 +3,13 @@
 
 #include "hotspot/direct_buffers.h"
 #include "trace/audit.h"
-#include "trace/cpu_guard.h"
+#include "trace/budget/steward.h"
 #include "trace/dump_watch.h"
 #include "trace/finalizer_watch.h"
-#include "trace/handles.h"
 #include "trace/jvm_clock.h"
+#include "trace/left_open.h"
 #include "trace/queue_join.h"
 #include "trace/records.h"
-#include "trace/shifts.h"
 
 struct tracer {
     struct ledger *ledger;
@@ -24,10 +23,11 @@ struct tracer {
     struct thread_names *threads;
     struct constructions *constructions;
     struct handles *handles;
+    struct left_open *left_open;
     struct records *records;
     struct queue_join *join;
     struct finalizer_watch *watch;
-    struct shifts *shifts; /* NULL without sampling */
+    struct steward *steward;
 
     double start_s, next_look_s, next_snapshot_s, last_snapshot_s, joined_s;
     double census_took_s;
@@ -38,9 +38,8 @@ struct tracer {
     double next_buffer_search_s;
     bool had_acquired_memory;
     struct allowance descriptors;
+    uint64_t totals[RESOURCE_COUNT]; /* see struct shift_reading */
     struct dump_watch dumps;
     struct audit audit;
-    struct cpu_guard guard;
-    double jvm_cpu_at_attach_s;
     bool ring_has_more, is_frugal, has_called_exec;
 };

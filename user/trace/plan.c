@@ -1,5 +1,7 @@
 #include "trace/plan.h"
 
+#include "target/instructions.h"
+
 struct plan plan_new(void)
 {
     return (struct plan){g_array_new(FALSE, FALSE, sizeof(struct planned_probe)),
@@ -18,8 +20,9 @@ void plan_add(struct plan *plan, struct planned_probe probe)
         const struct planned_probe *known = &g_array_index(plan->probes, struct planned_probe, i);
 
         if (known->library == probe.library && known->file_offset == probe.file_offset &&
-            g_str_equal(known->program, probe.program))
+            known->cookie.crew == probe.cookie.crew && g_str_equal(known->program, probe.program))
             return;
     }
+    probe.cookie.trap_ns = instruction_trap_ns(probe.library, probe.file_offset);
     g_array_append_val(plan->probes, probe);
 }

@@ -1,6 +1,7 @@
 /* Which BPF program goes on which instruction of which file, in the order of attaching. */
 #pragma once
 
+#include "bpf/contract.h"
 #include "target/library.h"
 
 #define SAMPLING_PROGRAM "on_sample"
@@ -9,7 +10,7 @@ struct planned_probe {
     const char *program;
     const struct library *library;
     uint64_t file_offset;
-    uint64_t cookie; /* see bpf/contract.h */
+    union cookie cookie;
 };
 
 struct plan {
@@ -20,4 +21,5 @@ struct plan {
 struct plan plan_new(void);
 void plan_clear(struct plan *plan);
 
+/* Works out the price of its trap. */
 void plan_add(struct plan *plan, struct planned_probe probe);

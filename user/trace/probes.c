@@ -1,6 +1,7 @@
 #include "trace/probes.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "target/uprobe_link.h"
@@ -38,7 +39,7 @@ static void choose_programs(struct bpf_object *object, const struct plan *plan)
                                   true);
 }
 
-static bool refused(GError **error, const char *what)
+bool probes_refused(GError **error, const char *what)
 {
     return fail(
         error,
@@ -52,10 +53,11 @@ static bool load(struct probes *probes, const struct plan *plan, const struct se
     struct jleakbpf_bpf *skeleton = probes->skeleton = jleakbpf_bpf__open();
 
     if (!skeleton)
-        return refused(error, "open the probes");
+        return probes_refused(error, "open the probes");
     memcpy((void *)&skeleton->rodata->settings, settings, sizeof(*settings));
     bpf_map__set_max_entries(skeleton->maps.ring, settings->ring_bytes);
     bpf_map__set_max_entries(skeleton->maps.stack_ring, settings->stack_ring_bytes);
+    bpf_map__set_max_entries(skeleton->maps.alarms, getpagesize());
     bpf_map__set_max_entries(skeleton->maps.stack_slots, settings->stack_slots);
     bpf_map__set_max_entries(skeleton->maps.chunks, chunk_key(0, settings->max_objects / CHUNK_ENTRIES + 2));
     bpf_map__set_max_entries(skeleton->maps.region_notes, MAX(settings->gc.region_count, 1));
@@ -65,15 +67,17 @@ static bool load(struct probes *probes, const struct plan *plan, const struct se
                              MAX(settings->max_objects / OBJECTS_PER_HANDLE, FEWEST_HANDLES));
     choose_programs(skeleton->obj, plan);
     if (jleakbpf_bpf__load(skeleton) != 0)
-        return refused(error, "load the probes");
+        return probes_refused(error, "load the probes");
     probes->state = &skeleton->bss->state;
-    probes->state->guard.affordable = probes->state->guard.room = settings->max_objects;
-    probes->state->guard.samples_per_s = MOST_SAMPLES_PER_S;
+    probes->state->budget.pause_room = probes->state->budget.cpu_room = probes->state->budget.room =
+        settings->max_objects;
+    probes->state->budget.samples_per_s = MOST_SAMPLES_PER_S;
     probes->settings = (const struct settings *)&skeleton->rodata->settings;
     probes->passed_over_fd = bpf_map__fd(skeleton->maps.passed_over);
     probes->handles_fd = bpf_map__fd(skeleton->maps.handles);
     probes->ring_fd = bpf_map__fd(skeleton->maps.ring);
     probes->stack_ring_fd = bpf_map__fd(skeleton->maps.stack_ring);
+    probes->alarms_fd = bpf_map__fd(skeleton->maps.alarms);
     probes->chunks_fd = bpf_map__fd(skeleton->maps.chunks);
     probes->stack_slots_fd = bpf_map__fd(skeleton->maps.stack_slots);
     return true;
@@ -88,61 +92,83 @@ struct probes *probes_load(const struct plan *plan, const struct settings *setti
         libbpf_set_print(print_libbpf);
         g_once_init_leave(&is_set_up, true);
     }
-    probes->links = g_ptr_array_new();
-    for (int i = 0; i < SAMPLING_PROBES; i++)
-        probes->sampling[i] = (struct sampling_probe){g_array_new(FALSE, FALSE, sizeof(struct planned_probe)),
-                                                      g_ptr_array_new()};
+    probes->libraries = g_ptr_array_ref(plan->libraries);
+    for (enum crew crew = 0; crew < CREWS; crew++)
+        probes->crews[crew] = (struct crew_probes){g_array_new(FALSE, FALSE, sizeof(struct planned_probe)),
+                                                   .links = g_ptr_array_new()};
+    for (guint i = 0; i < plan->probes->len; i++) {
+        const struct planned_probe *probe = &g_array_index(plan->probes, struct planned_probe, i);
+
+        g_array_append_vals(probes->crews[probe->cookie.crew].plan, probe, 1);
+    }
     if (load(probes, plan, settings, error))
         return probes;
     probes_free(probes);
     return NULL;
 }
 
-bool probes_attach(struct probes *probes, const struct plan *plan, pid_t pid, GError **error)
+bool probes_has_crew(const struct probes *probes, enum crew crew)
 {
-    g_autoptr(GArray) lasting = g_array_new(FALSE, FALSE, sizeof(struct planned_probe));
-
-    for (guint i = 0; i < plan->probes->len; i++) {
-        const struct planned_probe *probe = &g_array_index(plan->probes, struct planned_probe, i);
-        bool samples = g_str_equal(probe->program, SAMPLING_PROGRAM);
-
-        g_array_append_vals(samples ? probes->sampling[probe->cookie].plan : lasting, probe, 1);
-    }
-    return (links_open(probes->links, probes->skeleton->obj, lasting, pid) &&
-            probes_resume_sampling(probes, pid)) ||
-           refused(error, "attach a probe");
+    return probes->crews[crew].plan->len;
 }
 
-void probes_rest_sampling(struct probes *probes, enum sample_cookie which)
+bool probes_put_on(struct probes *probes, enum crew crew, pid_t pid)
 {
-    links_close(probes->sampling[which].links);
+    return links_open(probes->crews[crew].links, probes->skeleton->obj, probes->crews[crew].plan, pid);
 }
 
-bool probes_resume_sampling(struct probes *probes, pid_t pid)
+static gpointer remove_links(gpointer context)
 {
-    for (struct sampling_probe *probe = probes->sampling; probe < probes->sampling + SAMPLING_PROBES;
-         probe++) {
-        if (!probe->links->len && !links_open(probe->links, probes->skeleton->obj, probe->plan, pid))
-            return false;
+    struct crew_probes *crew = context;
+
+    crew->removal_s = links_close(crew->links);
+    g_atomic_int_set(&crew->is_removed, true);
+    return NULL;
+}
+
+void probes_take_off(struct probes *probes, enum crew crew)
+{
+    probes->crews[crew].is_removed = false;
+    probes->crews[crew].remover = g_thread_new("detach", remove_links, &probes->crews[crew]);
+}
+
+bool probes_are_off(struct probes *probes, enum crew crew, double *cpu_s)
+{
+    struct crew_probes *removed = &probes->crews[crew];
+
+    *cpu_s = 0;
+    if (removed->remover && g_atomic_int_get(&removed->is_removed)) {
+        g_thread_join(g_steal_pointer(&removed->remover));
+        *cpu_s = removed->removal_s;
     }
-    return true;
+    return !removed->remover;
 }
 
 double probes_program_time_s(const struct probes *probes)
 {
-    return (double)program_time_ns(probes->state->program_clock, (uint64_t)(now_s() * 1e9)) / 1e9;
+    return in_seconds(program_time_ns(probes->state->program_clock, now_ns()));
 }
 
+/* The sources go first, as they may be hot and nobody is left to rest them. */
 void probes_free(struct probes *probes)
 {
+    g_autoptr(GPtrArray) links = g_ptr_array_new();
+
     if (!probes)
         return;
-    for (int i = 0; i < SAMPLING_PROBES; i++) {
-        g_ptr_array_extend_and_steal(probes->links, probes->sampling[i].links);
-        g_array_unref(probes->sampling[i].plan);
+    for (struct crew_probes *crew = probes->crews + CREWS; crew-- > probes->crews;) {
+        if (!crew->remover)
+            g_ptr_array_extend_and_steal(links, g_steal_pointer(&crew->links));
     }
-    links_close(probes->links);
-    g_ptr_array_unref(probes->links);
+    links_close(links);
+    for (struct crew_probes *crew = probes->crews; crew < probes->crews + CREWS; crew++) {
+        if (crew->remover) {
+            g_thread_join(crew->remover);
+            g_ptr_array_unref(crew->links);
+        }
+        g_array_unref(crew->plan);
+    }
+    g_ptr_array_unref(probes->libraries);
     jleakbpf_bpf__destroy(probes->skeleton);
     g_free(probes);
 }

@@ -4,29 +4,36 @@
 #include "hotspot/jvm.h"
 #include "trace/plan.h"
 
-struct sampling_probe {
+struct crew_probes {
     GArray *plan;     /* struct planned_probe */
     GPtrArray *links; /* none while it rests */
+    GThread *remover; /* owns the links and the rest while there is one */
+    double removal_s;
+    gint is_removed;
 };
 
 struct probes {
     struct jleakbpf_bpf *skeleton;
-    GPtrArray *links;
-    struct sampling_probe sampling[SAMPLING_PROBES];
+    struct crew_probes crews[CREWS];
+    GPtrArray *libraries; /* of the plan */
     const struct settings *settings;
     volatile struct state *state;
-    int handles_fd, passed_over_fd, ring_fd, stack_ring_fd, chunks_fd, stack_slots_fd;
+    int handles_fd, passed_over_fd, ring_fd, stack_ring_fd, alarms_fd, chunks_fd, stack_slots_fd;
 };
 
 struct probes *probes_load(const struct plan *plan, const struct settings *settings, GError **error);
 
-/* Nothing is captured until state->capturing is set. So a collection that began before all probes were in
- * place finds the tables empty. */
-bool probes_attach(struct probes *probes, const struct plan *plan, pid_t pid, GError **error);
+/* One thread at a time may call these four. */
+bool probes_has_crew(const struct probes *probes, enum crew crew);
+/* Sets errno if it fails. */
+bool probes_put_on(struct probes *probes, enum crew crew, pid_t pid);
+/* Returns at once. The traps are gone in a millisecond or so, but the kernel takes far longer to say so. */
+void probes_take_off(struct probes *probes, enum crew crew);
+/* The first time that they are, gives the CPU time that it took; else 0. */
+bool probes_are_off(struct probes *probes, enum crew crew, double *cpu_s);
 
-/* Remove a sampling probe, which takes a while, and put both back. One thread at a time. */
-void probes_rest_sampling(struct probes *probes, enum sample_cookie which);
-bool probes_resume_sampling(struct probes *probes, pid_t pid);
+/* Fails with the cause in errno. */
+bool probes_refused(GError **error, const char *what);
 
 /* Stands still while the program is stopped at a safepoint. */
 double probes_program_time_s(const struct probes *probes);

@@ -128,7 +128,7 @@ static uint64_t *find_ids(const GArray *slice, const struct table_view *view)
         filter[bit / 8] |= 1 << bit % 8;
         g_hash_table_insert(positions, GSIZE_TO_POINTER(referent), GSIZE_TO_POINTER(i + 1));
     }
-    table_view_each(view, match_entry, &index);
+    table_view_each(view, ENTRY_FOLLOWED, match_entry, &index);
     return index.ids;
 }
 

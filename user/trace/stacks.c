@@ -1,11 +1,19 @@
 #include "trace/stacks.h"
 
 #include <errno.h>
+#include <math.h>
 #include <sys/mman.h>
+
+#include "ledger/history.h"
+
+/* A margin is worked out from the entries that were kept, and a few too few may have been. With none, it is
+ * still three times what one would stand for. */
+#define UNLUCKY_ENTRIES 2.5
 
 struct known_stack {
     uint64_t klass;
     uint64_t freed, cleaned, unknown, departed_bytes; /* as last copied */
+    float unlucky_variance;
     int site;
     struct origin
         *unlisted; /* while the ledger is crowded: it has no site of its own until an object survives */
@@ -20,7 +28,6 @@ struct stacks {
     GArray *recycled; /* struct tally, by site: what freed ids had counted */
     GArray *in_use;   /* uint32_t: the ids that had a slot, as last copied */
     uint32_t count;
-    const volatile struct state *state;
 };
 
 struct stacks *stacks_new(const struct probes *probes, struct namer *namer, struct ledger *ledger,
@@ -43,8 +50,7 @@ struct stacks *stacks_new(const struct probes *probes, struct namer *namer, stru
                               g_new0(struct known_stack, count),
                               g_array_new(FALSE, TRUE, sizeof(struct tally)),
                               g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                              count,
-                              probes->state};
+                              count};
     return stacks;
 }
 
@@ -88,11 +94,10 @@ static void learn(struct stacks *stacks, bool must_be_whole)
         known->klass = named->klass;
         known->site = named->is_passed_over ? NO_SITE : ledger_site_if_room(stacks->ledger, &named->origin);
         if (known->site == NO_SITE && !named->is_passed_over) {
-            known->site = ledger_other_sites(stacks->ledger, named->origin.source);
+            known->site = ledger_other_sites(stacks->ledger, &named->origin);
             known->unlisted = g_memdup2(&named->origin, sizeof(named->origin));
             named->origin.stack.frames = NULL;
         }
-        known->is_estimated |= named->origin.source == SOURCE_SAMPLED;
         known->top_is_guess = named->top_is_guess;
         known->is_named = true;
     }
@@ -106,11 +111,15 @@ void stacks_learn(struct stacks *stacks)
 int stacks_site(struct stacks *stacks, uint32_t stack_id)
 {
     const struct known_stack *known = &stacks->known[stack_id % stacks->count];
+    const volatile struct stack_slot *slot = &stacks->slots[stack_id % stacks->count];
+    struct origin nameless;
 
-    if (!known->is_named && stacks->slots[stack_id % stacks->count].announced)
+    if (!known->is_named && slot->announced)
         learn(stacks, true);
-    return known->is_named ? known->site
-                           : ledger_site(stacks->ledger, &(struct origin){.stack.end = STACK_BROKEN});
+    if (known->is_named)
+        return known->site;
+    nameless = namer_origin_without_record(stack_id < SHARED_STACK_IDS ? stack_id : slot->shared_id);
+    return ledger_site(stacks->ledger, &nameless);
 }
 
 void stacks_note_survivor(struct stacks *stacks, uint32_t stack_id)
@@ -121,6 +130,11 @@ void stacks_note_survivor(struct stacks *stacks, uint32_t stack_id)
         known->site = ledger_site(stacks->ledger, known->unlisted);
         forget_origin(known);
     }
+}
+
+const struct origin *stacks_origin(const struct stacks *stacks, int site)
+{
+    return ledger_origin(stacks->ledger, site);
 }
 
 uint64_t stacks_klass(const struct stacks *stacks, uint32_t stack_id)
@@ -136,16 +150,18 @@ static void copy_slot(struct stacks *stacks, uint32_t id)
     known->departed_bytes = stacks->slots[id].departed_bytes;
     known->cleaned = stacks->slots[id].cleaned;
     known->unknown = stacks->slots[id].unknown;
-    known->is_estimated |= stacks->slots[id].was_thinned;
-    known->is_in_use =
-        known->freed || known->unknown || stacks->slots[id].holders || stacks->slots[id].was_thinned;
+    known->is_estimated = stacks->slots[id].most_thinned;
+    if (known->is_estimated)
+        known->unlucky_variance = (float)MIN(ldexp(UNLUCKY_ENTRIES, 2 * stacks->slots[id].most_thinned),
+                                             pow(stacks->slots[id].thinned_away / margin_of(1), 2));
+    known->is_in_use = known->freed || known->unknown || stacks->slots[id].holders || known->is_estimated;
 }
 
 void stacks_copy_departures(struct stacks *stacks)
 {
     g_array_set_size(stacks->in_use, 0);
     for (uint32_t id = 0; id < stacks->count; id++) {
-        if (stacks->slots[id].hash != SLOT_FREE || id == STACK_ID_NONE) {
+        if (stacks->slots[id].hash != SLOT_FREE || id < SHARED_STACK_IDS) {
             copy_slot(stacks, id);
             g_array_append_val(stacks->in_use, id);
         }
@@ -164,7 +180,8 @@ static void tally_stack(struct stacks *stacks, uint32_t id, GArray *tallies)
     tally->cleaned += MIN(known->cleaned, known->freed);
     tally->unknown += known->unknown;
     tally->departed_bytes += known->departed_bytes;
-    tally->estimated |= known->is_estimated || !known->is_named; /* a lost name may be a sample's */
+    tally->estimated |= known->is_estimated;
+    tally->unlucky_variance += known->unlucky_variance;
     tally->top_frame_guessed |= known->top_is_guess;
 }
 
@@ -183,10 +200,12 @@ GArray *stacks_tally_departures(struct stacks *stacks, bool distrusts_deaths)
             tally->freed = 0;
         }
     }
-    /* Nothing tells where the objects that the guard passed over came from. */
-    for (int site = 0; stacks->state->lost[KERNEL_LOSS_CPU_GUARD] && site < (int)tallies->len; site++)
-        tally_of(tallies, site)->estimated |= ledger_origin(stacks->ledger, site)->source != SOURCE_NATIVE;
     return tallies;
+}
+
+void stacks_let_go(struct stacks *stacks, uint32_t stack_id)
+{
+    __atomic_fetch_sub(&stacks->slots[stack_id % stacks->count].holders, 1, __ATOMIC_SEQ_CST);
 }
 
 static void free_slot(struct stacks *stacks, uint32_t id)
@@ -198,7 +217,7 @@ static void free_slot(struct stacks *stacks, uint32_t id)
     forget_origin(&stacks->known[id]);
     stacks->known[id] = (struct known_stack){0};
     slot->departed_bytes = slot->freed = slot->cleaned = slot->unknown = slot->announced = slot->thinning =
-        slot->was_thinned = 0;
+        slot->most_thinned = slot->welcomed = slot->thinned_away = 0;
     slot->hash = SLOT_FREE;
 }
 
@@ -209,7 +228,7 @@ void stacks_recycle(struct stacks *stacks)
     if (stacks->in_use->len < stacks->count / 4)
         return;
     learn(stacks, true);
-    for (uint32_t id = STACK_ID_NONE + 1; id < stacks->count; id++) {
+    for (uint32_t id = SHARED_STACK_IDS; id < stacks->count; id++) {
         volatile struct stack_slot *slot = &stacks->slots[id];
 
         if (slot->hash == SLOT_FREE || slot->holders)

@@ -13,12 +13,14 @@ void stacks_free(struct stacks *stacks);
 /* Takes over what the namer has ready. */
 void stacks_learn(struct stacks *stacks);
 
-/* A stack whose record never came belongs to a site of no class and no frames. NO_SITE for a class that
+/* A stack whose record never came belongs to a site of its source with no frames. NO_SITE for a class that
  * --class passes over. */
 int stacks_site(struct stacks *stacks, uint32_t stack_id);
 
 /* An old collection has left one of its objects alive, so it deserves a site even in a crowded ledger. */
 void stacks_note_survivor(struct stacks *stacks, uint32_t stack_id);
+
+const struct origin *stacks_origin(const struct stacks *stacks, int site);
 
 /* 0 if its record never came. */
 uint64_t stacks_klass(const struct stacks *stacks, uint32_t stack_id);
@@ -29,6 +31,9 @@ void stacks_copy_departures(struct stacks *stacks);
 
 /* Those counts, in OBJECT_PARTS, as a new array of struct tally by site. */
 GArray *stacks_tally_departures(struct stacks *stacks, bool distrusts_deaths);
+
+/* For a handle that user space has taken out of the table. */
+void stacks_let_go(struct stacks *stacks, uint32_t stack_id);
 
 /* Frees ids that no object holds, once they run short. Call it between snapshots. */
 void stacks_recycle(struct stacks *stacks);

@@ -1,5 +1,6 @@
 #include "trace/survey.h"
 
+#include "base/clock.h"
 #include "hotspot/finalizers.h"
 #include "hotspot/gc/collector.h"
 #include "hotspot/layout.h"
@@ -34,6 +35,15 @@ static void choose_sources(const struct jvm *jvm, const struct tracer_options *o
         (settings->report_births || settings->traces_constructors ? BUSY_RING_BYTES : RING_BYTES) / divisor;
     settings->stack_ring_bytes = STACK_RING_BYTES / divisor;
     settings->stack_slots = options->is_frugal ? FRUGAL_STACK_SLOTS : STACK_SLOTS;
+}
+
+/* To ask for the DTrace probes is to ask for exactness. Constructor calls are matched to every allocation, so
+ * with those none can be passed over at all. */
+static double choose_cpu_share(const struct tracer_options *options, const struct settings *settings)
+{
+    if (settings->traces_constructors)
+        return 1;
+    return options->max_cpu_share ?: settings->traces_allocations ? 1 : MAX_CPU_PERCENT_DEFAULT / 100.0;
 }
 
 static struct sampling describe_sampling(const struct jvm *jvm, const struct settings *settings)
@@ -113,11 +123,14 @@ bool survey_take(pid_t pid, const struct tracer_options *options, struct names *
         .continuations = jvm->continuations,
         .gc = collector.layout,
         .finalizer_klass = finalizer_layout_read(jvm).klass,
-        .max_pause_ns = (uint64_t)(options->max_pause_s * 1e9),
+        .max_pause_ns = in_ns(options->max_pause_s ?: MAX_PAUSE_MS_DEFAULT / 1e3),
+        .max_pause_scales = !options->max_pause_s,
         .max_objects = options->max_objects,
         .native_frames = options->full_frames,
     };
     choose_sources(jvm, options, settings);
+    survey->cpu_share = choose_cpu_share(options, settings);
+    settings->cpu_percent = (uint32_t)(100 * survey->cpu_share);
     survey->sampling = describe_sampling(jvm, settings);
     survey->identity = identify(jvm, settings, &collector, names);
     survey->identity.placement = placement_of(pid, names);

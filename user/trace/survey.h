@@ -10,6 +10,7 @@ struct survey {
     struct settings settings;
     struct plan plan;
     struct jvm_identity identity;
+    double cpu_share;
     struct sampling sampling; /* without its counts */
 };
 

@@ -136,6 +136,7 @@ void table_view_take(const struct tables *tables, struct table_view *view)
     table_view_clear(view);
     view->tables = tables;
     view->old_rewrites = tables->probes->state->tables[TABLE_OLD].rewrites;
+    view->abandoned_id = tables->probes->state->abandoned_id;
     view->old_length = length_of(tables, TABLE_OLD);
     view->young = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(struct entry)), length);
     copy = (struct entry *)view->young->data;
@@ -175,14 +176,23 @@ const struct entry *table_view_run(const struct table_view *view, size_t index, 
     return entry_at(view->tables, TABLE_OLD, index);
 }
 
-void table_view_each(const struct table_view *view, void (*visit)(void *context, const struct entry *entry),
-                     void *context)
+enum standing table_view_standing(const struct table_view *view, const struct entry *entry)
+{
+    if (!entry->address)
+        return ENTRY_ABSENT;
+    if (entry->id & ID_DEAD)
+        return ENTRY_DEAD;
+    return entry_is_abandoned(entry, view->abandoned_id) ? ENTRY_ABANDONED : ENTRY_FOLLOWED;
+}
+
+void table_view_each(const struct table_view *view, enum standing wanted,
+                     void (*visit)(void *context, const struct entry *entry), void *context)
 {
     for (size_t index = 0, length; index < table_view_length(view); index += length) {
         const struct entry *run = table_view_run(view, index, &length);
 
         for (size_t i = 0; i < length; i++) {
-            if (run[i].address)
+            if (table_view_standing(view, &run[i]) & wanted)
                 visit(context, &run[i]);
         }
     }

@@ -20,6 +20,16 @@ struct table_view {
     const struct tables *tables;
     GArray *young;
     uint32_t old_length, old_rewrites;
+    uint64_t abandoned_id;
+};
+
+/* Only a followed entry's address means anything. The others wait for a pass to take them out. */
+enum standing {
+    ENTRY_ABSENT = 0,
+    ENTRY_FOLLOWED = 1,
+    ENTRY_DEAD = 2,
+    ENTRY_ABANDONED = 4,
+    ENTRY_ANY = ENTRY_FOLLOWED | ENTRY_DEAD | ENTRY_ABANDONED,
 };
 
 /* The caller checks that no pass ran meanwhile. */
@@ -32,5 +42,6 @@ size_t table_view_length(const struct table_view *view);
 /* The run of entries that starts at `index`, holes included. Sets its length. */
 const struct entry *table_view_run(const struct table_view *view, size_t index, size_t *length);
 
-void table_view_each(const struct table_view *view, void (*visit)(void *context, const struct entry *entry),
-                     void *context);
+enum standing table_view_standing(const struct table_view *view, const struct entry *entry);
+void table_view_each(const struct table_view *view, enum standing wanted,
+                     void (*visit)(void *context, const struct entry *entry), void *context);

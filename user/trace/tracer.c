@@ -3,6 +3,8 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "ledger/growth.h"
+#include "ledger/history.h"
 #include "trace/census.h"
 #include "trace/epoch.h"
 #include "trace/parts.h"
@@ -10,7 +12,9 @@
 #define LOOK_INTERVAL_S 0.25
 #define SNAPSHOT_INTERVAL_S 1.0
 #define SHORTEST_SNAPSHOT_INTERVAL_S 0.1 /* between those that follow old collections */
-#define FRUGAL_WAKE_INTERVAL_S 1.0       /* nothing wakes us for an exec or a stop */
+#define LONGEST_SNAPSHOT_INTERVAL_S 3.0  /* unless the tables are large */
+#define SNAPSHOTS_PER_TRACE 8.0
+#define WAKE_INTERVAL_S 1.0 /* nothing wakes us for an exec or a stop */
 #define FRUGAL_SLOWDOWN 5.0
 #define RETRY_INTERVAL_S 0.002
 #define SECOND_LOOK_INTERVAL_S 0.05
@@ -34,6 +38,7 @@ static struct census census_of(const struct tracer *tracer, enum detail detail)
         .tables = tracer->tables,
         .stacks = tracer->stacks,
         .handles = tracer->handles,
+        .left_open = tracer->left_open,
         .listing = queue_join_result(tracer->join)->listing,
         .finalizing_id = finalizer_watch_object_id(tracer->watch),
         .threads = tracer->threads,
@@ -43,10 +48,12 @@ static struct census census_of(const struct tracer *tracer, enum detail detail)
     };
 }
 
-/* The probes may go on firing in the new program, so the tables and the rings are worthless after an exec. */
+/* Unless a probe had fired before an exec, they go on in the new program. So the tables and the rings are
+ * worthless after one. */
 static bool has_called_exec(struct tracer *tracer)
 {
-    tracer->has_called_exec = tracer->has_called_exec || process_has_called_exec(tracer->jvm->process);
+    tracer->has_called_exec = tracer->has_called_exec || tracer->probes->state->saw_exec ||
+                              process_has_called_exec(tracer->jvm->process);
     return tracer->has_called_exec;
 }
 
@@ -85,12 +92,16 @@ static bool queue_is_quiet(const struct tracer *tracer)
     return !queue_join_result(tracer->join)->length && finalizer_watch_undecided_for_s(tracer->watch) < 0;
 }
 
+/* With cold caches, even a small snapshot costs a fifth of what the probes may in a second. */
 static double snapshot_interval_s(const struct tracer *tracer)
 {
+    double shortest_s = tracer->is_frugal ? SNAPSHOT_INTERVAL_S * FRUGAL_SLOWDOWN
+                                          : CLAMP((now_s() - tracer->start_s) / SNAPSHOTS_PER_TRACE,
+                                                  SNAPSHOT_INTERVAL_S, LONGEST_SNAPSHOT_INTERVAL_S);
+
     if (!queue_is_quiet(tracer))
         return SNAPSHOT_INTERVAL_S;
-    return CLAMP(tracer->census_took_s * QUIET_REST_FACTOR,
-                 SNAPSHOT_INTERVAL_S * (tracer->is_frugal ? FRUGAL_SLOWDOWN : 1),
+    return CLAMP(tracer->census_took_s * QUIET_REST_FACTOR, shortest_s,
                  SNAPSHOT_INTERVAL_S * FRUGAL_SLOWDOWN);
 }
 
@@ -213,16 +224,40 @@ static void read_native_limits(struct tracer *tracer, enum detail detail, struct
     native->direct_bytes = (struct allowance){tracer->direct_buffers.capacity, tracer->direct_buffers.limit};
 }
 
-/* Constructor calls are matched to every allocation, so none can be passed over while they are counted. */
-static void guard_cpu(struct tracer *tracer)
+/* What estimates of handles are checked against: from the attach, and again once there are any. */
+static void read_totals(struct tracer *tracer, struct native_reading *native)
 {
-    volatile struct guard_state *shared = &tracer->probes->state->guard;
+    const struct object_layout *heap = &tracer->jvm->objects;
+    bool is_first = !tracer->last_snapshot_s;
+    uint64_t bytes =
+        is_first || native->shifts[RESOURCE_MEMORY].has_rested || native->shifts[RESOURCE_ZLIB].has_rested
+            ? mappings_data_bytes(tracer->jvm->process, heap->heap_low, heap->heap_high)
+            : 0;
 
-    if (tracer->probes->settings->traces_constructors)
-        return;
-    cpu_guard_review(&tracer->guard, process_cpu_time_s(tracer->jvm->process) - tracer->jvm_cpu_at_attach_s,
-                     (double)shared->capture_ns / 1e9);
-    shared->tosses = tracer->guard.tosses;
+    for (enum resource resource = RESOURCE_MEMORY; resource < RESOURCE_COUNT; resource++) {
+        uint64_t *total = &tracer->totals[resource];
+
+        if (jvm_runs(tracer))
+            *total = (resource == RESOURCE_DESCRIPTOR ? native->descriptors.used : bytes) ?: *total;
+        if (is_first)
+            tracer->audit.first_totals[resource] = *total;
+        if (native->shifts[resource].has_rested)
+            native->shifts[resource].total = *total;
+    }
+}
+
+static void urge_growing_resources(const struct tracer *tracer)
+{
+    const struct history *history = ledger_history(tracer->ledger);
+
+    steward_urge(tracer->steward, CREW_SAMPLES,
+                 growth_of_total(&history->watches[SOURCE_SAMPLED].survivors) > 0);
+    for (enum handle_space space = 0; space < HANDLE_SPACES; space++) {
+        bool grows = shifts_total_grows(history, resource_of(space));
+
+        steward_urge(tracer->steward, releases_of(space), grows);
+        steward_urge(tracer->steward, acquisitions_of(space), grows);
+    }
 }
 
 /* The probes stamp by the wall clock. */
@@ -249,7 +284,6 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
     double deadline_s = now_s() + patience_s;
     struct snapshot snapshot;
 
-    guard_cpu(tracer);
     for (;;) {
         snapshot = (struct snapshot){.time_s = now_s() - tracer->start_s,
                                      .sampling = tracer->sampling,
@@ -272,6 +306,8 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
     snapshot.queue.predates_collection = queue_join_result(tracer->join)->collections != snapshot.collections;
     read_direct_buffers(tracer);
     read_native_limits(tracer, detail, &snapshot.native);
+    read_totals(tracer, &snapshot.native);
+    audit_margins(&tracer->audit, tracer->stacks, &snapshot);
     snapshot.jvm_ended = !jvm_runs(tracer);
     if (has_called_exec(tracer)) {
         snapshot_clear(&snapshot);
@@ -285,6 +321,7 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
         ledger_stop_following(tracer->ledger, "our table of objects failed its check against the heap");
     ledger_note_stoppage(tracer->ledger, jvm_clock_glance(tracer->clock).stoppage);
     ledger_record(tracer->ledger, snapshot);
+    urge_growing_resources(tracer);
     return true;
 }
 
@@ -328,12 +365,12 @@ void tracer_hasten(struct tracer *tracer)
     tracer->next_snapshot_s = now_s();
 }
 
-enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, enum detail detail)
+enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, double patience_s, enum detail detail)
 {
     bool is_first = !tracer->last_snapshot_s, is_due;
     double idle_s = MIN(tracer->next_look_s, snapshot_due_s(tracer)) - now_s();
 
-    wait_and_tend(tracer, MIN(idle_s, tracer->is_frugal ? FRUGAL_WAKE_INTERVAL_S : LOOK_INTERVAL_S), wake_fd);
+    wait_and_tend(tracer, MIN(idle_s, MIN(patience_s, WAKE_INTERVAL_S)), wake_fd);
     if (!jvm_runs(tracer))
         return TRACER_JVM_ENDED;
     is_due = now_s() >= snapshot_due_s(tracer);

@@ -9,10 +9,12 @@
 
 #define MAX_OBJECTS_DEFAULT 6000000
 #define MAX_OBJECTS_LIMIT 100000000
+#define MAX_CPU_PERCENT_DEFAULT 2
+#define MAX_PAUSE_MS_DEFAULT 10 /* or a fifth of the pause, if that is more */
 
 struct tracer_options {
     uint32_t max_objects;
-    double max_pause_s, max_cpu_share;
+    double max_pause_s, max_cpu_share;         /* 0 for the default */
     const struct class_filter *chosen_classes; /* NULL without --class */
     bool full_frames;
     bool is_frugal;           /* one of many: it starts small, and takes fewer snapshots */
@@ -42,9 +44,9 @@ enum tracer_progress {
     TRACER_JVM_ENDED, /* or has called exec */
 };
 
-/* Waits until something is due, a quarter of a second at most or one if frugal, less if `wake_fd` becomes
- * readable, then does the work that is due. Any snapshot has this detail. */
-enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, enum detail detail);
+/* Waits until something is due, for `patience_s` or a second at most, and less if `wake_fd` becomes readable.
+ * Then does the work that is due. Any snapshot has this detail. */
+enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, double patience_s, enum detail detail);
 /* Makes the next snapshot due at once. */
 void tracer_hasten(struct tracer *tracer);
 

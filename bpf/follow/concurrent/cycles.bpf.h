@@ -9,7 +9,7 @@ static __u64 allocated_before_cycle;
 static __always_inline __u64 allocated_bytes(void)
 {
     return state.samples.covered_bytes + state.samples.missed_bytes +
-           shift_rested_bytes(&state.shift, bpf_ktime_get_ns());
+           unsampled_bytes(&state.unsampled, bpf_ktime_get_ns());
 }
 
 static __always_inline void begin_cycle(void)

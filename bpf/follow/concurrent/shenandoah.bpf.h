@@ -13,9 +13,6 @@ enum affiliation {
     AFFILIATION_OLD,
 };
 
-/* A marking is `begun` with its cycle, and `finished` until that cycle ends. Old marking spans many young
- * cycles. */
-static struct examination marking_begun, old_marking_begun, marking_finished;
 static __u32 marked_affiliations; /* a bit for each */
 
 /* NULL if it is unreadable. */
@@ -93,8 +90,7 @@ DEFINE_PASS(shenandoah_follow_evacuation, shenandoah_judge_evacuated)
 DEFINE_PASS(shenandoah_follow_compaction, follow_forwarding)
 
 /* ShenandoahReferenceProcessor::process_references: marking is done. */
-SEC("uprobe.s")
-int on_shenandoah_marked(struct pt_regs *regs)
+PROBE(on_shenandoah_marked)
 {
     bool is_young = regs->di == settings.gc.shenandoah.reference_processors[GENERATION_YOUNG];
     bool is_old = regs->di == settings.gc.shenandoah.reference_processors[GENERATION_OLD];
@@ -103,71 +99,58 @@ int on_shenandoah_marked(struct pt_regs *regs)
     count_collection();
     shenandoah_drop_unmarked(is_young ? YOUNG_TABLE : BOTH_TABLES);
     if (is_old)
-        marking_finished = old_marking_begun;
+        state.cycle.finished = state.cycle.old_begun;
     else if (!is_young)
-        marking_finished = marking_begun;
-    marking_begun.began_ns = 0;
-    return 0;
+        state.cycle.finished = state.cycle.begun;
+    state.cycle.begun.began_ns = 0;
 }
 
 /* ShenandoahHeap::set_has_forwarded_objects(bool), in the pause after which objects begin to move. */
-SEC("uprobe.s")
-int on_shenandoah_evacuation(struct pt_regs *regs)
+PROBE(on_shenandoah_evacuation)
 {
     if (!(__u8)regs->si)
-        return 0;
+        return;
     /* Then the end of the last evacuation went unseen. */
-    if (state.is_moving[GENERATION_YOUNG])
+    if (state.cycle.is_moving[GENERATION_YOUNG])
         give_up_entries(BOTH_TABLES);
-    state.is_moving[GENERATION_YOUNG] = true;
-    return 0;
+    state.cycle.is_moving[GENERATION_YOUNG] = true;
 }
 
 /* update_heap_references: every live object has been copied, and the old copies are intact. */
-SEC("uprobe.s")
-int on_shenandoah_evacuated(struct pt_regs *regs)
+PROBE(on_shenandoah_evacuated)
 {
     shenandoah_follow_evacuation(BOTH_TABLES);
-    state.is_moving[GENERATION_YOUNG] = false;
-    return 0;
+    state.cycle.is_moving[GENERATION_YOUNG] = false;
 }
 
 /* ShenandoahFullGC::phase4_compact_objects: about to move them. */
-SEC("uprobe.s")
-int on_shenandoah_compaction(struct pt_regs *regs)
+PROBE(on_shenandoah_compaction)
 {
     shenandoah_follow_compaction(BOTH_TABLES);
-    state.is_moving[GENERATION_YOUNG] = false;
-    return 0;
+    state.cycle.is_moving[GENERATION_YOUNG] = false;
 }
 
 /* ShenandoahHeap::set_concurrent_old_mark_in_progress(bool) */
-SEC("uprobe.s")
-int on_shenandoah_old_marking(struct pt_regs *regs)
+PROBE(on_shenandoah_old_marking)
 {
     if ((__u8)regs->si) {
-        old_marking_begun = new_examination();
-        old_marking_begun.only_marks = true;
+        state.cycle.old_begun = new_examination();
+        state.cycle.old_begun.only_marks = true;
     }
-    return 0;
 }
 
 /* GCTracer::report_gc_start. A degenerated cycle goes on with the marking that it interrupted. */
-SEC("uprobe.s")
-int on_shenandoah_cycle_start(struct pt_regs *regs)
+PROBE(on_shenandoah_cycle_start)
 {
-    if (!marking_begun.began_ns) {
-        marking_begun = new_examination();
+    if (!state.cycle.begun.began_ns) {
+        state.cycle.begun = new_examination();
         begin_cycle();
     }
-    return 0;
 }
 
 /* GCTracer::report_gc_end */
-SEC("uprobe.s")
-int on_shenandoah_cycle_end(struct pt_regs *regs)
+PROBE(on_shenandoah_cycle_end)
 {
     balance_tables(BOTH_TABLES);
-    end_cycle(&marking_finished);
-    return 0;
+    end_cycle(&state.cycle.finished);
 }

@@ -17,8 +17,6 @@ static struct z_pass {
     __u32 cycle;
 } z_passes[GENERATIONS];
 
-static struct examination z_examination;
-
 static __always_inline enum fate z_judge_by_live_map(const struct z_pass *pass, __u64 address)
 {
     const struct z_live_map *map = &pass->live_map;
@@ -124,9 +122,9 @@ static __always_inline void z_prepare_pass(enum generation generation)
 static __always_inline void z_after_marking(enum generation generation)
 {
     /* Then the end of its last relocation went unseen. */
-    if (state.is_moving[generation])
+    if (state.cycle.is_moving[generation])
         give_up_entries(1 << generation);
-    state.is_moving[generation] = true;
+    state.cycle.is_moving[generation] = true;
     z_prepare_pass(generation);
     count_collection();
     if (generation == GENERATION_OLD)
@@ -138,30 +136,27 @@ static __always_inline void z_after_marking(enum generation generation)
 static __always_inline void z_after_relocation(enum generation generation)
 {
     /* We attached after its marking, so no pass has flagged the bookmarks. */
-    for (int i = 0; i < BOOKMARKS && !state.is_moving[generation]; i++)
+    for (int i = 0; i < BOOKMARKS && !state.cycle.is_moving[generation]; i++)
         state.bookmarks[i].address = 0;
     z_prepare_pass(generation);
     if (generation == GENERATION_OLD)
         z_follow_old(OLD_TABLE);
     else
         z_follow_young(YOUNG_TABLE);
-    state.is_moving[generation] = false;
+    state.cycle.is_moving[generation] = false;
 }
 
 /* select_relocation_set: marking is done, and no page has been freed. */
-SEC("uprobe.s")
-int on_z_marked(struct pt_regs *regs)
+PROBE(on_z_marked)
 {
     if (z_is_old(regs))
         z_after_marking(GENERATION_OLD);
     else
         z_after_marking(GENERATION_YOUNG);
-    return 0;
 }
 
 /* ZStatHeap::at_relocate_end: the forwarding tables are complete. */
-SEC("uprobe.s")
-int on_z_relocated(struct pt_regs *regs)
+PROBE(on_z_relocated)
 {
     bool is_old = z_is_old(regs);
 
@@ -170,7 +165,6 @@ int on_z_relocated(struct pt_regs *regs)
     else
         z_after_relocation(GENERATION_YOUNG);
     balance_tables(is_old ? OLD_TABLE : YOUNG_TABLE);
-    return 0;
 }
 
 static __always_inline bool z_is_minor(const struct pt_regs *regs)
@@ -179,22 +173,18 @@ static __always_inline bool z_is_minor(const struct pt_regs *regs)
 }
 
 /* GCTracer::report_gc_start */
-SEC("uprobe.s")
-int on_z_cycle_start(struct pt_regs *regs)
+PROBE(on_z_cycle_start)
 {
     begin_cycle();
     if (!z_is_minor(regs))
-        z_examination = new_examination();
-    return 0;
+        state.cycle.begun = new_examination();
 }
 
 /* GCTracer::report_gc_end */
-SEC("uprobe.s")
-int on_z_cycle_end(struct pt_regs *regs)
+PROBE(on_z_cycle_end)
 {
     if (z_is_minor(regs))
         end_cycle(NULL);
     else
-        end_cycle(&z_examination);
-    return 0;
+        end_cycle(&state.cycle.begun);
 }

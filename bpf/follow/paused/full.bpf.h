@@ -11,8 +11,8 @@ static __always_inline enum fate judge_marked(struct entry *entry)
     __u64 mark;
 
     if (settings.gc.full_marks_in_bitmap)
-        return judge_by_bitmap(entry);
-    if (!jvm_read(THIS_JVM, entry->address, &mark, sizeof(mark)))
+        return judge_by_bitmap(CACHE_OF_PASSES, entry->address);
+    if (!read_cached(CACHE_OF_PASSES, entry->address, &mark))
         return FATE_UNKNOWN;
     return is_forwarded(mark) ? FATE_ALIVE : FATE_DEAD;
 }

@@ -1,4 +1,4 @@
-/* G1's young and mixed pauses, its marking cycle, and the regions that it frees without evacuating them. */
+/* G1's young and mixed pauses. */
 #pragma once
 
 #include "bpf/follow/marks.bpf.h"
@@ -10,10 +10,7 @@ enum {
 };
 
 static __s8 attributes_read[ATTRIBUTES_PER_READ * ATTRIBUTE_BYTES_LIMIT];
-static bool attributes_unreadable, pause_is_mixed;
-static bool cycle_is_running, cycle_has_marked, sweep_is_due;
-static struct examination cycle_examination;
-static __u64 cycle_started_after; /* collections */
+static bool attributes_unreadable, pause_is_mixed, has_humongous;
 
 /* Any young pause may free a humongous object, so what could be one stays in the young table. */
 static __always_inline bool may_be_humongous(const struct entry *entry)
@@ -23,7 +20,10 @@ static __always_inline bool may_be_humongous(const struct entry *entry)
 
 static __always_inline enum fate g1_outside_young(const struct entry *entry)
 {
-    return may_be_humongous(entry) ? FATE_ALIVE : FATE_OLD;
+    if (!may_be_humongous(entry))
+        return FATE_OLD;
+    has_humongous = true;
+    return FATE_ALIVE;
 }
 
 static long note_attribute(__u32 index, void *unused)
@@ -43,8 +43,10 @@ static long note_attribute(__u32 index, void *unused)
     if (note) {
         note->type =
             attributes_read[(place * bytes + settings.gc.g1.attribute_type) % sizeof(attributes_read)];
-        if (note->type > settings.gc.g1.young_type)
+        if (note->type > settings.gc.g1.young_type) {
             pause_is_mixed = true;
+            add_region(&chosen_regions, index);
+        }
     }
     return 0;
 }
@@ -64,12 +66,20 @@ DEFINE_PASS(g1_follow_evacuation, judge_evacuated)
 
 static __always_inline void g1_follow_pause(void)
 {
-    attributes_unreadable = pause_is_mixed = false;
+    attributes_unreadable = pause_is_mixed = has_humongous = false;
+    __builtin_memset(&chosen_regions, 0, sizeof(chosen_regions));
     bpf_loop(settings.gc.region_count, note_attribute, NULL, 0);
-    g1_follow_evacuation(pause_is_mixed || attributes_unreadable ? BOTH_TABLES : YOUNG_TABLE);
+    g1_follow_evacuation(attributes_unreadable ? BOTH_TABLES
+                         : pause_is_mixed      ? BOTH_TABLES | CHOSEN_REGIONS
+                                               : YOUNG_TABLE);
 }
 
-/* A freed region's top is back at its bottom. */
+/* A freed region's top is back at its bottom. 0 if it is unreadable. */
+static __always_inline __u64 read_region_top(__u32 index)
+{
+    return read_word(read_word(settings.gc.g1.regions + (__u64)index * WORD) + settings.gc.g1.region_top);
+}
+
 static __always_inline enum fate judge_by_top(struct entry *entry)
 {
     __u32 index = region_index(entry->address);
@@ -79,66 +89,17 @@ static __always_inline enum fate judge_by_top(struct entry *entry)
         return FATE_UNKNOWN;
     if (note->read_in != state.passes) {
         note->read_in = state.passes;
-        note->top =
-            read_word(read_word(settings.gc.g1.regions + (__u64)index * WORD) + settings.gc.g1.region_top);
+        note->top = read_region_top(index);
     }
     if (!note->top)
         return FATE_UNKNOWN;
     return entry->address < note->top ? FATE_ALIVE : FATE_DEAD;
 }
 
-DEFINE_PASS(g1_sweep, judge_by_top)
+DEFINE_PASS(g1_drop_freed, judge_by_top)
 
-/* Marking says nothing of objects that were born or moved since the cycle began, nor of those in regions that
- * were kept after a failed evacuation. */
-static __always_inline enum fate judge_by_marking(struct entry *entry)
+static __always_inline void g1_end_pause(void)
 {
-    __u16 collections_in_place = state.collections - entry->placed_at;
-
-    if (collections_in_place < state.collections - cycle_started_after || entry->flags & ENTRY_LEFT_IN_PLACE)
-        return FATE_ALIVE;
-    return judge_by_bitmap(entry);
-}
-
-DEFINE_PASS(g1_drop_unmarked, judge_by_marking)
-
-static __always_inline void g1_finish_marking(void)
-{
-    if (!cycle_is_running)
-        return;
-    cycle_is_running = false;
-    find_mark_bitmap();
-    g1_drop_unmarked(BOTH_TABLES);
-    cycle_has_marked = true;
-}
-
-/* In the young pause that starts a marking cycle, before it evacuates. */
-SEC("uprobe.s")
-int on_g1_cycle_start(struct pt_regs *regs)
-{
-    cycle_started_after = state.collections;
-    cycle_is_running = true;
-    cycle_examination = new_examination();
-    cycle_examination.only_marks = true;
-    return 0;
-}
-
-/* The pause that frees wholly dead regions: Remark, or on JDK 8 Cleanup. */
-SEC("uprobe.s")
-int on_g1_reclaim_pause(struct pt_regs *regs)
-{
-    if (settings.gc.g1.judges_at_cleanup)
-        g1_finish_marking();
-    sweep_is_due = true;
-    return 0;
-}
-
-/* This stands in for a return probe on that pause, which would rewrite the JVM's stack. */
-static __always_inline void g1_end_safepoint(void)
-{
-    if (sweep_is_due)
-        g1_sweep(BOTH_TABLES);
-    if (cycle_has_marked)
-        end_examination(&cycle_examination, 0);
-    sweep_is_due = cycle_has_marked = false;
+    if (has_humongous)
+        g1_drop_freed(YOUNG_TABLE);
 }

@@ -17,6 +17,25 @@ struct summary_region {
     bool blocks_filled;
 };
 
+/* The one that the pass last looked at. */
+static struct {
+    __u64 index;
+    __u32 read_in; /* the value of state.passes then */
+    struct summary_region region;
+} summary;
+
+static __always_inline bool turn_to_summary(__u64 index)
+{
+    if (summary.index == index && summary.read_in == state.passes)
+        return true;
+    summary.index = index;
+    summary.read_in = jvm_read(THIS_JVM, settings.gc.summary.regions + index * sizeof(summary.region),
+                               &summary.region, sizeof(summary.region))
+                          ? state.passes
+                          : 0;
+    return summary.read_in;
+}
+
 struct block_bits {
     __u64 low, high;
 };
@@ -25,9 +44,11 @@ struct block_bits {
 static __always_inline bool read_bits_before(__u64 bitmap, __u64 first, __u64 bit, struct block_bits *bits)
 {
     __u64 count = bit - first;
+    __u64 at = bitmap + first / WORD_BITS * WORD;
 
     *bits = (struct block_bits){0};
-    if (!jvm_read(THIS_JVM, bitmap + first / WORD_BITS * WORD, bits, count > WORD_BITS ? 2 * WORD : WORD))
+    if (!read_cached(CACHE_OF_PASSES, at, &bits->low) ||
+        (count > WORD_BITS && !read_cached(CACHE_OF_PASSES, at + WORD, &bits->high)))
         return false;
     /* With a wider object alignment a block is less than a word of bits. */
     bits->low >>= first % WORD_BITS;
@@ -58,21 +79,19 @@ static __always_inline enum fate follow_summary(struct entry *entry)
     __u64 word = (entry->address - settings.gc.heap_low) / WORD, block = word / SUMMARY_BLOCK_WORDS;
     __u64 first = bitmap_index(settings.gc.heap_low + block * SUMMARY_BLOCK_WORDS * WORD);
     __u64 bit = bitmap_index(entry->address);
-    struct summary_region region;
+    const struct summary_region *region = &summary.region;
     struct block_bits begins, ends;
-    __u16 words_before_block;
+    __u64 block_at = settings.gc.summary.blocks + block * sizeof(__u16), blocks;
 
-    if (!jvm_read(THIS_JVM, settings.gc.summary.regions + word / SUMMARY_REGION_WORDS * sizeof(region),
-                  &region, sizeof(region)))
+    if (!turn_to_summary(word / SUMMARY_REGION_WORDS))
         return FATE_UNKNOWN;
-    if (region.partial_words + (region.live_words & SUMMARY_LIVE_WORDS_MASK) == SUMMARY_REGION_WORDS)
-        return move_entry(entry, region.destination + word % SUMMARY_REGION_WORDS * WORD);
-    if (!region.blocks_filled ||
-        !jvm_read(THIS_JVM, settings.gc.summary.blocks + block * sizeof(words_before_block),
-                  &words_before_block, sizeof(words_before_block)) ||
+    if (region->partial_words + (region->live_words & SUMMARY_LIVE_WORDS_MASK) == SUMMARY_REGION_WORDS)
+        return move_entry(entry, region->destination + word % SUMMARY_REGION_WORDS * WORD);
+    if (!region->blocks_filled || !read_cached(CACHE_OF_PASSES, block_at - block_at % WORD, &blocks) ||
         !read_bits_before(mark_bitmap, first, bit, &begins) ||
         !read_bits_before(settings.gc.summary.end_bits, first, bit, &ends))
         return FATE_UNKNOWN;
-    return move_entry(entry, region.destination + (__u64)words_before_block * WORD +
+    /* A block's record is the number of live words before it. */
+    return move_entry(entry, region->destination + (__u64)(__u16)(blocks >> block_at % WORD * 8) * WORD +
                                  (count_covered_bits(begins, ends) << settings.objects.alignment_shift));
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "bpf/follow/paused/full.bpf.h"
+#include "bpf/follow/paused/g1_marking.bpf.h"
 #include "bpf/table/thinning.bpf.h"
 
 #define LOWER_CASE_BITS 0x2020202020202020ULL
@@ -13,8 +14,6 @@ enum collection_kind {
     COLLECTION_FULL,
     COLLECTION_CONCURRENT,
 };
-
-static struct examination full_examination;
 
 static __always_inline bool is_g1(void)
 {
@@ -31,89 +30,82 @@ static __always_inline enum collection_kind collection_kind(const struct pt_regs
 }
 
 /* GCTracer::report_gc_start */
-SEC("uprobe.s")
-int on_collection_start(struct pt_regs *regs)
+PROBE(on_collection_start)
 {
     enum collection_kind kind = collection_kind(regs);
 
     if (kind != COLLECTION_CONCURRENT)
-        state.stage = kind == COLLECTION_FULL ? STAGE_FULL_MARKING : STAGE_NONE;
+        state.cycle.stage = kind == COLLECTION_FULL ? STAGE_FULL_MARKING : STAGE_NONE;
     if (kind == COLLECTION_FULL)
-        cycle_is_running = false;
-    return 0;
+        state.cycle.g1_stage = G1_IDLE;
 }
 
 /* GCTracer::report_gc_reference_stats: who survives is settled, and nothing is freed yet. */
-SEC("uprobe.s")
-int on_references_processed(struct pt_regs *regs)
+PROBE(on_references_processed)
 {
     enum collection_kind kind = collection_kind(regs);
 
-    if (is_g1() && kind == COLLECTION_CONCURRENT && !settings.gc.g1.judges_at_cleanup)
-        g1_finish_marking();
+    if (is_g1() && kind == COLLECTION_CONCURRENT)
+        g1_note_marked();
     if (kind != COLLECTION_YOUNG)
-        return 0;
+        return;
     count_collection();
     if (is_g1())
         g1_follow_pause();
     else if (find_young_space())
         follow_scavenge(YOUNG_TABLE);
     else
-        return 0;
-    state.stage = STAGE_YOUNG_FOLLOWED;
-    return 0;
+        return;
+    state.cycle.stage = STAGE_YOUNG_FOLLOWED;
 }
 
 /* GCTracer::report_object_count_after_gc: a full collection has finished marking. */
-SEC("uprobe.s")
-int on_marking_done(struct pt_regs *regs)
+PROBE(on_marking_done)
 {
     if (collection_kind(regs) != COLLECTION_FULL)
-        return 0;
-    state.stage = STAGE_FULL_MARKED;
-    full_examination = new_examination();
+        return;
+    state.cycle.stage = STAGE_FULL_MARKED;
+    state.cycle.finished = new_examination();
     count_collection();
     if (settings.gc.full_marks_in_bitmap)
         find_mark_bitmap();
     full_drop_unmarked(BOTH_TABLES);
-    return 0;
 }
 
 /* GCTimer::register_gc_phase_start(name) */
-SEC("uprobe.s")
-int on_phase_start(struct pt_regs *regs)
+PROBE(on_phase_start)
 {
-    if (state.stage != STAGE_FULL_MARKED ||
+    if (state.cycle.stage != STAGE_FULL_MARKED ||
         ((read_word(regs->si) | LOWER_CASE_BITS) & settings.gc.moving_phase_mask) !=
             settings.gc.moving_phase ||
         !(is_g1() || find_young_space()))
-        return 0;
+        return;
     full_follow_compaction(BOTH_TABLES);
-    state.stage = STAGE_FULL_FOLLOWED;
-    return 0;
+    state.cycle.stage = STAGE_FULL_FOLLOWED;
 }
 
 /* GCTracer::report_gc_end */
-SEC("uprobe.s")
-int on_collection_end(struct pt_regs *regs)
+PROBE(on_collection_end)
 {
     enum collection_kind kind = collection_kind(regs);
-    bool followed = state.stage == STAGE_YOUNG_FOLLOWED;
+    bool followed = state.cycle.stage == STAGE_YOUNG_FOLLOWED;
 
     if (kind == COLLECTION_CONCURRENT)
-        return 0;
+        return;
     if (kind == COLLECTION_FULL)
-        followed = state.stage == STAGE_FULL_FOLLOWED ||
-                   (state.stage == STAGE_FULL_MARKED && settings.gc.may_skip_moving_phase);
+        followed = state.cycle.stage == STAGE_FULL_FOLLOWED ||
+                   (state.cycle.stage == STAGE_FULL_MARKED && settings.gc.may_skip_moving_phase);
     if (!followed)
         give_up_entries(BOTH_TABLES);
     else if (kind == COLLECTION_YOUNG && is_g1())
-        g1_sweep(YOUNG_TABLE);
-    state.stage = STAGE_NONE;
-    balance_tables(BOTH_TABLES);
+        g1_end_pause();
+    if (kind == COLLECTION_FULL)
+        state.cycle.is_moving[GENERATION_OLD] = false;
+    state.cycle.stage = STAGE_NONE;
+    balance_tables(!is_g1() || g1_may_tidy() ? BOTH_TABLES : YOUNG_TABLE);
+    pause_cost.collected_ns = bpf_ktime_get_ns();
     if (kind == COLLECTION_FULL && followed)
-        end_examination(&full_examination, 0);
+        end_examination(&state.cycle.finished, 0);
     else
         note_occupancy(0);
-    return 0;
 }

@@ -1,0 +1,93 @@
+"""Measures what a loop over one probed operation keeps under a default trace, JFR and async-profiler.
+
+Work is divided by the JVM's CPU time. Besides the whole turn, it gives the worst of its seconds, and the first second
+of a loop that starts after the trace has seen a quiet program. A loop that collections dominate is too uneven for that,
+so the kernel's count of the time in the probes is given too.
+"""
+import argparse
+import statistics
+import time
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+
+from accounts import timing_bpf
+from harness.jdk import find_jdk
+from rounds import interleave, mean_ratio
+from twins import Reading, Twins
+
+LOOPS = ["arena", "buffer", "file", "gunzip", "socket", "allocate", "large", "finalizable", "thread", "safepoint",
+         "collect", "class", "arena+leak", "gunzip+leak"]
+LUMPY = {"buffer", "finalizable", "collect", "class"}  # a twin of these does nothing in some seconds
+FLAGS = ["-XX:+UseG1GC", "-Xms512m", "-Xmx512m"]
+WARM_UP_CPU_S, QUIET_S, KEPT_ONE_IN = 4, 1.5, 1000
+
+
+def start_loop(name, start_jvm):
+    jvm = start_jvm()
+    jvm.call("Loops.start", name.removesuffix("+leak"))
+    if name.endswith("+leak"):
+        jvm.call("Loops.keepOneIn", KEPT_ONE_IN)
+    return jvm, partial(jvm.call, "Loops.done")
+
+
+def take_turn(twins, watching, seconds):
+    with watching() as tracer:
+        readings = [twins.read(tracer)]
+        for _ in range(seconds):
+            time.sleep(1)
+            readings.append(twins.read(tracer))
+    return [replace(later - earlier, daemon_s=0) for earlier, later in zip(readings, readings[1:])]
+
+
+def turn_hot(twins, watching):
+    twins.jvm.call("Loops.pause")
+    with watching() as tracer:
+        time.sleep(QUIET_S)
+        before = twins.read(tracer)
+        twins.jvm.call("Loops.resume")
+        time.sleep(1)
+        return [replace(twins.read(tracer) - before, daemon_s=0)]
+
+
+def measure(name, arguments):
+    start_twin = partial(start_loop, "allocate") if name in LUMPY else None
+    with timing_bpf(), Twins(find_jdk(25), FLAGS, partial(start_loop, name), WARM_UP_CPU_S, start_twin) as twins:
+        rivals = {} if arguments.alone else twins.rivals(arguments.async_profiler)
+        sides = {side: partial(take_turn, twins, watching, arguments.turn)
+                 for side, watching in {"none": nullcontext, **rivals}.items()}
+        sides["jleakbpf"] = partial(take_turn, twins, twins.under_jleakbpf, arguments.trace)
+        sides["turning hot"] = partial(turn_hot, twins, twins.under_jleakbpf)
+        sides["turning hot unwatched"] = partial(turn_hot, twins, nullcontext)
+        rounds = interleave(arguments.rounds, sides)
+
+    def kept(side, seconds=slice(None), against="none"):
+        return mean_ratio([(statistics.fmean(second.pace() for second in turns[against]),
+                            statistics.fmean(second.pace() for second in turns[side][seconds])) for turns in rounds])
+
+    each_second = [kept("jleakbpf", slice(second, second + 1)) for second in range(arguments.trace)]
+    traced = [second for turns in rounds for second in turns["jleakbpf"]]
+    dearest_s = max(second.in_probes_s() for second in traced + [turns["turning hot"][0] for turns in rounds])
+    print(f"{name}: jleakbpf {kept('jleakbpf')}; its worst second {min(each_second)}; "
+          f"turning hot {kept('turning hot', against='turning hot unwatched')}; "
+          f"in the probes {sum(map(Reading.in_probes_s, traced)) / sum(second.jvm_s for second in traced):.1%}, "
+          f"and at most {1e3 * dearest_s:.0f} ms in a second"
+          + "".join(f"; {side} {kept(side)}" for side in rivals), flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--trace", type=int, default=8, help="the seconds of jleakbpf's turn")
+    parser.add_argument("--turn", type=int, default=2, help="those of the others")
+    parser.add_argument("--only", choices=LOOPS, nargs="+")
+    parser.add_argument("--alone", action="store_true", help="leave out the other tools")
+    parser.add_argument("--async-profiler", metavar="ASPROF", help="the path of an installed asprof")
+    arguments = parser.parse_args()
+    print(f"{arguments.rounds} rounds; throughput kept (95% interval)")
+    for name in arguments.only or LOOPS:
+        measure(name, arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,27 @@
+/* What is particular to each crew of probes: whose work it depends on, and what its rest means for the
+ * others. */
+#pragma once
+
+#include "bpf/contract.h"
+
+struct crew_rules {
+    enum crew needs; /* it rests whenever that one does; itself if it needs none */
+    bool has_grace;  /* past its limit it stays on a little, to see the release of what it has just seen
+                        acquired */
+    void (*begin_rest)(volatile struct state *state); /* called again once its probes are off */
+    void (*end_rest)(volatile struct state *state);   /* with its probes back, but not yet working */
+};
+
+/* A crew comes after the one that it needs. */
+struct crew_rules crew_rules(enum crew crew);
+
+/* Whether its sites have missed anything for lack of time. */
+static inline bool crew_has_rested(const volatile struct state *state, enum crew crew)
+{
+    return state->budget.meters[crew].rests || state->budget.meters[crew].phase != PHASE_WORKING;
+}
+
+static inline bool crew_is_resting(const volatile struct state *state, enum crew crew)
+{
+    return state->budget.meters[crew].phase == PHASE_RESTING;
+}
