@@ -114,7 +114,7 @@ bench-capture: tests/bench/capture_cost.py probe-setup
 bench-capture: BENCH_OPERANDS = $(EMPTY_PROBE)
 bench-dtrace: tests/bench/dtrace_cost.py
 bench-cycles: tests/bench/cycle_cost.py
-bench-native: tests/bench/native_cost.py tomcat-setup
+bench-native: tests/bench/native_cost.py
 bench-why: tests/bench/why_scale.py
 bench-agent: tests/bench/agent_cost.py
 

@@ -41,7 +41,7 @@ def empty_probe(command):
 @contextmanager
 def jleakbpf(jvm, folder, attach_times):
     start = time.monotonic()
-    with Tracer(jvm.pid, [], folder) as tracer:
+    with Tracer(jvm.pid, ["--max-cpu", 100], folder) as tracer:
         tracer.await_tracing()
         attach_times.append(time.monotonic() - start)
         yield

@@ -41,7 +41,7 @@ def count_steady_events(jvm, seconds):
 
 def measure(jdk, mode, options):
     start = partial(jvm_in_folder, jdk, mode.flags + FLAGS, log_gc=True)
-    with start() as untraced, start() as traced, Tracer(traced[0].pid, [], traced[1]) as tracer:
+    with start() as untraced, start() as traced, Tracer(traced[0].pid, ["--max-cpu", 100], traced[1]) as tracer:
         tracer.await_tracing()
         sides = {"untraced": untraced, "traced": traced}
         timers = {name: partial(time_cycle, *side) for name, side in sides.items()}

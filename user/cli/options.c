@@ -124,7 +124,7 @@ static const struct argp_option OPTIONS[] = {
     {"listen", KEY_LISTEN, "ADDR:PORT", 0, "Where to serve metrics and reports (default: " LISTEN_DEFAULT ")",
      0},
     {"token-file", KEY_TOKEN_FILE, "FILE", 0, "Ask for this bearer token on all but the health routes", 0},
-    {"data-dir", KEY_DATA_DIR, "DIR", 0, "Keep there the captures of JVMs that die with a suspect", 0},
+    {"data-dir", KEY_DATA_DIR, "DIR", 0, "Keep there the captures of JVMs that have a suspect when they or the agent end", 0},
     {"data-limit", KEY_DATA_LIMIT, "SIZE", 0,
      "The most that they may take, such as 500M (default: " DATA_LIMIT_DEFAULT ")", 0},
     {0},
