@@ -176,7 +176,9 @@ def test_a_loop_that_the_probes_slow_down_is_not_underestimated(start_jvm, attac
 
 
 def test_large_objects_are_seen_while_sampling_rests(start_jvm, attach):
-    jvm, tracer = trace_in_shifts(start_jvm, attach)
+    jvm = start_loop(start_jvm, "allocate", "-XX:TLABSize=8k", "-XX:-ResizeTLAB")
+    tracer = attach(jvm, "-i", "300ms")
+    await_rests(tracer, 1)
     jvm.call("Paced.keepLarge", 10)
     report = tracer.stop()
 

@@ -96,10 +96,14 @@ def test_libzip_may_be_loaded_after_the_attach(start_jvm, attach):
     assert totals(native_sites(tracer.stop(), "keep"), CLASSES["inflater"]) == (KEPT, KEPT, 0, 0)
 
 
-def trace_through_collections(jvm, attach):
+def native_suspects(report):
+    return [site for site in suspects(report) if site["source"] == "native"]
+
+
+def trace_through_collections(jvm, attach, until=bool):
     tracer = attach(jvm, "-i", "500ms")
     jvm.call("Background.collectFully", 250)
-    tracer.await_interim_report(lambda report: report["old_collections"] >= 12)
+    tracer.await_interim_report(lambda report: report["old_collections"] >= 12 and until(report))
     return tracer.stop(), tracer
 
 
@@ -110,9 +114,10 @@ def test_a_leak_leads_among_many_well_closed_handles(start_jvm, attach, kind, li
     jvm = started(start_jvm)
     jvm.call("Handles.inBackground", "keep", kind, 2, 0)
     jvm.call("Handles.inBackground", "close", "file" if kind == "socket" else kind, 20, 0)
-    report, tracer = trace_through_collections(jvm, attach)
+    # A thousand buffers a second are past the budget, and shifts take longer to show a leak.
+    report, tracer = trace_through_collections(jvm, attach, lambda seen: native_suspects(seen) or not losses(seen))
 
-    leaks = [site for site in suspects(report) if site["source"] == "native"]
+    leaks = native_suspects(report)
     assert [(site["verdict"], site["class"], site["finding"]) for site in leaks] == [("leak", CLASSES[kind], 1)]
     assert all(passes_through(site, HANDLES, "keep") for site in suspects(report))
     assert limit in report["summary"]

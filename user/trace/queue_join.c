@@ -17,6 +17,12 @@ enum {
     FILTER_BITS_PER_REFERENT = 32,
 };
 
+/* The last id that a collection has seen, and when we learnt of it. */
+struct collected {
+    uint64_t id;
+    struct jvm_time at;
+};
+
 struct queue_join {
     struct jvm *jvm;
     struct heap *heap;
@@ -28,11 +34,8 @@ struct queue_join {
     struct queue_census result, partial; /* the partial one has no listing between readings */
     enum bookmark bookmark;
     uint64_t walked;
-    struct {
-        uint64_t id;
-        struct jvm_time at;
-        bool is_settling;
-    } collected;
+    struct collected latest, collected; /* the second stays as it is through a reading */
+    bool is_settling;
     double began_wall_s;
     uint32_t began_in; /* the JVM's count of collections */
     guint slice_limit;
@@ -85,7 +88,7 @@ void queue_join_restart(struct queue_join *join)
 {
     clear_census(&join->partial);
     join->walked = 0;
-    join->collected.is_settling = false;
+    join->is_settling = false;
 }
 
 const struct queue_census *queue_join_result(const struct queue_join *join)
@@ -193,20 +196,31 @@ static enum join_progress finish_reading(struct queue_join *join)
     join->result.took_s = now_s() - join->began_wall_s;
     join->result.registered = join->walked;
     join->partial = (struct queue_census){0};
-    join->collected.is_settling = false;
+    join->is_settling = false;
     join->walked = 0;
     return JOIN_DONE;
+}
+
+void queue_join_note_collections(struct queue_join *join)
+{
+    uint64_t id = join->probes->state->last_collected_id;
+
+    if (id != join->latest.id)
+        join->latest = (struct collected){id, jvm_clock_read(join->clock)};
 }
 
 /* An object gets its id a moment before the JVM lists it. If a collection falls in between, it would pass for
  * finalized: so the program gets time to finish what it was doing. */
 static bool await_registrations(struct queue_join *join)
 {
-    uint64_t id = join->probes->state->last_collected_id;
-    struct jvm_time now = jvm_clock_read(join->clock);
+    struct jvm_time now;
 
-    if (!join->collected.is_settling && join->collected.id != id)
-        join->collected = (typeof(join->collected)){id, now, true};
+    queue_join_note_collections(join);
+    now = jvm_clock_read(join->clock);
+    if (!join->is_settling && join->collected.id != join->latest.id) {
+        join->collected = join->latest;
+        join->is_settling = true;
+    }
     return !join->collected.id || now.program_s - join->collected.at.program_s >= REGISTRATION_S ||
            now.running_s - join->collected.at.running_s >= REGISTRATION_AT_THE_LATEST_S;
 }

@@ -33,6 +33,9 @@ enum join_progress {
 };
 
 /* Reads one slice, starting a new reading if none is under way. */
+/* A reading waits until the program has run for a moment since the last collection that was noted. */
+void queue_join_note_collections(struct queue_join *join);
+
 enum join_progress queue_join_advance(struct queue_join *join);
 void queue_join_restart(struct queue_join *join);
 

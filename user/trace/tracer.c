@@ -65,6 +65,7 @@ static void tend(struct tracer *tracer)
     if (has_called_exec(tracer))
         return;
     ledger_note_stoppage(tracer->ledger, jvm_clock_glance(tracer->clock).stoppage);
+    queue_join_note_collections(tracer->join);
     stacks_learn(tracer->stacks);
     tracer->ring_has_more = !records_drain(tracer->records);
     dump_watch_tend(&tracer->dumps, &census, tracer->ledger);

@@ -10,7 +10,7 @@
 #define RESERVE_S 8.0
 #define LEAST_RESERVE_S 0.04
 /* Parts of a full reserve. */
-#define POCKET_PART 0.05 /* what a crew keeps for itself, so that a flood of another's leaves it exact */
+#define POCKET_PART 0.04 /* what a crew keeps for itself, so that a flood of another's leaves it exact */
 #define LARGEST_QUOTA_PART 0.4
 #define COLLECTIONS_QUOTA_PART 0.6 /* they borrow nothing */
 #define KEPT_FROM_SAMPLING_PART 0.35
