@@ -90,7 +90,8 @@ class Twins(ExitStack):
         """The other tools, by name. JFR's first start loads and recompiles much, so that is done now."""
         with self.under_jfr():
             time.sleep(2)
-        return {"JFR": self.under_jfr} | ({"async-profiler": lambda: self.under_async_profiler(asprof)} if asprof else {})
+        profiler = {"async-profiler": lambda: self.under_async_profiler(asprof)} if asprof else {}
+        return {"JFR": self.under_jfr} | profiler
 
     def _new_folder(self):
         return Path(self.enter_context(TemporaryDirectory()))

@@ -8,7 +8,8 @@ from collections import Counter
 import pytest
 
 from harness.waiting import wait_until
-from reports import EXACT, RESOURCE, Counts, as_java_prints, assert_exact, resource_counts, site_number, sites_of, suspects
+from reports import (EXACT, RESOURCE, Counts, as_java_prints, assert_exact, resource_counts, site_number, sites_of,
+                     suspects)
 from scenarios import pile_up
 
 

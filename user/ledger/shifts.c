@@ -168,9 +168,9 @@ void shifts_judge(struct jvm_report *jvm, const struct history *history)
 {
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         const struct series *total = &history->shifts[resource].total;
-        double until_s = series_last(total).time_s;
+        double until_s = series_last(total).time_s, whole_s = until_s - series_at(total, 0).time_s;
 
-        for (double span_s = until_s - series_at(total, 0).time_s; span_s >= SHORTEST_SPAN_S; span_s /= 2)
-            judge_stretch(jvm, history, resource, until_s - span_s);
+        for (int halvings = 0; ldexp(whole_s, -halvings) >= SHORTEST_SPAN_S; halvings++)
+            judge_stretch(jvm, history, resource, until_s - ldexp(whole_s, -halvings));
     }
 }
