@@ -477,8 +477,14 @@ struct meter {
     __u32 phase;
 };
 
+enum {
+    CREW_MASK = 15 /* Linux 6.1 forgets a bound that was compared, once the value has been spilled */
+};
+
+_Static_assert(CREWS <= CREW_MASK + 1, "every crew needs a meter");
+
 struct budget_state {
-    struct meter meters[CREWS];
+    struct meter meters[CREW_MASK + 1];
     __s64 reserve_ns;
     __u64 passes_ns;     /* the part of CREW_COLLECTIONS' spending that fewer entries would save */
     __u32 refusals;      /* of the kernel, to put probes back */

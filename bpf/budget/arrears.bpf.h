@@ -34,6 +34,12 @@ static __always_inline void arrears_begin(struct arrears *arrears, const struct 
     *arrears = (struct arrears){owed, owed, .shift = meter->shift, .is_by_time = !is_known};
 }
 
+static __always_inline void arrears_revise(struct arrears *arrears, __s64 change)
+{
+    arrears->owed += change;
+    arrears->unpaid = (__s64)arrears->unpaid + change > 0 ? arrears->unpaid + change : 0;
+}
+
 /* What a capture of this weight stands for besides itself. One lighter than `usual` has not the whole claim
  * of a thread's first. */
 static __always_inline __u64 arrears_pay(struct arrears *arrears, const struct meter *meter, __u64 progress,

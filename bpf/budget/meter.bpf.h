@@ -26,7 +26,7 @@ struct hit {
 static __always_inline struct meter *meter_of(__u64 crew)
 {
     barrier_var(crew);
-    return &state.budget.meters[crew < CREWS ? crew : 0];
+    return &state.budget.meters[crew & CREW_MASK];
 }
 
 static __always_inline bool is_working(enum crew crew)

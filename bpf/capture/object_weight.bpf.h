@@ -5,37 +5,73 @@
 
 enum {
     RUN_CAPTURES = 1024,
-    FEWEST_CAPTURES = 16, /* that tell a thread's pace */
+    FEWEST_CAPTURES = 16,  /* that tell a thread's pace */
+    ENOUGH_CAPTURES = 256, /* of a shift, to tell it better than the shift before */
 };
 
-static __always_inline void begin_object_shift(struct object_meter *objects, const struct meter *meter,
-                                               __u64 place)
+static __always_inline struct waypoint between(const struct waypoint *from, const struct waypoint *to)
 {
-    bool is_whole = objects->bytes_per_run;
-    __u64 captures = objects->captures + (is_whole ? RUN_CAPTURES : 0);
-    __u64 bytes = objects->to - objects->from + objects->bytes_per_run;
+    return (struct waypoint){to->bytes - from->bytes, to->own_ns - from->own_ns};
+}
 
-    arrears_begin(&objects->arrears, meter, captures >= FEWEST_CAPTURES && bytes,
-                  (place - objects->to) * captures / bytes * OBJECT_PARTS);
-    objects->captures = objects->bytes_per_run = 0;
-    objects->from = objects->to = place;
+/* The rest's captures at the pace of the latest ones, in OBJECT_PARTS; 0 if there is no telling. Bytes
+ * mislead where the thread had other work in the rest. Time bounds that, unless the probes took most of it.
+ */
+static __always_inline __u64 captures_in_rest(const struct object_meter *objects)
+{
+    struct waypoint run = between(&objects->from, &objects->to);
+    __u64 captures = objects->captures + (objects->per_run.bytes ? RUN_CAPTURES : 0);
+    __u64 bytes = run.bytes + objects->per_run.bytes, missed;
+    __s64 own_ns = run.own_ns + objects->per_run.own_ns;
+
+    if (captures < FEWEST_CAPTURES || !bytes)
+        return 0;
+    missed = objects->rest.bytes * captures / bytes;
+    if (own_ns > 0 && objects->rest.own_ns > 0)
+        missed = min_u64(missed, objects->rest.own_ns * captures / (__u64)own_ns);
+    return missed * OBJECT_PARTS + 1;
+}
+
+static __always_inline void begin_object_shift(struct object_meter *objects, const struct meter *meter,
+                                               const struct waypoint *now)
+{
+    objects->rest = between(&objects->to, now);
+    objects->owed_for_rest = captures_in_rest(objects);
+    arrears_begin(&objects->arrears, meter, objects->owed_for_rest, objects->owed_for_rest);
+    objects->captures = 0;
+    objects->per_run = (struct waypoint){0};
+    objects->from = *now;
+}
+
+/* A few captures may all be of one burst, so they can only lower it. */
+static __always_inline void revise_arrears(struct object_meter *objects)
+{
+    __u64 owed = captures_in_rest(objects);
+
+    if (!owed || !objects->owed_for_rest ||
+        (owed > objects->owed_for_rest && objects->captures < ENOUGH_CAPTURES))
+        return;
+    arrears_revise(&objects->arrears, owed - objects->owed_for_rest);
+    objects->owed_for_rest = owed;
 }
 
 /* In OBJECT_PARTS. */
 __noinline __u64 weigh_capture(struct object_meter *objects, __u64 crew, __u64 thread, __u64 now_ns)
 {
     const struct meter *meter = meter_of(crew);
-    __u64 place = allocated_by(thread);
+    struct waypoint now = {allocated_by(thread), (__s64)(now_ns - meter->spent_ns * 3 / 2)};
 
     if (!objects)
         return 0;
-    if (objects->arrears.shift != meter->shift || !objects->to)
-        begin_object_shift(objects, meter, place);
+    if (objects->arrears.shift != meter->shift || !objects->to.own_ns)
+        begin_object_shift(objects, meter, &now);
     else
         objects->captures++;
-    objects->to = place;
+    objects->to = now;
+    if (objects->captures % FEWEST_CAPTURES == 0 && is_making_up(meter, now_ns))
+        revise_arrears(objects);
     if (objects->captures >= RUN_CAPTURES) {
-        objects->bytes_per_run = objects->to - objects->from;
+        objects->per_run = between(&objects->from, &objects->to);
         objects->from = objects->to;
         objects->captures = 0;
     }

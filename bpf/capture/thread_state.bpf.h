@@ -18,11 +18,19 @@ struct buffer_meter {
     struct arrears arrears;
 };
 
-/* How many bytes the thread allocates for each object or handle that we capture exactly. */
+/* How far a thread had come at a capture. */
+struct waypoint {
+    __u64 bytes;
+    __s64 own_ns; /* the time, less a generous count of what the crew has spent */
+};
+
+/* A thread's pace in making objects or handles that we capture exactly. */
 struct object_meter {
-    __u64 from, to;      /* the places of the first and the latest capture of a run */
-    __u64 captures;      /* in it */
-    __u64 bytes_per_run; /* in the last whole one */
+    struct waypoint from, to; /* the first and the latest capture of a run */
+    __u64 captures;           /* in it */
+    struct waypoint per_run;  /* the length of the last whole one */
+    struct waypoint rest;     /* that of the rest before this shift */
+    __u64 owed_for_rest;
     struct arrears arrears;
 };
 

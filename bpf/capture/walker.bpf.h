@@ -5,7 +5,7 @@
 
 /* One read brings a dozen frames or more. */
 enum {
-    STACK_WINDOW_WORDS = 96
+    STACK_WINDOW_WORDS = 80
 };
 
 struct walker {

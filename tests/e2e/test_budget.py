@@ -9,7 +9,7 @@ from reports import (EXACT, RESOURCE, Counts, assert_exact, assert_within_margin
                      passes_through, resource_counts, sites_of, suspects)
 from scenarios import SHIFTS_BUFFER_KB, await_rests, trace_in_shifts
 
-ITEM, LOOPS = "workloads.Hoard$Item", "workloads.Loops"
+ITEM, LOOPS, HANDLES = "workloads.Hoard$Item", "workloads.Loops", "workloads.Handles"
 KEPT_ONE_IN = 1000
 
 
@@ -63,6 +63,21 @@ def test_a_release_in_a_rest_is_no_leak_even_while_the_total_grows(start_jvm, at
 
     report = tracer.await_interim_report(blames_no_innocent)
     assert sum(site["unknown"] for site in loop_sites(report, "holdOn")) > 50
+
+
+@pytest.mark.parametrize("version", [25])
+def test_memory_that_is_freed_in_bursts_is_no_leak_beside_a_real_one(start_jvm, attach):
+    jvm = start_loop(start_jvm, "arena")
+    jvm.call("Handles.inBatches", "memory")
+    jvm.call("Handles.inBackground", "keep", "memory", 40, 0)
+    tracer = attach(jvm, "-i", "1s")
+
+    def blames_no_innocent(report):
+        assert all(passes_through(site, HANDLES, "keep") for site in suspects(report)), describe(suspects(report))
+        return suspects(report) and report["duration_seconds"] > 15
+
+    report = tracer.await_interim_report(blames_no_innocent)
+    assert sum(site["unknown"] for site in report["sites"] if not passes_through(site, HANDLES, "keep")) > 1000
 
 
 @on_loops("file", others=["arena", "gunzip", "socket", "buffer"])

@@ -68,6 +68,21 @@ public final class Handles {
         });
     }
 
+    /** Builds a batch for two seconds, and releases all of it in a moment. */
+    public static void inBatches(String kind) {
+        List<Closeable> batch = new ArrayList<>();
+        Background.repeat(2, () -> {
+            try {
+                for (int i = 0; i < 20; i++) batch.add(acquire(kind));
+                if (batch.size() < 15_000) return;
+                for (Closeable handle : batch) handle.close();
+                batch.clear();
+            } catch (IOException unexpected) {
+                throw new AssertionError(unexpected);
+            }
+        });
+    }
+
     /** On JDK 8 the child closes its copies of our descriptors while it still shares our memory. */
     public static int runChild() throws IOException, InterruptedException {
         return new ProcessBuilder("true").start().waitFor();

@@ -12,6 +12,10 @@
 #define DEVIATIONS 3.0
 /* Releases come in bursts, which shifts see less than their share of. */
 #define DOUBT_FACTOR 4.0
+/* About so long may pass before a look finds a handle closed. */
+#define LOOK_LAG_S 10.0
+/* A hot loop that causes no collection for so long leaves nothing to a Cleaner. */
+#define UNCOLLECTED_S 20.0
 /* A nominal size is what a handle may come to need. */
 #define LEAST_PART_OF_SIZE 0.125
 
@@ -110,8 +114,11 @@ static enum doubt doubt_about(const struct history *history, const struct site_r
     const struct shift_history *shifts = &history->shifts[site->origin->resource];
     double unseen = rise_since(&shifts->unseen_released, since_s);
     double missed = MAX(unseen - rise_since(&shifts->found_released, since_s), 0);
+    double now_s = series_last(&shifts->total).time_s;
+    double closed_per_s = (double)site->tally.found_closed / (now_s - series_at(&shifts->total, 0).time_s);
 
-    if (rise < DOUBT_FACTOR * missed)
+    if (rise < DOUBT_FACTOR * missed || rise < closed_per_s * LOOK_LAG_S ||
+        2 * site->tally.unwatched > site->tally.left_open)
         return DOUBT_RELEASES_MISSED;
     if (rise - missed < FEWEST_LEFT_OPEN + DEVIATIONS * sqrt(unseen))
         return DOUBT_FEW_SAMPLES;
@@ -119,8 +126,9 @@ static enum doubt doubt_about(const struct history *history, const struct site_r
     if (g_str_equal(site->origin->class_name, DIRECT_BUFFER_CLASS))
         return rise_since(&history->old_collections, since_s) < FEWEST_COLLECTIONS ? DOUBT_FEW_COLLECTIONS
                                                                                    : DOUBT_NONE;
-    return rise_since(&history->collections, since_s) < FEWEST_COLLECTIONS ? DOUBT_NO_OLD_COLLECTION
-                                                                           : DOUBT_NONE;
+    return rise_since(&history->collections, since_s) < FEWEST_COLLECTIONS && now_s - since_s < UNCOLLECTED_S
+               ? DOUBT_FEW_SAMPLES
+               : DOUBT_NONE;
 }
 
 /* 0 unless it rose in each third, and the total could hold that. */

@@ -68,8 +68,9 @@ struct tally {
     uint64_t live, queued, freed, unknown;
     uint64_t departed_bytes; /* of the freed and unknown ones */
     uint64_t cleaned;        /* of the freed handles, those that only a Cleaner or finalizer released */
-    uint64_t
-        left_open; /* captures behind `unknown`: handles that were open when releases ceased to be seen */
+    /* Captures behind `unknown`: handles that were open when releases ceased to be seen, those of them that
+     * we cannot look at, and the others that a later look found closed. */
+    uint64_t left_open, unwatched, found_closed;
     uint64_t queued_open;              /* of the queued objects, those whose resource was never closed */
     uint64_t live_bytes, queued_bytes; /* the objects themselves, not what they hold */
     double oldest_age_s;               /* of the live and queued ones */
@@ -202,7 +203,7 @@ enum loss {
     LOSS_QUEUE_UNREAD, /* attempts to read the finalizer lists that were given up */
     LOSS_THINNED,      /* entries dropped at random near --max-objects; the rest were reweighted */
     LOSS_CONSTRUCTOR_UNSEEN, /* objects that are missing from `constructors` */
-    LOSS_CPU_GUARD,          /* objects known to have been passed over to keep within --max-cpu */
+    LOSS_CPU_GUARD,          /* an estimate of the objects passed over to keep within --max-cpu */
     LOSS_PAUSE_GUARD,        /* collections after which the tables were thinned to keep within --max-pause */
     LOSS_PASS_GUARD,         /* the same for --max-cpu */
     LOSS_SAMPLING_RESTED,    /* times that these probes were off, to keep within --max-cpu */

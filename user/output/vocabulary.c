@@ -149,7 +149,7 @@ static const struct loss_words LOSSES[] = {
          "with no constructor counted: cloned, deserialised, or nested more than 256 deep",
          "Their other counts are right."},
     [LOSS_CPU_GUARD] = {"cpu_guard", "object",
-                        "or more passed over to spare the JVM's CPU; the rest stand for them",
+                        "passed over, by estimate, to spare the JVM's CPU; the rest stand for them",
                         "Raise --max-cpu for exact counts."},
     [LOSS_PASS_GUARD] = {"pass_guard", "collection",
                          "after which the table was thinned, to spare the JVM's CPU",

@@ -1,35 +1,43 @@
 #include "trace/left_open.h"
 
+#include "base/hash.h"
+#include "target/malloc_blocks.h"
+
 enum {
     WATCHED_LIMIT = 1 << 15,
-    LOOKS_PER_REFRESH = 128, /* at 4 microseconds each */
-    ZLIB_STATE_OFFSET = 56,  /* in a z_stream; ending the stream clears it */
+    LOOKS_PER_REFRESH = 2048, /* at 2 to 4 microseconds each */
+    AGE_PER_WAIT = 4,         /* the longer one has stayed open, the more seldom we look */
+    ZLIB_STATE_OFFSET = 56,   /* in a z_stream; ending the stream clears it */
 };
 
 struct site_count {
-    uint64_t open; /* each counted once */
+    uint64_t open, unwatched, found_closed; /* each counted once */
     uint64_t open_parts, closed_parts, bytes;
 };
 
 struct watched {
     struct handle_key key;
     int site;
-    uint64_t mark, parts;
+    uint64_t mark, parts, bytes;
+    uint64_t since, next_look; /* in refreshes */
 };
 
 struct left_open {
     const struct process *process;
     struct stacks *stacks;
-    GArray *sites;  /* struct site_count */
-    GQueue watched; /* struct watched, the next to look at first */
+    GArray *sites;       /* struct site_count */
+    GHashTable *watched; /* struct watched, by its handle and space as one number */
+    uint64_t refreshes, looks_left;
     uint64_t found_closed[HANDLE_SPACES];
+    bool knows_allocator;
 };
 
 struct left_open *left_open_new(const struct process *process, struct stacks *stacks)
 {
     struct left_open *left = g_new(struct left_open, 1);
 
-    *left = (struct left_open){process, stacks, .sites = g_array_new(FALSE, TRUE, sizeof(struct site_count))};
+    *left = (struct left_open){process, stacks, .sites = g_array_new(FALSE, TRUE, sizeof(struct site_count)),
+                               .watched = g_hash_table_new_full(hash_number, NULL, NULL, g_free)};
     return left;
 }
 
@@ -37,43 +45,78 @@ void left_open_free(struct left_open *left)
 {
     if (!left)
         return;
-    g_queue_clear_full(&left->watched, g_free);
+    g_hash_table_unref(left->watched);
     g_array_unref(left->sites);
     g_free(left);
 }
 
-/* Stays the same while the handle is open. 0 if it is not. */
-static uint64_t mark_of(const struct process *process, struct handle_key key)
+/* Stays the same while the handle is open and forgotten. 0 if it is not open. */
+static uint64_t mark_of(const struct process *process, const struct watched *watched)
 {
-    if (key.space == SPACE_DESCRIPTOR)
-        return process_descriptor_mark(process, (int)key.handle);
-    return process_read_uint(process, key.handle + ZLIB_STATE_OFFSET, sizeof(uint64_t));
+    if (watched->key.space == SPACE_DESCRIPTOR)
+        return process_descriptor_mark(process, (int)watched->key.handle);
+    if (watched->key.space == SPACE_MEMORY)
+        return malloc_block_mark(process, watched->key.handle, watched->bytes);
+    return process_read_uint(process, watched->key.handle + ZLIB_STATE_OFFSET, sizeof(uint64_t));
 }
 
-/* Its number may have been given to another by the first look. That one is then watched in its place. */
-static void look_at(struct left_open *left, struct watched *watched)
+/* Memory may only have been written, so it stays unknown. */
+static void count_as_closed(struct left_open *left, const struct watched *watched)
 {
-    uint64_t mark = mark_of(left->process, watched->key);
     struct site_count *count = &g_array_index(left->sites, struct site_count, watched->site);
 
-    if (mark && (!watched->mark || mark == watched->mark)) {
-        watched->mark = mark;
-        g_queue_push_tail(&left->watched, watched);
+    if (!process_is_alive(left->process))
         return;
-    }
-    if (process_is_alive(left->process)) {
-        count->open--;
+    count->open--;
+    count->found_closed++;
+    left->found_closed[watched->key.space]++;
+    if (watched->key.space != SPACE_MEMORY) {
         count->open_parts -= watched->parts;
         count->closed_parts += watched->parts;
-        left->found_closed[watched->key.space]++;
     }
-    g_free(watched);
+}
+
+static gboolean is_found_closed(G_GNUC_UNUSED gpointer key, gpointer value, gpointer context)
+{
+    struct left_open *left = context;
+    struct watched *watched = value;
+
+    if (watched->next_look > left->refreshes || !left->looks_left)
+        return false;
+    left->looks_left--;
+    watched->next_look = left->refreshes + 1 + (left->refreshes - watched->since) / AGE_PER_WAIT;
+    if (mark_of(left->process, watched) == watched->mark)
+        return false;
+    count_as_closed(left, watched);
+    return true;
+}
+
+/* Its number may have been given to another by now. That one is then watched in its place. */
+static void watch(struct left_open *left, struct watched *watched)
+{
+    gpointer key = GSIZE_TO_POINTER(watched->key.handle * HANDLE_SPACES + watched->key.space);
+    const struct watched *earlier = g_hash_table_lookup(left->watched, key);
+    bool is_memory = watched->key.space == SPACE_MEMORY;
+
+    if (earlier) {
+        count_as_closed(left, earlier);
+        g_hash_table_remove(left->watched, key);
+    }
+    watched->mark = mark_of(left->process, watched);
+    left->knows_allocator |= is_memory && watched->mark;
+    if (is_memory && !left->knows_allocator)
+        g_array_index(left->sites, struct site_count, watched->site).unwatched++;
+    else if (!watched->mark)
+        count_as_closed(left, watched);
+    else if (g_hash_table_size(left->watched) < WATCHED_LIMIT)
+        g_hash_table_insert(left->watched, key, g_memdup2(watched, sizeof(*watched)));
 }
 
 static void take(void *context, struct handle_key key, const struct handle *handle)
 {
     struct left_open *left = context;
-    struct watched watched = {key, stacks_site(left->stacks, handle->stack_id), .parts = handle->parts};
+    struct watched watched = {key, stacks_site(left->stacks, handle->stack_id), .parts = handle->parts,
+                              .bytes = handle->bytes, .since = left->refreshes};
     struct site_count *count;
 
     g_array_set_size(left->sites, MAX(left->sites->len, (guint)watched.site + 1));
@@ -82,14 +125,14 @@ static void take(void *context, struct handle_key key, const struct handle *hand
     count->open_parts += handle->parts;
     count->bytes += handle_bytes(handle);
     stacks_let_go(left->stacks, handle->stack_id);
-    if (key.space != SPACE_MEMORY && left->watched.length < WATCHED_LIMIT)
-        look_at(left, g_memdup2(&watched, sizeof(watched)));
+    watch(left, &watched);
 }
 
 void left_open_refresh(struct left_open *left, struct handles *handles)
 {
-    for (guint looks = MIN(left->watched.length, LOOKS_PER_REFRESH); looks > 0; looks--)
-        look_at(left, g_queue_pop_head(&left->watched));
+    left->refreshes++;
+    left->looks_left = LOOKS_PER_REFRESH;
+    g_hash_table_foreach_remove(left->watched, is_found_closed, left);
     handles_take_abandoned(handles, take, left);
 }
 
@@ -100,6 +143,8 @@ void left_open_count(const struct left_open *left, struct snapshot *snapshot)
         struct tally *tally = tally_of(snapshot->tallies, site);
 
         tally->left_open = count->open;
+        tally->unwatched = count->unwatched;
+        tally->found_closed = count->found_closed;
         tally->unknown += count->open_parts;
         tally->freed += count->closed_parts;
         tally->departed_bytes += count->bytes;

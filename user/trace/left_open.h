@@ -1,5 +1,5 @@
 /* Handles that were still open when the probes of releases went to rest. Their release may pass unseen, so
- * they count as unknown. A descriptor or a zlib stream can be looked up afterwards, and found closed. */
+ * they count as unknown. Each is looked at from time to time, and may be found closed. */
 #pragma once
 
 #include "trace/handles.h"

@@ -6,6 +6,8 @@
 /* Three quarters of the budget are held back, but no more than this much of a raised one. */
 #define ORDINARY_PART 0.25
 #define MOST_HELD_BACK 0.015
+/* For a share of 1. Prices are estimates, and include time in which a thread waited for a CPU. */
+#define UNBOUNDED_SHARE 1000.0
 /* The reserve holds so many seconds of the ordinary rate, and at least as much as it does by default. */
 #define RESERVE_S 8.0
 #define LEAST_RESERVE_S 0.04
@@ -167,7 +169,7 @@ static void set_rates(struct budget *budget)
 
 struct budget budget_new(double share)
 {
-    struct budget budget = {.share = share, .cores = 1};
+    struct budget budget = {.share = share < 1 ? share : UNBOUNDED_SHARE, .cores = 1};
 
     budget.reserve_s = full_reserve_s(&budget);
     for (enum crew crew = 0; crew < CREWS; crew++) {
