@@ -18,7 +18,7 @@ from twins import Reading, Twins
 
 LOOPS = ["arena", "buffer", "file", "gunzip", "socket", "allocate", "large", "finalizable", "thread", "safepoint",
          "collect", "class", "arena+leak", "gunzip+leak"]
-LUMPY = {"buffer", "finalizable", "collect", "class"}  # a twin of these does nothing in some seconds
+LUMPY = {"buffer", "finalizable", "safepoint", "collect", "class"}  # these do nothing in some seconds
 FLAGS = ["-XX:+UseG1GC", "-Xms512m", "-Xmx512m"]
 WARM_UP_CPU_S, QUIET_S, KEPT_ONE_IN = 4, 1.5, 1000
 
@@ -54,7 +54,7 @@ def measure(name, arguments):
     start_twin = partial(start_loop, "allocate") if name in LUMPY else None
     with timing_bpf(), Twins(find_jdk(25), FLAGS, partial(start_loop, name), WARM_UP_CPU_S, start_twin) as twins:
         rivals = {} if arguments.alone else twins.rivals(arguments.async_profiler)
-        sides = {side: partial(take_turn, twins, watching, arguments.turn)
+        sides = {side: partial(take_turn, twins, watching, arguments.trace if name in LUMPY else arguments.turn)
                  for side, watching in {"none": nullcontext, **rivals}.items()}
         sides["jleakbpf"] = partial(take_turn, twins, twins.under_jleakbpf, arguments.trace)
         sides["turning hot"] = partial(turn_hot, twins, twins.under_jleakbpf)
@@ -65,11 +65,13 @@ def measure(name, arguments):
         return mean_ratio([(statistics.fmean(second.pace() for second in turns[against]),
                             statistics.fmean(second.pace() for second in turns[side][seconds])) for turns in rounds])
 
-    each_second = [kept("jleakbpf", slice(second, second + 1)) for second in range(arguments.trace)]
+    def single_seconds():
+        worst = min(kept("jleakbpf", slice(second, second + 1)) for second in range(arguments.trace))
+        return f"its worst second {worst}; turning hot {kept('turning hot', against='turning hot unwatched')}; "
+
     traced = [second for turns in rounds for second in turns["jleakbpf"]]
     dearest_s = max(second.in_probes_s() for second in traced + [turns["turning hot"][0] for turns in rounds])
-    print(f"{name}: jleakbpf {kept('jleakbpf')}; its worst second {min(each_second)}; "
-          f"turning hot {kept('turning hot', against='turning hot unwatched')}; "
+    print(f"{name}: jleakbpf {kept('jleakbpf')}; {'' if name in LUMPY else single_seconds()}"
           f"in the probes {sum(map(Reading.in_probes_s, traced)) / sum(second.jvm_s for second in traced):.1%}, "
           f"and at most {1e3 * dearest_s:.0f} ms in a second"
           + "".join(f"; {side} {kept(side)}" for side in rivals), flush=True)
