@@ -65,9 +65,8 @@ enum {
 
 struct colour_layout {
     __u64 offset_mask;
-    __u64 stale_mask_at;             /* BARRIER_COLOUR */
-    __u64 good_mask_at[GENERATIONS]; /* BARRIER_COLOUR_SHIFTED */
-    __u64 forwardings[GENERATIONS];  /* a pointer to a ZForwarding for each granule */
+    __u64 mask_at;                  /* of the stale colours for BARRIER_COLOUR, and else of the good one */
+    __u64 forwardings[GENERATIONS]; /* a pointer to a ZForwarding for each granule */
     __u32 forwarding_start, forwarding_shift, forwarding_length, forwarding_bytes;
 };
 
@@ -148,7 +147,8 @@ struct z_layout {
     __u64 pages;                    /* a pointer to a ZPage for each granule */
     __u64 cycle_at[GENERATIONS];    /* a generation's sequence number is the count here plus `cycle_bias` */
     __u32 cycle_bias;
-    __u32 page_start, page_live_map;
+    __u32 page_start, page_top, page_live_map;
+    __u32 forwarding_users;    /* 0 once its page has been emptied */
     __u32 alignment_shifts[3]; /* by page type */
 };
 
@@ -158,7 +158,7 @@ struct shenandoah_layout {
     __u64 marking_tops; /* for each region, its top when marking began */
     __u64 bitmap;
     __u64 reference_processors[GENERATIONS]; /* any other one serves the whole heap */
-    __u32 region_state;
+    __u32 region_state, region_top;
     __u32 collected_states; /* a bit for each state of a region in the collection set */
 };
 

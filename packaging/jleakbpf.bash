@@ -11,7 +11,9 @@ _jleakbpf_options_of() {
     list) echo --match ;;
     doctor) echo --pid --symbols ;;
     report) echo "$report" ;;
-    diff | why) echo --top --class ;;
+    heap) echo --pid --output --top ;;
+    diff) echo --top --class ;;
+    why) echo --output --top --class ;;
     whois) ;;
     *) echo "$trace --pid --all --events --symbols --usage --version" ;;
     esac
@@ -19,7 +21,7 @@ _jleakbpf_options_of() {
 
 # An empty reply makes bash complete file names.
 _jleakbpf() {
-    local current=$2 previous=$3 commands='agent list doctor report diff whois why' command='' word choices=''
+    local current=$2 previous=$3 commands='agent list doctor heap report diff whois why' command='' word choices=''
 
     COMPREPLY=()
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do

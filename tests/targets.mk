@@ -19,7 +19,7 @@ TOMCAT_JARS := annotations-api api catalina coyote jaspic-api jni juli servlet-a
 TOMCAT_PATH := $(subst $() ,:,$(abspath $(BUILD)/tomcat) $(TOMCAT_JARS:%=/usr/share/java/tomcat10-%.jar))
 DEMO := $(BUILD)/demo/com/acme/shop/Shop.class
 EMPTY_PROBE := $(BUILD)/tests/bench/empty_probe
-BENCHMARKS := $(addprefix bench-,throughput loops pauses scale capture dtrace cycles native why agent)
+BENCHMARKS := $(addprefix bench-,throughput loops pauses scale capture dtrace cycles native survey why agent)
 
 C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] bpf/*/*/*.[ch] vmlinux/*.h user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch] \
 	packaging/*.c)
@@ -30,7 +30,7 @@ HARNESS_ENV = JLEAKBPF=$(abspath $(BUILD)/jleakbpf) JLEAKBPF_WORKLOADS=$(abspath
 PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
 BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 
-.PHONY: test unit-test e2e-test sweep verdict-sweep storm-test tomcat-test deploy-test fresh-debian-test safety-test \
+.PHONY: test unit-test e2e-test sweep verdict-sweep storm-test survey-test tomcat-test deploy-test fresh-debian-test safety-test \
 	soak-test sanitize-test accept-sweep e2e-setup tomcat-setup demo bench $(BENCHMARKS) probe-setup \
 	lint linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
 
@@ -54,6 +54,9 @@ verdict-sweep: e2e-setup
 
 storm-test: e2e-setup
 	STORM_SECONDS=60 $(PYTEST) tests/e2e/test_concurrent.py -k storm -rP $(PYTEST_FLAGS)
+
+survey-test: tomcat-setup
+	SURVEYS=100 $(PYTEST) tests/e2e/test_survey.py -rP $(PYTEST_FLAGS)
 
 tomcat-test: tomcat-setup
 	$(PYTEST) tests/e2e/test_tomcat.py $(PYTEST_FLAGS)
@@ -115,6 +118,7 @@ bench-capture: BENCH_OPERANDS = $(EMPTY_PROBE)
 bench-dtrace: tests/bench/dtrace_cost.py
 bench-cycles: tests/bench/cycle_cost.py
 bench-native: tests/bench/native_cost.py
+bench-survey: tests/bench/survey_cost.py
 bench-why: tests/bench/why_scale.py
 bench-agent: tests/bench/agent_cost.py
 

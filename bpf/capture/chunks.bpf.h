@@ -1,33 +1,20 @@
 /* A virtual thread that has been parked gets back only its top frames. The rest stay on the heap, in a list
- * of stack chunks, and the last frame on the real stack returns to a barrier. In a chunk, what an interpreted
- * frame would hold as pointers are offsets in words. */
+ * of stack chunks, and the last frame on the real stack returns to a barrier. */
 #pragma once
 
 #include "bpf/capture/walker.bpf.h"
-
-static __always_inline void resolve_link(struct walker *walker, __u64 link_address)
-{
-    if (in_interpreter(THIS_JVM, walker->at.pc))
-        walker->at.fp = link_address + walker->at.fp * WORD;
-}
+#include "bpf/jvm/unwind_chunk.h"
 
 static __always_inline enum step enter_chunk(struct walker *walker, __u64 chunk)
 {
     __u64 base = chunk + settings.continuations.chunk_bytes;
-    const __u64 *below;
 
     walker->chunk = chunk;
     if (!chunk)
         return STEP_END;
     walker->at.sp = base + jvm_uint(THIS_JVM, chunk + settings.continuations.chunk_sp, 4) * WORD;
     walker->chunk_end = base + jvm_uint(THIS_JVM, chunk + settings.continuations.chunk_bottom, 4) * WORD;
-    below = stack_words(walker, walker->at.sp - 2ULL * WORD, 2);
-    if (!below || walker->chunk_end == base)
-        return STEP_BROKEN;
-    walker->at.fp = below[0];
-    walker->at.pc = below[1];
-    resolve_link(walker, walker->at.sp - 2ULL * WORD);
-    return STEP_NO_FRAME;
+    return walker->chunk_end == base ? STEP_BROKEN : step_into_chunk(walker);
 }
 
 /* By way of the carrier, as JDK 21 sometimes makes that the current thread while the virtual one runs. */
@@ -38,27 +25,6 @@ static __always_inline enum step enter_first_chunk(struct walker *walker)
     __u64 chunk = continuation ? read_reference(continuation + settings.continuations.tail) : 0;
 
     return chunk ? enter_chunk(walker, chunk) : STEP_BROKEN;
-}
-
-/* Corrects the cursor after step_frame has treated a frame in a chunk as if it were on the stack. */
-static __always_inline enum step settle_in_chunk(struct walker *walker, const struct raw_frame *frame,
-                                                 __u64 fp)
-{
-    const __u64 *locals;
-
-    if (frame->facts.kind != RAW_INTERPRETED) {
-        resolve_link(walker, walker->at.sp - 2ULL * WORD);
-        if (walker->at.sp + 2ULL * WORD >= walker->chunk_end)
-            walker->at.sp = walker->chunk_end;
-        return STEP_FRAME;
-    }
-    locals = stack_words(walker, fp + (__s64)FRAME_LOCALS * WORD, 1);
-    if (!locals)
-        return STEP_BROKEN;
-    walker->at.sp =
-        fp + (*locals + 1) * WORD >= walker->chunk_end ? walker->chunk_end : fp + walker->at.sp * WORD;
-    resolve_link(walker, fp);
-    return STEP_FRAME;
 }
 
 static __always_inline enum step step_frame_or_chunk(struct walker *walker, struct raw_frame *frame)

@@ -14,6 +14,9 @@ enum {
     Z_COLOUR_BITS = 16,
     Z_REMAPPED_SHIFT = 12,
     Z_REMAPPED_BITS = 0xf << Z_REMAPPED_SHIFT,
+    /* Each generation flips between these two of the four, and the others, as it begins to move objects. */
+    Z_FIRST_YOUNG_BITS = 0x5 << Z_REMAPPED_SHIFT,
+    Z_FIRST_OLD_BITS = 0x3 << Z_REMAPPED_SHIFT,
     Z_REMEMBERED_BITS = 3 << 4,
 };
 
@@ -28,9 +31,9 @@ static inline __u64 z_uncoloured(__u64 pointer)
  * GENERATIONS. */
 static inline __attribute__((always_inline)) enum generation z_stale_in(heap_handle heap, __u64 pointer)
 {
-    bool young_good =
-        pointer & heap_uint(heap, OBJECT_LAYOUT(heap).colours.good_mask_at[GENERATION_YOUNG], WORD);
-    bool old_good = pointer & heap_uint(heap, OBJECT_LAYOUT(heap).colours.good_mask_at[GENERATION_OLD], WORD);
+    __u64 good = heap_uint(heap, OBJECT_LAYOUT(heap).colours.mask_at, WORD);
+    bool young_good = !(pointer & Z_FIRST_YOUNG_BITS) == !(good & Z_FIRST_YOUNG_BITS);
+    bool old_good = !(pointer & Z_FIRST_OLD_BITS) == !(good & Z_FIRST_OLD_BITS);
 
     if (young_good || old_good)
         return !young_good ? GENERATION_YOUNG : !old_good ? GENERATION_OLD : GENERATIONS;
@@ -50,7 +53,7 @@ SLOW_PATH __u64 resolve_reference(heap_handle heap, __u64 stored)
         return is_forwarded(mark) && mark > MARK_TAG_MASK ? mark & ~(__u64)MARK_TAG_MASK : stored;
     case BARRIER_COLOUR:
         return z_remapped(heap,
-                          stored & heap_uint(heap, OBJECT_LAYOUT(heap).colours.stale_mask_at, WORD)
+                          stored & heap_uint(heap, OBJECT_LAYOUT(heap).colours.mask_at, WORD)
                               ? GENERATION_YOUNG
                               : GENERATIONS,
                           stored);

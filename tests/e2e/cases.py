@@ -1,6 +1,7 @@
 """Chooses the cases that `make test` runs. `make sweep` runs them all."""
 import pytest
 
+from harness.concurrent_modes import MODES
 from harness.jdk import COLLECTORS, VERSIONS
 
 INSTALLED = pytest.param(None, id="installed")  # as a version
@@ -18,3 +19,11 @@ def on_every_version(routine):
 def on_every_pausing_pair(routine):
     return pytest.mark.parametrize("version, collector",
                                    [case(*pair, is_routine=pair in routine) for pair in PAUSING_PAIRS])
+
+
+def on_every_collector(routine):
+    """All 23 pairs, as `version` and a list of `flags`."""
+    pairs = {f"{version}-{collector}": (version, [f"-XX:+Use{collector}GC"]) for version, collector in PAUSING_PAIRS}
+    pairs |= {name: (mode.version, mode.flags) for name, mode in MODES.items()}
+    return pytest.mark.parametrize("version, flags", [
+        case(*pair, is_routine=name in routine, id=name) for name, pair in pairs.items()])

@@ -5,8 +5,7 @@ import shutil
 
 import pytest
 
-from cases import PAUSING_PAIRS, case, on_every_pausing_pair
-from harness.concurrent_modes import MODES
+from cases import case, on_every_collector, on_every_pausing_pair
 from harness.hprof import Dump
 from harness.tracer import run_tracer
 from harness.waiting import wait_until
@@ -15,11 +14,6 @@ from reports import as_java_prints
 
 COUNT = 200
 HELD = "workloads.Holders$"
-ROUTINE = [(8, "Parallel"), (17, "G1"), "21-ZGC", "25-GenZGC", "25-Shenandoah"]
-EVERY_COLLECTOR = [
-    *(case(version, f"-XX:+Use{collector}GC", is_routine=(version, collector) in ROUTINE)
-      for version, collector in PAUSING_PAIRS),
-    *(case(mode.version, " ".join(mode.flags), is_routine=name in ROUTINE) for name, mode in MODES.items())]
 
 
 def output_of(*arguments, run=run_tracer):
@@ -30,7 +24,7 @@ def output_of(*arguments, run=run_tracer):
 
 def answers(text):
     """{class: what `why` says of it, on one line}"""
-    blocks = [block.split() for block in text.split("\n\n")[1:]]
+    blocks = [block.split() for block in text.split("\n\n-----")[0].split("\n\n")[1:]]
     return {words[2]: " ".join(words) for words in reversed(blocks)}
 
 
@@ -93,9 +87,9 @@ def test_any_user_can_explain_an_out_of_memory_error(start_jvm, attach, run_unpr
         assert as_java_prints(ticket_lines[tickets[address]["caller"]]) in block
 
 
-@pytest.mark.parametrize("version, flags", EVERY_COLLECTOR)
+@on_every_collector(routine=["8-Parallel", "17-G1", "21-ZGC", "25-GenZGC", "25-Shenandoah"])
 def test_each_kind_of_holder_is_named(record, flags):
-    said = why(*record("Holders.hold", COUNT, flags=flags.split()))
+    said = why(*record("Holders.hold", COUNT, flags=flags))
     for name, field in ("InMap", "map"), ("InTree", "tree"), ("InList", "list"):
         assert f"{COUNT} of {COUNT} held by the static field workloads.Holders.{field}:" in said[HELD + name]
         assert "any number of times" in said[HELD + name]
@@ -124,18 +118,16 @@ def test_a_compressed_dump_reads_like_a_plain_one(record, tmp_path):
     assert why(capture, dump) == why(capture, plain) != {}
 
 
-def test_another_runs_dump_is_refused(record):
+def test_another_runs_dump_is_explained_without_the_join(record):
     capture, own = record("Holders.hold", COUNT)
-    _, other = record("Incident.serve", COUNT, name="other")
-    result = run_tracer("why", capture, other)
-    assert (result.returncode, result.stdout) == (1, "")
-    assert "not from this trace: it was written at" in " ".join(result.stderr.split())
+    _, other = record("Crowd.gather", 10_000, name="other")
+    text = " ".join(output_of("why", capture, other).split())
+    assert "not from this trace: it was written at" in text and "holder is static workloads.Crowd.orders" in text
 
     header_size = 31
     other.write_bytes(own.read_bytes()[:header_size] + other.read_bytes()[header_size:])
-    result = run_tracer("why", capture, other)
-    assert (result.returncode, result.stdout) == (1, "")
-    assert "not from this trace: its time fits" in " ".join(result.stderr.split())
+    text = " ".join(output_of("why", capture, other).split())
+    assert "not from this trace: its time fits" in text and "holder is static workloads.Crowd.orders" in text
 
 
 def test_each_dump_is_saved_and_the_latest_four_are_kept(start_jvm, attach, tmp_path):
@@ -143,9 +135,8 @@ def test_each_dump_is_saved_and_the_latest_four_are_kept(start_jvm, attach, tmp_
     tracer = attach(jvm, "-o", capture)
     jvm.call("Holders.hold", COUNT)
     dumps = [jvm.dump_heap(tmp_path / f"{number}.hprof") for number in range(5)]
-    wait_until(lambda: run_tracer("why", capture, dumps[-1]).returncode == 0, "the last dump is in the capture")
+    wait_until(lambda: "the trace knows" in run_tracer("why", capture, dumps[-1]).stdout, "the last dump is in the capture")
     tracer.process.kill()
 
     assert "1 heap dump forgotten" in output_of("report", capture) and why(capture, dumps[1])
-    result = run_tracer("why", capture, dumps[0])
-    assert result.returncode == 1 and "kept the addresses of its latest 4 dumps" in " ".join(result.stderr.split())
+    assert "kept the addresses of its latest 4 dumps" in " ".join(output_of("why", capture, dumps[0]).split())

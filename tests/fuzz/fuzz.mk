@@ -28,8 +28,9 @@ $(FUZZ)/fuzzed.a: $(FUZZED_OBJECTS) $(PROFILE).o
 $(FUZZ_PROGRAMS): $(FUZZ)/%: $(FUZZ)/tests/fuzz/%.o $(FUZZ)/fuzzed.a
 	$(CLANG) $(SANITISERS) -fsanitize=fuzzer $(FUZZ_LDFLAGS) -o $@ $(filter %.o,$^) $(FUZZ)/fuzzed.a $(USER_LIBS) -lcmocka
 
-$(FUZZ)/fuzz_vmstructs $(FUZZ)/fuzz_metadata: $(FUZZ)/tests/fuzz/overlay.o
+$(FUZZ)/fuzz_vmstructs $(FUZZ)/fuzz_metadata $(FUZZ)/fuzz_survey: $(FUZZ)/tests/fuzz/overlay.o
 $(FUZZ)/fuzz_vmstructs $(FUZZ)/fuzz_metadata: FUZZ_LDFLAGS := -Wl,--wrap=process_vm_readv,--wrap=thread_sample_take
+$(FUZZ)/fuzz_survey: FUZZ_LDFLAGS := -Wl,--wrap=process_vm_readv,--wrap=thread_sample_take,--wrap=g_usleep,--wrap=clock_gettime
 # The stand-in for the kernel is not under test.
 $(FUZZ)/tests/fuzz/overlay.o: FUZZ_CFLAGS := -O2 -g
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "fuzzer.h"
-#include "heapdump/why.h"
+#include "hprof/why.h"
 
 enum {
     FIRST_ITEM = 0x8000,
@@ -42,8 +42,12 @@ int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(GError) error = NULL;
+    struct names *names = names_new();
+    const struct jvm_report *traced;
 
     g_assert_true(ftruncate(dump_fd, 0) == 0 && pwrite(dump_fd, data, size, 0) == (ssize_t)size);
-    why_write_from(sink, &report, dump_fd, ITEMS, &error);
+    heap_survey_unref(
+        why_answer(&(struct question){dump_fd, names, NULL, &report, sink, ITEMS}, &traced, &error));
+    names_free(names);
     return 0;
 }

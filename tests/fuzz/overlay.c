@@ -12,6 +12,8 @@
 
 enum {
     PATCH_LIMIT = 64,
+    BLOCK_BYTES = 1024,
+    PLACE_STRIDE = 7919, /* spreads the few numbers over the many places of a heap */
     CACHED_PAGE_LIMIT = 8192,
     FIRST_HEAP_PLACE = 0xc000,
     PLACE_BYTES_LIMIT = 256, /* of a long read, only the start */
@@ -87,7 +89,7 @@ static bool read_unpatched(uint64_t address, void *into, size_t size)
 /* Of a C string, only its start. Of a block of the heap, the words that are in use. */
 static void note_places(uint64_t address, const uint8_t *bytes, size_t size)
 {
-    bool is_block = size >= PAGE_SIZE && address % PAGE_SIZE == 0;
+    bool is_block = size >= BLOCK_BYTES && address % BLOCK_BYTES == 0;
     size_t step = is_block ? sizeof(uint32_t) : WORD;
 
     if (!is_block)
@@ -101,9 +103,7 @@ static void note_places(uint64_t address, const uint8_t *bytes, size_t size)
     }
 }
 
-ssize_t __wrap_process_vm_readv(pid_t pid, const struct iovec *local, G_GNUC_UNUSED unsigned long locals,
-                                const struct iovec *remote, G_GNUC_UNUSED unsigned long remotes,
-                                G_GNUC_UNUSED unsigned long flags)
+static ssize_t read_piece(pid_t pid, const struct iovec *local, const struct iovec *remote)
 {
     uint64_t address = (uint64_t)remote->iov_base, size = remote->iov_len;
     uint8_t *into = local->iov_base;
@@ -126,6 +126,20 @@ ssize_t __wrap_process_vm_readv(pid_t pid, const struct iovec *local, G_GNUC_UNU
     return (ssize_t)size;
 }
 
+ssize_t __wrap_process_vm_readv(pid_t pid, const struct iovec *local, G_GNUC_UNUSED unsigned long locals,
+                                const struct iovec *remote, unsigned long remotes,
+                                G_GNUC_UNUSED unsigned long flags)
+{
+    ssize_t done = 0;
+
+    for (unsigned long i = 0; i < remotes; i++) {
+        if (read_piece(pid, &local[i], &remote[i]) < 0)
+            return done ?: -1;
+        done += (ssize_t)remote[i].iov_len;
+    }
+    return done;
+}
+
 /* A stopped thread never gives a sample, and waiting for one is slow. */
 bool __wrap_thread_sample_take(G_GNUC_UNUSED const struct process *process, G_GNUC_UNUSED pid_t inner_tid,
                                G_GNUC_UNUSED int timeout_ms, G_GNUC_UNUSED struct thread_sample *sample)
@@ -138,7 +152,8 @@ static uint64_t place(uint16_t number)
     const GArray *places =
         number >= FIRST_HEAP_PLACE && subject->heap_places->len ? subject->heap_places : subject->places;
 
-    return g_array_index(places, uint64_t, number % places->len);
+    return g_array_index(places, uint64_t,
+                         (uint64_t)number * (places->len > UINT16_MAX ? PLACE_STRIDE : 1) % places->len);
 }
 
 static uint64_t word_at(uint64_t address)

@@ -77,6 +77,11 @@ def small_capture(running, folder):
             INSERT INTO constructors (jvm, site, signature, count) VALUES (0, 0, '(I)V', 1);
             INSERT INTO unmatched_globs (jvm, glob, near_miss, nearest_class) VALUES (0, 'B', 'package', 'a.B');
             INSERT INTO queued_without_site (jvm, class, count) VALUES (0, 'a.B', 2);
+            INSERT INTO surveys (jvm, strong_objects, strong_bytes) VALUES (0, 9, 900);
+            INSERT INTO survey_classes (jvm, class, objects, bytes) VALUES (0, 'a.B', 9, 900);
+            INSERT INTO holders (jvm, holder, name, verdict, retained_bytes) VALUES (0, 0, 'static a.B.c', 'ok', 800);
+            INSERT INTO holder_steps (jvm, holder, step) VALUES (0, 0, 'static a.B.c');
+            INSERT INTO holder_classes (jvm, holder, class, objects, bytes) VALUES (0, 0, 'a.B', 8, 800);
             INSERT INTO losses (jvm, reason, count) VALUES (0, 'unheard_of', 1);
             VACUUM""")
         [columns] = database.execute("SELECT count(*) FROM sqlite_schema s, pragma_table_info(s.name)").fetchone()
@@ -97,8 +102,8 @@ def placements(*_):
 
 
 # Each gives the seeds and the environment. Fuzzers with the same one share its result.
-PREPARATIONS = {"fuzz_vmstructs": stopped_jvms, "fuzz_metadata": stopped_jvms, "fuzz_capture": small_capture,
-                "fuzz_hprof": dumps, "fuzz_placement": placements}
+PREPARATIONS = {"fuzz_vmstructs": stopped_jvms, "fuzz_metadata": stopped_jvms, "fuzz_survey": stopped_jvms,
+                "fuzz_capture": small_capture, "fuzz_hprof": dumps, "fuzz_placement": placements}
 
 
 def fuzz(program, seeds, environment, seconds):

@@ -1,6 +1,7 @@
 """A running workload. tests/workloads/Driver.java is the other end."""
 import json
 import os
+import re
 import select
 import subprocess
 from pathlib import Path
@@ -11,6 +12,13 @@ from harness.waiting import DEADLINE_S
 
 def workload_classes():
     return Path(os.environ["JLEAKBPF_WORKLOADS"])
+
+
+def _as_source_spells(name):
+    primitives = dict(zip("BCDFIJSZ", "byte char double float int long short boolean".split()))
+    element = name.lstrip("[")
+    dimensions = len(name) - len(element)
+    return (primitives.get(element, element[1:-1]) if dimensions else element) + "[]" * dimensions
 
 
 class Jvm:
@@ -58,6 +66,16 @@ class Jvm:
         subprocess.run([self.jdk.home / "bin/jcmd", str(self.pid), "GC.heap_dump", *options, path], check=True,
                        stdout=subprocess.DEVNULL, timeout=DEADLINE_S)
         return path
+
+    def histogram(self):
+        """{class: (objects, bytes)} after a full collection, without the gaps that a collector has filled."""
+        text = subprocess.run([self.jdk.home / "bin/jcmd", str(self.pid), "GC.class_histogram"], check=True,
+                              capture_output=True, text=True, timeout=DEADLINE_S).stdout
+        classes = {}
+        for objects, size, name in re.findall(r"^ *\d+: +(\d+) +(\d+) +(\S+)", text, re.M):
+            before = classes.get(_as_source_spells(name), (0, 0))
+            classes[_as_source_spells(name)] = before[0] + int(objects), before[1] + int(size)
+        return {name: amount for name, amount in classes.items() if not name.startswith("jdk.internal.vm.Filler")}
 
     def read_memory(self, address, size):
         with open(f"/proc/{self.pid}/mem", "rb", buffering=0) as memory:

@@ -28,6 +28,13 @@ def read_report(path):
     return report
 
 
+def run_survey(folder, *arguments, run=run_tracer):
+    """Runs `heap` or `why`. Returns the JSON report's `heap_survey`, and the text on one line."""
+    result = run(*arguments, "-o", folder / "survey.json")
+    assert result.returncode == 0, result.stderr
+    return read_report(folder / "survey.json")["heap_survey"], " ".join(result.stdout.split())
+
+
 class Tracer(Process):
     def __init__(self, pid, options, folder, terminal=None):
         self._report = folder / "report.json"

@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "heapdump/hprof.h"
-#include "heapdump/ids.h"
-#include "heapdump/why.h"
+#include "hprof/hprof.h"
+#include "hprof/ids.h"
+#include "hprof/why.h"
 
 enum {
     DUMP_TIME = 1000000,
@@ -133,7 +133,8 @@ static int setup(void **state)
     f->item_class = add_class(f, "a/Item", 0, "", 0);
     reference = add_class(f, "java/lang/ref/Reference", 0, "referent next", 0);
     f->weak_class = add_class(f, "java/lang/ref/WeakReference", reference, "", 0);
-    f->finalizer_class = add_class(f, "java/lang/ref/Finalizer", reference, "next", 0);
+    f->finalizer_class = add_class(f, "java/lang/ref/Finalizer",
+                                   add_class(f, "java/lang/ref/FinalReference", reference, "", 0), "next", 0);
     *state = f;
     return 0;
 }
@@ -156,7 +157,7 @@ static void assemble(struct fixture *f, int64_t unix_ms)
 {
     g_byte_array_set_size(f->file, 0);
     g_byte_array_append(f->file, (const uint8_t *)"JAVA PROFILE 1.0.2", sizeof("JAVA PROFILE 1.0.2"));
-    put(f->file, HPROF_ID_SIZE, 4);
+    put(f->file, sizeof(uint64_t), 4);
     put(f->file, unix_ms, 8);
     g_byte_array_append(f->file, f->records->data, f->records->len);
     put_record(f->file, 0x1c, f->heap->len);
@@ -172,6 +173,10 @@ static const char *ask_about(struct fixture *f, const uint8_t *bytes, size_t len
     g_autoptr(GArray) dumps = g_array_new(false, false, sizeof(dump));
     g_autoptr(GArray) jvms = g_array_new(false, false, sizeof(jvm));
     g_autoptr(GError) error = NULL;
+    struct names *names = names_new();
+    const struct jvm_report *traced;
+    struct heap_survey *survey;
+    struct report report = {0};
     int fd = memfd_create("dump", 0);
     size_t size;
     FILE *out;
@@ -180,10 +185,14 @@ static const char *ask_about(struct fixture *f, const uint8_t *bytes, size_t len
     out = open_memstream(&f->said, &size);
     jvm.dumps = g_array_append_val(dumps, dump);
     assert_int_equal(write(fd, bytes, length), length);
-    if (!why_write_from(out, &(struct report){.jvms = g_array_append_val(jvms, jvm)}, fd, 10, &error)) {
+    report.jvms = g_array_append_val(jvms, jvm);
+    survey = why_answer(&(struct question){fd, names, NULL, &report, out, 10}, &traced, &error);
+    if (!survey) {
         assert_int_equal(ftell(out), 0);
         fputs(error->message, out);
     }
+    heap_survey_unref(survey);
+    names_free(names);
     fclose(out);
     close(fd);
     return f->said;
@@ -249,10 +258,9 @@ static void test_a_finalizer_holds_only_what_nothing_else_does(void **state)
     uint64_t box_class = add_class(f, "a/Box", 0, "inside", 0), kept = item(f);
     uint64_t active = OBJECT(f, f->finalizer_class, 0, kept, 0);
 
-    hold(f, "a/Finalizers", active);
     hold(f, "a/Shop", OBJECT(f, box_class, OBJECT(f, box_class, OBJECT(f, box_class, kept))));
-    OBJECT(f, f->finalizer_class, active, item(f), 0);
-    OBJECT(f, f->finalizer_class, 0, OBJECT(f, box_class, item(f)), active);
+    active = OBJECT(f, f->finalizer_class, active, item(f), 0);
+    hold(f, "a/Finalizers", OBJECT(f, f->finalizer_class, active, OBJECT(f, box_class, item(f)), active));
     assert_says(ask(f), "1 of 3 held by the static field a.Shop.held");
     assert_says(f->said, "1 of 3 held by nothing strong but a Finalizer");
     assert_says(f->said, "1 of 3 held by the finalizer queue: static java.lang.ref.Finalizer.queue "
@@ -267,7 +275,7 @@ static void test_names_stay_text(void **state)
     assert_says(ask(f), "a.\\u001b[2J%n\\u000a.held");
 }
 
-static void test_another_traces_dump_is_refused(void **state)
+static void test_another_traces_dump_is_not_joined(void **state)
 {
     struct fixture *f = *state;
 
@@ -286,8 +294,8 @@ static void test_a_bad_file_is_told_apart(void **state)
     for (guint length = 0; length < f->file->len; length++)
         assert_says(ask_about(f, f->file->data, length), "truncated");
     assert_says(ask_about(f, (const uint8_t *)"SQLite", 6), "not an HPROF heap dump");
-    f->file->data[ID_SIZE_END] = 4;
-    assert_says(ask_about(f, f->file->data, f->file->len), "unsupported: it is not from a 64-bit JVM");
+    f->file->data[ID_SIZE_END] = 5;
+    assert_says(ask_about(f, f->file->data, f->file->len), "ids of neither 4 nor 8 bytes");
     f->file->data[VERSION_END] = '3';
     assert_says(ask_about(f, f->file->data, f->file->len), "version of HPROF is unsupported");
     OBJECT(f, f->item_class, 0);
@@ -352,7 +360,7 @@ int main(void)
         dump_test(test_a_weak_path_is_none),
         dump_test(test_a_finalizer_holds_only_what_nothing_else_does),
         dump_test(test_names_stay_text),
-        dump_test(test_another_traces_dump_is_refused),
+        dump_test(test_another_traces_dump_is_not_joined),
         dump_test(test_a_bad_file_is_told_apart),
         dump_test(test_a_class_that_extends_itself_is_refused),
         dump_test(test_any_changed_byte_is_survived),

@@ -15,6 +15,7 @@ import javax.management.ObjectName;
 public final class Work {
     private static final int ROWS = 50_000, ROWS_PER_QUERY = 20;
     private static volatile long steps;
+    private static Connection kept;
 
     public static long steps() {
         return steps;
@@ -25,6 +26,15 @@ public final class Work {
         return ManagementFactory.getPlatformMBeanServer().invoke(
                 new ObjectName("com.sun.management:type=DiagnosticCommand"), command,
                 new Object[] {arguments.split(",")}, new String[] {String[].class.getName()});
+    }
+
+    /** H2 must be on the class path. */
+    public static void fillTable(int rows) throws SQLException {
+        kept = DriverManager.getConnection("jdbc:h2:mem:shop");
+        try (Statement setup = kept.createStatement()) {
+            setup.execute("create table line (id int primary key, text varchar) as "
+                    + "select x, repeat('line ' || x, 8) from system_range(1, " + rows + ")");
+        }
     }
 
     /** H2 must be on the class path. */

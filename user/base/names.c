@@ -100,3 +100,13 @@ const struct frame *names_unknown_frame(struct names *names)
 {
     return names->unknown;
 }
+
+bool is_jdk_class(const char *class_name)
+{
+    static const char *const JDK_PACKAGES[] = {"java.", "javax.", "jdk.", "sun.", "com.sun."};
+
+    for (guint i = 0; i < G_N_ELEMENTS(JDK_PACKAGES); i++)
+        if (g_str_has_prefix(class_name, JDK_PACKAGES[i]))
+            return true;
+    return false;
+}

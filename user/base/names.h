@@ -47,6 +47,9 @@ struct stack {
     enum stack_end end;
 };
 
+/* By its package. */
+bool is_jdk_class(const char *class_name);
+
 struct names;
 
 struct names *names_new(void);

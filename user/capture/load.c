@@ -3,8 +3,6 @@
 #include "capture/rows.h"
 #include "output/vocabulary.h"
 
-#define LATEST_UNIX_MS (INT64_MAX / 1000000) /* pprof counts nanoseconds */
-
 enum {
     SERIES_POINT_LIMIT = 4096
 };
@@ -109,6 +107,59 @@ static bool add_dump_object(void *context, guint64 number, guint64 dump, void *o
            g_array_append_vals(g_array_index(jvm->dumps, struct heap_dump, dump).objects, object, 1);
 }
 
+static struct heap_survey *survey_at(const struct loading *loading, guint64 number)
+{
+    return jvm_at(loading, number) ? jvm_at(loading, number)->survey : NULL;
+}
+
+static bool add_survey(void *context, guint64 number, G_GNUC_UNUSED guint64 owner, void *data)
+{
+    struct jvm_report *jvm = jvm_at(context, number);
+    struct heap_survey *row = data;
+
+    if (!jvm || jvm->survey)
+        return false;
+    jvm->survey = heap_survey_new();
+    row->classes = jvm->survey->classes;
+    row->holders = jvm->survey->holders;
+    *jvm->survey = *row;
+    return (uint64_t)row->taken_unix_ms <= LATEST_UNIX_MS;
+}
+
+static bool add_survey_class(void *context, guint64 number, G_GNUC_UNUSED guint64 owner, void *row)
+{
+    return survey_at(context, number) && g_array_append_vals(survey_at(context, number)->classes, row, 1);
+}
+
+static bool add_holder(void *context, guint64 number, guint64 rank, void *row)
+{
+    struct heap_survey *survey = survey_at(context, number);
+
+    return survey && rank == survey->holders->len && heap_survey_add_holder(survey, *(struct holder *)row);
+}
+
+static struct holder *holder_at(const struct loading *loading, guint64 number, guint64 rank)
+{
+    struct heap_survey *survey = survey_at(loading, number);
+
+    return survey && rank < survey->holders->len ? &g_array_index(survey->holders, struct holder, rank)
+                                                 : NULL;
+}
+
+static bool add_holder_step(void *context, guint64 number, guint64 rank, void *row)
+{
+    struct holder *holder = holder_at(context, number, rank);
+
+    return holder && holder->path->len < STACK_DEPTH_LIMIT && g_array_append_vals(holder->path, row, 1);
+}
+
+static bool add_holder_class(void *context, guint64 number, guint64 rank, void *row)
+{
+    struct holder *holder = holder_at(context, number, rank);
+
+    return holder && g_array_append_vals(holder->classes, row, 1);
+}
+
 static bool add_point(struct series *series, const struct point *point)
 {
     if (series->length == SERIES_POINT_LIMIT || point->time_s < series_last(series).time_s)
@@ -150,6 +201,11 @@ static const char *read_tables(struct loading *loading)
         {&SITES_TABLE, add_site},
         {&DUMPS_TABLE, add_dump},
         {&DUMP_OBJECTS_TABLE, add_dump_object},
+        {&SURVEYS_TABLE, add_survey},
+        {&SURVEY_CLASSES_TABLE, add_survey_class},
+        {&HOLDERS_TABLE, add_holder},
+        {&HOLDER_STEPS_TABLE, add_holder_step},
+        {&HOLDER_CLASSES_TABLE, add_holder_class},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
@@ -159,6 +215,10 @@ static const char *read_tables(struct loading *loading)
     for (loading->list = LISTS; loading->list->table.name; loading->list++) {
         if (!rows_read(&loading->rows, &loading->list->table, add_to_list, loading))
             return loading->list->table.name;
+    }
+    for (guint i = 0; jvm_at(loading, i); i++) {
+        if (jvm_at(loading, i)->is_untraced && !survey_at(loading, i))
+            return SURVEYS_TABLE.name;
     }
     return loading->capture->options.top ? NULL : OPTIONS_TABLE.name;
 }

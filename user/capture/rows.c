@@ -191,7 +191,7 @@ bool rows_read(const struct rows *rows, const struct table_schema *table, row_vi
     for (int i = 0; table->columns[i].name; i++)
         places[i] = place_of(select, table->columns[i].name);
     jvm_at = place_of(select, "jvm");
-    owner_at = place_of(select, table->owner == OWNED_BY_DUMP ? "dump" : table->number ?: "site");
+    owner_at = place_of(select, table->owner == OWNED_BY_DUMP ? "dump" : table->owner == OWNED_BY_HOLDER ? "holder" : table->number ?: "site");
     while ((status = sqlite3_step(select)) == SQLITE_ROW && read_row(rows, select, table, places, row) &&
            visit(context, sqlite3_column_int64(select, jvm_at), sqlite3_column_int64(select, owner_at), row))
         continue;

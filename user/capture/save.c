@@ -29,7 +29,8 @@ static void create_table(struct saving *saving, const struct table_schema *table
     static const char *const KEYS[] = {[OWNED_BY_NONE] = "",
                                        [OWNED_BY_JVM] = "jvm INTEGER, ",
                                        [OWNED_BY_SITE] = "jvm INTEGER, site INTEGER, ",
-                                       [OWNED_BY_DUMP] = "jvm INTEGER, dump INTEGER, "};
+                                       [OWNED_BY_DUMP] = "jvm INTEGER, dump INTEGER, ",
+                                       [OWNED_BY_HOLDER] = "jvm INTEGER, holder INTEGER, "};
     static const char *const TYPES[] = {
         [COLUMN_U64] = "INTEGER", [COLUMN_INT] = "INTEGER", [COLUMN_BOOL] = "INTEGER",
         [COLUMN_DOUBLE] = "REAL", [COLUMN_FLOAT] = "REAL",  [COLUMN_NAME] = "TEXT",
@@ -108,6 +109,13 @@ static void insert(struct saving *saving, const struct table_schema *table, stru
     sqlite3_reset(statement);
 }
 
+static void insert_all(struct saving *saving, const struct table_schema *table, struct keys keys,
+                       const GArray *rows)
+{
+    for (guint i = 0; i < rows->len; i++)
+        insert(saving, table, keys, rows->data + i * table->row_bytes);
+}
+
 static void save_lists(struct saving *saving, enum owner_kind kind, struct keys keys, const void *owner)
 {
     for (const struct list_schema *list = LISTS; list->table.name; list++) {
@@ -121,8 +129,8 @@ static void save_lists(struct saving *saving, enum owner_kind kind, struct keys 
             points = (GArray){(char *)((const struct series *)member)->points,
                               ((const struct series *)member)->length};
         array = list->is_series ? &points : *(GArray *const *)member;
-        for (guint i = 0; array && i < array->len; i++)
-            insert(saving, &list->table, keys, array->data + i * list->table.row_bytes);
+        if (array)
+            insert_all(saving, &list->table, keys, array);
     }
 }
 
@@ -150,6 +158,20 @@ static void save_dumps(struct saving *saving, guint number, const struct jvm_rep
     }
 }
 
+static void save_survey(struct saving *saving, guint number, const struct heap_survey *survey)
+{
+    insert(saving, &SURVEYS_TABLE, (struct keys){{number}, 1}, survey);
+    insert_all(saving, &SURVEY_CLASSES_TABLE, (struct keys){{number}, 1}, survey->classes);
+    for (guint i = 0; i < survey->holders->len; i++) {
+        const struct holder *holder = &g_array_index(survey->holders, struct holder, i);
+        struct keys keys = {{number, i}, 2};
+
+        insert(saving, &HOLDERS_TABLE, keys, holder);
+        insert_all(saving, &HOLDER_STEPS_TABLE, keys, holder->path);
+        insert_all(saving, &HOLDER_CLASSES_TABLE, keys, holder->classes);
+    }
+}
+
 static void save_jvm(struct saving *saving, guint number, const struct jvm_report *jvm)
 {
     struct keys keys = {{number}, 1};
@@ -167,6 +189,8 @@ static void save_jvm(struct saving *saving, guint number, const struct jvm_repor
         insert(saving, &SITES_TABLE, (struct keys){{number, i}, 2}, &(struct site_row){*site, *site->origin});
         save_lists(saving, OWNED_BY_SITE, (struct keys){{number, i}, 2}, site);
     }
+    if (jvm->survey)
+        save_survey(saving, number, jvm->survey);
     if (saving->with_objects)
         save_dumps(saving, number, jvm);
 }
@@ -178,8 +202,10 @@ static void finalize_statement(gpointer statement)
 
 static void begin_saving(struct saving *saving)
 {
-    const struct table_schema *tables[] = {&OPTIONS_TABLE, &JVMS_TABLE,  &LOSSES_TABLE,      &FRAMES_TABLE,
-                                           &SITES_TABLE,   &DUMPS_TABLE, &DUMP_OBJECTS_TABLE};
+    const struct table_schema *tables[] = {&OPTIONS_TABLE,      &JVMS_TABLE,         &LOSSES_TABLE,
+                                           &FRAMES_TABLE,       &SITES_TABLE,        &DUMPS_TABLE,
+                                           &DUMP_OBJECTS_TABLE, &SURVEYS_TABLE,      &SURVEY_CLASSES_TABLE,
+                                           &HOLDERS_TABLE,      &HOLDER_STEPS_TABLE, &HOLDER_CLASSES_TABLE};
     g_autofree char *setup = g_strdup_printf(
         "PRAGMA journal_mode = OFF; PRAGMA application_id = %d; PRAGMA user_version = %d; BEGIN",
         CAPTURE_APPLICATION_ID, CAPTURE_VERSION);

@@ -101,6 +101,7 @@ const struct table_schema JVMS_TABLE = {"jvms", OWNED_BY_NONE, "jvm", sizeof(ROW
     VALUE("traces_allocations", jvm.identity.traces_allocations),
     VALUE("traces_constructors", jvm.identity.traces_constructors),
     VALUE("has_objects", jvm.objects_listed),
+    VALUE("untraced", jvm.is_untraced),
     VALUE("heap_max_bytes", jvm.identity.heap_max_bytes),
     VALUE("heap_used_bytes", jvm.heap.used_bytes),
     VALUE("heap_floor_bytes", jvm.heap.floor_bytes),
@@ -177,6 +178,47 @@ const struct table_schema DUMPS_TABLE = {"dumps", OWNED_BY_JVM, "dump", sizeof(R
 static const struct column OBJECTS[] = {OBJECT, VALUE("queued", queued), {0}};
 const struct table_schema DUMP_OBJECTS_TABLE = {"dump_objects", OWNED_BY_DUMP, NULL, sizeof(ROW),
     (const struct column[]){VALUE("site", site), OBJECT, {0}}};
+#undef ROW
+
+#define ROW struct heap_survey
+#define HELD(prefix, grip) VALUE(prefix "objects", held[grip].objects), VALUE(prefix "bytes", held[grip].bytes)
+const struct table_schema SURVEYS_TABLE = {"surveys", OWNED_BY_JVM, NULL, sizeof(ROW), (const struct column[]){
+    VALUE("dump_name", dump_name),
+    VALUE("taken_unix_ms", taken_unix_ms),
+    VALUE("took_seconds", took_s),
+    HELD("strong_", GRIP_STRONG),
+    HELD("soft_", GRIP_SOFT),
+    HELD("finalizer_", GRIP_FINALIZER),
+    HELD("weak_", GRIP_WEAK),
+    VALUE("dumped_objects", dumped_objects),
+    VALUE("unreadable_references", unreadable),
+    VALUE("omits_unmounted", omits_unmounted),
+    {0}}};
+#undef ROW
+
+#define ROW struct holder
+const struct table_schema HOLDERS_TABLE = {"holders", OWNED_BY_JVM, "holder", sizeof(ROW), (const struct column[]){
+    NAME("name", name),
+    VALUE("naming_steps", naming_steps),
+    VALUE("entries", entries),
+    VALUE("counted_objects", counted.objects),
+    VALUE("counted_bytes", counted.bytes),
+    VALUE("retained_bytes", retained_bytes),
+    VALUE("shared_bytes", shared_bytes),
+    VALUE("shares_with", shares_with),
+    WORD_OF("verdict", verdict, verdict_word, VERDICT_OK),
+    VALUE("growth_bytes_per_second", growth_bytes_per_s),
+    {0}}};
+#undef ROW
+
+const struct table_schema HOLDER_STEPS_TABLE = {"holder_steps", OWNED_BY_HOLDER, NULL, sizeof(const char *),
+    (const struct column[]){{"step", COLUMN_NAME, 0, NULL, 0}, {0}}};
+
+#define ROW struct class_amount
+static const struct column CLASS_AMOUNTS[] = {
+    NAME("class", class_name), VALUE("objects", amount.objects), VALUE("bytes", amount.bytes), {0}};
+const struct table_schema SURVEY_CLASSES_TABLE = {"survey_classes", OWNED_BY_JVM, NULL, sizeof(ROW), CLASS_AMOUNTS};
+const struct table_schema HOLDER_CLASSES_TABLE = {"holder_classes", OWNED_BY_HOLDER, NULL, sizeof(ROW), CLASS_AMOUNTS};
 #undef ROW
 
 #define ROW struct point

@@ -34,9 +34,10 @@ struct column {
 /* What the keys before a row's columns are. Rows are numbered from 0 in the order of the report. */
 enum owner_kind {
     OWNED_BY_NONE,
-    OWNED_BY_JVM,  /* jvm */
-    OWNED_BY_SITE, /* jvm, site */
-    OWNED_BY_DUMP, /* jvm, dump */
+    OWNED_BY_JVM,    /* jvm */
+    OWNED_BY_SITE,   /* jvm, site */
+    OWNED_BY_DUMP,   /* jvm, dump */
+    OWNED_BY_HOLDER, /* jvm, holder */
 };
 
 struct table_schema {
@@ -70,7 +71,8 @@ struct site_row {
 };
 
 extern const struct table_schema OPTIONS_TABLE, FRAMES_TABLE, JVMS_TABLE, LOSSES_TABLE, SITES_TABLE,
-    DUMPS_TABLE, DUMP_OBJECTS_TABLE;
+    DUMPS_TABLE, DUMP_OBJECTS_TABLE, SURVEYS_TABLE, SURVEY_CLASSES_TABLE, HOLDERS_TABLE, HOLDER_STEPS_TABLE,
+    HOLDER_CLASSES_TABLE;
 
 /* Ends with a table that has no name. */
 extern const struct list_schema LISTS[];

@@ -5,8 +5,8 @@
 #include "cli/exit_status.h"
 #include "cli/leak_gate.h"
 #include "cli/publisher.h"
-#include "heapdump/why.h"
 #include "output/diff.h"
+#include "output/diff_holders.h"
 #include "output/whois.h"
 
 typedef enum exit_status capture_reader(const struct options *options, const struct capture *capture,
@@ -43,13 +43,36 @@ int report_command(const struct options *options)
     return with_capture(options, publish);
 }
 
+/* NULL unless it has one JVM, and that was surveyed. */
+static const struct jvm_report *surveyed_jvm(const struct report *report)
+{
+    const struct jvm_report *jvm =
+        report->jvms->len == 1 ? &g_array_index(report->jvms, struct jvm_report, 0) : NULL;
+
+    return jvm && jvm->survey ? jvm : NULL;
+}
+
+static bool is_traced(const struct report *report)
+{
+    return !surveyed_jvm(report) || !surveyed_jvm(report)->is_untraced;
+}
+
 static enum exit_status compare(const struct options *options, const struct capture *before, GError **error)
 {
     g_autoptr(Capture) after = capture_load(options->operands->pdata[1], options->filter, error);
 
     if (!after)
         return STATUS_FAILED;
-    diff_write(stdout, before->report, after->report, options->top ?: TOP_DEFAULT);
+    if (is_traced(before->report) && is_traced(after->report)) {
+        diff_write(stdout, before->report, after->report, options->top ?: TOP_DEFAULT);
+    } else if (surveyed_jvm(before->report) && surveyed_jvm(after->report)) {
+        diff_write_holders(stdout, surveyed_jvm(before->report), surveyed_jvm(after->report),
+                           options->top ?: TOP_DEFAULT);
+    } else {
+        fail(error, "one capture has only a survey of a heap, and the other has none. Give two traces, or "
+                    "two surveys.");
+        return STATUS_FAILED;
+    }
     return STATUS_DONE;
 }
 
@@ -120,16 +143,4 @@ static enum exit_status identify(const struct options *options, const struct cap
 int whois_command(const struct options *options)
 {
     return with_capture(options, identify);
-}
-
-static enum exit_status explain(const struct options *options, const struct capture *capture, GError **error)
-{
-    return why_write(stdout, capture->report, options->operands->pdata[1], options->top ?: TOP_DEFAULT, error)
-               ? STATUS_DONE
-               : STATUS_FAILED;
-}
-
-int why_command(const struct options *options)
-{
-    return with_capture(options, explain);
 }

@@ -6,4 +6,3 @@
 int report_command(const struct options *options);
 int diff_command(const struct options *options);
 int whois_command(const struct options *options);
-int why_command(const struct options *options);

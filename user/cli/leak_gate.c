@@ -11,6 +11,8 @@ static bool cannot_rule_out(const struct jvm_report *jvm, const char *cause, con
 
 static bool check_seen_whole(const struct jvm_report *jvm)
 {
+    if (jvm->is_untraced)
+        return cannot_rule_out(jvm, "one survey shows no growth", "Record a trace instead.");
     if (jvm_blind_because(jvm))
         return cannot_rule_out(jvm, jvm_blind_because(jvm),
                                jvm->identity.symbols_wanted

@@ -62,11 +62,12 @@ static const struct {
                        {FLEET_KEYS, KEY_LISTEN, KEY_TOKEN_FILE, KEY_DATA_DIR, KEY_DATA_LIMIT}},
     [COMMAND_LIST] = {"list", "list", 0, 0, {KEY_MATCH}},
     [COMMAND_DOCTOR] = {"doctor", "doctor [-p PID]", 0, 0, {'p', KEY_SYMBOLS}},
+    [COMMAND_HEAP] = {"heap", "heap -p PID", 0, 0, {'p', 'o', KEY_TOP}},
     [COMMAND_REPORT] =
         {"report", "report CAPTURE", 1, 1, {'o', KEY_TOP, KEY_OBJECTS, KEY_CLASS, KEY_FAIL_ON_LEAK}},
     [COMMAND_DIFF] = {"diff", "diff CAPTURE CAPTURE", 2, 2, {KEY_TOP, KEY_CLASS}},
     [COMMAND_WHOIS] = {"whois", "whois CAPTURE ID|ADDRESS...", 2, G_MAXUINT, {0}},
-    [COMMAND_WHY] = {"why", "why CAPTURE DUMP.hprof", 2, 2, {KEY_TOP, KEY_CLASS}},
+    [COMMAND_WHY] = {"why", "why [CAPTURE] DUMP.hprof", 1, 2, {'o', KEY_TOP, KEY_CLASS}},
 };
 
 struct parsing {
@@ -100,7 +101,8 @@ static const struct argp_option OPTIONS[] = {
      "Exact on a JVM with -XX:+DTraceAllocProbes",
      0},
     {"frames", KEY_FRAMES, "java|full", 0, "With full, stacks also hold hidden, stub and native frames", 0},
-    {"top", KEY_TOP, "N", 0, "Findings in the text report (default: 10); other formats hold every site", 0},
+    {"top", KEY_TOP, "N", 0, "Findings or holders in the text report (default: 10); other formats hold more",
+     0},
     {"objects", KEY_OBJECTS, NULL, 0, "List each surviving object's id and address in JSON, CSV and HTML", 0},
     {"interval", 'i', "TIME", 0, "Also report this often, and refresh the -o files", 0},
     {"output", 'o', "FILE", 0,
@@ -134,7 +136,8 @@ static const struct argp_option OPTIONS[] = {
 static const char HELP[] =
     "Names the lines of code that created a running JVM's leaking objects. The JVM needs "
     "no restart, flag or agent.\v"
-    "list shows the JVMs, and doctor checks this machine and a JVM. The last four commands read a capture, "
+    "list shows the JVMs, and doctor checks this machine and a JVM. heap shows who holds a running JVM's "
+    "objects, with no pause, and why does so from a heap dump. The last four commands only read files, "
     "and need no privileges.\n\n"
     "Example: sudo jleakbpf -p 4242 -d 5m -o incident.jleak\n\n"
     "Reports go to standard output, progress to standard error.\n"
@@ -270,6 +273,10 @@ static void check_outputs(const struct options *options)
     for (guint i = 0; i < options->report_paths->len; i++) {
         if (!format_for_path(paths[i]))
             options_refuse("-o takes a file that ends in one of %s, not '%s'", format_endings(), paths[i]);
+        if (format_for_path(paths[i]) == format_for_path(".csv") &&
+            (options->command == COMMAND_HEAP || options->command == COMMAND_WHY))
+            options_refuse(
+                "a .csv file lists the sites of a trace, so write a survey's holders to a .json file");
         check_is_no_input(options, paths[i]);
         if (events && (g_str_equal(paths[i], events) || paths_name_one_file(paths[i], events)))
             options_refuse("-o and --events cannot both write to '%s'", paths[i]);
@@ -284,8 +291,9 @@ static void check_outputs(const struct options *options)
 
 static void check_whole(const struct options *options)
 {
-    if (options->command == COMMAND_TRACE && !options->pid)
-        options_refuse("name the JVM to trace with -p PID (`jleakbpf list` shows them)");
+    if ((options->command == COMMAND_TRACE || options->command == COMMAND_HEAP) && !options->pid)
+        options_refuse("name the JVM to %s with -p PID (`jleakbpf list` shows them)",
+                       options->command == COMMAND_HEAP ? "survey" : "trace");
     if (options->operands->len < COMMANDS[options->command].fewest_operands ||
         options->operands->len > COMMANDS[options->command].most_operands ||
         (options->program && !*options->program))

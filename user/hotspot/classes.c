@@ -7,8 +7,11 @@ enum {
     SYMBOL_SHOWN_BYTES = 1024, /* of up to 65,535 */
     CORE_CLASS_LIMIT = 256,
     SIBLING_LIMIT = 1 << 18,
-    FIELD_BYTES_LIMIT = 16384, /* we only look into the JDK's own classes */
-    ARRAY_DATA = 4,            /* Array<u1> and Array<u2> have an int length first */
+    FIELD_BYTES_LIMIT = 1 << 21, /* a class has at most 65,535 fields */
+    ACCESS_STATIC = 8,
+    ARRAY_DATA = 4, /* Array<u1> and Array<u2> have an int length first */
+    /* We look fields up by name only in the JDK's own classes. */
+    JDK_FIELD_LIMIT = 1024,
     FIELD_OFFSET_LIMIT = 4096,
 };
 
@@ -87,58 +90,70 @@ uint64_t class_find_below_object(struct jvm *jvm, const char *internal_name)
     return 0;
 }
 
-static bool pool_text_is(const struct jvm *jvm, uint64_t klass, uint32_t index, const char *wanted)
-{
-    g_autofree char *text = pool_text(jvm, jvm_word(jvm, klass + jvm->metadata.klass_pool), index);
-
-    return g_strcmp0(text, wanted) == 0;
-}
-
-static uint32_t field_in_slots(const struct jvm *jvm, uint64_t klass, uint64_t fields, const char *name)
+static void list_slots(const struct jvm *jvm, uint64_t klass, uint64_t fields, GArray *list)
 {
     uint64_t count = jvm_uint(jvm, klass + jvm->metadata.klass_field_count, sizeof(uint16_t));
-    struct field_slots field;
+    g_autofree struct field_slots *slots = g_new(struct field_slots, count);
 
-    for (uint64_t i = 0; i < MIN(count, FIELD_BYTES_LIMIT / sizeof(field)); i++) {
-        if (jvm_read(jvm, fields + ARRAY_DATA + i * sizeof(field), &field, sizeof(field)) &&
-            pool_text_is(jvm, klass, field.name_index, name))
-            return ((uint32_t)field.packed_high << 16 | field.packed_low) >> FIELD_TAG_BITS;
+    if (!jvm_read(jvm, fields + ARRAY_DATA, slots, count * sizeof(*slots)))
+        return;
+    for (uint64_t i = 0; i < count; i++) {
+        struct declared_field field = {
+            ((uint32_t)slots[i].packed_high << 16 | slots[i].packed_low) >> FIELD_TAG_BITS,
+            slots[i].name_index, slots[i].signature_index, slots[i].access_flags & ACCESS_STATIC};
+
+        g_array_append_val(list, field);
     }
-    return 0;
 }
 
-static uint32_t field_in_stream(const struct jvm *jvm, uint64_t klass, uint64_t fields, const char *name)
+static void list_stream(const struct jvm *jvm, uint64_t fields, GArray *list)
 {
-    uint8_t bytes[FIELD_BYTES_LIMIT];
-    uint64_t length = jvm_uint(jvm, fields, sizeof(int32_t));
-    struct varints stream = {bytes, bytes + MIN(length, sizeof(bytes)), jvm->metadata.varint_excluded, false};
+    uint64_t length = MIN(jvm_uint(jvm, fields, sizeof(int32_t)), FIELD_BYTES_LIMIT);
+    g_autofree uint8_t *bytes = g_malloc(length + 1);
+    struct varints stream = {bytes, bytes + length, jvm->metadata.varint_excluded, false};
     uint32_t count;
 
-    if (!jvm_read(jvm, fields + ARRAY_DATA, bytes, stream.end - bytes))
-        return 0;
+    if (!jvm_read(jvm, fields + ARRAY_DATA, bytes, length))
+        return;
     count = varint_unsigned(&stream);
     varint_unsigned(&stream); /* the count of injected fields, which come last */
-    for (uint32_t i = 0; i < count && !stream.overrun; i++) {
-        uint32_t name_index = varint_unsigned(&stream), offset;
+    for (uint32_t i = 0; i < MIN(count, UINT16_MAX) && !stream.overrun; i++) {
+        struct declared_field field = {.name_index = varint_unsigned(&stream)};
 
-        varint_unsigned(&stream); /* signature */
-        offset = varint_unsigned(&stream);
-        varint_unsigned(&stream); /* access flags */
+        field.signature_index = varint_unsigned(&stream);
+        field.offset = varint_unsigned(&stream);
+        field.is_static = varint_unsigned(&stream) & ACCESS_STATIC;
         for (int items = __builtin_popcount(varint_unsigned(&stream) & FIELD_OPTIONAL_ITEMS); items; items--)
             varint_unsigned(&stream);
-        if (pool_text_is(jvm, klass, name_index, name))
-            return offset;
+        g_array_append_val(list, field);
     }
-    return 0;
+}
+
+GArray *class_fields(const struct jvm *jvm, uint64_t klass)
+{
+    uint64_t fields = jvm_word(jvm, klass + jvm->metadata.klass_fields);
+    GArray *list = g_array_new(false, false, sizeof(struct declared_field));
+
+    if (jvm->metadata.fields_are_stream)
+        list_stream(jvm, fields, list);
+    else
+        list_slots(jvm, klass, fields, list);
+    return list;
 }
 
 uint32_t class_field(const struct jvm *jvm, uint64_t klass, const char *name)
 {
-    uint64_t fields = jvm_word(jvm, klass + jvm->metadata.klass_fields);
-    uint32_t offset =
-        (jvm->metadata.fields_are_stream ? field_in_stream : field_in_slots)(jvm, klass, fields, name);
+    g_autoptr(GArray) fields = class_fields(jvm, klass);
+    uint64_t pool = jvm_word(jvm, klass + jvm->metadata.klass_pool);
 
-    return offset < FIELD_OFFSET_LIMIT ? offset : 0;
+    for (guint i = 0; i < MIN(fields->len, JDK_FIELD_LIMIT); i++) {
+        const struct declared_field *field = &g_array_index(fields, struct declared_field, i);
+        g_autofree char *text = pool_text(jvm, pool, field->name_index);
+
+        if (g_strcmp0(text, name) == 0)
+            return field->offset < FIELD_OFFSET_LIMIT ? field->offset : 0;
+    }
+    return 0;
 }
 
 uint32_t class_require_field(struct jvm *jvm, uint64_t klass, const char *name)

@@ -15,6 +15,15 @@ uint64_t class_find_core(struct jvm *jvm, const char *internal_name);
 /* A loaded class whose superclass is Object, or 0. This may read every such class. */
 uint64_t class_find_below_object(struct jvm *jvm, const char *internal_name);
 
+struct declared_field {
+    uint32_t offset;
+    uint16_t name_index, signature_index; /* in the class's pool */
+    bool is_static;
+};
+
+/* Those of its source code that this very class declares. */
+GArray *class_fields(const struct jvm *jvm, uint64_t klass);
+
 /* The offset of a field that this very class declares, or 0. A static one lies in the mirror. */
 uint32_t class_field(const struct jvm *jvm, uint64_t klass, const char *name);
 

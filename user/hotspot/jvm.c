@@ -117,16 +117,27 @@ struct jvm *jvm_peek(pid_t pid, GError **error)
     return jvm->vm ? jvm : give_up(jvm, error);
 }
 
-struct jvm *jvm_open(pid_t pid, const char *symbols_path, GError **error)
+static struct jvm *open_jvm(pid_t pid, bool wants_symbols, const char *symbols_path, GError **error)
 {
     struct jvm *jvm = jvm_peek(pid, error);
 
     if (jvm && await_start(jvm, error) && read_version(jvm, error) &&
-        debug_symbols_load(jvm->process, jvm->libjvm, symbols_path, error) && layout_read(jvm, error)) {
+        (!wants_symbols || debug_symbols_load(jvm->process, jvm->libjvm, symbols_path, error)) &&
+        layout_read(jvm, error)) {
         jvm->main_class = read_main_class(jvm);
         return jvm;
     }
     return give_up(jvm, error);
+}
+
+struct jvm *jvm_open(pid_t pid, const char *symbols_path, GError **error)
+{
+    return open_jvm(pid, true, symbols_path, error);
+}
+
+struct jvm *jvm_open_without_symbols(pid_t pid, GError **error)
+{
+    return open_jvm(pid, false, NULL, error);
 }
 
 void jvm_free(struct jvm *jvm)

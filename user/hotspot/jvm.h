@@ -51,6 +51,9 @@ struct jvm {
 /* `symbols_path` may be NULL. */
 struct jvm *jvm_open(pid_t pid, const char *symbols_path, GError **error);
 
+/* Does not look for those of a stripped libjvm. */
+struct jvm *jvm_open_without_symbols(pid_t pid, GError **error);
+
 /* With no layout: enough to ask whether it has started. */
 struct jvm *jvm_peek(pid_t pid, GError **error);
 bool jvm_has_started(struct jvm *jvm);

@@ -22,8 +22,7 @@ static void reverse(GArray *threads)
     }
 }
 
-/* Oldest first. */
-static GArray *list_threads(struct jvm *jvm)
+GArray *thread_list(const struct jvm *jvm)
 {
     GArray *threads = g_array_new(FALSE, TRUE, sizeof(uint64_t));
     uint64_t thread, list, length;
@@ -58,20 +57,27 @@ static bool thread_has_class(const struct jvm *jvm, struct heap *heap, uint64_t 
     return g_strcmp0(name, class) == 0;
 }
 
-bool thread_has_name(const struct jvm *jvm, struct heap *heap, uint64_t thread, const char *name)
+char *thread_name(const struct jvm *jvm, struct heap *heap, uint64_t object)
 {
-    uint64_t string = heap_field(heap, object_of(jvm, heap, thread), jvm->threads.name);
+    uint64_t string = heap_field(heap, object, jvm->threads.name);
     uint64_t array = heap_field(heap, string, jvm->threads.string_value);
     uint32_t layout = jvm_uint(jvm, heap_klass(heap, array) + jvm->code.klass_layout_helper, sizeof(layout));
-    struct java_text text = {.is_utf16 = !jvm->threads.string_coder};
-    g_autofree char *found = NULL;
+    bool is_chars = !jvm->threads.string_coder;
+    struct java_text text = {.is_utf16 =
+                                 is_chars || heap_integer(heap, string, jvm->threads.string_coder, 1)};
 
-    text.bytes = MIN(strlen(name) << text.is_utf16, sizeof(text.words));
-    if (!layout || jvm_uint(jvm, array + jvm->objects.array_length, sizeof(int32_t)) != strlen(name) ||
-        !jvm_read(jvm, array + (layout >> LAYOUT_HEADER_SIZE_SHIFT & LAYOUT_FIELD_MASK), text.words,
-                  text.bytes))
-        return false;
-    found = text_from_java(&text);
+    text.bytes = MIN(heap_integer(heap, array, jvm->objects.array_length, sizeof(int32_t)) << is_chars,
+                     sizeof(text.words));
+    if (!layout || !jvm_read(jvm, array + (layout >> LAYOUT_HEADER_SIZE_SHIFT & LAYOUT_FIELD_MASK),
+                             text.words, text.bytes))
+        return NULL;
+    return text_from_java(&text);
+}
+
+bool thread_has_name(const struct jvm *jvm, struct heap *heap, uint64_t thread, const char *name)
+{
+    g_autofree char *found = thread_name(jvm, heap, object_of(jvm, heap, thread));
+
     return g_strcmp0(found, name) == 0;
 }
 
@@ -79,7 +85,7 @@ static uint64_t find(struct jvm *jvm, struct heap *heap,
                      bool (*matches)(const struct jvm *, struct heap *, uint64_t, const char *),
                      const char *text)
 {
-    g_autoptr(GArray) threads = list_threads(jvm);
+    g_autoptr(GArray) threads = thread_list(jvm);
 
     for (guint i = 0; i < threads->len; i++) {
         if (matches(jvm, heap, g_array_index(threads, uint64_t, i), text))
@@ -173,12 +179,18 @@ static bool take_running(struct walker *walker, pid_t tid, struct thread_stack *
     return true;
 }
 
+pid_t thread_id(const struct jvm *jvm, uint64_t thread)
+{
+    uint64_t os_thread =
+        jvm_word(jvm, thread + vm_offset(jvm->vm, "JavaThread::_osthread|Thread::_osthread"));
+
+    return (pid_t)jvm_uint(jvm, os_thread + vm_offset(jvm->vm, "OSThread::_thread_id"), sizeof(pid_t));
+}
+
 void thread_stack_take(struct jvm *jvm, uint64_t thread, struct thread_stack *stack)
 {
-    struct vmstructs *vm = jvm->vm;
     uint64_t anchor = thread + jvm->code.thread_anchor;
-    uint64_t os_thread = jvm_word(jvm, thread + vm_offset(vm, "JavaThread::_osthread|Thread::_osthread"));
-    pid_t tid = (pid_t)jvm_uint(jvm, os_thread + vm_offset(vm, "OSThread::_thread_id"), sizeof(tid));
+    pid_t tid = thread_id(jvm, thread);
     struct walker walker = {.jvm = jvm, .copy = &stack->sample};
     bool taken = false;
 

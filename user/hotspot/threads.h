@@ -5,12 +5,20 @@
 #include "hotspot/symboliser.h"
 #include "target/thread_sample.h"
 
+/* Each JavaThread as a uint64_t, oldest first. */
+GArray *thread_list(const struct jvm *jvm);
+
+/* Of a java.lang.Thread, to be freed, or NULL. A long one is cut. */
+char *thread_name(const struct jvm *jvm, struct heap *heap, uint64_t object);
+
 /* The JavaThread whose java.lang.Thread is of this class, or 0. */
 uint64_t thread_find(struct jvm *jvm, struct heap *heap, const char *class);
 
-/* For names in ASCII. */
 uint64_t thread_find_named(struct jvm *jvm, struct heap *heap, const char *name);
 bool thread_has_name(const struct jvm *jvm, struct heap *heap, uint64_t thread, const char *name);
+
+/* In the JVM's own pid namespace. */
+pid_t thread_id(const struct jvm *jvm, uint64_t thread);
 
 struct thread_stack {
     struct thread_sample sample; /* with no registers if the thread is waiting */

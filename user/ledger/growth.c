@@ -309,11 +309,11 @@ bool growth_shows_in_total(const struct timeline *timeline, const struct window 
 }
 
 /* Its falls show how far it wavers. */
-struct amount growth_settled_in_total(const struct timeline *timeline, const struct window *window)
+struct rough_amount growth_settled_in_total(const struct timeline *timeline, const struct window *window)
 {
     struct total_rise total = rise_of_total(timeline, window);
 
-    return (struct amount){total.envelope[timeline->length - 2] - total.envelope[window->at[0]],
+    return (struct rough_amount){total.envelope[timeline->length - 2] - total.envelope[window->at[0]],
                            pow(total.fall / 2, 2)};
 }
 

@@ -44,7 +44,7 @@ enum shape growth_shape(const struct timeline *timeline, const struct level *lev
 bool growth_shows_in_total(const struct timeline *timeline, const struct window *window, double amount);
 
 /* Up to the last moment but one, since the latest total may yet fall. */
-struct amount growth_settled_in_total(const struct timeline *timeline, const struct window *window);
+struct rough_amount growth_settled_in_total(const struct timeline *timeline, const struct window *window);
 
 /* Per second, over the longest window in which the total keeps rising; 0 if there is none. */
 double growth_of_total(const struct timeline *timeline);

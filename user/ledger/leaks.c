@@ -63,13 +63,13 @@ struct trial {
 
 static const struct ruling ACQUITTED = {VERDICT_OK, DOUBT_NONE, 0};
 
-static struct amount in_total_units(const struct trial *trial, struct rise rise)
+static struct rough_amount in_total_units(const struct trial *trial, struct rise rise)
 {
     double size = trial->watch->total_counts_objects ? rise.objects : rise.bytes;
 
     if (size <= 0 || rise.bytes <= 0)
-        return (struct amount){0};
-    return (struct amount){size, pow(size * rise.error / rise.bytes, 2)};
+        return (struct rough_amount){0};
+    return (struct rough_amount){size, pow(size * rise.error / rise.bytes, 2)};
 }
 
 static enum shape shape_of(const struct trial *trial, const struct level *levels, const struct window *window)
@@ -92,7 +92,7 @@ static enum doubt doubt_about(const struct trial *trial, const struct level *lev
     guint first = window->at[0];
     struct rise whole = growth_since(trial->timeline, levels, first);
     struct rise late = growth_since(trial->timeline, levels, window->at[2]);
-    struct amount rise = in_total_units(trial, whole);
+    struct rough_amount rise = in_total_units(trial, whole);
     double least = MAX(rise.size - BENEFIT_DEVIATIONS * sqrt(rise.variance), 0);
 
     if (shape_of(trial, levels, window) != SHAPE_STEADY)

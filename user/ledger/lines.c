@@ -28,12 +28,7 @@ struct stack stack_from_line(const struct origin *origin)
 
 static bool is_application_frame(const struct frame *frame)
 {
-    static const char *const JDK_PACKAGES[] = {"java.", "javax.", "jdk.", "sun.", "com.sun."};
-
-    for (guint i = 0; i < G_N_ELEMENTS(JDK_PACKAGES); i++)
-        if (g_str_has_prefix(frame->class_name, JDK_PACKAGES[i]))
-            return false;
-    return frame->kind == FRAME_JAVA;
+    return frame->kind == FRAME_JAVA && !is_jdk_class(frame->class_name);
 }
 
 guint stack_first_application_frame(const struct stack *stack)

@@ -38,6 +38,7 @@ static void clear_jvm(gpointer data)
     series_clear(&jvm->collection_series);
     series_clear(&jvm->old_collection_series);
     g_array_unref(jvm->dumps);
+    heap_survey_unref(jvm->survey);
 }
 
 struct report *report_new(void)
@@ -239,6 +240,24 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
     jvm.findings = findings_of(jvm.sites);
     g_array_append_val(report->jvms, jvm);
     return &g_array_index(report->jvms, struct jvm_report, report->jvms->len - 1);
+}
+
+void report_add_survey(struct report *report, struct jvm_identity identity, struct heap_survey *survey)
+{
+    struct jvm_report jvm = {
+        .identity = identity,
+        .dumps = dumps_new(),
+        .queue = {.read_at_s = -1, .untracked = g_array_new(false, false, sizeof(struct class_count))},
+        .survey = survey,
+        .is_untraced = true,
+        .sites = g_array_new(false, false, sizeof(struct site_report)),
+        .classes = g_array_new(false, false, sizeof(struct class_count)),
+        .unmatched_globs = g_array_new(false, false, sizeof(struct unmatched_glob)),
+    };
+
+    jvm.identity.attached_unix_ms = survey->taken_unix_ms;
+    jvm.findings = findings_of(jvm.sites);
+    g_array_append_val(report->jvms, jvm);
 }
 
 void report_restore_jvm(struct jvm_report *jvm, const struct class_filter *filter)

@@ -3,16 +3,11 @@
 #pragma once
 
 #include "ledger/class_filter.h"
+#include "ledger/heap_survey.h"
 #include "ledger/history.h"
 #include "ledger/trend.h"
 
-/* Most suspicious first. */
-enum verdict {
-    VERDICT_BACKLOG,
-    VERDICT_LEAK,
-    VERDICT_UNCONFIRMED,
-    VERDICT_OK,
-};
+#define LATEST_UNIX_MS (INT64_MAX / 1000000) /* pprof counts nanoseconds */
 
 /* Why a site is `unconfirmed`. */
 enum doubt {
@@ -84,6 +79,8 @@ struct jvm_report {
     bool jvm_ended, called_exec, objects_listed;
     struct queue_report queue;
     struct heap_report heap;
+    struct heap_survey *survey; /* the latest whole one, or NULL */
+    bool is_untraced;           /* there is only its identity and the survey; a dump's has no pid */
     struct native_reading native;
     struct sampling sampling;
     bool filtered; /* by --class */
@@ -110,6 +107,9 @@ void report_free(struct report *report);
 /* Judges the ledger's JVM as of its latest snapshot. The result is valid until the next call. */
 const struct jvm_report *report_add_jvm(struct report *report, const struct ledger *ledger,
                                         const struct class_filter *filter);
+
+/* Takes over the survey. */
+void report_add_survey(struct report *report, struct jvm_identity identity, struct heap_survey *survey);
 
 /* Works out what a capture does not store of a JVM that was judged before. */
 void report_restore_jvm(struct jvm_report *jvm, const struct class_filter *filter);

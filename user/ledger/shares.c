@@ -20,28 +20,28 @@ enum {
 
 /* A line, or one claim of a line that is too large as a whole. */
 struct party {
-    struct amount rise;
+    struct rough_amount rise;
     struct claim **claims;
     guint count;
 };
 
-static void add(struct amount *sum, struct amount part)
+static void add(struct rough_amount *sum, struct rough_amount part)
 {
     sum->size += part.size;
     sum->variance += part.variance;
 }
 
-static bool can_hold(struct amount total, struct amount rise)
+static bool can_hold(struct rough_amount total, struct rough_amount rise)
 {
     return LEAST_SHOWN * (rise.size - FIT_DEVIATIONS * sqrt(rise.variance + total.variance)) < total.size;
 }
 
-static double excess_in_deviations(struct amount total, struct amount sum)
+static double excess_in_deviations(struct rough_amount total, struct rough_amount sum)
 {
     return (sum.size - total.size) / sqrt(sum.variance + total.variance + pow(TOTAL_BLUR * total.size, 2));
 }
 
-static double misfit(struct amount total, struct amount sum)
+static double misfit(struct rough_amount total, struct rough_amount sum)
 {
     double excess = excess_in_deviations(total, sum);
 
@@ -70,14 +70,14 @@ static int compare_sizes(gconstpointer left, gconstpointer right)
 }
 
 /* Among very many stacks, no fit could single out the guilty ones. */
-static bool stands_together(struct amount total, const struct party *line)
+static bool stands_together(struct rough_amount total, const struct party *line)
 {
     return excess_in_deviations(total, line->rise) <= FIT_DEVIATIONS ||
            (line->count > MAX_RIVALS && can_hold(total, line->rise));
 }
 
 /* Largest first. They point into `claims`. */
-static GArray *form_parties(struct amount total, GPtrArray *claims)
+static GArray *form_parties(struct rough_amount total, GPtrArray *claims)
 {
     GArray *parties = g_array_new(false, false, sizeof(struct party));
 
@@ -97,9 +97,9 @@ static GArray *form_parties(struct amount total, GPtrArray *claims)
     return parties;
 }
 
-static void settle_dispute(struct amount total, const struct party *parties, guint count)
+static void settle_dispute(struct rough_amount total, const struct party *parties, guint count)
 {
-    struct amount rises[MAX_RIVALS] = {0};
+    struct rough_amount rises[MAX_RIVALS] = {0};
     double best[MAX_RIVALS][2]; /* without each rival, and with it */
     guint rivals = MIN(count, MAX_RIVALS);
 
@@ -108,7 +108,7 @@ static void settle_dispute(struct amount total, const struct party *parties, gui
     for (guint i = 0; i < MAX_RIVALS; i++)
         best[i][false] = best[i][true] = INFINITY;
     for (guint set = 0; set < 1U << rivals; set++) {
-        struct amount sum = {0};
+        struct rough_amount sum = {0};
 
         for (guint i = 0; i < rivals; i++)
             if (set >> i & 1)
@@ -129,10 +129,10 @@ static void settle_dispute(struct amount total, const struct party *parties, gui
     }
 }
 
-void shares_divide(struct amount total, struct claim *claims, guint count)
+void shares_divide(struct rough_amount total, struct claim *claims, guint count)
 {
     g_autoptr(GPtrArray) held = g_ptr_array_new();
-    struct amount sum = {0};
+    struct rough_amount sum = {0};
 
     for (struct claim *claim = claims; claim < claims + count; claim++) {
         claim->share = total.size > 0 && can_hold(total, claim->rise) ? SHARE_GRANTED : SHARE_REFUSED;

@@ -5,7 +5,7 @@
 #include <glib.h>
 
 /* In the unit of the total. */
-struct amount {
+struct rough_amount {
     double size, variance;
 };
 
@@ -16,10 +16,10 @@ enum share {
 };
 
 struct claim {
-    struct amount rise;
+    struct rough_amount rise;
     gconstpointer line; /* the claims of one line stand together, if the total can hold them all */
     enum share share;
 };
 
 /* Sets each claim's share. The total may well have grown by more than all of them. */
-void shares_divide(struct amount total, struct claim *claims, guint count);
+void shares_divide(struct rough_amount total, struct claim *claims, guint count);

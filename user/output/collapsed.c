@@ -3,6 +3,7 @@
 #include "output/holdings.h"
 #include "output/page.h"
 #include "output/stack_text.h"
+#include "output/survey_slices.h"
 
 static void append_name(GString *path, const char *name)
 {
@@ -42,6 +43,23 @@ static gboolean write_line(gpointer path, gpointer bytes, gpointer out)
     return fprintf(out, "%s %zu\n", (const char *)path, GPOINTER_TO_SIZE(bytes)) < 0;
 }
 
+static void add_bytes(GTree *bytes_by_path, char *path, uint64_t bytes)
+{
+    g_tree_insert(bytes_by_path, path,
+                  GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_tree_lookup(bytes_by_path, path)) + bytes));
+}
+
+static void add_slice(void *bytes_by_path, const char *const *steps, guint count, const char *class_name,
+                      struct amount amount)
+{
+    GString *path = g_string_new(NULL);
+
+    for (guint i = 0; i < count; i++)
+        append_name(path, steps[i]);
+    append_name(path, class_name);
+    add_bytes(bytes_by_path, g_string_free(path, false), amount.bytes);
+}
+
 /* Sites that differ only in their source or their own constructors share a line. */
 static void write_jvm(FILE *out, const char *root, const struct jvm_report *jvm)
 {
@@ -50,14 +68,11 @@ static void write_jvm(FILE *out, const char *root, const struct jvm_report *jvm)
     for (guint i = 0; i < jvm->sites->len; i++) {
         const struct site_report *site = &g_array_index(jvm->sites, struct site_report, i);
 
-        if (!held_bytes(site))
-            continue;
-
-        char *path = site_path(root, site);
-        gsize bytes = GPOINTER_TO_SIZE(g_tree_lookup(bytes_by_path, path)) + held_bytes(site);
-
-        g_tree_insert(bytes_by_path, path, GSIZE_TO_POINTER(bytes));
+        if (held_bytes(site))
+            add_bytes(bytes_by_path, site_path(root, site), held_bytes(site));
     }
+    if (jvm->is_untraced)
+        survey_each_slice(jvm->survey, add_slice, bytes_by_path);
     g_tree_foreach(bytes_by_path, write_line, out);
 }
 

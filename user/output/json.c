@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "output/json_survey.h"
 #include "output/json_values.h"
 #include "output/summary.h"
 #include "output/vocabulary.h"
@@ -267,11 +268,8 @@ static void write_site(FILE *out, const struct jvm_report *jvm, const struct sit
     fputc('}', out);
 }
 
-static void write_jvm(FILE *out, const struct jvm_report *jvm, bool list_objects)
+static void put_identity(json_t *object, const struct jvm_report *jvm)
 {
-    g_autofree char *summary = summary_sentence(jvm);
-    json_t *object = json_object();
-
     put(object, "pid", json_integer(jvm->identity.pid));
     put(object, "container_pid", json_integer(jvm->identity.placement.container_pid));
     put(object, "node", json_from_text(jvm->identity.placement.node));
@@ -282,9 +280,12 @@ static void write_jvm(FILE *out, const struct jvm_report *jvm, bool list_objects
     put(object, "main_class", json_from_text(jvm->identity.main_class));
     put(object, "java_version", json_from_text(jvm->identity.java_version));
     put(object, "collector", json_from_text(jvm->identity.collector));
+}
+
+static void put_trace(json_t *object, const struct jvm_report *jvm)
+{
     put(object, "unfollowed_because", json_from_text(jvm->identity.unfollowed_because));
     put(object, "symbols_wanted", json_from_text(jvm->identity.symbols_wanted));
-    put(object, "summary", json_from_text(summary));
     put(object, "duration_seconds", rounded(jvm->duration_s));
     put(object, "stopped_seconds", rounded(jvm->stoppage.total_s));
     put(object, "jvm_stopped", json_boolean(jvm->stoppage.goes_on));
@@ -298,6 +299,21 @@ static void write_jvm(FILE *out, const struct jvm_report *jvm, bool list_objects
     put(object, "finalizer_queue", queue_json(&jvm->queue));
     put(object, "lost", lost_json(jvm));
     put(object, "class_filter", filter_json(jvm));
+}
+
+static void write_jvm(FILE *out, const struct jvm_report *jvm, bool list_objects)
+{
+    g_autofree char *summary = summary_sentence(jvm);
+    json_t *object = json_object();
+
+    if (jvm->identity.pid || !jvm->is_untraced)
+        put_identity(object, jvm);
+    put(object, "summary", json_from_text(summary));
+    if (!jvm->is_untraced)
+        put_trace(object, jvm);
+    else if (jvm->identity.heap_max_bytes)
+        put(object, "heap", json_pack("{sI}", "max_bytes", (json_int_t)jvm->identity.heap_max_bytes));
+    put(object, "heap_survey", json_from_survey(jvm->survey));
     open_object(out, object);
     fputs(", \"sites\": [", out);
     for (guint i = 0; i < jvm->sites->len && !ferror(out); i++) {

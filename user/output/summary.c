@@ -3,6 +3,7 @@
 #include "ledger/growth.h"
 #include "output/quantity.h"
 #include "output/stack_text.h"
+#include "output/text_survey.h"
 #include "output/vocabulary.h"
 
 /* A `new` inside the JDK is not a line that anyone can fix, so name the application's call instead. */
@@ -236,7 +237,9 @@ char *summary_sentence(const struct jvm_report *jvm)
     enum verdict worst = jvm->findings->len ? first_finding(jvm)->verdict : VERDICT_OK;
     bool stuck = jvm->queue.thread.activity == FINALIZER_STUCK;
 
-    if (stuck || jvm->queue.trend.direction == TREND_GROWING) {
+    if (jvm->is_untraced) {
+        survey_append_summary(sentence, jvm);
+    } else if (stuck || jvm->queue.trend.direction == TREND_GROWING) {
         (stuck ? describe_stuck : describe_growing)(sentence, jvm);
         if (count_leaks(jvm))
             g_string_append_printf(sentence, "; see also %s below",

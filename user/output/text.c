@@ -4,6 +4,7 @@
 #include "output/quantity.h"
 #include "output/summary.h"
 #include "output/text_sections.h"
+#include "output/text_survey.h"
 
 static void write_summary(FILE *out, const struct jvm_report *jvm)
 {
@@ -12,9 +13,18 @@ static void write_summary(FILE *out, const struct jvm_report *jvm)
     page_print(out, 0, 0, "%s", sentence);
 }
 
-static void write_circumstances(FILE *out, const struct jvm_report *jvm)
+static void write_pod(FILE *out, const struct jvm_report *jvm)
 {
     const struct placement *placement = &jvm->identity.placement;
+
+    if (placement->pod)
+        page_print(out, 0, 2, "%s, in container %s of pod %s/%s on %s.",
+                   jvm->identity.main_class ?: "It runs", placement->container ?: "?",
+                   placement->pod_namespace ?: "?", placement->pod, placement->node ?: "?");
+}
+
+static void write_circumstances(FILE *out, const struct jvm_report *jvm)
+{
     g_autoptr(GString) collections = g_string_new(NULL);
 
     if (!jvm->identity.unfollowed_because)
@@ -25,10 +35,7 @@ static void write_circumstances(FILE *out, const struct jvm_report *jvm)
     page_print(out, 0, 2, "Pid %d, Java %s, %s: traced for %s%s.", jvm->identity.pid,
                jvm->identity.java_version, jvm->identity.collector, duration_text(jvm->duration_s).text,
                collections->str);
-    if (placement->pod)
-        page_print(out, 0, 2, "%s, in container %s of pod %s/%s on %s.",
-                   jvm->identity.main_class ?: "It runs", placement->container ?: "?",
-                   placement->pod_namespace ?: "?", placement->pod, placement->node ?: "?");
+    write_pod(out, jvm);
     if (jvm->stoppage.total_s > 0)
         page_print(
             out, 0, 2,
@@ -70,6 +77,28 @@ static void write_limits(FILE *out, const struct native_reading *native)
                    count_text(native->descriptors.limit).text);
 }
 
+static void write_untraced(FILE *out, const struct jvm_report *jvm, guint top)
+{
+    text_write_survey_source(out, jvm);
+    write_pod(out, jvm);
+    text_write_survey(out, jvm, top);
+}
+
+static void write_trace(FILE *out, const struct jvm_report *jvm, guint top)
+{
+    write_circumstances(out, jvm);
+    fputc('\n', out);
+    write_heap(out, jvm);
+    write_limits(out, &jvm->native);
+    text_write_queue(out, jvm);
+    text_write_finalizer_thread(out, jvm);
+    text_write_untracked(out, jvm);
+    fputc('\n', out);
+    text_write_sites(out, jvm, top);
+    fputc('\n', out);
+    text_write_gaps(out, jvm);
+}
+
 void text_write_report(FILE *out, const struct report *report, const struct format_options *options)
 {
     if (!report->jvms->len)
@@ -81,17 +110,7 @@ void text_write_report(FILE *out, const struct report *report, const struct form
             fputs("\n----------------------------------------\n\n", out);
         write_summary(out, jvm);
         fputc('\n', out);
-        write_circumstances(out, jvm);
-        fputc('\n', out);
-        write_heap(out, jvm);
-        write_limits(out, &jvm->native);
-        text_write_queue(out, jvm);
-        text_write_finalizer_thread(out, jvm);
-        text_write_untracked(out, jvm);
-        fputc('\n', out);
-        text_write_sites(out, jvm, options->top);
-        fputc('\n', out);
-        text_write_gaps(out, jvm);
+        (jvm->is_untraced ? write_untraced : write_trace)(out, jvm, options->top);
     }
 }
 

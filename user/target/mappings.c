@@ -55,8 +55,8 @@ static bool parse_code_mapping(char *line, struct query query, struct mapping *m
 
     char permissions[5];
     int path_column = 0;
-    sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &mapping->start, &mapping->end,
-           permissions, &mapping->file_offset, &path_column);
+    sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &mapping->start, &mapping->end,
+           permissions, &mapping->file_offset, &mapping->inode, &path_column);
     if (line + path_column != path || permissions[2] != 'x' ||
         (!query.file_name && query.address - mapping->start >= mapping->end - mapping->start))
         return false;
@@ -140,6 +140,30 @@ uint64_t mappings_data_bytes(const struct process *process, uint64_t skipped_low
     return count.bytes;
 }
 
+struct extent {
+    uint64_t low, high, end;
+};
+
+static bool extend(void *context, char *line)
+{
+    struct extent *extent = context;
+    uint64_t start, end;
+
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64, &start, &end) != 2)
+        return true;
+    if (start >= extent->low && start < extent->high)
+        extent->end = MIN(end, extent->high);
+    return start < extent->high;
+}
+
+uint64_t mappings_end_in(const struct process *process, uint64_t low, uint64_t high)
+{
+    struct extent extent = {low, high, low};
+
+    each_line(process, extend, &extent, NULL);
+    return extent.end;
+}
+
 GArray *mappings_find_code(const struct process *process, const char *file_name, GError **error)
 {
     return find_code(process, (struct query){.file_name = file_name}, error);
@@ -166,12 +190,28 @@ static int reopen_if_regular(int handle, const char *name, GError **error)
     return fd;
 }
 
+/* The links in map_files take a capability, even to one's own process. */
+static int open_by_path(const struct process *process, const struct mapping *mapping, GError **error)
+{
+    int fd = process_open_file(process, mapping->path, NULL);
+    struct stat status;
+
+    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == mapping->inode)
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    fail_to_open(mapping->path, EPERM, error);
+    return -1;
+}
+
 int mapping_open(const struct process *process, const struct mapping *mapping, GError **error)
 {
     g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process_pid(process),
                                             mapping->start, mapping->end);
     /* O_PATH first, because merely opening a device can have effects. */
     int handle = open(link, O_PATH | O_CLOEXEC);
+    if (handle < 0 && errno == EPERM)
+        return open_by_path(process, mapping, error);
     if (handle < 0) {
         fail_to_open(mapping->path, errno, error);
         return -1;

@@ -5,7 +5,7 @@
 
 struct mapping {
     uint64_t start, end;
-    uint64_t file_offset;
+    uint64_t file_offset, inode;
     char *path; /* without " (deleted)" */
 };
 
@@ -19,6 +19,9 @@ GArray *mappings_find_code_at(const struct process *process, uint64_t address);
 /* The size of its private, writable memory that is no file, outside this range. Whatever its allocator is,
  * that takes its memory from there. 0 if the map is unreadable. */
 uint64_t mappings_data_bytes(const struct process *process, uint64_t skipped_low, uint64_t skipped_high);
+
+/* Where the last mapping that begins in this range ends; `low` if there is none. */
+uint64_t mappings_end_in(const struct process *process, uint64_t low, uint64_t high);
 
 /* Opens the mapped file itself for reading, whatever its path leads to by now. -1 unless it is a regular
  * file. */

@@ -182,6 +182,14 @@ bool process_read(const struct process *process, uint64_t address, void *into, s
     return copied >= 0 && (size_t)copied == size;
 }
 
+size_t process_read_pieces(const struct process *process, const struct iovec *from, const struct iovec *into,
+                           size_t count)
+{
+    ssize_t copied = process_vm_readv(process->pid, into, count, from, count, 0);
+
+    return MAX(copied, 0);
+}
+
 uint64_t process_read_uint(const struct process *process, uint64_t address, size_t size)
 {
     uint64_t little_endian = 0;

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 
 #include "base/error.h"
 
@@ -30,6 +31,10 @@ bool process_check_still_runs(const struct process *process, GError **error);
 
 /* All `size` bytes, or false. */
 bool process_read(const struct process *process, uint64_t address, void *into, size_t size);
+
+/* Several pieces with one call. Returns how many bytes it read before the first that it could not. */
+size_t process_read_pieces(const struct process *process, const struct iovec *from, const struct iovec *into,
+                           size_t count);
 
 /* An unsigned integer of 1, 2, 4 or 8 bytes; 0 if it is unreadable. */
 uint64_t process_read_uint(const struct process *process, uint64_t address, size_t size);

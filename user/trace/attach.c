@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "target/kernel.h"
+#include "trace/groundwork.h"
 #include "trace/parts.h"
-#include "trace/survey.h"
 
 static bool build_readers(struct tracer *tracer, const struct tracer_options *options, GError **error)
 {
@@ -30,22 +30,22 @@ static bool build_readers(struct tracer *tracer, const struct tracer_options *op
     return vm_check(jvm->vm, error);
 }
 
-static bool arm(struct tracer *tracer, struct survey *survey, const struct tracer_options *options,
+static bool arm(struct tracer *tracer, struct groundwork *groundwork, const struct tracer_options *options,
                 GError **error)
 {
-    tracer->sampling = survey->sampling;
+    tracer->sampling = groundwork->sampling;
     if (!kernel_check(error))
         return false;
-    tracer->probes = probes_load(&survey->plan, &survey->settings, error);
+    tracer->probes = probes_load(&groundwork->plan, &groundwork->settings, error);
     if (!tracer->probes || !build_readers(tracer, options, error))
         return false;
-    tracer->steward = steward_start(tracer->probes, tracer->jvm->process, survey->cpu_share, error);
+    tracer->steward = steward_start(tracer->probes, tracer->jvm->process, groundwork->cpu_share, error);
     if (!tracer->steward)
         return false;
     tracer->start_s = now_s();
     jvm_clock_start(tracer->clock, tracer->start_s);
-    survey->identity.attached_unix_ms = g_get_real_time() / 1000;
-    ledger_identify(tracer->ledger, survey->identity);
+    groundwork->identity.attached_unix_ms = g_get_real_time() / 1000;
+    ledger_identify(tracer->ledger, groundwork->identity);
     tracer->probes->state->start_ns = (uint64_t)(tracer->start_s * 1e9);
     tracer->probes->state->capturing = true;
     return true;
@@ -54,14 +54,14 @@ static bool arm(struct tracer *tracer, struct survey *survey, const struct trace
 struct tracer *tracer_attach(pid_t pid, const struct tracer_options *options, struct ledger *ledger,
                              GError **error)
 {
-    __attribute__((cleanup(survey_clear))) struct survey survey;
-    bool is_armed = survey_take(pid, options, ledger_names(ledger), &survey, error);
+    __attribute__((cleanup(groundwork_clear))) struct groundwork groundwork;
+    bool is_armed = groundwork_lay(pid, options, ledger_names(ledger), &groundwork, error);
     struct tracer *tracer = g_new0(struct tracer, 1);
 
     tracer->ledger = ledger;
     tracer->is_frugal = options->is_frugal;
-    tracer->jvm = g_steal_pointer(&survey.jvm);
-    is_armed = is_armed && arm(tracer, &survey, options, error);
+    tracer->jvm = g_steal_pointer(&groundwork.jvm);
+    is_armed = is_armed && arm(tracer, &groundwork, options, error);
     if (tracer->jvm && !process_check_still_runs(tracer->jvm->process, error))
         is_armed = false;
     if (!is_armed)

@@ -9,17 +9,20 @@
 static const struct known_collector {
     const char *name, *flag, *young_tracer;
     enum collector collector;
+    void (*read_spaces)(struct jvm *jvm, struct gc_layout *layout);
     void (*read_layout)(struct jvm *jvm, struct gc_layout *layout);
 } collectors[] = {
-    {"ZGC", "UseZGC", NULL, COLLECTOR_Z, z_layout_read},
-    {"Shenandoah", "UseShenandoahGC", NULL, COLLECTOR_SHENANDOAH, shenandoah_layout_read},
-    {"CMS", "UseConcMarkSweepGC", NULL, COLLECTOR_UNFOLLOWED, NULL},
-    {"ParNew", "UseParNewGC", NULL, COLLECTOR_UNFOLLOWED, NULL},
-    {"Epsilon", "UseEpsilonGC", NULL, COLLECTOR_UNFOLLOWED, NULL},
-    {"G1", "UseG1GC", "G1NewTracer", COLLECTOR_G1, g1_layout_read},
-    {"Parallel", "UseParallelGC", "ParallelScavengeTracer", COLLECTOR_PARALLEL, parallel_layout_read},
+    {"ZGC", "UseZGC", NULL, COLLECTOR_Z, z_spaces_read, z_layout_read},
+    {"Shenandoah", "UseShenandoahGC", NULL, COLLECTOR_SHENANDOAH, shenandoah_spaces_read,
+     shenandoah_layout_read},
+    {"CMS", "UseConcMarkSweepGC", NULL, COLLECTOR_UNFOLLOWED, NULL, NULL},
+    {"ParNew", "UseParNewGC", NULL, COLLECTOR_UNFOLLOWED, NULL, NULL},
+    {"Epsilon", "UseEpsilonGC", NULL, COLLECTOR_UNFOLLOWED, NULL, NULL},
+    {"G1", "UseG1GC", "G1NewTracer", COLLECTOR_G1, g1_spaces_read, g1_layout_read},
+    {"Parallel", "UseParallelGC", "ParallelScavengeTracer", COLLECTOR_PARALLEL, parallel_spaces_read,
+     parallel_layout_read},
     /* On a small machine JDK 8 takes Serial and sets no flag. Its layout check turns away any other. */
-    {"Serial", NULL, "DefNewTracer", COLLECTOR_SERIAL, serial_layout_read},
+    {"Serial", NULL, "DefNewTracer", COLLECTOR_SERIAL, serial_spaces_read, serial_layout_read},
 };
 
 static const struct known_collector *identify(const struct jvm *jvm)
@@ -83,14 +86,36 @@ void collector_give_up(struct jvm *jvm, struct collector_facts *facts, const cha
                facts->name, missing);
 }
 
-struct collector_facts collector_read(struct jvm *jvm)
+static bool flag_is(const struct jvm *jvm, const char *flag, const char *word)
+{
+    char text[32];
+
+    return process_read_string(jvm->process, vm_flag(jvm->vm, flag, WORD), text, sizeof(text)) &&
+           g_str_equal(text, word);
+}
+
+struct collector_facts collector_read_spaces(struct jvm *jvm)
 {
     const struct known_collector *known = identify(jvm);
     struct collector_facts facts = {.name = known->name, .layout.collector = known->collector};
-    g_autofree char *missing = NULL;
 
     if (known->collector != COLLECTOR_Z)
         read_bounds(jvm, &facts.layout);
+    if (known->read_spaces)
+        known->read_spaces(jvm, &facts.layout);
+    if (facts.layout.is_generational)
+        facts.name = "Generational ZGC";
+    if (known->collector == COLLECTOR_SHENANDOAH && flag_is(jvm, "ShenandoahGCMode", "generational"))
+        facts.name = "Generational Shenandoah";
+    return facts;
+}
+
+struct collector_facts collector_read(struct jvm *jvm)
+{
+    const struct known_collector *known = identify(jvm);
+    struct collector_facts facts = collector_read_spaces(jvm);
+    g_autofree char *missing = NULL;
+
     if (known->read_layout)
         read_layout(jvm, known, &facts.layout);
     else
@@ -99,7 +124,5 @@ struct collector_facts collector_read(struct jvm *jvm)
     missing = vm_take_missing(jvm->vm);
     if (missing)
         collector_give_up(jvm, &facts, missing);
-    else if (facts.layout.is_generational && !known->young_tracer)
-        facts.name = known->collector == COLLECTOR_Z ? "Generational ZGC" : "Generational Shenandoah";
     return facts;
 }

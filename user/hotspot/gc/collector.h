@@ -9,6 +9,9 @@ struct collector_facts {
     char unfollowed_because[256]; /* empty unless COLLECTOR_UNFOLLOWED */
 };
 
+/* Only where objects lie, which needs no symbols, and completes jvm->objects. vm_check tells of failure. */
+struct collector_facts collector_read_spaces(struct jvm *jvm);
+
 /* Also completes jvm->objects, where a heap that cannot be read gets no bounds. vm_check must hold before. */
 struct collector_facts collector_read(struct jvm *jvm);
 

@@ -126,14 +126,18 @@ static uint64_t used_bytes_address(struct jvm *jvm)
            vm_offset(vm, "G1Allocator::_summary_bytes_used");
 }
 
+void g1_spaces_read(struct jvm *jvm, struct gc_layout *layout)
+{
+    layout->used[0].top = used_bytes_address(jvm);
+    read_regions(jvm, layout);
+}
+
 void g1_layout_read(struct jvm *jvm, struct gc_layout *layout)
 {
     uint64_t heap[HEAP_OBJECT_WORDS_LIMIT] = {0};
     size_t count = MIN(vm_offset(jvm->vm, "G1CollectedHeap") / WORD, HEAP_OBJECT_WORDS_LIMIT);
 
     jvm_read(jvm, jvm->heap, heap, count * WORD);
-    layout->used[0].top = used_bytes_address(jvm);
-    read_regions(jvm, layout);
     find_collection_set(jvm, layout, heap, count);
     find_mark_bitmap(jvm, layout, heap, count);
     layout->g1.concurrent_tracer = vtable_of(jvm, "G1OldTracer");

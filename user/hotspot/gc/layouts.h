@@ -3,6 +3,14 @@
 
 #include "hotspot/jvm.h"
 
+/* Where objects lie, which takes no symbols. */
+void serial_spaces_read(struct jvm *jvm, struct gc_layout *layout);
+void parallel_spaces_read(struct jvm *jvm, struct gc_layout *layout);
+void g1_spaces_read(struct jvm *jvm, struct gc_layout *layout);
+void z_spaces_read(struct jvm *jvm, struct gc_layout *layout);
+void shenandoah_spaces_read(struct jvm *jvm, struct gc_layout *layout);
+
+/* What else it takes to follow them. */
 void serial_layout_read(struct jvm *jvm, struct gc_layout *layout);
 void parallel_layout_read(struct jvm *jvm, struct gc_layout *layout);
 void g1_layout_read(struct jvm *jvm, struct gc_layout *layout);

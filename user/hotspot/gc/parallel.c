@@ -57,7 +57,7 @@ static void add_space(struct jvm *jvm, struct gc_layout *layout, uint64_t genera
                    "MutableSpace::_bottom|ImmutableSpace::_bottom");
 }
 
-void parallel_layout_read(struct jvm *jvm, struct gc_layout *layout)
+void parallel_spaces_read(struct jvm *jvm, struct gc_layout *layout)
 {
     uint64_t young = vm_static(jvm->vm, "ParallelScavengeHeap::_young_gen", WORD);
 
@@ -67,6 +67,10 @@ void parallel_layout_read(struct jvm *jvm, struct gc_layout *layout)
     add_space(jvm, layout, young, "PSYoungGen::_to_space");
     add_space(jvm, layout, vm_static(jvm->vm, "ParallelScavengeHeap::_old_gen", WORD),
               "PSOldGen::_object_space");
+}
+
+void parallel_layout_read(struct jvm *jvm, struct gc_layout *layout)
+{
     if (vm_has(jvm->vm, "-UseParallelOldGC") && !vm_flag(jvm->vm, "UseParallelOldGC", sizeof(bool)))
         set_moving_phase(layout, "phase 3");
     else

@@ -6,7 +6,7 @@ static void add_space(struct jvm *jvm, struct gc_layout *layout, uint64_t genera
                    "ContiguousSpace::_top", "ContiguousSpace::_bottom|Space::_bottom");
 }
 
-void serial_layout_read(struct jvm *jvm, struct gc_layout *layout)
+void serial_spaces_read(struct jvm *jvm, struct gc_layout *layout)
 {
     struct vmstructs *vm = jvm->vm;
     /* The pointer to the old generation follows that to the young one. */
@@ -21,5 +21,9 @@ void serial_layout_read(struct jvm *jvm, struct gc_layout *layout)
     add_space(jvm, layout, young, "DefNewGeneration::_from_space");
     add_space(jvm, layout, young, "DefNewGeneration::_to_space");
     add_space(jvm, layout, old, "TenuredGeneration::_the_space|OneContigSpaceCardGeneration::_the_space");
+}
+
+void serial_layout_read(G_GNUC_UNUSED struct jvm *jvm, struct gc_layout *layout)
+{
     set_moving_phase(layout, "phase 3");
 }

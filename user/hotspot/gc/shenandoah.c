@@ -83,6 +83,7 @@ static void read_regions(struct jvm *jvm, struct gc_layout *layout)
     layout->region_shift = vm_static(vm, "ShenandoahHeapRegion::RegionSizeBytesShift", WORD) % 64;
     layout->shenandoah.regions = jvm_word(jvm, jvm->heap + vm_offset(vm, "ShenandoahHeap::_regions"));
     layout->shenandoah.region_state = vm_offset(vm, "ShenandoahHeapRegion::_state");
+    layout->shenandoah.region_top = vm_offset(vm, "ShenandoahHeapRegion::_top");
     layout->shenandoah.collected_states =
         1U << vm_offset(vm, "ShenandoahHeapRegion::_cset") % STATE_LIMIT |
         1U << vm_offset(vm, "ShenandoahHeapRegion::_pinned_cset") % STATE_LIMIT;
@@ -101,15 +102,19 @@ static uint64_t used_bytes_address(struct jvm *jvm)
            vm_offset(vm, "ShenandoahGeneration::_used");
 }
 
+void shenandoah_spaces_read(struct jvm *jvm, struct gc_layout *layout)
+{
+    jvm->objects.barrier = BARRIER_FORWARDING;
+    layout->used[0].top = used_bytes_address(jvm);
+    read_regions(jvm, layout);
+}
+
 void shenandoah_layout_read(struct jvm *jvm, struct gc_layout *layout)
 {
     uint64_t heap[HEAP_OBJECT_WORDS_LIMIT];
     size_t count = read_object(jvm, jvm->heap, "ShenandoahHeap", heap);
 
-    jvm->objects.barrier = BARRIER_FORWARDING;
     layout->is_generational = count && heap[0] == vtable_of(jvm, "ShenandoahGenerationalHeap");
-    layout->used[0].top = used_bytes_address(jvm);
-    read_regions(jvm, layout);
     find_marking_context(jvm, layout, heap, count);
     if (layout->is_generational)
         find_generations(jvm, layout, heap, count);

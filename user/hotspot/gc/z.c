@@ -3,7 +3,7 @@
 
 enum {
     GRANULES_SEARCHED = 1 << 12, /* small pages are taken from the lowest addresses */
-    GENERATION_HEAD_WORDS = 16,
+    HEAP_WORDS_LIMIT = 4096,
     LIVE_MAP_SEGMENTS = 64,
     LIVE_MAP_BITS = 40, /* see struct z_live_map */
     PAGE_CYCLE = 4,
@@ -30,55 +30,60 @@ static uint32_t offset_of(struct z_names z, const char *name)
     return vm_offset(z.jvm->vm, spelt);
 }
 
-static uint64_t address_of(struct z_names z, const char *name)
+/* The collector's globals are exported through a table of pointers. */
+static uint64_t global_address(struct z_names z, const char *name)
 {
-    g_autofree char *spelt = spell(z, name);
-    uint64_t address = library_address(z.jvm->libjvm, spelt);
+    g_autofree char *table = spell(z, "%GlobalsForVMStructs::_instance_p");
+    g_autofree char *member = g_strconcat("%GlobalsForVMStructs::_", name, NULL);
 
-    vm_expect(z.jvm->vm, address, spelt);
-    return address;
+    return jvm_word(z.jvm, vm_static(z.jvm->vm, table, WORD) + offset_of(z, member));
 }
 
-static uint64_t value_of(struct z_names z, const char *name, size_t size)
-{
-    return jvm_uint(z.jvm, address_of(z, name), size);
-}
+/* ZGeneration, as far as its forwarding table. */
+struct generation_head {
+    uint64_t vtable;
+    uint8_t id;
+    uint64_t page_allocator, page_table;
+    uint64_t granules, forwardings;
+};
 
-/* In a generation, the forwarding table's size and pointer follow its pointer to the page table. */
-static uint64_t find_forwardings(struct jvm *jvm, uint64_t generation, uint64_t page_table)
+/* Both are members of the heap, and are not exported. */
+static void find_generations(struct z_names z, struct gc_layout *layout, uint64_t heap)
 {
-    uint64_t words[GENERATION_HEAD_WORDS] = {0};
+    struct colour_layout *colours = &z.jvm->objects.colours;
+    uint64_t page_table = heap + offset_of(z, "%Heap::_page_table");
+    uint64_t page_allocator = heap + offset_of(z, "%Heap::_page_allocator");
 
-    jvm_read(jvm, generation, words, sizeof(words));
-    for (size_t i = 0; i + 2 < GENERATION_HEAD_WORDS; i++) {
-        if (words[i] == page_table && words[i + 1])
-            return words[i + 2];
+    size_t bytes = MIN(offset_of(z, "%Heap"), HEAP_WORDS_LIMIT * WORD);
+    g_autofree uint8_t *copy = g_malloc0(bytes);
+    struct generation_head head;
+
+    jvm_read(z.jvm, heap, copy, bytes);
+    for (size_t at = 0; at + sizeof(head) <= bytes; at += WORD) {
+        memcpy(&head, copy + at, sizeof(head));
+        if (head.page_allocator == page_allocator && head.page_table == page_table && head.id < GENERATIONS) {
+            layout->z.generations[head.id] = heap + at;
+            colours->forwardings[head.id] = head.forwardings;
+        }
     }
-    vm_expect(jvm->vm, false, "ZGC's forwarding tables");
-    return 0;
+    vm_expect(z.jvm->vm, colours->forwardings[GENERATION_YOUNG] && colours->forwardings[GENERATION_OLD],
+              "ZGC's forwarding tables");
 }
 
-static void read_generations(struct z_names z, struct gc_layout *layout, uint64_t page_table)
+static void read_generations(struct z_names z, struct gc_layout *layout, uint64_t heap)
 {
     struct jvm *jvm = z.jvm;
-    struct colour_layout *colours = &jvm->objects.colours;
     uint64_t collections = jvm->heap + vm_offset(jvm->vm, "CollectedHeap::_total_collections");
 
     jvm->objects.barrier = BARRIER_COLOUR_SHIFTED;
-    layout->heap_low = value_of(z, "ZAddressHeapBase", WORD);
-    layout->young_tracer = vtable_of(jvm, "ZMinorTracer");
-    vm_expect(jvm->vm, layout->young_tracer, "ZMinorTracer");
-    layout->z.generations[GENERATION_YOUNG] = value_of(z, "_ZN11ZGeneration6_youngE", WORD);
-    layout->z.generations[GENERATION_OLD] = value_of(z, "_ZN11ZGeneration4_oldE", WORD);
-    colours->good_mask_at[GENERATION_YOUNG] = address_of(z, "ZPointerRemappedYoungMask");
-    colours->good_mask_at[GENERATION_OLD] = address_of(z, "ZPointerRemappedOldMask");
+    jvm->objects.colours.mask_at = global_address(z, "ZPointerLoadGoodMask");
+    layout->heap_low = jvm->objects.colours.offset_mask + 1;
+    find_generations(z, layout, heap);
     /* A generation's sequence number is not exported. It starts at 1, and rises with the heap's count of all
      * collections, or with the count of full ones that follows it. */
     layout->z.cycle_bias = 1;
-    for (int i = 0; i < GENERATIONS; i++) {
-        colours->forwardings[i] = find_forwardings(jvm, layout->z.generations[i], page_table);
+    for (int i = 0; i < GENERATIONS; i++)
         layout->z.cycle_at[i] = collections + i * sizeof(uint32_t);
-    }
 }
 
 /* The heap is mapped once for each colour. We name objects by the colour that they have between cycles. */
@@ -87,9 +92,9 @@ static void read_single_generation(struct z_names z, struct gc_layout *layout, u
     struct colour_layout *colours = &z.jvm->objects.colours;
 
     z.jvm->objects.barrier = BARRIER_COLOUR;
-    layout->heap_low = value_of(z, "%AddressMetadataRemapped", WORD);
-    layout->z.cycle_at[GENERATION_YOUNG] = address_of(z, "%GlobalSeqNum");
-    colours->stale_mask_at = address_of(z, "%AddressWeakBadMask");
+    layout->heap_low = jvm_word(z.jvm, global_address(z, "%AddressMetadataFinalizable")) >> 1;
+    layout->z.cycle_at[GENERATION_YOUNG] = global_address(z, "%GlobalSeqNum");
+    colours->mask_at = global_address(z, "%AddressWeakBadMask");
     colours->forwardings[GENERATION_YOUNG] = jvm_word(
         z.jvm, heap + offset_of(z, "%Heap::_forwarding_table") + offset_of(z, "%ForwardingTable::_map") +
                    offset_of(z, "%GranuleMapForForwarding::_map"));
@@ -100,7 +105,7 @@ static void read_single_generation(struct z_names z, struct gc_layout *layout, u
 static uint32_t find_live_map(struct z_names z, const struct z_layout *layout)
 {
     const struct jvm *jvm = z.jvm;
-    uint32_t after_top = offset_of(z, "%Page::_top") + WORD;
+    uint32_t after_top = layout->page_top + WORD;
     uint64_t bits = 2ULL << (Z_GRANULE_SHIFT - jvm->objects.alignment_shift);
     g_autofree uint64_t *pages = g_new0(uint64_t, GRANULES_SEARCHED);
 
@@ -122,17 +127,15 @@ static void read_pages(struct z_names z, struct z_layout *layout, uint64_t page_
     layout->pages = jvm_word(z.jvm, page_table + offset_of(z, "%PageTable::_map") +
                                         offset_of(z, "%GranuleMapForPageTable::_map"));
     layout->page_start = offset_of(z, "%Page::_virtual") + offset_of(z, "%VirtualMemory::_start");
-    layout->page_live_map = find_live_map(z, layout);
-    layout->alignment_shifts[0] = z.jvm->objects.alignment_shift;
-    layout->alignment_shifts[1] = value_of(z, "%ObjectAlignmentMediumShift", 1) % 64;
-    layout->alignment_shifts[2] = Z_GRANULE_SHIFT;
+    layout->page_top = offset_of(z, "%Page::_top");
+    layout->forwarding_users = offset_of(z, "%Forwarding::_ref_count");
     vm_expect(z.jvm->vm, offset_of(z, "%Page::_type") == 0 && offset_of(z, "%Page::_seqnum") == PAGE_CYCLE,
               "ZGC's pages");
 }
 
 static void read_forwarding_layout(struct z_names z, struct colour_layout *colours)
 {
-    colours->offset_mask = value_of(z, "%AddressOffsetMask", WORD);
+    colours->offset_mask = jvm_word(z.jvm, global_address(z, "%AddressOffsetMask"));
     colours->forwarding_start =
         offset_of(z, "%Forwarding::_virtual") + offset_of(z, "%VirtualMemory::_start");
     colours->forwarding_shift = offset_of(z, "%Forwarding::_object_alignment_shift");
@@ -151,24 +154,43 @@ static uint64_t used_bytes_address(struct z_names z, uint64_t heap)
     return allocator + offset_of(z, "ZPageAllocator::_max_capacity") + WORD;
 }
 
-void z_layout_read(struct jvm *jvm, struct gc_layout *layout)
+static struct z_names names_of(struct jvm *jvm)
 {
     bool has_both = vm_has(jvm->vm, "XHeap");
-    struct z_names z = {jvm, has_both && !vm_flag(jvm->vm, "ZGenerational", sizeof(bool)) ? 'X' : 'Z'};
+
+    return (struct z_names){jvm, has_both && !vm_flag(jvm->vm, "ZGenerational", sizeof(bool)) ? 'X' : 'Z'};
+}
+
+void z_spaces_read(struct jvm *jvm, struct gc_layout *layout)
+{
+    struct z_names z = names_of(jvm);
     uint64_t heap = jvm->heap + offset_of(z, "%CollectedHeap::_heap");
-    uint64_t page_table = heap + offset_of(z, "%Heap::_page_table");
 
     layout->is_generational =
         z.initial == 'Z' && vm_has(jvm->vm, "ZGlobalsForVMStructs::_ZPointerLoadGoodMask");
     read_forwarding_layout(z, &jvm->objects.colours);
-    read_pages(z, &layout->z, page_table);
-    if (layout->is_generational)
-        read_generations(z, layout, page_table);
-    else
-        read_single_generation(z, layout, heap);
+    read_pages(z, &layout->z, heap + offset_of(z, "%Heap::_page_table"));
+    (layout->is_generational ? read_generations : read_single_generation)(z, layout, heap);
     layout->used[0].top = used_bytes_address(z, heap);
     jvm->objects.heap_low = layout->heap_low;
     jvm->objects.heap_high = layout->heap_high = layout->heap_low + jvm->objects.colours.offset_mask + 1;
     vm_expect(jvm->vm, layout->heap_low && !(layout->heap_low & jvm->objects.colours.offset_mask),
               "ZGC's address space");
+}
+
+void z_layout_read(struct jvm *jvm, struct gc_layout *layout)
+{
+    struct z_names z = names_of(jvm);
+    g_autofree char *medium_shift = spell(z, "%ObjectAlignmentMediumShift");
+    uint64_t medium_shift_at = library_address(jvm->libjvm, medium_shift);
+
+    vm_expect(jvm->vm, medium_shift_at, medium_shift);
+    layout->z.page_live_map = find_live_map(z, &layout->z);
+    layout->z.alignment_shifts[0] = jvm->objects.alignment_shift;
+    layout->z.alignment_shifts[1] = jvm_uint(jvm, medium_shift_at, 1) % 64;
+    layout->z.alignment_shifts[2] = Z_GRANULE_SHIFT;
+    if (layout->is_generational) {
+        layout->young_tracer = vtable_of(jvm, "ZMinorTracer");
+        vm_expect(jvm->vm, layout->young_tracer, "ZMinorTracer");
+    }
 }

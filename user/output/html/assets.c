@@ -8,4 +8,4 @@ EMBED(HTML_BODY, FILE_BYTES("body.html"));
 EMBED(HTML_STYLE, FILE_BYTES("style.css"));
 EMBED(HTML_SCRIPT,
       FILE_BYTES("basics.js") FILE_BYTES("overview.js") FILE_BYTES("chart.js") FILE_BYTES("details.js")
-          FILE_BYTES("table.js") FILE_BYTES("flame.js") FILE_BYTES("main.js"));
+          FILE_BYTES("table.js") FILE_BYTES("flame.js") FILE_BYTES("survey.js") FILE_BYTES("main.js"));

@@ -6,8 +6,10 @@
 
 #include "ledger/lines.h"
 #include "output/html/stacks.h"
+#include "output/json_survey.h"
 #include "output/json_values.h"
 #include "output/summary.h"
+#include "output/survey_slices.h"
 #include "output/text_sections.h"
 #include "output/vocabulary.h"
 
@@ -213,6 +215,34 @@ static void put_circumstances(json_t *object, const struct jvm_report *jvm, stru
     put_count(object, "hiddenSites", jvm->hidden_sites);
 }
 
+struct slicing {
+    json_t *slices;
+    struct name_table *names;
+};
+
+/* As much of a site as the flame graph reads. */
+static void add_slice(void *context, const char *const *steps, guint count, const char *class_name,
+                      struct amount amount)
+{
+    struct slicing *slicing = context;
+    json_t *path = json_array(), *slice = json_pack("{so}", "path", path);
+
+    for (guint i = 0; i < count; i++)
+        json_array_append_new(path, json_integer(name_table_add(slicing->names, steps[i])));
+    put_name(slice, "type", slicing->names, class_name);
+    put_count(slice, "held", amount.objects);
+    put_count(slice, "bytes", amount.bytes);
+    json_array_append_new(slicing->slices, slice);
+}
+
+static json_t *slices_json(const struct heap_survey *survey, struct name_table *names)
+{
+    struct slicing slicing = {json_array(), names};
+
+    survey_each_slice(survey, add_slice, &slicing);
+    return slicing.slices;
+}
+
 static json_t *jvm_json(const struct jvm_report *jvm, struct name_table *names, bool list_objects)
 {
     g_autofree char *summary = summary_sentence(jvm);
@@ -221,6 +251,13 @@ static json_t *jvm_json(const struct jvm_report *jvm, struct name_table *names, 
     put_name(object, "summary", names, summary);
     put_name(object, "verdict", names, worst_word(jvm));
     put_circumstances(object, jvm, names);
+    put(object, "survey", json_from_survey(jvm->survey));
+    put_count(object, "untraced", jvm->is_untraced);
+    if (jvm->is_untraced) {
+        put(object, "slices", slices_json(jvm->survey, names));
+        json_decref(sites);
+        return object;
+    }
     put(object, "queue", queue_json(jvm));
     put(object, "curves", curves_json(jvm->sites, false));
     put(object, "collectionPoints", series_json(&jvm->collection_series));

@@ -1,6 +1,6 @@
 // Unpacks a JVM's sites and wires the views together.
 /* global names, jvms, find, fill, countText, showVerdicts, showOverview, showCharts, showTable */
-/* global matchingSites, showFlame */
+/* global matchingSites, showFlame, showSurvey */
 
 const isSuspect = ({verdict}) => ["backlog", "leak"].includes(names[verdict]);
 
@@ -40,7 +40,14 @@ function unpack(jvm) {
   jvm.stacks = null;
 }
 
-function showJvm(jvm) {
+function showUntraced(jvm) {
+  document.title = `${jvm.survey.dump || names[jvm.program] || "JVM"} · jleakbpf`;
+  showSurvey(jvm);
+  showFlame(jvm.slices);
+  find("#flame-weight").onchange = find("#flame-order").onchange = window.onresize = () => showFlame(jvm.slices);
+}
+
+function showTrace(jvm) {
   let sites, width = innerWidth;
 
   function search() {
@@ -52,9 +59,7 @@ function showJvm(jvm) {
 
   if (jvm.stacks) unpack(jvm);
   document.title = `${names[jvm.program] || "JVM"} (pid ${jvm.pid}) · jleakbpf`;
-  find("main").hidden = false;
   find("#flame-weight").value = names[jvm.verdict] === "backlog" ? "held" : "bytes";
-  showVerdicts(jvm, showJvm);
   showOverview(jvm);
   showCharts(jvm);
   search();
@@ -66,6 +71,15 @@ function showJvm(jvm) {
     showCharts(jvm);
     showFlame(sites);
   };
+}
+
+function showJvm(jvm) {
+  find("main").hidden = false;
+  for (const part of document.querySelectorAll(".of-trace")) part.hidden = Boolean(jvm.untraced);
+  for (const part of document.querySelectorAll(".of-survey")) part.hidden = !jvm.untraced;
+  find("#flame-order option").text = jvm.untraced ? "Roots first" : "Callers first";
+  showVerdicts(jvm, showJvm);
+  (jvm.untraced ? showUntraced : showTrace)(jvm);
 }
 
 if (jvms.length) showJvm(jvms.find(isSuspect) || jvms[0]);

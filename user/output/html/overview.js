@@ -1,11 +1,16 @@
 // The verdicts, the JVM's vital figures, and the parts that come from the text report.
 /* global names, jvms, find, element, fill, countText, bytesText, durationText */
-/* exported showVerdicts, showOverview */
+/* exported showVerdicts, showOverview, fact */
 
 function circumstances(jvm) {
   const began = `${new Date(jvm.began).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+  const identity = jvm.pid ? [names[jvm.program], `pid ${jvm.pid}`, `Java ${names[jvm.java]}`, names[jvm.collector]] : [];
+  if (jvm.untraced) {
+    return [...identity, `${jvm.survey.dump ? `${jvm.survey.dump}, written` : "surveyed"} at ${began}`]
+      .filter(Boolean).join(" · ");
+  }
   return [
-    names[jvm.program], `pid ${jvm.pid}`, `Java ${names[jvm.java]}`, names[jvm.collector],
+    ...identity,
     `traced for ${durationText(jvm.duration)}${jvm.began ? ` from ${began}` : ""}`,
     jvm.stopped > 0 && `not counting ${durationText(jvm.stopped)} for which the JVM was stopped`,
     jvm.ended && "the JVM has ended, and this is the last state seen",

@@ -1,4 +1,4 @@
-/* One sample for each site, whose leaf is the class. */
+/* One sample for each site, or each class of a survey's holder. The leaf is the class. */
 #include "output/pprof/pprof.h"
 
 #include <math.h>
@@ -9,6 +9,7 @@
 #include "output/name_table.h"
 #include "output/pprof/gzip.h"
 #include "output/summary.h"
+#include "output/survey_slices.h"
 #include "output/vocabulary.h"
 
 enum {
@@ -126,11 +127,29 @@ static void add_sample(struct builder *builder, const char *pid, const struct si
     g_ptr_array_add(builder->samples, KEEP(builder, sample));
 }
 
+static void add_slice(void *context, const char *const *path, guint steps, const char *class_name,
+                      struct amount amount)
+{
+    struct builder *builder = context;
+    Pprof__Sample sample = PPROF__SAMPLE__INIT;
+    int64_t values[] = {0, 0, (int64_t)amount.objects, (int64_t)amount.bytes};
+
+    sample.n_value = G_N_ELEMENTS(values);
+    sample.value = KEEP(builder, values);
+    sample.location_id = g_new(uint64_t, steps + 1);
+    g_ptr_array_add(builder->memory, sample.location_id);
+    sample.location_id[sample.n_location_id++] = name_location(builder, class_name);
+    while (steps--)
+        sample.location_id[sample.n_location_id++] = name_location(builder, path[steps]);
+    g_ptr_array_add(builder->samples, KEEP(builder, sample));
+}
+
 static void add_jvm(struct builder *builder, Pprof__Profile *profile, const struct jvm_report *jvm)
 {
     g_autofree char *pid = g_strdup_printf("%d", jvm->identity.pid);
     g_autofree char *summary = summary_sentence(jvm);
-    g_autofree char *comment = g_strdup_printf("Pid %s: %s", pid, summary);
+    g_autofree char *comment =
+        jvm->identity.pid ? g_strdup_printf("Pid %s: %s", pid, summary) : g_strdup(summary);
     int64_t began_ns = jvm->identity.attached_unix_ms * 1000000;
 
     profile->comment[profile->n_comment++] = name_table_add(builder->strings, comment);
@@ -138,6 +157,8 @@ static void add_jvm(struct builder *builder, Pprof__Profile *profile, const stru
     profile->duration_nanos = MAX(profile->duration_nanos, llround(jvm_running_s(jvm) * 1e9));
     for (guint i = 0; i < jvm->sites->len; i++)
         add_sample(builder, pid, &g_array_index(jvm->sites, struct site_report, i));
+    if (jvm->is_untraced)
+        survey_each_slice(jvm->survey, add_slice, builder);
 }
 
 static Pprof__ValueType *value_type(struct builder *builder, const char *type, const char *unit)

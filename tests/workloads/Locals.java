@@ -1,0 +1,66 @@
+package workloads;
+
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
+
+/** Holds two megabytes in each place that a thread has. */
+public final class Locals {
+    static final boolean HAS_VIRTUAL_THREADS = Double.parseDouble(System.getProperty("java.specification.version")) >= 21;
+    private static final ThreadLocal<List<byte[]>> perThread = new ThreadLocal<>();
+    private static volatile boolean released;
+    private static CountDownLatch ready;
+
+    public static void hold() throws Exception {
+        ready = new CountDownLatch(HAS_VIRTUAL_THREADS ? 7 : 5);
+        for (int i = 1; i <= 3; i++) start("keeper-" + i, Locals::keep);
+        start("parker", Locals::park);
+        if (HAS_VIRTUAL_THREADS) {
+            startVirtual("sleeper", Locals::park);
+            startVirtual("runner", Locals::spin);
+        }
+        start("spinner", Locals::spin);
+        ready.await();
+    }
+
+    private static void start(String name, Runnable task) {
+        Thread thread = new Thread(task, name);
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    private static void startVirtual(String name, Runnable task) throws ReflectiveOperationException {
+        Class<?> builder = Class.forName("java.lang.Thread$Builder");
+        Method start = builder.getMethod("start", Runnable.class);
+        Object unnamed = Thread.class.getMethod("ofVirtual").invoke(null);
+        start.invoke(builder.getMethod("name", String.class).invoke(unnamed, name), task);
+    }
+
+    private static List<byte[]> blocks() {
+        List<byte[]> blocks = new ArrayList<>();
+        for (int i = 0; i < 2000; i++) blocks.add(new byte[1000]);
+        return blocks;
+    }
+
+    private static void keep() {
+        perThread.set(blocks());
+        ready.countDown();
+        while (!released) LockSupport.park();
+    }
+
+    private static void park() {
+        List<byte[]> local = blocks();
+        ready.countDown();
+        while (!released) LockSupport.park();
+        Heap.sink = local;
+    }
+
+    private static void spin() {
+        List<byte[]> local = blocks();
+        ready.countDown();
+        while (!released) continue;
+        Heap.sink = local;
+    }
+}

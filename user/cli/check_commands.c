@@ -1,0 +1,177 @@
+#include "cli/check_commands.h"
+
+#include <unistd.h>
+
+#include "cli/console.h"
+#include "cli/exit_status.h"
+#include "hotspot/finalizers.h"
+#include "output/page.h"
+#include "output/quantity.h"
+#include "output/vocabulary.h"
+#include "target/kernel.h"
+#include "target/placement.h"
+#include "target/process_list.h"
+#include "trace/groundwork.h"
+#include "trace/probes.h"
+
+enum {
+    LIST_COLUMNS = 7,
+    SHORT_ID_DIGITS = 12,
+};
+
+static char *queue_text(struct jvm *jvm)
+{
+    struct finalizer_layout layout = finalizer_layout_read(jvm);
+    struct heap *heap = heap_new(jvm);
+    char *text =
+        g_strdup(jvm->objects.heap_high ? count_text(finalizer_queue_length(jvm, &layout, heap)).text : "-");
+
+    heap_free(heap);
+    return text;
+}
+
+static char *tracing_text(const struct jvm_identity *identity, const GError *error)
+{
+    if (error)
+        return g_strconcat("no: ", error->message, NULL);
+    if (identity->symbols_wanted)
+        return g_strdup("queue only: libjvm.so is stripped");
+    return identity->unfollowed_because ? g_strconcat("counts only: ", identity->unfollowed_because, NULL)
+                                        : g_strdup("yes");
+}
+
+static void add_row(GPtrArray *cells, pid_t pid, struct names *names, const GError *kernel_error)
+{
+    __attribute__((cleanup(groundwork_clear))) struct groundwork groundwork;
+    g_autoptr(GError) error = NULL;
+    bool is_known = groundwork_lay(pid, &(struct tracer_options){0}, names, &groundwork, &error);
+    struct placement placement = placement_of(pid, names);
+    char *row[LIST_COLUMNS] = {
+        g_strdup_printf("%d", pid),
+        g_strdup(groundwork.identity.main_class ?: "-"),
+        g_strdup(groundwork.identity.java_version ?: "-"),
+        g_strdup(groundwork.identity.collector ?: "-"),
+        placement.pod ? g_strjoin("/", placement.pod_namespace, placement.pod, placement.container, NULL)
+                      : g_strndup(placement.container_id ?: "-", SHORT_ID_DIGITS),
+        is_known ? queue_text(groundwork.jvm) : g_strdup("-"),
+        tracing_text(&groundwork.identity, error ?: kernel_error),
+    };
+
+    for (int i = 0; i < LIST_COLUMNS; i++) {
+        g_ptr_array_add(cells, page_escape(row[i]));
+        g_free(row[i]);
+    }
+}
+
+static void print_table(const GPtrArray *cells)
+{
+    guint widths[LIST_COLUMNS] = {0};
+
+    for (guint i = 0; i < cells->len; i++)
+        widths[i % LIST_COLUMNS] = MAX(widths[i % LIST_COLUMNS], page_columns(cells->pdata[i]));
+    for (guint i = 0; i < cells->len; i++) {
+        fputs(cells->pdata[i], stdout);
+        if (i % LIST_COLUMNS == LIST_COLUMNS - 1)
+            putchar('\n');
+        else
+            printf("%*s", (int)(widths[i % LIST_COLUMNS] + 2 - page_columns(cells->pdata[i])), "");
+    }
+}
+
+int list_command(const struct options *options)
+{
+    static const char *const HEADINGS[LIST_COLUMNS] = {"PID",       "MAIN CLASS", "JDK",      "COLLECTOR",
+                                                       "CONTAINER", "QUEUE",      "TRACEABLE"};
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) pids = process_list();
+    g_autoptr(GError) kernel_error = NULL;
+    struct names *names = names_new();
+
+    kernel_check(&kernel_error);
+    for (int i = 0; i < LIST_COLUMNS; i++)
+        g_ptr_array_add(cells, g_strdup(HEADINGS[i]));
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, struct listed_process, i).pid;
+
+        if (process_matches(pid, options->selection.match) && process_runs_jvm(pid))
+            add_row(cells, pid, names, kernel_error);
+    }
+    print_table(cells);
+    if (geteuid() != 0)
+        console_say("Other users' JVMs are not shown. Run this with sudo to see them.");
+    else if (cells->len == LIST_COLUMNS && options->selection.match)
+        console_say("No JVM's command line matches --match. Leave it out to see them all.");
+    else if (cells->len == LIST_COLUMNS)
+        console_say("No JVM was found. From inside a container, only its own processes can be seen.");
+    names_free(names);
+    return STATUS_DONE;
+}
+
+static bool print_result(const char *when_met, GError *error)
+{
+    page_print(stdout, 0, 6, "%s  %s", error ? "FAIL" : "ok  ", error ? error->message : when_met);
+    if (error)
+        g_error_free(error);
+    return !error;
+}
+
+static bool print_coverage(const struct groundwork *groundwork)
+{
+    const struct jvm_identity *jvm = &groundwork->identity;
+
+    page_print(stdout, 0, 6, "ok    pid %d runs Java %s with %s", jvm->pid, jvm->java_version,
+               jvm->collector);
+    if (jvm->symbols_wanted) {
+        page_print(stdout, 0, 6, "FAIL  libjvm.so is stripped, so only the finalizer queue can be seen. %s",
+                   jvm->symbols_wanted);
+        return false;
+    }
+    if (jvm->unfollowed_because)
+        page_print(stdout, 0, 6, "FAIL  objects can only be counted, as %s. %s", jvm->unfollowed_because,
+                   doubt_words(DOUBT_NOT_FOLLOWED)->remedy);
+    for (enum resource resource = RESOURCE_MEMORY; resource < RESOURCE_COUNT; resource++) {
+        if (jvm->untraced_because[resource])
+            page_print(stdout, 0, 6, "note  %s not traced: %s", resource_words(resource)->subject,
+                       jvm->untraced_because[resource]);
+    }
+    if (groundwork->sampling.refills_unseen)
+        page_print(stdout, 0, 6,
+                   "note  samples will be scarce. Start the JVM with -XX:-FastTLABRefill for more.");
+    return !jvm->unfollowed_because;
+}
+
+/* The probes are loaded but not attached, so the JVM is only read. */
+static bool check_jvm(const struct options *options, bool kernel_is_fit)
+{
+    struct tracer_options wanted = {.max_objects = 1, .symbols_path = options->symbols_path};
+    struct names *names = names_new();
+    struct groundwork groundwork;
+    GError *error = NULL;
+    bool is_fit = groundwork_lay(options->pid, &wanted, names, &groundwork, &error);
+
+    if (!is_fit)
+        g_prefix_error(&error, "pid %d: ", options->pid);
+    is_fit = is_fit ? print_coverage(&groundwork) : print_result(NULL, g_steal_pointer(&error));
+    if (is_fit && kernel_is_fit) {
+        probes_free(probes_load(&groundwork.plan, &groundwork.settings, &error));
+        is_fit = print_result("the kernel accepts the probes for this JVM", error);
+    }
+    groundwork_clear(&groundwork);
+    names_free(names);
+    return is_fit;
+}
+
+int doctor_command(const struct options *options)
+{
+    bool is_fit = true;
+
+    for (const struct kernel_need *need = KERNEL_NEEDS; need->check; need++) {
+        GError *error = NULL;
+
+        need->check(&error);
+        is_fit &= print_result(need->when_met, error);
+    }
+    if (options->pid)
+        is_fit &= check_jvm(options, is_fit);
+    return is_fit ? STATUS_DONE : STATUS_FAILED;
+}

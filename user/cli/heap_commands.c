@@ -1,0 +1,151 @@
+#include "cli/heap_commands.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/load.h"
+#include "cli/console.h"
+#include "cli/exit_status.h"
+#include "cli/publisher.h"
+#include "hotspot/survey/live_heap.h"
+#include "hprof/why.h"
+#include "output/quantity.h"
+#include "target/placement.h"
+
+#define PROGRESS_INTERVAL_S 0.2
+
+enum {
+    MOST_NAME_BYTES = 256 << 20
+};
+
+static bool show_progress(G_GNUC_UNUSED void *context, uint64_t bytes)
+{
+    static double shown_s;
+
+    if (now_s() > shown_s + PROGRESS_INTERVAL_S) {
+        console_status("Surveying the heap: %s reached", bytes_text(bytes).text);
+        shown_s = now_s();
+    }
+    return true;
+}
+
+static enum exit_status publish(struct publisher *publisher, struct jvm_identity identity,
+                                struct heap_survey *survey)
+{
+    struct report *report = report_new();
+    bool is_written;
+
+    report_add_survey(report, identity, survey);
+    is_written = publisher_write(publisher, report);
+    report_free(report);
+    return is_written ? STATUS_DONE : STATUS_FAILED;
+}
+
+static enum exit_status survey_jvm(struct jvm *jvm, struct publisher *publisher, struct names *names,
+                                   GError **error)
+{
+    struct collector_facts collector = collector_read_spaces(jvm);
+    struct jvm_identity identity = {
+        .pid = process_pid(jvm->process),
+        .placement = placement_of(process_pid(jvm->process), names),
+        .main_class = jvm->main_class,
+        .java_version = jvm->version,
+        .collector = collector.name,
+        .heap_max_bytes = vm_flag(jvm->vm, "MaxHeapSize", WORD),
+    };
+    struct heap_survey *survey = live_heap_survey(jvm, &collector.layout, names, show_progress, NULL, error);
+
+    return survey ? publish(publisher, identity, survey) : STATUS_FAILED;
+}
+
+int heap_command(const struct options *options)
+{
+    g_autoptr(GError) error = NULL;
+    struct publisher *publisher = publisher_open(options, options_for_formats(options), &error);
+    struct jvm *jvm = publisher ? jvm_open_without_symbols(options->pid, &error) : NULL;
+    struct names *names = names_new();
+    enum exit_status status;
+
+    names_limit(names, MOST_NAME_BYTES);
+    status = jvm ? survey_jvm(jvm, publisher, names, &error) : STATUS_FAILED;
+    if (error)
+        console_error(options->pid, error);
+    publisher_free(publisher);
+    names_free(names);
+    jvm_free(jvm);
+    return status;
+}
+
+/* What it writes of a trace goes before the survey, and not into the line of progress. */
+static struct heap_survey *ask(struct question *question, const struct jvm_report **traced, GError **error)
+{
+    struct heap_survey *survey;
+    char *joined = NULL;
+    size_t size;
+
+    question->out = open_memstream(&joined, &size);
+    if (!question->out)
+        g_error("out of memory");
+    survey = why_answer(question, traced, error);
+    fclose(question->out);
+    console_clear_status();
+    if (size)
+        printf("%s\n----------------------------------------\n\n", joined);
+    fflush(stdout);
+    free(joined);
+    return survey;
+}
+
+static enum exit_status survey_dump(const char *path, struct question *question, struct publisher *publisher,
+                                    GError **error)
+{
+    g_autofree char *name = g_filename_display_basename(path);
+    const struct jvm_report *traced;
+    struct heap_survey *survey;
+
+    question->dump_fd =
+        open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a FIFO is to be refused, not awaited */
+    if (question->dump_fd < 0) {
+        fail(error, "cannot open %s: %s. Give a heap dump that you may read.", path, g_strerror(errno));
+        return STATUS_FAILED;
+    }
+    console_status("Reading %s", name);
+    survey = ask(question, &traced, error);
+    close(question->dump_fd);
+    if (!survey) {
+        g_prefix_error(error, "%s: ", path);
+        return STATUS_FAILED;
+    }
+    survey->dump_name = names_string(question->names, name);
+    return publish(publisher,
+                   traced ? traced->identity : (struct jvm_identity){.java_version = "", .collector = ""},
+                   survey);
+}
+
+int why_command(const struct options *options)
+{
+    const char *const *operands = (const char *const *)options->operands->pdata;
+    struct question question = {.listener = show_progress, .top = options->top ?: TOP_DEFAULT};
+    g_autoptr(Capture) capture = NULL;
+    g_autoptr(GError) error = NULL;
+    struct publisher *publisher = NULL;
+    enum exit_status status = STATUS_FAILED;
+
+    if (options->operands->len == 2)
+        capture = capture_load(operands[0], options->filter, &error);
+    else if (class_filter_is_set(options->filter))
+        options_refuse("--class chooses among the sites of a capture, and `why` was given none");
+    if (!error)
+        publisher = publisher_open(options, options_for_formats(options), &error);
+    question.trace = capture ? capture->report : NULL;
+    question.names = names_new();
+    if (publisher)
+        status = survey_dump(operands[options->operands->len - 1], &question, publisher, &error);
+    if (error)
+        console_error(0, error);
+    publisher_free(publisher);
+    names_free(question.names);
+    return status;
+}

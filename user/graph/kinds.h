@@ -1,0 +1,74 @@
+/* Classes and their references, as marking needs them. Copies of a class in several loaders are one kind. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/names.h"
+
+/* Roots are admitted in this order, and an object belongs to the first that reaches it. */
+enum tier {
+    TIER_STATICS,
+    TIER_THREADS,
+    TIER_GLOBALS,
+    TIER_LOCALS,
+    TIER_JVM,
+    TIER_SOFT,
+    TIER_QUEUED, /* for finalization */
+    TIER_FINALIZER,
+    TIER_WEAK,
+    TIERS,
+};
+
+enum field_role {
+    FIELD_PLAIN,
+    FIELD_KEYED,      /* a thread-local's value, which is told apart by its entry's referent */
+    FIELD_QUEUE_LINK, /* Reference.next, which is set once it is queued */
+    FIELD_FORWARDS,   /* from a map's old table to its new one */
+    FIELD_STATIC,
+    FIELD_CLASS, /* from an object to a class that could be unloaded */
+    /* These keep nothing alive: */
+    FIELD_REFERENT,
+    FIELD_IGNORED,
+};
+
+struct field {
+    const char *owner, *name;
+    const struct kind *declarer; /* NULL if it is static */
+    enum field_role role;
+    uint32_t alike; /* the index of the field that stands for it, as `first` does for `last` */
+};
+
+struct kind {
+    const char *name;
+    const struct kind *super;
+    uint32_t id;
+    enum tier waits_for; /* where its referent, or a virtual thread's stack, is admitted; else TIER_STATICS */
+    uint32_t field_count;
+    struct field fields[]; /* the inherited ones first */
+};
+
+extern const struct field CLASS_OF_OBJECT;
+
+struct kinds;
+
+struct kinds *kinds_new(void);
+void kinds_free(struct kinds *kinds);
+
+/* `fields` are the names of the references that it declares itself, in alphabetical order: that settles ties.
+ * Strings must be interned. Both give NULL once the classes take more memory than any real program's do. */
+const struct kind *kinds_add(struct kinds *kinds, const char *name, const struct kind *super,
+                             const char *const *fields, guint count);
+const struct field *kinds_add_static(struct kinds *kinds, const char *owner, const char *name);
+
+bool kind_extends(const struct kind *kind, const struct kind *other);
+bool kind_has_elements(const struct kind *kind);
+
+/* The order in which classes are offered, which settles ties: the application's first, and then by name. */
+int compare_class_names(const char *a, const char *b);
+
+/* Whether a loader of this class lives as long as the JVM. */
+static inline bool is_built_in_loader(const char *class_name)
+{
+    return g_str_has_prefix(class_name, "jdk.internal.loader.ClassLoaders$") ||
+           g_str_has_prefix(class_name, "sun.misc.Launcher$");
+}

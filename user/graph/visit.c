@@ -1,0 +1,336 @@
+/* Counts one object, and claims what it refers to. */
+#include "graph/marking.h"
+
+enum {
+    WORK_PER_NOTICE = 1 << 16,
+    LEAST_ANCHORS = 1 << 19,
+    BYTES_PER_ANCHOR = 4096,
+    /* Objects overlap if they add up to so many times what is in use. Counting on would never end. */
+    NONSENSE_FACTOR = 4,
+    NONSENSE_SLACK_BYTES = 64 << 20,
+};
+
+bool marker_has_marked(const struct marker *marker, uint64_t address)
+{
+    const struct area *area = areas_at(marker->areas, address);
+
+    return !area || areas_is_marked(marker->areas, area, address);
+}
+
+bool claim(struct marker *marker, struct entry_to_read *entry)
+{
+    if (marker_has_marked(marker, entry->address))
+        return false;
+    areas_mark(marker->areas, areas_at(marker->areas, entry->address), entry->address);
+    entry->is_witness = witnesses_note_claim(&marker->witnesses, entry->address, entry->link);
+    return true;
+}
+
+void add_anchor(struct marker *marker, struct anchor anchor)
+{
+    if (marker->anchors->len < LEAST_ANCHORS + marker->feeder->used_bytes / BYTES_PER_ANCHOR)
+        g_array_append_val(marker->anchors, anchor);
+    else
+        marker->lacks_anchors = true;
+}
+
+void add_pending(struct marker *marker, struct entry_to_read entry)
+{
+    if (marker->pending.count < 2 * marker->batch_size) {
+        marker->pending.all[marker->pending.count++] = entry;
+        return;
+    }
+    marker->group = marker->group ?: entry.link;
+    areas_spill(marker->areas, entry.address);
+}
+
+void add_lead(struct marker *marker, const struct lead *lead)
+{
+    if (marker->leads.items->len - marker->leads.next < MOST_LEADS)
+        g_array_append_vals(marker->leads.items, lead, 1);
+    else
+        add_pending(marker, lead->entry);
+}
+
+/* One of many that is lost takes little with it. One alone may have been the way to a whole holder. */
+bool can_follow(struct marker *marker, uint64_t address, bool is_alone)
+{
+    const struct area *area = areas_at(marker->areas, address);
+
+    if (!marker->is_broken || !area || address < area->stable_top)
+        return true;
+    if (area->has_moved && is_alone)
+        marker->trouble = MAX(marker->trouble, TROUBLE_OLD_MOVED);
+    return false;
+}
+
+static void note_unreadable(struct marker *marker)
+{
+    /* A stale word on a stack may lead to garbage, and that to anything. */
+    marker->unreadable += marker->tier < TIER_LOCALS;
+}
+
+static inline void note_work(struct marker *marker, uint64_t amount)
+{
+    uint64_t bytes = marker->lasting.bytes + marker->passing.bytes;
+
+    marker->work += amount;
+    if (marker->work < WORK_PER_NOTICE)
+        return;
+    marker->work = 0;
+    if (marker->feeder->is_streamed &&
+        bytes > NONSENSE_FACTOR * marker->feeder->used_bytes + NONSENSE_SLACK_BYTES)
+        marker->trouble = MAX(marker->trouble, TROUBLE_NONSENSE);
+    if (marker->listener && !marker->listener(marker->context, bytes))
+        marker->trouble = TROUBLE_GIVEN_UP;
+}
+
+static inline enum opening open_object(struct marker *marker, uint64_t address, bool may_fetch, bool is_alone,
+                                       struct object *object)
+{
+    enum opening opening;
+
+    do {
+        if (G_UNLIKELY(marker->is_broken) && !can_follow(marker, address, is_alone))
+            return DISTURBED;
+        opening = marker->feeder->open(marker->feeder, address, may_fetch, object);
+    } while (G_UNLIKELY(opening == DISTURBED) && settle(marker));
+    if (G_UNLIKELY(opening == UNREADABLE))
+        note_unreadable(marker);
+    return opening;
+}
+
+static uint64_t target_in_role(const struct object *object, enum field_role role)
+{
+    for (uint32_t i = 0; i < object->count; i++) {
+        if (object->references[i].field && object->references[i].field->role == role)
+            return object->references[i].target;
+    }
+    return 0;
+}
+
+static const struct field *thread_local_of(const struct marker *marker, const struct object *entry)
+{
+    const struct witness *key = witnesses_find(&marker->witnesses, target_in_role(entry, FIELD_REFERENT));
+
+    return key && key->link && key->link->field && !is_jdk_class(key->link->field->owner) ? key->link->field
+                                                                                          : NULL;
+}
+
+static inline struct link *link_for(struct marker *marker, struct node *node, const struct object *object,
+                                    const struct field *field)
+{
+    if (!field)
+        return node->via;
+    if (field->role == FIELD_PLAIN && node->links && node->links[field->alike])
+        return node->links[field->alike];
+    return paths_find_link(&marker->paths,
+                           field->role == FIELD_STATIC && object->has_root_statics ? NULL : node, field,
+                           field->role == FIELD_KEYED ? thread_local_of(marker, object) : NULL, marker->tier);
+}
+
+enum pace {
+    AS_LEADS,
+    AT_ONCE, /* if they are at hand */
+    IN_A_BATCH,
+};
+
+static inline __attribute__((always_inline)) void follow(struct marker *marker, uint64_t address,
+                                                         struct node *node, const struct object *object,
+                                                         enum pace pace, uint64_t own_slot)
+{
+    struct areas *areas = marker->areas;
+    bool is_lasting = address < areas_at(areas, address)->stable_top;
+
+    for (uint32_t i = 0; i < object->count; i++) {
+        const struct reference *reference = &object->references[i];
+        enum field_role role = reference->field ? reference->field->role : FIELD_PLAIN;
+        struct area *area = areas_at(areas, reference->target);
+        uint64_t target = reference->target;
+        struct entry_to_read entry;
+        struct link *link;
+
+        if (role >= FIELD_REFERENT)
+            continue;
+        if (G_UNLIKELY(!area)) {
+            note_unreadable(marker);
+            continue;
+        }
+        if (areas_is_marked(areas, area, target)) {
+            struct witness *witness = witnesses_find(&marker->witnesses, target);
+
+            marker->saw_self_link |= target == address;
+            if (witness && role != FIELD_CLASS && marker->tier < TIER_LOCALS)
+                witness_note_rival(witness, node->via);
+            continue;
+        }
+        areas_mark(areas, area, target);
+        link = link_for(marker, node, object, reference->field);
+        entry = (struct entry_to_read){target, witnesses_note_claim(&marker->witnesses, target, link), link};
+        if (target >= area->stable_top) {
+            if (is_lasting)
+                add_anchor(marker, (struct anchor){reference->slot, false, entry.link});
+            if (marker->is_broken)
+                continue;
+        }
+        if (pace == AS_LEADS || role == FIELD_STATIC)
+            add_lead(marker, &(struct lead){entry, reference->field ? reference->slot : 0, own_slot});
+        else if (pace == AT_ONCE && marker->stack.count < STACK_ENTRIES)
+            marker->stack.all[marker->stack.count++] = entry;
+        else
+            add_pending(marker, entry);
+    }
+}
+
+static void postpone(struct marker *marker, uint64_t address, const struct object *object)
+{
+    enum tier tier = object->kind->waits_for;
+    uint64_t referent = target_in_role(object, FIELD_REFERENT);
+
+    if (tier != TIER_LOCALS &&
+        (!referent || (marker_has_marked(marker, referent) && (areas_is_lasting(marker->areas, referent) ||
+                                                               !areas_is_lasting(marker->areas, address)))))
+        return;
+    if (tier == TIER_FINALIZER && target_in_role(object, FIELD_QUEUE_LINK))
+        tier = TIER_QUEUED;
+    if (tier > marker->tier || marker->is_broken)
+        areas_postpone(marker->areas, address, MAX(tier, marker->tier));
+    else
+        g_array_append_val(marker->due, address);
+}
+
+static inline __attribute__((always_inline)) void count(struct marker *marker, struct entry_to_read entry,
+                                                        struct node *node, const struct object *object)
+{
+    uint64_t address = entry.address;
+    struct area *area = areas_at(marker->areas, address);
+    struct witness *witness = entry.is_witness ? witnesses_find(&marker->witnesses, address) : NULL;
+    struct amount amount = {1, object->bytes};
+
+    if (address < area->stable_top) {
+        amount_add(&node->lasting, amount);
+        amount_add(&marker->lasting, amount);
+        area->lasting_bytes += object->bytes;
+    } else {
+        amount_add(&node->passing, amount);
+        amount_add(&marker->passing, amount);
+    }
+    if (witness)
+        witness->node = node;
+    if (G_UNLIKELY(object->kind->waits_for))
+        postpone(marker, address, object);
+    if (G_UNLIKELY(object->length))
+        g_array_append_vals(marker->slices, &(struct slice){{address, .link = node->via}, 0, object->length},
+                            1);
+    note_work(marker, 1 + object->count);
+}
+
+static bool is_novel(const struct link *link, const struct node *node)
+{
+    return node->via == link && node_amount(node).objects < NOVEL_OBJECTS && !link->is_cut;
+}
+
+/* A node that was taken off a queue since we found it leads nowhere. */
+static void defer_if_replaced(struct marker *marker, const struct lead *lead)
+{
+    struct deferral deferral = {{.link = lead->entry.link}, {lead->slot, true, lead->entry.link}, 0};
+    struct entry_to_read latest;
+
+    if (!reload(marker, lead->slot, true, &latest) || latest.address != lead->entry.address)
+        g_array_append_val(marker->deferrals.items, deferral);
+}
+
+void visit_lead(struct marker *marker, const struct lead *lead)
+{
+    struct link *link = lead->entry.link;
+    struct object object;
+    struct node *node;
+
+    if (open_object(marker, lead->entry.address, true, true, &object) != OPENED)
+        return;
+    node = paths_node(&marker->paths, link, object.kind);
+    if (!object.length &&
+        (is_novel(link, node) || !object.count || (!link->from && !link->field && node->via == link))) {
+        count(marker, lead->entry, node, &object);
+        follow(marker, lead->entry.address, node, &object, AS_LEADS, lead->slot);
+        if (object.may_chain && lead->slot)
+            defer_if_replaced(marker, lead);
+    } else if (marker->deferrals.items->len - marker->deferrals.next < MOST_LEADS) {
+        struct deferral deferral = {lead->entry, .length = object.length};
+
+        if (object.length)
+            deferral.origin = (struct anchor){lead->slot, true, link};
+        else if (node->via != link && link->from)
+            deferral.origin = (struct anchor){lead->parent_slot, true, link->from->via};
+        g_array_append_val(marker->deferrals.items, deferral);
+    } else {
+        add_pending(marker, lead->entry);
+    }
+}
+
+void visit_with_neighbours(struct marker *marker, struct entry_to_read entry)
+{
+    for (bool may_fetch = true;; may_fetch = false) {
+        struct object object;
+        enum opening opening = open_object(marker, entry.address, may_fetch, marker->is_narrow, &object);
+
+        if (opening == OPENED) {
+            struct node *node = paths_node(&marker->paths, entry.link, object.kind);
+            enum pace pace = is_novel(entry.link, node) && entry.link != marker->chain ? AS_LEADS : AT_ONCE;
+
+            count(marker, entry, node, &object);
+            follow(marker, entry.address, node, &object, pace, 0);
+        } else if (opening == NOT_AT_HAND) {
+            add_pending(marker, entry);
+        }
+        if (!marker->stack.count || is_troubled(marker))
+            return;
+        entry = marker->stack.all[--marker->stack.count];
+    }
+}
+
+void visit_slice(struct marker *marker)
+{
+    struct slice *slice = &g_array_index(marker->slices, struct slice, marker->slices->len - 1);
+    uint32_t count = MIN(slice->length - slice->next, SLICE_ELEMENTS);
+    struct entry_to_read array = slice->array;
+    enum opening opening = UNREADABLE;
+    struct object elements;
+
+    while (can_follow(marker, array.address, true) &&
+           (opening = marker->feeder->open_slice(marker->feeder, array.address, slice->next, count,
+                                                 &elements)) == DISTURBED &&
+           settle(marker))
+        continue;
+    slice->next += count;
+    if (opening != OPENED || slice->next == slice->length)
+        g_array_set_size(marker->slices, marker->slices->len - 1);
+    if (opening != OPENED)
+        return;
+    marker->group_elements += array.address == marker->group_array ? elements.count : 0;
+    follow(marker, array.address, &(struct node){.via = array.link}, &elements, IN_A_BATCH, 0);
+    note_work(marker, count);
+}
+
+void visit_referent(struct marker *marker, uint64_t reference)
+{
+    static const enum root_kind ROOTS[TIERS] = {[TIER_SOFT] = ROOT_SOFT,
+                                                [TIER_QUEUED] = ROOT_FINALIZER_QUEUE,
+                                                [TIER_FINALIZER] = ROOT_FINALIZER,
+                                                [TIER_WEAK] = ROOT_WEAK};
+    struct object object;
+    uint64_t referent;
+    bool may_move;
+
+    if (open_object(marker, reference, true, false, &object) != OPENED)
+        return;
+    referent = target_in_role(&object, FIELD_REFERENT);
+    may_move =
+        object.kind->waits_for == TIER_LOCALS || (referent && !areas_is_lasting(marker->areas, referent));
+    if (may_move && areas_is_lasting(marker->areas, reference))
+        areas_postpone(marker->areas, reference, marker->tier);
+    if (object.kind->waits_for != TIER_LOCALS)
+        marker_offer(marker, &(struct root){.kind = ROOTS[marker->tier]}, referent);
+    else if (marker->feeder->offer_virtual_stack && !marker->is_broken)
+        marker->feeder->offer_virtual_stack(marker->feeder, marker, reference);
+}

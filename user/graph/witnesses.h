@@ -1,0 +1,66 @@
+/* The few objects of which marking keeps more than a bit: a sample of those under each link, which shows what
+ * else refers to them, and any that a caller asks about. */
+#pragma once
+
+#include "graph/areas.h"
+#include "graph/paths.h"
+
+enum {
+    WITNESSES_PER_LINK = 32, /* after so many, the nth has a chance of this in n */
+    WITNESS_FILTER_BITS = 21,
+};
+
+struct witness {
+    uint64_t address;
+    struct link *link; /* that claimed it; NULL if it was only asked about */
+    struct node *node; /* once it was counted */
+    const struct link
+        *other; /* of those that refer to it too, the one that has least in common with its own */
+    float weight;
+    uint32_t rivals; /* how many were compared */
+};
+
+struct witnesses {
+    GHashTable *by_address;
+    uint64_t *filter;
+    guint sampled;
+    bool were_asked;
+};
+
+void witnesses_init(struct witnesses *witnesses);
+void witnesses_clear(struct witnesses *witnesses);
+
+static inline uint64_t witness_hash(uint64_t address)
+{
+    uint64_t hash = address * UINT64_C(0x9e3779b97f4a7c15);
+
+    return (hash ^ hash >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
+}
+
+/* NULL for most objects. */
+static inline struct witness *witnesses_find(const struct witnesses *witnesses, uint64_t address)
+{
+    uint64_t bit = witness_hash(address) >> (64 - WITNESS_FILTER_BITS);
+
+    return witnesses->filter[bit / 64] >> bit % 64 & 1
+               ? g_hash_table_lookup(witnesses->by_address, GSIZE_TO_POINTER(address))
+               : NULL;
+}
+
+bool witnesses_sample(struct witnesses *witnesses, uint64_t address, struct link *link);
+
+/* Returns whether the object is a witness. */
+static inline bool witnesses_note_claim(struct witnesses *witnesses, uint64_t address, struct link *link)
+{
+    link->claims += link->claims < UINT32_MAX;
+    return ((witness_hash(address) >> 8 & UINT32_MAX) * link->claims >> 32 < WITNESSES_PER_LINK &&
+            witnesses_sample(witnesses, address, link)) ||
+           (witnesses->were_asked && witnesses_find(witnesses, address));
+}
+
+void witness_note_rival(struct witness *witness, const struct link *rival);
+
+/* Before marking. Afterwards its witness has a node if it was reached. */
+void witnesses_ask_about(struct witnesses *witnesses, uint64_t address);
+
+void witnesses_forget_passing(struct witnesses *witnesses, const struct areas *areas);

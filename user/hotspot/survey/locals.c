@@ -1,0 +1,333 @@
+/* The objects on threads' stacks. Any word that leads to an object's header is taken for a reference, and
+ * belongs to the frame that it lies in. No thread is stopped, so a walk may fail: then the method is unknown.
+ */
+#include "base/hash.h"
+#include "hotspot/classes.h"
+#include "hotspot/survey/parts.h"
+#include "hotspot/threads.h"
+
+enum {
+    MOST_STACK_BYTES = 16 << 20,
+    PAGE_BYTES = 4096,
+    /* A safepoint leaves the registers below the stack pointer, and keeps them up to date. */
+    REGISTER_WORDS = 64,
+    MOST_STEPS = 1 << 14, /* for one stack, wrong starts included */
+    MOST_CHUNKS = 1 << 12,
+    MOST_FACTS = 1 << 16,
+    MOST_SAMPLES = 16, /* in a survey, as each may take its timeout from the time between two collections */
+    SAMPLE_TIMEOUT_MS = 20,
+};
+
+struct local {
+    uint64_t slot, object;
+};
+
+struct stack_frame {
+    uint64_t end; /* where its caller's words begin */
+    struct raw_frame raw;
+};
+
+struct locals {
+    struct live_heap *live;
+    struct symboliser *symboliser;
+    GHashTable *facts; /* by pc, or by bytecode pointer */
+    GArray *words, *found, *frames;
+    uint64_t low;        /* the address of the first word */
+    uint64_t named_from; /* the words below belong to none of the frames */
+    int samples_left;
+    uint32_t continuation, tail, chunk_parent, chunk_sp, chunk_bottom;
+};
+
+struct walker {
+    jvm_handle jvm;
+    struct frame_cursor at, began_at;
+    uint64_t chunk_end;
+    struct locals *locals;
+    guint steps;
+};
+
+static const __u64 *stack_words(struct walker *walker, uint64_t address, size_t count)
+{
+    uint64_t index = (address - walker->locals->low) / WORD;
+
+    return index < walker->locals->words->len && index + count <= walker->locals->words->len
+               ? &g_array_index(walker->locals->words, __u64, index)
+               : NULL;
+}
+
+/* Threads mostly wait in the same few places. `method` is 0 for a pc. */
+static uint64_t known_facts(struct locals *locals, uint64_t method, uint64_t place)
+{
+    gpointer key = GSIZE_TO_POINTER(mix(method, place)), bits;
+
+    if (g_hash_table_lookup_extended(locals->facts, key, NULL, &bits))
+        return GPOINTER_TO_SIZE(bits);
+    bits = GSIZE_TO_POINTER(method ? describe_bytecode(locals->live->jvm, method, place)
+                                   : describe_pc(locals->live->jvm, place));
+    if (g_hash_table_size(locals->facts) < MOST_FACTS)
+        g_hash_table_insert(locals->facts, key, bits);
+    return GPOINTER_TO_SIZE(bits);
+}
+
+#define bytecode_facts(jvm, method, bcp) known_facts(walker->locals, method, bcp)
+#define pc_facts(jvm, pc) known_facts(walker->locals, 0, pc)
+#include "bpf/jvm/unwind.h"
+#include "bpf/jvm/unwind_chunk.h"
+
+struct locals *locals_new(struct live_heap *live)
+{
+    struct locals *locals = g_new(struct locals, 1);
+    struct jvm *jvm = live->jvm;
+
+    *locals = (struct locals){
+        .live = live,
+        .samples_left = MOST_SAMPLES,
+        .symboliser = symboliser_new(jvm, live->feeder.names, false),
+        .facts = g_hash_table_new(hash_number, NULL),
+        .words = g_array_new(false, false, WORD),
+        .found = g_array_new(false, false, sizeof(struct local)),
+        .frames = g_array_new(false, false, sizeof(struct stack_frame)),
+    };
+    if (live->chunk_words) {
+        uint64_t chunk = class_find_core(jvm, "jdk/internal/vm/StackChunk");
+
+        locals->continuation =
+            class_require_field(jvm, class_find_core(jvm, "java/lang/VirtualThread"), "cont");
+        locals->tail = class_require_field(jvm, class_find_core(jvm, "jdk/internal/vm/Continuation"), "tail");
+        locals->chunk_parent = class_require_field(jvm, chunk, "parent");
+        locals->chunk_sp = class_require_field(jvm, chunk, "sp");
+        locals->chunk_bottom = class_require_field(jvm, chunk, "bottom");
+    }
+    return locals;
+}
+
+void locals_free(struct locals *locals)
+{
+    if (!locals)
+        return;
+    symboliser_free(locals->symboliser);
+    g_hash_table_unref(locals->facts);
+    g_array_unref(locals->words);
+    g_array_unref(locals->found);
+    g_array_unref(locals->frames);
+    g_free(locals);
+}
+
+struct root locals_root(struct live_heap *live, enum root_kind kind, uint64_t thread_object)
+{
+    const struct klass *klass = live_identify(live, thread_object);
+    g_autofree char *name = klass ? thread_name(live->jvm, live->heap, thread_object) : NULL;
+
+    return (struct root){kind, names_string(live->feeder.names, name),
+                         klass && klass->kind->waits_for == TIER_LOCALS, NULL};
+}
+
+static bool copy_words(struct locals *locals, uint64_t low, uint64_t high)
+{
+    locals->low = low;
+    g_array_set_size(locals->words, low < high && high - low <= MOST_STACK_BYTES ? (high - low) / WORD : 0);
+    return locals->words->len &&
+           jvm_read(locals->live->jvm, low, locals->words->data, (size_t)locals->words->len * WORD);
+}
+
+/* Whether there is any that nothing else has reached. */
+static bool find_locals(struct locals *locals, struct marker *marker, uint64_t from, bool may_have_colours)
+{
+    struct live_heap *live = locals->live;
+
+    g_array_set_size(locals->found, 0);
+    blocks_renew(&live->blocks);
+    for (uint64_t i = from > locals->low ? (from - locals->low) / WORD : 0; i < locals->words->len; i++) {
+        uint64_t word = g_array_index(locals->words, uint64_t, i), readings[READING_LIMIT + 1];
+        size_t count = word ? heap_readings(live->heap, word, readings) : 0;
+
+        if (!count && may_have_colours)
+            readings[count++] = live_resolve(live, word);
+        for (size_t j = 0; j < count; j++) {
+            if (!marker_has_marked(marker, readings[j]) && live_identify(live, readings[j]))
+                g_array_append_vals(locals->found, &(struct local){locals->low + i * WORD, readings[j]}, 1);
+        }
+    }
+    return locals->found->len;
+}
+
+/* Returns whether it came to the stack's end. A mounted virtual thread's may end at a barrier instead. */
+static bool walk(struct walker *walker, enum step step)
+{
+    g_array_set_size(walker->locals->frames, 0);
+    walker->began_at = walker->at;
+    walker->locals->named_from = walker->at.sp;
+    while (step != STEP_END && step != STEP_BROKEN && walker->steps++ < MOST_STEPS) {
+        struct stack_frame frame;
+        uint64_t fp = walker->at.fp, sp = walker->at.sp;
+
+        if (walker->chunk_end && sp >= walker->chunk_end)
+            return true;
+        step = step_frame(walker, &frame.raw);
+        if (walker->chunk_end && step == STEP_FRAME)
+            step = settle_in_chunk(walker, &frame.raw, fp);
+        frame.end = walker->at.sp;
+        if (step == STEP_FRAME && frame.end <= sp)
+            return false;
+        if (step == STEP_FRAME)
+            g_array_append_val(walker->locals->frames, frame);
+    }
+    return step == STEP_END;
+}
+
+/* The method that has the frame, whatever was inlined into it. NULL for a stub's or a hidden one's. */
+static const struct frame *name_frame(struct locals *locals, const struct raw_frame *raw)
+{
+    struct stack stack =
+        symbolise(locals->symboliser,
+                  &(struct raw_stack){raw, 1, .end = WALK_COMPLETE, .top_is_approximate = true}, NULL);
+    const struct frame *frame = stack.depth ? stack.frames[stack.depth - 1] : NULL;
+
+    g_free(stack.frames);
+    return frame && frame->kind == FRAME_JAVA ? frame : NULL;
+}
+
+/* From the outermost frame, which holds an object longest. */
+static void offer_found(struct locals *locals, struct marker *marker, struct root root)
+{
+    const struct stack_frame *frames = (const struct stack_frame *)locals->frames->data;
+    guint owner = locals->frames->len, named = G_MAXUINT;
+
+    for (guint i = locals->found->len; i--;) {
+        const struct local *local = &g_array_index(locals->found, struct local, i);
+
+        while (owner && local->slot < frames[owner - 1].end)
+            owner--;
+        if (owner != named) {
+            root.frame = NULL;
+            for (guint outer = named = owner; !root.frame && outer < locals->frames->len; outer++)
+                root.frame = name_frame(locals, &frames[outer].raw);
+        }
+        if (local->slot < locals->named_from)
+            root.frame = NULL;
+        marker_offer(marker, &root, local->object);
+    }
+}
+
+/* As far down as the stack was ever used. */
+static uint64_t lowest_used(const struct jvm *jvm, uint64_t base, uint64_t size)
+{
+    static const uint8_t ZEROS[PAGE_BYTES];
+    uint8_t page[PAGE_BYTES];
+    uint64_t low = base;
+
+    while (base - low < MIN(size, MOST_STACK_BYTES) && jvm_read(jvm, low - PAGE_BYTES, page, PAGE_BYTES) &&
+           memcmp(page, ZEROS, PAGE_BYTES) != 0)
+        low -= PAGE_BYTES;
+    return low;
+}
+
+/* A thread in Java code has recorded no stack pointer. It is above the deepest return address from which the
+ * stack can be walked to its end. */
+static uint64_t guess_top(struct walker *walker)
+{
+    const struct locals *locals = walker->locals;
+    const uint64_t *words = (const uint64_t *)locals->words->data;
+
+    for (guint i = 1; i < locals->words->len && walker->steps < MOST_STEPS; i++) {
+        uint64_t sp = locals->low + ((uint64_t)i + 1) * WORD;
+
+        walker->at = (struct frame_cursor){sp, words[i], words[i - 1]};
+        if (in_code_cache(walker->jvm, words[i]) && walk(walker, STEP_NO_FRAME) && locals->frames->len)
+            return sp - (uint64_t)REGISTER_WORDS * WORD;
+    }
+    g_array_set_size(locals->frames, 0);
+    return locals->low;
+}
+
+/* Only a sample of its registers tells the method that it is in right now. That takes a privilege. */
+static void walk_from_sample(struct walker *walker, struct marker *marker, uint64_t thread)
+{
+    g_autofree struct thread_sample *sample = g_new(struct thread_sample, 1);
+    struct frame_cursor guessed = walker->began_at;
+    __u64 *below;
+
+    if (walker->locals->samples_left <= 0)
+        return;
+    walker->locals->samples_left--;
+    if (!thread_sample_take(walker->jvm->process, thread_id(walker->jvm, thread), SAMPLE_TIMEOUT_MS, sample))
+        return;
+    walker->steps = 0;
+    walker->at = (struct frame_cursor){sample->registers[REGISTER_SP], sample->registers[REGISTER_PC],
+                                       sample->registers[REGISTER_FP]};
+    below = (__u64 *)stack_words(walker, walker->at.sp - sizeof(sample->registers), SAMPLED_REGISTERS);
+    if (below && walk(walker, STEP_NO_FRAME)) {
+        /* They count as words of the innermost frame. */
+        memcpy(below, sample->registers, sizeof(sample->registers));
+        walker->locals->named_from -= sizeof(sample->registers);
+        find_locals(walker->locals, marker, walker->locals->named_from, false);
+        return;
+    }
+    walker->at = guessed;
+    walk(walker, STEP_NO_FRAME);
+}
+
+/* Unlike the JVM's own threads, such as its compilers, which have no Java frames. */
+static bool runs_java(const struct jvm *jvm, uint64_t thread)
+{
+    return jvm_uint(jvm, thread + jvm->threads.state, sizeof(int32_t)) ==
+               vm_constant(jvm->vm, "_thread_in_Java") ||
+           jvm_word(jvm, thread + jvm->code.thread_anchor);
+}
+
+void locals_offer(struct locals *locals, struct marker *marker, uint64_t thread, uint64_t object)
+{
+    const struct jvm *jvm = locals->live->jvm;
+    struct walker walker = {jvm, .locals = locals};
+    uint64_t base = jvm_word(jvm, thread + jvm->threads.stack_base);
+    struct frame_cursor anchor = {0};
+
+    jvm_read(jvm, thread + jvm->code.thread_anchor, &anchor, sizeof(anchor));
+    if (anchor.sp) {
+        if (!copy_words(locals, anchor.sp - 2ULL * WORD, base) ||
+            !find_locals(locals, marker, anchor.sp, false))
+            return;
+        walker.at = anchor;
+        walker.at.pc = anchor.pc ?: g_array_index(locals->words, uint64_t, MIN(1, locals->words->len - 1));
+        walk(&walker, STEP_NO_FRAME);
+    } else if (!runs_java(jvm, thread) ||
+               !copy_words(locals, lowest_used(jvm, base, jvm_word(jvm, thread + jvm->threads.stack_size)),
+                           base) ||
+               !find_locals(locals, marker, guess_top(&walker), false)) {
+        return;
+    } else if (g_array_index(locals->found, struct local, 0).slot < locals->named_from) {
+        walk_from_sample(&walker, marker, thread);
+    }
+    offer_found(locals, marker, locals_root(locals->live, ROOT_LOCAL, object));
+}
+
+void locals_offer_virtual(struct feeder *feeder, struct marker *marker, uint64_t thread)
+{
+    struct live_heap *live = live_heap_of(feeder);
+    struct locals *locals = live->locals;
+    uint64_t continuation = live_load(live, thread + locals->continuation);
+    uint64_t chunk = continuation ? live_load(live, continuation + locals->tail) : 0;
+
+    for (int i = 0; i < MOST_CHUNKS; i++) {
+        const struct klass *klass = live_identify(live, chunk);
+        struct walker walker = {live->jvm, .locals = locals};
+        uint64_t base, parent;
+
+        if (!klass || klass->form != FORM_CHUNK)
+            return;
+        base = chunk + klass->bytes;
+        walker.at.sp = base + blocks_uint(&live->blocks, chunk + locals->chunk_sp, sizeof(int32_t)) * WORD;
+        walker.chunk_end =
+            base + blocks_uint(&live->blocks, chunk + locals->chunk_bottom, sizeof(int32_t)) * WORD;
+        if (walker.at.sp < walker.chunk_end &&
+            copy_words(locals, walker.at.sp - 2ULL * WORD,
+                       base +
+                           blocks_uint(&live->blocks, chunk + live->chunk_words, sizeof(int32_t)) * WORD) &&
+            find_locals(locals, marker, 0, live->layout.barrier == BARRIER_COLOUR_SHIFTED)) {
+            walk(&walker, step_into_chunk(&walker));
+            offer_found(locals, marker, locals_root(live, ROOT_LOCAL, thread));
+        }
+        parent = live_load(live, chunk + locals->chunk_parent);
+        chunk = parent == chunk ? 0 : parent;
+    }
+}

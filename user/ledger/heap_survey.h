@@ -1,0 +1,75 @@
+/* What a marking of the heap found, in a running JVM or in a dump: plain data for every output. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/names.h"
+#include "ledger/verdict.h"
+
+/* The strongest thing that keeps an object. A full collection frees only the last kind. */
+enum grip {
+    GRIP_STRONG,
+    GRIP_SOFT,
+    GRIP_FINALIZER,
+    GRIP_WEAK,
+    GRIPS,
+};
+
+struct amount {
+    uint64_t objects, bytes;
+};
+
+struct class_amount {
+    const char *class_name;
+    struct amount amount;
+};
+
+/* A place where strongly held objects accumulate. */
+struct holder {
+    GArray *path; /* const char *: the root, then each field */
+    guint
+        naming_steps; /* so many of them tell it from the others; the rest lead on to where most of it lies */
+    const char *name; /* the step that someone would search their code for */
+    uint64_t entries; /* 0 unless it is a collection */
+    struct amount counted;   /* here, and under no other holder */
+    uint64_t retained_bytes; /* that nothing else holds */
+    uint64_t shared_bytes;   /* that others hold too, wherever they were counted */
+    guint shares_with;       /* the one that holds most of those, counted from 1; 0 if it is not listed */
+    GArray *classes;         /* struct class_amount: the largest of what was counted here */
+    enum verdict verdict;
+    double growth_bytes_per_s;
+};
+
+struct heap_survey {
+    const char *dump_name; /* NULL for a running JVM */
+    int64_t taken_unix_ms;
+    double took_s;
+    struct amount held[GRIPS];
+    uint64_t dumped_objects; /* garbage included */
+    uint64_t unreadable;     /* references that led to no object */
+    bool omits_unmounted;    /* the locals of unmounted virtual threads, as JDK 21's dumps do (JDK-8299426) */
+    GArray *classes;         /* struct class_amount of the reachable objects, largest first */
+    GArray *holders;         /* struct holder, in their rank */
+};
+
+/* It is shared by counting references, and borrows its strings. */
+struct heap_survey *heap_survey_new(void);
+struct heap_survey *heap_survey_ref(struct heap_survey *survey);
+void heap_survey_unref(struct heap_survey *survey);
+
+/* Appends one with an empty path and no classes. */
+struct holder *heap_survey_add_holder(struct heap_survey *survey, struct holder holder);
+
+/* What a full collection would leave. */
+struct amount heap_survey_reachable(const struct heap_survey *survey);
+
+static inline uint64_t holder_bytes(const struct holder *holder)
+{
+    return holder->retained_bytes + holder->shared_bytes;
+}
+
+static inline void amount_add(struct amount *sum, struct amount part)
+{
+    sum->objects += part.objects;
+    sum->bytes += part.bytes;
+}

@@ -1,0 +1,9 @@
+#pragma once
+
+/* Most suspicious first. */
+enum verdict {
+    VERDICT_BACKLOG,
+    VERDICT_LEAK,
+    VERDICT_UNCONFIRMED,
+    VERDICT_OK,
+};
