@@ -190,7 +190,7 @@ def test_no_holder_is_lost_under_load(start_jvm, survey, jdk, flags):
     jvm.call("Crowd.gather", 3 * COUNT)
     jvm.call("Bustle.start")
     kind = collect_often(jvm, flags)
-    places = ["Bustle.queue", "Bustle.list", "Bustle.map", "Bustle.perThread"] + ["keepInLocal"] * (jdk.version >= 21)
+    places = ["Bustle.queue", "Bustle.list", "Bustle.map", "Bustle.perThread"] + ["virtual"] * (jdk.version >= 21)
     began, before, shares = time.monotonic(), jvm.gc_log.count(kind), []
     for _ in range(SURVEYS_UNDER_LOAD):
         found = survey(jvm)

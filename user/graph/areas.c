@@ -48,7 +48,7 @@ void areas_forget_all(struct areas *areas)
 {
     for (guint i = 0; i < areas->count; i++)
         empty(areas, &areas->all[i]);
-    areas->moved_bytes = 0;
+    areas->moved_bytes = areas->moved_stacks = 0;
 }
 
 void areas_clear(struct areas *areas)
@@ -154,6 +154,7 @@ void areas_lose(struct areas *areas, guint index, bool may_have_moved)
     if (!area->stable_top)
         return;
     areas->moved_bytes += may_have_moved ? area->lasting_bytes : 0;
+    areas->moved_stacks += may_have_moved ? area->lasting_stacks : 0;
     empty(areas, area);
     area->has_moved = may_have_moved;
 }

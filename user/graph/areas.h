@@ -13,8 +13,9 @@ struct area {
      * an object, the mark then tells which. */
     uint64_t *spilled;
     uint64_t lasting_bytes;
-    GArray *postponed; /* uint32_t */
-    bool has_moved;    /* its lasting objects, in this round */
+    uint32_t lasting_stacks; /* of virtual threads, whose locals are found anew in each round */
+    GArray *postponed;       /* uint32_t */
+    bool has_moved;          /* its lasting objects, in this round */
 };
 
 struct areas {
@@ -22,8 +23,8 @@ struct areas {
     guint shift, cell_shift;
     guint count;
     struct area *all;
-    uint64_t moved_bytes;   /* that had been counted as lasting */
-    guint spilled_in, turn; /* how many areas have spilled objects, and the next to look at */
+    uint64_t moved_bytes, moved_stacks; /* that had been counted as lasting */
+    guint spilled_in, turn;             /* how many areas have spilled objects, and the next to look at */
 };
 
 /* No two objects may start within one cell, and a cell has at most two places where one can. */

@@ -29,7 +29,7 @@ static void begin_survey(struct marker *marker)
     marker->trouble = TROUBLE_NONE;
     marker->lacks_anchors = false;
     marker->lasting = marker->passing = (struct amount){0};
-    marker->unreadable = 0;
+    marker->unreadable = marker->lasting_stacks = 0;
 }
 
 static void forget_survey(struct marker *marker)
@@ -119,9 +119,20 @@ bool settle(struct marker *marker)
         marker->is_broken = true;
         areas_unmark_passing(marker->areas);
     }
-    if (marker->areas->moved_bytes > (marker->lasting.bytes + marker->passing.bytes) / MOVED_DIVISOR)
+    if (marker->areas->moved_bytes > (marker->lasting.bytes + marker->passing.bytes) / MOVED_DIVISOR ||
+        marker->areas->moved_stacks > marker->lasting_stacks / MOVED_DIVISOR)
         marker->trouble = MAX(marker->trouble, TROUBLE_OLD_MOVED);
     return !is_troubled(marker);
+}
+
+/* Whether much may hang from one anchor of this link: there are few such, or it leads on along a long list.
+ */
+static bool is_narrow(const struct link *link)
+{
+    const struct node *reached = link->nodes[0];
+
+    return link->claims < NOVEL_OBJECTS || link->lost_anchors > link->claims / MOVED_DIVISOR ||
+           (reached && reached->via != link && reached->via->claims < NOVEL_OBJECTS);
 }
 
 static void forget_lost_anchors(struct marker *marker)
@@ -131,9 +142,10 @@ static void forget_lost_anchors(struct marker *marker)
     for (guint i = 0; i < marker->anchors->len; i++) {
         struct anchor anchor = g_array_index(marker->anchors, struct anchor, i);
 
-        if (anchor.slot &&
-            can_follow(marker, anchor.slot, anchor.link->claims < NOVEL_OBJECTS && !anchor.is_origin))
+        if (anchor.slot && can_follow(marker, anchor.slot, is_narrow(anchor.link)))
             g_array_index(marker->anchors, struct anchor, kept++) = anchor;
+        else if (anchor.slot)
+            anchor.link->lost_anchors++;
     }
     g_array_set_size(marker->anchors, kept);
 }

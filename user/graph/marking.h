@@ -85,7 +85,7 @@ struct marker {
     GArray *due;     /* uint64_t: objects to come back to in this very tier */
 
     struct amount lasting, passing;
-    uint64_t unreadable, work;
+    uint64_t lasting_stacks, unreadable, work;
 };
 
 static inline bool is_troubled(const struct marker *marker)

@@ -39,7 +39,7 @@ struct link {
         const struct field *key; /* of a thread-local's value: the field with the ThreadLocal, or NULL */
     };
     const struct field *chain; /* one that leads from its objects to more of them */
-    uint32_t id, claims;
+    uint32_t id, claims, lost_anchors;
     uint8_t depth, tier;
     bool is_cut; /* it stands for all the rest of the paths below `from` */
     bool recurs;

@@ -191,6 +191,10 @@ static void postpone(struct marker *marker, uint64_t address, const struct objec
         (!referent || (marker_has_marked(marker, referent) && (areas_is_lasting(marker->areas, referent) ||
                                                                !areas_is_lasting(marker->areas, address)))))
         return;
+    if (tier == TIER_LOCALS && areas_is_lasting(marker->areas, address)) {
+        areas_at(marker->areas, address)->lasting_stacks++;
+        marker->lasting_stacks++;
+    }
     if (tier == TIER_FINALIZER && target_in_role(object, FIELD_QUEUE_LINK))
         tier = TIER_QUEUED;
     if (tier > marker->tier || marker->is_broken)
@@ -258,7 +262,7 @@ void visit_lead(struct marker *marker, const struct lead *lead)
     } else if (marker->deferrals.items->len - marker->deferrals.next < MOST_LEADS) {
         struct deferral deferral = {lead->entry, .length = object.length};
 
-        if (object.length)
+        if (object.length || (object.may_chain && node->via == link && link->claims < NOVEL_OBJECTS))
             deferral.origin = (struct anchor){lead->slot, true, link};
         else if (node->via != link && link->from)
             deferral.origin = (struct anchor){lead->parent_slot, true, link->from->via};

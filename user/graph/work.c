@@ -248,7 +248,14 @@ static void follow_anchors(struct marker *marker, guint count)
         struct anchor *kept = &g_array_index(marker->anchors, struct anchor, i), anchor = *kept;
         struct entry_to_read entry = {.link = anchor.link};
 
-        if (anchor.link->tier != marker->tier || !reload(marker, anchor.slot, false, &entry))
+        if (anchor.link->tier != marker->tier)
+            continue;
+        if (anchor.is_origin && anchor.link->chain && anchor.slot) {
+            g_array_append_vals(marker->deferrals.items, &(struct deferral){entry, anchor, 0}, 1);
+            kept->slot = 0;
+            continue;
+        }
+        if (!reload(marker, anchor.slot, false, &entry))
             continue;
         if (!anchor.is_origin && (!entry.address || areas_is_lasting(marker->areas, entry.address)))
             kept->slot = 0;

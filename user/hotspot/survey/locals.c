@@ -175,8 +175,8 @@ static bool walk(struct walker *walker, enum step step)
     return step == STEP_END;
 }
 
-/* The method that has the frame, whatever was inlined into it. NULL for a stub's or a hidden one's. */
-static const struct frame *name_frame(struct locals *locals, const struct raw_frame *raw)
+/* The method that has the frame, whatever was inlined into it. False for a stub's or a hidden one's. */
+static bool name_frame(struct locals *locals, const struct raw_frame *raw, struct root *root)
 {
     struct stack stack =
         symbolise(locals->symboliser,
@@ -184,7 +184,8 @@ static const struct frame *name_frame(struct locals *locals, const struct raw_fr
     const struct frame *frame = stack.depth ? stack.frames[stack.depth - 1] : NULL;
 
     g_free(stack.frames);
-    return frame && frame->kind == FRAME_JAVA ? frame : NULL;
+    root->frame = frame && frame->kind == FRAME_JAVA ? frame : NULL;
+    return frame;
 }
 
 /* From the outermost frame, which holds an object longest. */
@@ -200,8 +201,10 @@ static void offer_found(struct locals *locals, struct marker *marker, struct roo
             owner--;
         if (owner != named) {
             root.frame = NULL;
-            for (guint outer = named = owner; !root.frame && outer < locals->frames->len; outer++)
-                root.frame = name_frame(locals, &frames[outer].raw);
+            named = owner;
+            for (guint outer = owner;
+                 outer < locals->frames->len && !name_frame(locals, &frames[outer].raw, &root); outer++)
+                continue;
         }
         if (local->slot < locals->named_from)
             root.frame = NULL;
