@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness.needs import leave_out
+from harness.tracer import run_survey
 from harness.waiting import DEADLINE_S
 from reports import RESOURCE, sites_of, spelled_out
 
@@ -62,6 +63,16 @@ def test_go_reads_the_profile_with_matching_totals(trace, tmp_path):
 
     top = pprof(path, "-top", "-sample_index=inuse_objects", "-nodefraction=0")
     assert re.search(rf"^ *50 .* {RESOURCE}$", top, re.M)
+
+
+def test_go_reads_a_survey_with_each_path_as_a_stack(start_jvm, tmp_path):
+    jvm, path = start_jvm("-Xmx256m"), tmp_path / "heap.pb.gz"
+    jvm.call("Crowd.gather", 10_000)
+    found, _ = run_survey(tmp_path, "heap", "-p", jvm.pid, "-o", path)
+    top = pprof(path, "-top", "-cum", "-unit=B")
+
+    assert f"of {found['reachable_bytes']}B total" in top
+    assert re.search(rf" {found['holders'][0]['counted_bytes']}B .* static workloads.Crowd.orders$", top, re.M)
 
 
 def test_sites_as_csv_and_collapsed_stacks(trace, tmp_path):

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from harness.needs import leave_out
+from harness.tracer import run_survey
 from reports import BLOCKER, RESOURCE, spelled_out
 
 BROWSER_FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
@@ -156,3 +157,16 @@ def test_a_page_may_hold_several_jvms_or_none(start_jvm, attach, open_page, tmp_
     page.one(".verdict button:enabled").click()
     assert "1,234" in page.one("#facts").text and "pid 7" in page.browser.title
     assert page_of().one(".verdict").text == "No JVM was traced."
+
+
+def test_the_page_of_a_survey_opens_each_holder_along_its_path(start_jvm, open_page, tmp_path):
+    jvm, path = start_jvm("-Xmx256m"), tmp_path / "heap.html"
+    jvm.call("Crowd.gather", 10_000)
+    found, _ = run_survey(tmp_path, "heap", "-p", jvm.pid, "-o", path)
+    page = open_page(path)
+
+    assert page.one(".verdict").text.startswith("The largest holder is static workloads.Crowd.orders")
+    assert [step.text for step in page.all(".holder[open] li")] == found["holders"][0]["path"]
+    page.one("#holders > button").click()
+    assert len(page.all(".holder")) == len(found["holders"])
+    assert found["classes"][0]["class"] in page.one("#classes tbody tr").text
