@@ -61,7 +61,7 @@ def measure(collector, arguments):
         flags = [f"-XX:+Use{collector}GC", *FLAGS]
         (plain, _), (traced, folder) = (stack.enter_context(jvm_in_folder(find_jdk(arguments.jdk), flags, log_gc=True))
                                         for _ in range(2))
-        tracer = stack.enter_context(Tracer(traced.pid, ["--max-cpu", 100, "-i", "10s"], folder))
+        tracer = stack.enter_context(Tracer(traced.pid, ["--max-cpu", 99, "-i", "10s"], folder))
         tracer.await_tracing()
         pair = Pair(plain, traced, tracer)
         pair.call("Hoard.keepAmongBallast", arguments.objects)

@@ -8,7 +8,6 @@ from scenarios import ATTEMPTS
 MEGABYTES, PER_SITE = 30, 15_000  # a block is a kilobyte
 FLAGS = ["-XX:+UseG1GC", "-Xms256m", "-Xmx256m", "-Xmn16m", "-XX:MaxTenuringThreshold=1", "-XX:G1HeapWastePercent=0",
          "-XX:+ExplicitGCInvokesConcurrent"]
-PATIENT = *EXACT, "--max-pause", "10s"
 
 
 def run_cycle(jvm):
@@ -20,7 +19,7 @@ def run_cycle(jvm):
 @on_every_version(routine=[8, 17, 25])
 def test_the_dead_are_found_and_the_living_followed(start_jvm, attach):
     jvm = start_jvm(*FLAGS, log_gc=True)
-    tracer = attach(jvm, "--objects", *PATIENT)
+    tracer = attach(jvm, "--objects", *EXACT)
     for site in range(4):  # the first two fill regions of their own, and the others share theirs
         for _ in range(50):
             jvm.call("Resources.keep", site, PER_SITE // 25 if site < 2 else PER_SITE // 50)

@@ -24,7 +24,6 @@ from test_stacks import WITNESS, reported_stacks, true_stacks
 
 # Under emulation C2 would take most of a CPU.
 SMALL_JVM = ["-Xms64m", "-Xmx64m", "-XX:TieredStopAtLevel=1"]
-UNHURRIED = *EXACT, "--max-pause", "10s"  # the probes are emulated too
 PAUSING = [(8, "G1"), (17, "G1"), (25, "G1"), (17, "Parallel"), (25, "Parallel"), (21, "Serial")]
 CONCURRENT = ["17-ZGC", "25-GenZGC", "21-Shenandoah", "25-GenShenandoah"]
 
@@ -49,7 +48,7 @@ def trace(attach, monkeypatch):
     monkeypatch.setenv("JLEAKBPF_DEBUG", "1")  # a refusal then shows the end of the verifier's log
 
     def start(jvm, *options):
-        tracer = attach(jvm, *UNHURRIED, *options)
+        tracer = attach(jvm, *EXACT, *options)
         programs = programs_of(tracer)
         for name, info in programs.items():
             verified_instructions[name] = max(verified_instructions[name], int(info["verified_insns"]))
@@ -195,7 +194,7 @@ def test_private_stacks_begin_with_linux_6_13():
 def test_threads_that_share_a_cpu_keep_their_objects_apart(start_jvm, attach):
     """The threads spend much of their time in a probe, so they are often preempted there."""
     jvm = start_jvm(*SMALL_JVM, "-XX:+UseSerialGC", launcher=["taskset", "--cpu-list", "0"])
-    tracer = attach(jvm, "--objects", *UNHURRIED)
+    tracer = attach(jvm, "--objects", *EXACT)
     jvm.call("Resources.createEverywhere", 600, 1)
     jvm.call("Resources.finalizeDropped")
     census = jvm.call("Resources.census")

@@ -32,7 +32,6 @@ enum {
 #define LISTEN_DEFAULT "127.0.0.1:9464"
 #define DATA_LIMIT_DEFAULT "1G"
 #define FLEET_MAX_OBJECTS_DEFAULT 1000000
-#define MAX_PAUSE_LIMIT_S 3600.0
 
 #define FLEET_KEYS                                                                                           \
     KEY_MATCH, KEY_INCLUDE + PART_NAMESPACE, KEY_INCLUDE + PART_POD, KEY_INCLUDE + PART_CONTAINER,           \

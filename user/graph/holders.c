@@ -175,7 +175,7 @@ static void find_shared(struct division *division)
             testimony->partner = above->partner;
         }
         bytes = testimony->share * (double)node_amount(node).bytes;
-        if (!bytes)
+        if (!bytes || !testimony->partner)
             continue;
         top->shared_bytes += bytes;
         testimony->partner->borrowed_bytes += testimony->partner->is_collection ? bytes : 0;

@@ -125,7 +125,7 @@ struct link *paths_root(struct paths *paths, const struct root *root, enum tier 
         known->link = add_link(paths, (struct link){.root = &known->root, .tier = tier});
         g_hash_table_add(paths->roots, known);
     }
-    if (wanted.key.thread && !g_str_equal(known->root.thread, root->thread))
+    if (wanted.key.thread && g_strcmp0(known->root.thread, root->thread) != 0)
         known->root.thread = wanted.key.thread;
     return known->link;
 }
@@ -153,7 +153,7 @@ struct link *paths_find_link(struct paths *paths, struct node *from, const struc
                             MAX(paths->nodes->len, paths->links->len) >= paths->room);
     struct link **link;
 
-    if (!field->declarer || key) {
+    if (!from || !field->declarer || key) {
         struct link_key wanted = {from, field, key, from ? from->via->tier : tier};
 
         if (is_last && !g_hash_table_contains(paths->other_links, &wanted))

@@ -314,7 +314,7 @@ struct rough_amount growth_settled_in_total(const struct timeline *timeline, con
     struct total_rise total = rise_of_total(timeline, window);
 
     return (struct rough_amount){total.envelope[timeline->length - 2] - total.envelope[window->at[0]],
-                           pow(total.fall / 2, 2)};
+                                 pow(total.fall / 2, 2)};
 }
 
 double growth_of_total(const struct timeline *timeline)

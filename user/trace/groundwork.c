@@ -46,6 +46,13 @@ static double choose_cpu_share(const struct tracer_options *options, const struc
     return options->max_cpu_share ?: settings->traces_allocations ? 1 : MAX_CPU_PERCENT_DEFAULT / 100.0;
 }
 
+static double choose_max_pause_s(const struct tracer_options *options)
+{
+    return options->max_pause_s
+               ?: options->max_cpu_share == 1 ? MAX_PAUSE_LIMIT_S
+                                              : MAX_PAUSE_MS_DEFAULT / 1e3;
+}
+
 static struct sampling describe_sampling(const struct jvm *jvm, const struct settings *settings)
 {
     bool has_buffers = vm_flag(jvm->vm, "UseTLAB", sizeof(bool));
@@ -124,7 +131,7 @@ bool groundwork_lay(pid_t pid, const struct tracer_options *options, struct name
         .continuations = jvm->continuations,
         .gc = collector.layout,
         .finalizer_klass = finalizer_layout_read(jvm).klass,
-        .max_pause_ns = in_ns(options->max_pause_s ?: MAX_PAUSE_MS_DEFAULT / 1e3),
+        .max_pause_ns = in_ns(choose_max_pause_s(options)),
         .max_pause_scales = !options->max_pause_s,
         .max_objects = options->max_objects,
         .native_frames = options->full_frames,

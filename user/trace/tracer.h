@@ -11,6 +11,7 @@
 #define MAX_OBJECTS_LIMIT 100000000
 #define MAX_CPU_PERCENT_DEFAULT 2
 #define MAX_PAUSE_MS_DEFAULT 10 /* or a fifth of the pause, if that is more */
+#define MAX_PAUSE_LIMIT_S 3600.0
 
 struct tracer_options {
     uint32_t max_objects;

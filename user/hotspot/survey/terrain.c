@@ -120,7 +120,7 @@ enum calm terrain_settle(struct terrain *terrain, GError **error)
 {
     bool pauses = terrain->gc.collector != COLLECTOR_Z && terrain->gc.collector != COLLECTOR_SHENANDOAH;
     bool was_full, has_moved;
-    struct pulse pulse;
+    struct pulse pulse = {0};
 
     if (!await_calm(terrain, &pulse, error))
         return CALM_NEVER;
