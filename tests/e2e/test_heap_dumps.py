@@ -135,7 +135,8 @@ def test_each_dump_is_saved_and_the_latest_four_are_kept(start_jvm, attach, tmp_
     tracer = attach(jvm, "-o", capture)
     jvm.call("Holders.hold", COUNT)
     dumps = [jvm.dump_heap(tmp_path / f"{number}.hprof") for number in range(5)]
-    wait_until(lambda: "the trace knows" in run_tracer("why", capture, dumps[-1]).stdout, "the last dump is in the capture")
+    wait_until(lambda: "the trace knows" in run_tracer("why", capture, dumps[-1]).stdout,
+               "the last dump is in the capture")
     tracer.process.kill()
 
     assert "1 heap dump forgotten" in output_of("report", capture) and why(capture, dumps[1])

@@ -110,7 +110,8 @@ def test_each_holder_is_where_its_objects_accumulate(start_jvm, survey):
         CROWD + "orders", CROWD + "recent", CROWD + "sorted", CROWD + "linked", "workloads.Crowd$Service.journal",
         CROWD + "log"]
     assert [one["entries"] for one in found["holders"][:6]] == [COUNT] * 5 + [None]
-    assert found["holders"][4]["path"] == [CROWD + "services", "java.util.HashMap.table", "java.util.HashMap$Node.value",
+    assert found["holders"][4]["path"] == [CROWD + "services", "java.util.HashMap.table",
+                                           "java.util.HashMap$Node.value",
                                            "workloads.Crowd$Service.journal", "java.util.ArrayList.elementData"]
     assert found["holders"][3]["classes"] == [
         {"class": "double[]", "objects": COUNT, "bytes": 96 * COUNT},
@@ -233,7 +234,8 @@ def test_a_damaged_heap_is_refused_or_its_loss_shown(start_jvm, tmp_path, damage
     jvm.call("Crowd.gather", COUNT)
     notes = [order["note"] for order in Dump(jvm.dump_heap(tmp_path / "heap.hprof"))
              .instances("workloads.Crowd$Order").values()]
-    offset, value = {"class": (8, 0xdeadbeef), "few": (8, 0), "length": (12, 0x7fffffff), "overlap": (12, 1 << 20)}[damage]
+    offset, value = {"class": (8, 0xdeadbeef), "few": (8, 0), "length": (12, 0x7fffffff),
+                     "overlap": (12, 1 << 20)}[damage]
     jvm.process.send_signal(signal.SIGSTOP)
     with open(f"/proc/{jvm.pid}/mem", "wb", buffering=0) as memory:
         for note in notes[:3] if damage == "few" else notes:
@@ -291,7 +293,8 @@ def test_every_format_and_diff(start_jvm, survey, tmp_path):
     jvm.call("Crowd.holdLoosely", COUNT)
     survey(jvm, "-o", after)
     changes = run_tracer("diff", before, after).stdout
-    assert re.findall(r"Crowd\.(\w+) ->", changes) in (["byId", "byName", "references"], ["byName", "byId", "references"])
+    changed = re.findall(r"Crowd\.(\w+) ->", changes)
+    assert changed in (["byId", "byName", "references"], ["byName", "byId", "references"])
     assert "No holder shrank" in changes and "No holder grew" in run_tracer("diff", after, before).stdout
 
 

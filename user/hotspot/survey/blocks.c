@@ -25,13 +25,14 @@ struct request {
 void blocks_init(struct blocks *blocks, struct terrain *terrain)
 {
     blocks->terrain = terrain;
-    blocks->bytes = g_malloc(BLOCKS * BLOCK_BYTES + LONGEST_VIEW);
+    /* The kernel copies three times as fast between addresses that are aligned alike. */
+    blocks->bytes = g_aligned_alloc(1, BLOCKS * BLOCK_BYTES + LONGEST_VIEW, BLOCK_BYTES);
     blocks_forget(blocks);
 }
 
 void blocks_clear(struct blocks *blocks)
 {
-    g_clear_pointer(&blocks->bytes, g_free);
+    g_clear_pointer(&blocks->bytes, g_aligned_free);
 }
 
 void blocks_forget(struct blocks *blocks)
