@@ -224,7 +224,7 @@ enum handle_space {
 enum crew {
     CREW_COLLECTIONS,
     CREW_SAFEPOINTS,
-    CREW_UNLOADING,     /* of code and classes */
+    CREW_UNLOADING,     /* of code and classes; and the heap running out, which can be missed as harmlessly */
     CREW_OBJECTS,       /* the finalizable and the chosen ones */
     CREW_LARGE_SAMPLES, /* outside allocation buffers */
     CREW_SAMPLES,
@@ -590,6 +590,7 @@ struct state {
     __u64 collections, old_collections;
     __u64 program_clock;
     __u64 used_bytes; /* after the latest collection */
+    __u64 ran_out_ns; /* the latest OutOfMemoryError for want of heap */
     struct examination examination;
     struct sample_counts samples;
     struct unsampled unsampled;

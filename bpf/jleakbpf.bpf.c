@@ -12,6 +12,7 @@
 #include "bpf/capture/sampled.bpf.h"
 #include "bpf/follow/concurrent/shenandoah.bpf.h"
 #include "bpf/follow/concurrent/z.bpf.h"
+#include "bpf/follow/exhaustion.bpf.h"
 #include "bpf/follow/paused/pauses.bpf.h"
 #include "bpf/follow/safepoints.bpf.h"
 

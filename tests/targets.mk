@@ -6,17 +6,16 @@ PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
 ASPROF ?=
 VERDICT_RUNS ?= 20
-SCENARIOS ?=
-ACCEPT ?= ../shared/accept
 
 JAVAC := javac --release 8 -Xlint:all,-options -Werror
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 WORKLOADS := $(BUILD)/workloads/workloads/Driver.class
-TOMCAT_WORKLOADS := $(BUILD)/tomcat/workloads/WebServer.class
+SERVER_WORKLOADS := $(BUILD)/servers/workloads/WebServer.class
 TOMCAT_JARS := annotations-api api catalina coyote jaspic-api jni juli servlet-api util util-scan
-TOMCAT_PATH := $(subst $() ,:,$(abspath $(BUILD)/tomcat) $(TOMCAT_JARS:%=/usr/share/java/tomcat10-%.jar))
+SERVERS_PATH := $(subst $() ,:,$(strip $(abspath $(BUILD)/servers) $(TOMCAT_JARS:%=/usr/share/java/tomcat10-%.jar) \
+	/usr/share/java/h2.jar /usr/share/java/zookeeper.jar))
 DEMO := $(BUILD)/demo/com/acme/shop/Shop.class
 EMPTY_PROBE := $(BUILD)/tests/bench/empty_probe
 BENCHMARKS := $(addprefix bench-,throughput loops pauses scale capture dtrace cycles native survey why agent)
@@ -26,12 +25,12 @@ C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] bpf/*/*/*.[ch] vmlinux/*.h user/*/
 TIDY_USER := $(addprefix tidy/,$(SOURCES) $(wildcard tests/*/*.c packaging/*.c))
 SUBMAKE = $(MAKE) --no-print-directory --output-sync=target $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 HARNESS_ENV = JLEAKBPF=$(abspath $(BUILD)/jleakbpf) JLEAKBPF_WORKLOADS=$(abspath $(BUILD)/workloads) \
-	JLEAKBPF_TOMCAT=$(TOMCAT_PATH) PYTHONDONTWRITEBYTECODE=1
+	JLEAKBPF_SERVERS=$(SERVERS_PATH) PYTHONDONTWRITEBYTECODE=1
 PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
 BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 
-.PHONY: test unit-test e2e-test sweep verdict-sweep storm-test survey-test tomcat-test deploy-test fresh-debian-test safety-test \
-	soak-test sanitize-test accept-sweep e2e-setup tomcat-setup demo bench $(BENCHMARKS) probe-setup \
+.PHONY: test unit-test e2e-test sweep verdict-sweep storm-test survey-test servers-test deploy-test fresh-debian-test safety-test \
+	soak-test sanitize-test e2e-setup servers-setup demo bench $(BENCHMARKS) probe-setup \
 	lint linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
 
 test:
@@ -46,7 +45,7 @@ unit-test:
 e2e-test: e2e-setup
 	$(PYTEST) tests/e2e -m 'not sweep' $(PYTEST_FLAGS)
 
-sweep: tomcat-setup
+sweep: servers-setup
 	$(PYTEST) tests/e2e $(PYTEST_FLAGS)
 
 verdict-sweep: e2e-setup
@@ -55,11 +54,11 @@ verdict-sweep: e2e-setup
 storm-test: e2e-setup
 	STORM_SECONDS=60 $(PYTEST) tests/e2e/test_concurrent.py -k storm -rP $(PYTEST_FLAGS)
 
-survey-test: tomcat-setup
+survey-test: servers-setup
 	SURVEYS=100 $(PYTEST) tests/e2e/test_survey.py -rP $(PYTEST_FLAGS)
 
-tomcat-test: tomcat-setup
-	$(PYTEST) tests/e2e/test_tomcat.py $(PYTEST_FLAGS)
+servers-test: servers-setup
+	$(PYTEST) tests/e2e/test_servers.py -rP $(PYTEST_FLAGS)
 
 deploy-test:
 	@scripts/install-packages build java test packaging deploy
@@ -84,17 +83,14 @@ sanitize-test:
 		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer' \
 		LDFLAGS='-static-libasan -static-libubsan'
 
-accept-sweep: e2e-setup
-	scripts/accept-sweep $(ACCEPT) $(BUILD)/jleakbpf $(SCENARIOS)
-
 e2e-setup:
 	@scripts/install-packages build java test readers packaging
 	@scripts/install-jdks
 	+@$(SUBMAKE) all $(WORKLOADS)
 
-tomcat-setup: e2e-setup
-	@scripts/install-packages tomcat
-	+@$(SUBMAKE) $(TOMCAT_WORKLOADS)
+servers-setup: e2e-setup
+	@scripts/install-packages servers
+	+@$(SUBMAKE) $(SERVER_WORKLOADS)
 
 demo:
 	@scripts/install-packages build java
@@ -108,7 +104,7 @@ bench:
 $(BENCHMARKS): e2e-setup
 	$(BENCH) $(filter %.py,$^) $(BENCH_OPERANDS) $(BENCH_FLAGS)
 
-bench-throughput: tests/bench/throughput.py tomcat-setup
+bench-throughput: tests/bench/throughput.py servers-setup
 bench-loops: tests/bench/loops.py
 bench-pauses: tests/bench/pauses.py
 bench-throughput bench-loops: BENCH_OPERANDS = $(ASPROF:%=--async-profiler %)
@@ -161,8 +157,9 @@ $(WORKLOADS): $(wildcard tests/workloads/*.java)
 	$(JAVAC) -d $(BUILD)/workloads $^
 
 # Tomcat 10 needs Java 11. Its jars' manifests name files that Debian leaves out.
-$(TOMCAT_WORKLOADS): $(wildcard tests/workloads/tomcat/*.java)
-	javac --release 11 -Xlint:all,-path -Werror -cp $(TOMCAT_PATH) -d $(BUILD)/tomcat $^
+$(SERVER_WORKLOADS): $(wildcard tests/workloads/servers/*.java) $(WORKLOADS)
+	javac --release 11 -Xlint:all,-path,-classfile -Werror -cp $(SERVERS_PATH):$(BUILD)/workloads -d $(BUILD)/servers \
+		$(filter %.java,$^)
 
 $(DEMO): $(wildcard demo/*.java)
 	$(JAVAC) -d $(BUILD)/demo $^

@@ -36,8 +36,9 @@ def resource_counts(report):
 
 
 def losses(report):
-    """Without the breaks in sampling, which depend on how fast the machine lets a workload allocate."""
-    return {reason: count for reason, count in report["lost"].items() if count and reason != "sampling_rested"}
+    """Without the breaks in sampling and the surveys given up, which depend on how fast a workload can go."""
+    return {reason: count for reason, count in report["lost"].items()
+            if count and reason not in ("sampling_rested", "survey_failed")}
 
 
 def suspects(report):

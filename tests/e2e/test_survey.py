@@ -149,14 +149,20 @@ def test_what_is_held_loosely_is_shown_apart(start_jvm, survey):
 def test_threads_and_methods_are_named(start_jvm, survey, jdk, flags):
     jvm = start_jvm(*flags, "-Xmx256m")
     jvm.call("Locals.hold")
+    expected = {
+        'thread "keeper-*"', 'a local variable of thread "parker" in workloads.Locals.park',
+        'a local variable of thread "spinner" in workloads.Locals.spin',
+        *(['a local variable of virtual thread "sleeper" in workloads.Locals.park',
+           'a local variable of virtual thread "runner" in workloads.Locals.spin'] if jdk.version >= 21 else [])}
     for _ in range(2):
-        found = survey(jvm)
-        roots = {one["path"][0] for one in found["holders"] if held(one) > 1e6}
-        assert roots == {
-            'thread "keeper-*"', 'a local variable of thread "parker" in workloads.Locals.park',
-            'a local variable of thread "spinner" in workloads.Locals.spin',
-            *(['a local variable of virtual thread "sleeper" in workloads.Locals.park',
-               'a local variable of virtual thread "runner" in workloads.Locals.spin'] if jdk.version >= 21 else [])}
+        for _ in range(5):  # a spinning thread's registers can be read only while it has a CPU
+            found = survey(jvm)
+            roots = {one["path"][0] for one in found["holders"] if held(one) > 1e6}
+            assert all(any(whole.startswith(root) for whole in expected) for root in roots)
+            assert roots >= {root for root in expected if not root.endswith(".spin")}
+            if roots == expected:
+                break
+        assert roots == expected
         assert holder(found, "keeper", "for the ThreadLocal in workloads.Locals.perThread")["entries"] == 3 * 2000
         jvm.call("Heap.collectFully")
 

@@ -1,102 +1,212 @@
-"""Every leak leads its report, and no healthy program has a suspect."""
+"""Every leak leads its report, and no healthy program has a suspect, on JVMs that nothing asks to collect."""
 import os
+import time
 
 import pytest
 
+import corpus
 from cases import case
+from harness.concurrent_modes import MODES
 from harness.jdk import COLLECTORS, VERSIONS
+from harness.jvm import workload_classes
+from harness.tracer import read_report, run_tracer
 from reports import describe, passes_through, suspects
 
 RUNS = int(os.environ.get("VERDICT_RUNS", 3))
-REQUESTS, REQUESTS_PER_FULL_GC = 30_000, 3000
-# A small young generation means small allocation buffers, and so many samples.
-HEAP = ["-Xmx192m", "-Xmn4m", "-XX:MaxTenuringThreshold=1"]
-# These examine the old generation a few times a second, with no System.gc().
-UNPROMPTED = {
-    "G1": ["-Xms192m", "-XX:InitiatingHeapOccupancyPercent=0", "-XX:G1MixedGCCountTarget=2"],
-    "Serial": ["-Xms12m", "-XX:MinHeapFreeRatio=20", "-XX:MaxHeapFreeRatio=30"],
-}
-# On 25, Serial grows the old generation to its limit before it first collects it.
-LAST_SERIAL_TO_COLLECT_BEFORE_GROWING = 21
+SECONDS = 30
+PAIRS = {f"{version}-{collector}": (version, [f"-XX:+Use{collector}GC"])
+         for collector in COLLECTORS for version in VERSIONS}
+PAIRS |= {name: (mode.version, mode.flags) for name, mode in MODES.items()}
 
-# Handlers in Leaks.java and LookAlikes.java, and whether the program calls System.gc().
+# Handlers in Leaks.java, with their holders, and those in LookAlikes.java. `make test` runs each on its pair, if any.
 LEAKS = {
-    "growingMap": False, "forgottenListeners": False, "unboundedQueue": False, "manyStacks": False,
-    "threadLocals": True, "growingBuilder": True, "keyWithoutEquals": True, "classLoaders": True,
+    "growingMap": ("Leaks.responses", "17-G1"), "forgottenListeners": ("Leaks.listeners", None),
+    "unboundedQueue": ("Leaks.jobs", "21-Shenandoah"), "manyStacks": ("Leaks.registry", None),
+    "threadLocals": ('thread "main"', None), "growingBuilder": ("Leaks.log", "25-Serial"),
+    "keyWithoutEquals": ("Leaks.keys", None), "classLoaders": ("Leaks.registry", None),
+    "smallEntries": ("Leaks.seen", "11-Parallel"), "cancelledTasks": ("Leaks.timeouts", "25-GenZGC"),
+    "fewFinalizables": ("Leaks.sockets", "8-G1"), "sharedMap": ("Leaks.responses", "21-G1"),
+    "handedOver": ("Leaks.published", "17-ZGC"),
 }
 LOOK_ALIKES = {
-    "lruCache": False, "cacheFullBeforeAttach": False, "oldGarbage": False, "sawtooth": False,
-    "warmUp": True, "shortLivedThreads": True, "boundedPool": True, "weakMap": True,
+    "lruCache": None, "cacheFullBeforeAttach": "21-ZGC", "oldGarbage": None, "sawtooth": "17-Parallel",
+    "warmUp": "25-G1", "shortLivedThreads": None, "boundedPool": None, "weakMap": None, "trickle": None,
+    "cacheStillFilling": "8-Parallel", "softValues": "17-Serial", "slowingCache": "11-G1",
 }
+STILL_GROWING = {"cacheStillFilling": "evicts", "softValues": "evicts", "slowingCache": "unsteady"}
 REQUESTS_BEFORE_ATTACH = {"cacheFullBeforeAttach": 50_000}
 
 
-def runs_of(handlers):
-    """Each run of a handler has its own seed, and the next JDK and collector. `make test` takes the first."""
-    def run(seed, turn, handler, calls_gc):
-        collectors = COLLECTORS if calls_gc else ("G1", "G1", "Serial")
-        version, collector = VERSIONS[turn % len(VERSIONS)], collectors[turn % len(collectors)]
-        if not calls_gc and collector == "Serial":
-            version = min(version, LAST_SERIAL_TO_COLLECT_BEFORE_GROWING)
-        return case(handler, version, collector, seed, is_routine=seed == 0)
+def runs_of(routine_pairs):
+    """Each further run of a handler has its own seed, and another JDK and collector."""
+    def run(seed, index, handler):
+        is_routine = bool(seed == 0 and routine_pairs[handler])
+        pair = routine_pairs[handler] if is_routine else list(PAIRS)[(7 * index + 5 * seed) % len(PAIRS)]
+        return case(handler, pair, *PAIRS[pair], seed, is_routine=is_routine, id=f"{handler}-{pair}-{seed}")
 
-    runs = [run(seed, seed + index, *entry) for index, entry in enumerate(handlers.items()) for seed in range(RUNS)]
-    return pytest.mark.parametrize("handler, version, collector, seed", runs)
-
-
-def heap_flags(jdk, collector, calls_gc):
-    flags = [f"-XX:+Use{collector}GC", *HEAP, *(["-Xms192m"] if calls_gc else UNPROMPTED[collector])]
-    # On 8, C1 code would hide most samples of so short a run; test_sampling.py covers that.
-    return [*flags, "-XX:-FastTLABRefill" if jdk.version == 8 else "-XX:-G1UseAdaptiveIHOP"]
+    runs = [run(seed, *entry) for entry in enumerate(routine_pairs) for seed in range(RUNS)]
+    return pytest.mark.parametrize("handler, pair, version, flags, seed", runs)
 
 
 @pytest.fixture
-def trace_service(start_jvm, attach, jdk, handler, collector, seed):
-    def trace(handler_class, calls_gc):
-        jvm = start_jvm(*heap_flags(jdk, collector, calls_gc), log_gc=True)
+def capture(tmp_path):
+    return tmp_path / "trace.jleak"
+
+
+@pytest.fixture
+def trace_service(start_jvm, attach, capture):
+    def trace(handler_class, handler, flags=(), seed=0, seconds=SECONDS, idle_seconds=0):
+        jvm = start_jvm(*flags, "-Xmx256m")
         jvm.call("Service.start", handler_class, handler, seed)
         jvm.call("Service.serveAtOnce", REQUESTS_BEFORE_ATTACH.get(handler, 0))
-        tracer = attach(jvm)
-        jvm.call("Service.serve", REQUESTS, REQUESTS_PER_FULL_GC if calls_gc else 0)
+        tracer = attach(jvm, "-o", capture)
+        jvm.call("Service.serveFor", seconds)
+        time.sleep(idle_seconds)
         report = tracer.stop()
-
-        assert report["old_collections"] >= 5
-        assert (jvm.gc_log.count("requested") > 0) == calls_gc
-        assert calls_gc or collector != "G1" or jvm.gc_log.count("full") == 0
-        assert any(passes_through(site, f"workloads.{handler_class}") for site in report["sites"])
+        assert report["surveys"] >= 6
         return report
 
     return trace
 
 
-@runs_of(LEAKS)
-def test_a_leak_leads_the_report(trace_service, handler):
-    report = trace_service("Leaks", LEAKS[handler])
+def account(report, name):
+    [found] = [one for one in report["accounts"] if one["name"] == name]
+    return found
 
+
+def assert_leaks(report, holder, handler_class, handler):
+    first = report["heap_survey"]["holders"][0]
+    assert first["verdict"] == "leak" and holder in first["path"][0], report["summary"]
+    assert report["summary"].startswith(f"Leak: {first['name']} grows by")
+    assert describe(site for site in suspects(report) if not passes_through(site, handler_class, handler)) == []
+    assert report["accounts"][0] == account(report, "heap") and account(report, "heap")["verdict"] == "leak"
+
+
+def assert_names_line(report, file):
     leader = report["sites"][0]
-    assert leader["verdict"] == "leak", describe(report["sites"][:3])
-    assert describe(site for site in suspects(report) if not passes_through(site, "workloads.Leaks", handler)) == []
-    assert leader["growth_bytes_per_minute"] > 0 and leader["collections_survived"] > 0
-    assert [thread["name"] for thread in leader["threads"]] == ["main"]
-    if handler == "manyStacks":
-        assert len(suspects(report)) > 10 and len({site["finding"] for site in suspects(report)}) == 1
+    assert (leader["verdict"], leader["holder"]) == ("leak", 1), describe(report["sites"][:3])
+    assert leader["growth_bytes_per_minute"] > 0 and f"({file}:" in report["summary"]
+
+
+def assert_healthy(report):
+    assert describe(suspects(report)) == [] and ".java:" not in report["summary"]
+    assert {one["verdict"] for one in report["heap_survey"]["holders"] + report["accounts"]} <= {"ok", "unconfirmed"}
+
+
+@runs_of({handler: pair for handler, (_, pair) in LEAKS.items()})
+def test_a_leak_leads_the_report(trace_service, capture, handler, pair, flags, seed):
+    report = trace_service("Leaks", handler, flags, seed)
+    corpus.record(capture, "leak", handler, pair)
+
+    assert_leaks(report, LEAKS[handler][0], "workloads.Leaks", handler)
+    assert not any(passes_through(site, "workloads.LookAlikes") for site in suspects(report))
+    if pair not in ("8-Serial", "8-Parallel"):  # there, C1 code allocates unseen
+        assert_names_line(report, "Leaks.java")
+    if handler == "growingMap":
+        assert account(report, "heap")["growth_per_second"] == pytest.approx(770_000, rel=0.15)
+        assert account(report, "heap")["full_in_seconds"] == pytest.approx(310, rel=0.2)
 
 
 @runs_of(LOOK_ALIKES)
-def test_a_healthy_program_has_no_suspect(trace_service, handler):
-    assert describe(suspects(trace_service("LookAlikes", LOOK_ALIKES[handler]))) == []
+def test_a_healthy_program_has_no_suspect(trace_service, capture, handler, pair, flags, seed):
+    report = trace_service("LookAlikes", handler, flags, seed)
+    corpus.record(capture, "growing" if handler in STILL_GROWING else "level", handler, pair)
+
+    assert_healthy(report)
+    if handler in STILL_GROWING:
+        assert report["heap_survey"]["holders"][0]["unconfirmed_because"] == STILL_GROWING[handler]
+    if handler in ("cacheFullBeforeAttach", "warmUp", "trickle"):
+        assert report["summary"].startswith("No suspect:")
 
 
-@pytest.mark.parametrize("handler_class, handler", [("Leaks", "growingMap"), ("LookAlikes", "oldGarbage")])
-def test_growth_that_no_old_collection_examined_is_unconfirmed(start_jvm, attach, handler_class, handler):
-    jvm = start_jvm("-XX:+UseSerialGC", "-Xms192m", *HEAP, log_gc=True)
-    jvm.call("Service.start", handler_class, handler, 1)
-    tracer = attach(jvm, "--fail-on-leak")
-    jvm.call("Service.serve", 2 * REQUESTS, 0)  # the live objects are read only once a second
-    report = tracer.stop(status=0)
+def test_a_leak_that_paused_with_the_load_is_still_named(trace_service, capture):
+    report = trace_service("Leaks", "growingMap", seconds=24, idle_seconds=14)
+    corpus.record(capture, "leak", "growingMap", "drained")
 
-    assert jvm.gc_log.count("full") == report["old_collections"] == 0
-    sites = [site for site in report["sites"] if passes_through(site, f"workloads.{handler_class}", handler)]
-    largest = max(sites, key=lambda site: site["live_bytes"])
-    assert largest["verdict"] == "unconfirmed"
-    assert largest["unconfirmed_because"] and largest["would_settle"]
+    assert_leaks(report, "Leaks.responses", "workloads.Leaks", "growingMap")
+    assert_names_line(report, "Leaks.java")
+
+
+@pytest.mark.parametrize("idle_seconds", [0, 8])
+def test_a_few_seconds_of_modest_growth_may_be_a_warm_up(trace_service, capture, idle_seconds):
+    report = trace_service("Leaks", "growingMap", seconds=8, idle_seconds=idle_seconds)
+    corpus.record(capture, "growing", "briefly", f"idle-{idle_seconds}")
+
+    assert_healthy(report)
+    assert report["summary"].startswith("Unconfirmed growth: static workloads.Leaks.responses")
+
+
+@pytest.fixture
+def run_job(jdk, capture, tmp_path):
+    def run(job, *flags):
+        result = run_tracer("--fail-on-leak", "-o", tmp_path / "job.json", "-o", capture, "--",
+                            jdk.java, *flags, "-cp", workload_classes(), "workloads.Jobs", job)
+        return result.returncode, read_report(tmp_path / "job.json")
+
+    return run
+
+
+@pytest.mark.parametrize("version, collector", [(17, "G1"), (11, "Parallel"), case(21, "Z", is_routine=False)])
+def test_a_leak_that_killed_the_jvm_is_named(run_job, capture, version, collector):
+    status, report = run_job("fillsTheHeap", "-Xmx128m", f"-XX:+Use{collector}GC")
+    corpus.record(capture, "leak", "fillsTheHeap", f"{version}-{collector}")
+
+    assert status == 1  # the JVM's own
+    assert report["heap"]["ran_out_at_seconds"] and "the heap ran out after" in report["summary"]
+    assert_leaks(report, "Jobs.kept", "workloads.Jobs", "fillsTheHeap")
+    assert_names_line(report, "Jobs.java")
+
+
+def test_a_short_program_that_keeps_what_it_makes_fails_the_gate(run_job, capture):
+    status, report = run_job("keepsWhatItMakes", "-Xmx2g")
+    corpus.record(capture, "leak", "keepsWhatItMakes", "ended")
+
+    assert status == 3 and report["old_collections"] < 4
+    assert_leaks(report, "Jobs.kept", "workloads.Jobs", "keepsWhatItMakes")
+
+
+def test_a_job_that_ends_nearly_full_and_level_passes_the_gate(run_job, capture):
+    status, report = run_job("loadsThenServes", "-Xmx128m")
+    corpus.record(capture, "level", "loadsThenServes", "ended")
+
+    assert status == 0 and account(report, "heap")["used"] > 0.8 * account(report, "heap")["limit"]
+    assert_healthy(report)
+
+
+def test_the_margins_of_a_strictly_periodic_loop_hold(run_job):
+    status, report = run_job("periodic", "-Xmx256m", "-XX:+UseSerialGC")
+
+    classes = {row["class"]: row["bytes"] for row in report["heap_survey"]["classes"]}
+    assert status == 3 and classes["long[]"] > 25e6
+    for name in "long[]", "int[]", "char[]":
+        sites = [site for site in report["sites"] if site["class"] == name]
+        assert sum(site["live_bytes"] - site["young_bytes"] for site in sites) <= 1.5 * classes[name] + 5e6
+        if sites and name == "long[]":
+            live, margin = (sum(site[key] for site in sites) for key in ("live_bytes", "live_bytes_margin"))
+            assert live - margin <= 300_000 * 128 and classes[name] <= live + margin
+
+
+@pytest.mark.parametrize("dropped, closing_ms", [(1, 300), (20, 10)])
+def test_a_backlog_is_blamed_on_whoever_takes_the_threads_time(start_jvm, attach, capture, dropped, closing_ms):
+    jvm = start_jvm("-Xmx96m", "-XX:+UseSerialGC")
+    tracer = attach(jvm, "-i", "2s", "-o", capture)
+    jvm.call("Finalizers.start", dropped, closing_ms)
+    tracer.await_interim_report(lambda report: report["duration_seconds"] > 12 and suspects(report))
+    report = tracer.stop()
+    corpus.record(capture, "backlog", "dropOpen", f"{closing_ms}ms")
+
+    assert [passes_through(site, "workloads.Finalizers", "dropOpen") for site in suspects(report)] == [True]
+    assert report["sites"][0]["finalizer_share"] > 0.75 and "of its time goes to" in report["summary"]
+    assert any(site["queued"] for site in report["sites"] if passes_through(site, "workloads.Finalizers", "dropClosed"))
+    assert (report["accounts"][0]["name"], report["accounts"][0]["verdict"]) == ("finalizer_queue", "backlog")
+
+
+def test_a_last_finalize_with_nothing_behind_it_is_no_suspect(start_jvm, attach):
+    jvm = start_jvm("-Xmx96m")
+    tracer = attach(jvm, "-i", "300ms", "--fail-on-leak")
+    jvm.call("Finalizers.closeLast")
+    tracer.await_interim_report(lambda report: report["finalizer_queue"]["stuck"])
+    jvm.exit()
+    report = tracer.await_report(status=0)
+
+    assert report["finalizer_queue"]["stuck"] and report["summary"].startswith("No suspect")

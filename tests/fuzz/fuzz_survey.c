@@ -26,7 +26,8 @@ bool overlay_read(struct jvm *jvm)
 {
     struct collector_facts collector = collector_read_spaces(jvm);
     struct names *names = names_new();
-    struct heap_survey *survey = live_heap_survey(jvm, &collector.layout, names, NULL, NULL, NULL);
+    struct heap_survey *survey =
+        live_heap_survey(jvm, &collector.layout, names, &(struct marking_client){0}, NULL);
     bool is_read = survey && survey->holders->len;
 
     heap_survey_unref(survey);

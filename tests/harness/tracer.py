@@ -37,8 +37,8 @@ def run_survey(folder, *arguments, run=run_tracer):
 
 class Tracer(Process):
     def __init__(self, pid, options, folder, terminal=None):
-        self._report = folder / "report.json"
-        super().__init__([tracer_path(), "-p", pid, "-o", self._report, *options], folder, terminal)
+        self.report_path = folder / "report.json"
+        super().__init__([tracer_path(), "-p", pid, "-o", self.report_path, *options], folder, terminal)
 
     def await_tracing(self):
         self.await_line("Tracing")
@@ -50,13 +50,13 @@ class Tracer(Process):
 
     def await_report(self, status=0):
         assert self.process.wait(DEADLINE_S) == status, self.progress[-2000:]
-        return read_report(self._report)
+        return read_report(self.report_path)
 
     def await_interim_report(self, is_wanted):
         """Under -i, waits for a report of which is_wanted() is true, and returns it."""
         def wanted_report():
             try:
-                report = read_report(self._report)
+                report = read_report(self.report_path)
                 return is_wanted(report) and report
             except (FileNotFoundError, json.JSONDecodeError):  # none has been written yet
                 return False

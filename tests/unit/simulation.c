@@ -29,8 +29,7 @@ struct simulation *simulation_new(guint seed)
     simulation->random = g_rand_new_with_seed(seed);
     simulation->actors = g_array_new(false, true, sizeof(struct actor));
     g_array_set_clear_func(simulation->actors, clear_actor);
-    simulation->step_s = 1;
-    simulation->collects_old = true;
+    simulation->step_s = 10;
     return simulation;
 }
 
@@ -121,7 +120,7 @@ static void report_on(struct simulation *simulation, const struct actor *actor)
         .freed = (actor->created - actor->held) * weight,
         .oldest_age_s = simulation->step * simulation->step_s,
         .alive = held,
-        .survivors = simulation->collects_old ? held : (struct estimate){0},
+        .survivors = held,
         .estimated = sampled,
     };
     next->heap.used_bytes += truly * OBJECT_BYTES;
@@ -149,11 +148,9 @@ const struct jvm_report *simulation_run(struct simulation *simulation, guint ste
         }
         next->heap.used_bytes += simulation->step * simulation->unseen_bytes;
         next->collections++;
-        if (simulation->collects_old) {
-            next->old_collections++;
-            next->heap.floor_bytes = next->heap.used_bytes;
-            next->heap.examined_at_s = time_s;
-        }
+        next->old_collections++;
+        next->heap.floor_bytes = next->heap.used_bytes;
+        next->heap.examined_at_s = time_s;
         scene_record(simulation->scene, time_s);
         simulation->step++;
     }

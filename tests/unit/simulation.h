@@ -24,7 +24,6 @@ struct simulation {
     double floor_noise_bytes;
     double dead_bytes;   /* left in place by three old collections out of four */
     double unseen_bytes; /* that the heap gains in each step beyond what the sites explain */
-    bool collects_old;
 };
 
 struct simulation *simulation_new(guint seed);

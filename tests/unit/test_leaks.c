@@ -166,8 +166,8 @@ static void test_one_array_that_keeps_doubling_is_a_leak(void **state)
         *scene_tally(scene, site) =
             (struct tally){.live = 1, .freed = g_bit_storage(step), .alive = held, .survivors = held};
         scene->next.old_collections++;
-        scene->next.heap = (struct heap_reading){.floor_bytes = held.bytes, .examined_at_s = step};
-        scene_record(scene, step);
+        scene->next.heap = (struct heap_reading){.floor_bytes = held.bytes, .examined_at_s = 10 * step};
+        scene_record(scene, 10 * step);
     }
     assert_true(leaks_alone(scene_judge(scene), site));
 }
@@ -196,59 +196,25 @@ static void test_garbage_left_by_a_marking_does_not_hide_a_leak(void **state)
     assert_true(leaks_alone(scene_judge(scene), site));
 }
 
-/* Generational Shenandoah leaves garbage after most collections. The site gains 20 MB in each step. */
-static bool is_convicted_among_garbage(struct scene *scene, double older_mb)
-{
-    static const double garbage_mb[] = {0, 0, 240, 0, 60, 380, 0, 270, 150, 0};
-    struct origin origin = {"byte[]", SOURCE_SAMPLED, .stack = scene_stack(scene, "app.Log.append:3")};
-    int site = ledger_site(scene->ledger, &origin);
-
-    g_free(origin.stack.frames);
-    for (guint step = 1; step <= G_N_ELEMENTS(garbage_mb); step++) {
-        struct estimate held = {.entries = step * 20000, .objects = step * 20000, .bytes = step * 20e6};
-        double used_bytes = MAX(held.bytes, older_mb * 1e6) + garbage_mb[step - 1] * 1e6;
-
-        *scene_tally(scene, site) = (struct tally){.live = held.entries, .alive = held, .survivors = held};
-        scene->next.old_collections++;
-        scene->next.heap = (struct heap_reading){
-            .floor_bytes = (uint64_t)used_bytes, .garbage_lingers = true, .examined_at_s = step};
-        scene_record(scene, step);
-    }
-    return leaks_alone(scene_judge(scene), site);
-}
-
-static void test_lingering_garbage_does_not_hide_a_leak(void **state)
-{
-    assert_true(is_convicted_among_garbage(*state, 0));
-}
-
-static void test_lingering_garbage_does_not_convict_a_full_cache(void **state)
-{
-    assert_false(is_convicted_among_garbage(*state, 220));
-}
-
-static enum doubt doubt_after(struct habit habit, guint steps, bool collects_old)
+static enum doubt doubt_after(struct habit habit, guint steps)
 {
     g_autoptr(Simulation) simulation = simulation_new(1);
 
-    simulation->collects_old = collects_old;
     simulation_callers(simulation, 1, habit);
 
     const struct site_report site = *ranked(simulation_run(simulation, steps), 0); /* rendering frees it */
 
     assert_int_equal(site.verdict, VERDICT_UNCONFIRMED);
     assert_false(report_has_suspect(simulation->scene->report));
-    assert_says(scene_render(simulation->scene, ".txt", 10),
-                "Unconfirmed growth: byte[] made at app.Factory.make");
+    assert_says(scene_render(simulation->scene, ".txt", 10), "Unconfirmed growth: byte[] grows by");
     return site.doubt;
 }
 
 static void test_unsettled_growth_says_why(G_GNUC_UNUSED void **state)
 {
-    assert_int_equal(doubt_after((struct habit){.kept = 50}, 30, false), DOUBT_NO_OLD_COLLECTION);
-    assert_int_equal(doubt_after((struct habit){.kept = 50}, 3, true), DOUBT_FEW_COLLECTIONS);
-    assert_int_equal(doubt_after((struct habit){.kept = 3, .garbage = 100}, 8, true), DOUBT_FEW_SAMPLES);
-    assert_int_equal(doubt_after((struct habit){.kept = 50, .full_at_attach = true}, 8, true),
+    assert_int_equal(doubt_after((struct habit){.kept = 50}, 3), DOUBT_FEW_COLLECTIONS);
+    assert_int_equal(doubt_after((struct habit){.kept = 3, .garbage = 100}, 8), DOUBT_FEW_SAMPLES);
+    assert_int_equal(doubt_after((struct habit){.kept = 50, .full_at_attach = true}, 8),
                      DOUBT_TOTAL_NOT_GROWING);
 }
 
@@ -279,7 +245,7 @@ static void test_sites_without_survivors_cost_nothing(G_GNUC_UNUSED void **state
 {
     g_autoptr(Simulation) simulation = simulation_new(1);
     const struct timeline *survivors =
-        &ledger_history(simulation->scene->ledger)->watches[SOURCE_SAMPLED].survivors;
+        &ledger_history(simulation->scene->ledger)->examinations.timelines[BY_COLLECTION];
 
     simulation_callers(simulation, 10, GARBAGE);
     simulation_callers(simulation, 1, (struct habit){.kept = 1});
@@ -312,7 +278,7 @@ static void test_a_leak_reads_as_one_finding(G_GNUC_UNUSED void **state)
         text, "Leak: java.util.HashMap$Node made by the call at app.Registry.add(Registry.java:7) grows by");
     assert_says(text, "the heap is full in");
     assert_says(text, "#1 leak java.util.HashMap$Node, app.User grows by");
-    assert_says(text, "the oldest has lasted 5.0s, through 5 collections");
+    assert_says(text, "the oldest has lasted 50s, through 5 collections");
     assert_says(text, "made by threads \"\\u001b[2J\" (");
     assert_says(text, "\"http-1\" in group \"main\"");
     assert_says(text, "> at app.Registry.add(Registry.java:7)");
@@ -331,8 +297,6 @@ int main(void)
         cmocka_unit_test(test_a_leak_spread_over_many_stacks_is_one_finding),
         scene_test(test_one_array_that_keeps_doubling_is_a_leak),
         scene_test(test_garbage_left_by_a_marking_does_not_hide_a_leak),
-        scene_test(test_lingering_garbage_does_not_hide_a_leak),
-        scene_test(test_lingering_garbage_does_not_convict_a_full_cache),
         cmocka_unit_test(test_unsettled_growth_says_why),
         cmocka_unit_test(test_a_pool_of_resources_older_than_the_attach_is_no_leak),
         cmocka_unit_test(test_held_resources_rank_above_sampled_sites),

@@ -2,6 +2,18 @@
 
 #include <math.h>
 
+#include "judge/backlog.h"
+
+static struct trend trend_of_queue(const struct series *length, const struct series *finalized)
+{
+    g_autoptr(GArray) none = g_array_new(false, false, 1);
+    struct jvm_report jvm = {.queue = {.series = *length, .finalized = *finalized, .looked_at = none},
+                             .sites = none};
+
+    backlog_judge(&jvm);
+    return jvm.queue.trend;
+}
+
 static struct trend trend_of(const uint64_t *lengths, guint count)
 {
     struct series series = {0};
@@ -9,7 +21,7 @@ static struct trend trend_of(const uint64_t *lengths, guint count)
     for (guint i = 0; i < count; i++)
         series_add(&series, i, lengths[i], 256);
 
-    struct trend trend = trend_of_floor(&series, &(struct series){0});
+    struct trend trend = trend_of_queue(&series, &(struct series){0});
 
     series_clear(&series);
     return trend;
@@ -31,7 +43,7 @@ static void test_bursts_and_old_queues_are_not_growth(G_GNUC_UNUSED void **state
 {
     assert_int_equal(TREND(0, 0, 0, 5000).direction, TREND_LEVEL);
     assert_int_equal(TREND(0, 0, 5000, 4900, 4800).direction, TREND_SHRINKING);
-    assert_int_equal(TREND(0, 2000, 5000, 4900, 4800, 4700).direction, TREND_SHRINKING);
+    assert_int_equal(TREND(0, 2000, 5000, 4900, 4800, 4700, 4600).direction, TREND_SHRINKING);
     assert_int_equal(TREND(90000, 89000, 88000, 87000).per_second, -1000);
     assert_int_equal(TREND(90000, 80000, 70000, 70100, 70200).direction, TREND_SHRINKING);
     assert_int_equal(TREND(0, 900, 400, 0, 200, 400, 600).direction, TREND_LEVEL);
@@ -46,7 +58,7 @@ static void test_growth_that_has_ended_is_no_longer_growth(G_GNUC_UNUSED void **
 
     for (int second = 0; second <= 70; second++)
         series_add(&series, second, second <= 60 ? second * 1000 : 60060 - second, 256);
-    assert_int_equal(trend_of_floor(&series, &(struct series){0}).direction, TREND_SHRINKING);
+    assert_int_equal(trend_of_queue(&series, &(struct series){0}).direction, TREND_SHRINKING);
     series_clear(&series);
 }
 
@@ -58,7 +70,7 @@ static void test_growth_is_found_after_a_long_plateau(G_GNUC_UNUSED void **state
     for (int second = 1; second <= 3640; second++)
         series_add(&series, second, 50000 + second % 2 + MAX(second - 3600, 0) * 100, 256);
 
-    struct trend trend = trend_of_floor(&series, &(struct series){0});
+    struct trend trend = trend_of_queue(&series, &(struct series){0});
 
     assert_int_equal(trend.direction, TREND_GROWING);
     assert_in_range(trend.per_second, 50, 110);
@@ -103,7 +115,7 @@ static struct trend read_at(struct simulation *queue, double time_s)
     serve_until(queue, time_s);
     series_add(&queue->lengths, time_s, queue->length, 256);
     series_add(&queue->finalizations, time_s, queue->finalized, 256);
-    return trend_of_floor(&queue->lengths, &queue->finalizations);
+    return trend_of_queue(&queue->lengths, &queue->finalizations);
 }
 
 static void simulation_clear(struct simulation *queue)

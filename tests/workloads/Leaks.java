@@ -7,7 +7,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.function.IntSupplier;
 
 /** Handlers for {@link Service} that leak about 700 bytes a request. */
@@ -16,11 +19,22 @@ final class Leaks {
     private static final List<IntSupplier> listeners = new ArrayList<>();
     private static final List<ThreadLocal<byte[]>> contexts = new ArrayList<>();
     private static final Queue<byte[]> jobs = new LinkedBlockingQueue<>();
-    private static final StringBuilder log = new StringBuilder(2246);
+    private static final StringBuilder log = new StringBuilder();
     private static final char[] LOG_LINE = new char[1200];
     private static final Set<Key> keys = new HashSet<>();
     private static final List<Object> registry = new ArrayList<>();
+    private static final Map<Long, Long> seen = new ConcurrentHashMap<>();
+    private static final ScheduledThreadPoolExecutor timeouts = new ScheduledThreadPoolExecutor(0);
+    private static final List<Object> sockets = new ArrayList<>();
+    private static List<byte[]> draft = new ArrayList<>(), published;
     private static byte[] pluginCode;
+
+    private static final class Socket {
+        @Override
+        protected void finalize() {
+            Heap.sink = null;
+        }
+    }
 
     /** It lacks equals() and hashCode(). */
     private static final class Key {
@@ -52,12 +66,37 @@ final class Leaks {
         jobs.remove();
     }
 
-    /**
-     * One array is alive at a time. Between doublings it looks like a finished warm-up, so the initial capacity puts the
-     * last one near request 26,000. It exceeds any line, or the first lines would decide the later capacities.
-     */
+    /** One array is alive at a time, and between doublings it looks like a finished warm-up. */
     static void growingBuilder(int request) {
         log.append(LOG_LINE, 0, Service.payloadBytes());
+    }
+
+    static void smallEntries(int request) {
+        for (int i = 0; i < 10; i++) seen.put(Service.random.nextLong(), (long) request);
+    }
+
+    static void cancelledTasks(int request) {
+        for (int i = 0; i < 10; i++) timeouts.schedule(() -> request, 1, TimeUnit.HOURS).cancel(false);
+    }
+
+    /** Far too few bytes to matter, but each could own a resource. */
+    static void fewFinalizables(int request) {
+        if (request % 100 == 0) sockets.add(new Socket());
+    }
+
+    /** Most entries of the map are soon taken out again, by a line that is innocent. */
+    static void sharedMap(int request) {
+        responses.put(request, new byte[Service.payloadBytes()]);
+        LookAlikes.passThrough(responses, request);
+    }
+
+    /** The list passes from one field to another, late in the trace. */
+    static void handedOver(int request) {
+        if (request == 26_000) {
+            published = draft;
+            draft = null;
+        }
+        (draft == null ? published : draft).add(new byte[Service.payloadBytes()]);
     }
 
     static void keyWithoutEquals(int request) {

@@ -1,7 +1,9 @@
 package workloads;
 
+import java.lang.ref.SoftReference;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +17,15 @@ final class LookAlikes {
     private static final Queue<byte[]> window = new ArrayDeque<>();
     private static final Map<Object, byte[]> attributes = new WeakHashMap<>();
     private static final Object[] owners = new Object[3000];
+    private static final Map<Long, SoftReference<byte[]>> thumbnails = new HashMap<>();
+    private static final Map<Integer, byte[]> pages = new LinkedHashMap<Integer, byte[]>() {
+        private static final long serialVersionUID = 1;
+
+        @Override
+        protected boolean removeEldestEntry(Map.Entry<Integer, byte[]> eldest) {
+            return size() > 60_000;
+        }
+    };
     private static final int BATCH = 6000 + Service.random.nextInt(3000);
 
     static void warmUp(int request) {
@@ -33,6 +44,29 @@ final class LookAlikes {
     private static void lookUp(int key, int capacity) {
         if (cache.get(key) == null) cache.put(key, new byte[Service.payloadBytes()]);
         if (cache.size() > capacity) cache.remove(cache.keySet().iterator().next());
+    }
+
+    static void cacheStillFilling(int request) {
+        pages.put(request, new byte[Service.payloadBytes()]);
+    }
+
+    static void softValues(int request) {
+        thumbnails.put((long) request, new SoftReference<>(new byte[Service.payloadBytes()]));
+    }
+
+    /** It has 15,000 keys to learn, and meets a new one ever more rarely. */
+    static void slowingCache(int request) {
+        lookUp(Service.random.nextInt(15_000), Integer.MAX_VALUE);
+    }
+
+    /** 10 kB a second. */
+    static void trickle(int request) {
+        if (request % 100 == 0) loaded.add(new byte[1000]);
+    }
+
+    static void passThrough(Map<Integer, byte[]> map, int request) {
+        map.put(-1 - request, new byte[3 * Service.payloadBytes()]);
+        if (request >= 1000) map.remove(999 - request);
     }
 
     static void sawtooth(int request) {

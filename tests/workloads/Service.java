@@ -38,6 +38,15 @@ public final class Service {
         }
     }
 
+    /** Serves 1,000 requests a second. */
+    public static void serveFor(int seconds) throws ReflectiveOperationException, InterruptedException {
+        long start = System.nanoTime();
+        for (int tick = 1; tick <= 100 * seconds; tick++) {
+            serveAtOnce(10);
+            Thread.sleep(Math.max(0, 10 * tick - (System.nanoTime() - start) / 1_000_000));
+        }
+    }
+
     /** Sizes vary, so that the ends of allocation buffers cannot fall in step with the requests. */
     static int payloadBytes() {
         return 200 + random.nextInt(1000);

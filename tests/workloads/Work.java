@@ -39,6 +39,18 @@ public final class Work {
 
     /** H2 must be on the class path. */
     public static void query() throws SQLException {
+        repeat(queries());
+    }
+
+    public static void queryEvery(int pauseMillis) throws SQLException {
+        Runnable query = queries();
+        Background.repeat(pauseMillis, () -> {
+            query.run();
+            steps++;
+        });
+    }
+
+    private static Runnable queries() throws SQLException {
         Connection database = DriverManager.getConnection("jdbc:h2:mem:");
         try (Statement setup = database.createStatement()) {
             setup.execute("create table item (id int primary key, name varchar, stock int) as "
@@ -48,7 +60,7 @@ public final class Work {
         PreparedStatement select = database.prepareStatement(
                 "select name from item where id >= ?1 and id < ?1 + " + ROWS_PER_QUERY + " order by stock");
         Random random = new Random(1);
-        repeat(() -> {
+        return () -> {
             try {
                 update.setInt(1, random.nextInt(ROWS));
                 update.executeUpdate();
@@ -59,7 +71,7 @@ public final class Work {
             } catch (SQLException failure) {
                 throw new IllegalStateException(failure);
             }
-        });
+        };
     }
 
     private static void repeat(Runnable step) {

@@ -169,17 +169,26 @@ static bool add_point(struct series *series, const struct point *point)
     return true;
 }
 
-static bool add_to_list(void *context, guint64 number, guint64 site, void *row)
+static char *owner_at(const struct loading *loading, guint64 number, guint64 rank)
+{
+    struct jvm_report *jvm = jvm_at(loading, number);
+
+    if (!jvm || loading->list->table.owner == OWNED_BY_JVM)
+        return (char *)jvm;
+    if (loading->list->table.owner == OWNED_BY_HOLDER)
+        return (char *)holder_at(loading, number, rank);
+    return rank < jvm->sites->len ? (char *)report_site(jvm, rank) : NULL;
+}
+
+static bool add_to_list(void *context, guint64 number, guint64 rank, void *row)
 {
     const struct list_schema *list = ((struct loading *)context)->list;
-    struct jvm_report *jvm = jvm_at(context, number);
-    bool of_site = list->table.owner == OWNED_BY_SITE;
+    char *owner = owner_at(context, number, rank);
     void *member;
 
-    if (!jvm || (of_site && site >= jvm->sites->len))
+    if (!owner)
         return false;
-    member =
-        (of_site ? (char *)&g_array_index(jvm->sites, struct site_report, site) : (char *)jvm) + list->offset;
+    member = owner + list->offset;
     if (list->is_series)
         return add_point(member, row);
     if (!*(GArray **)member)
@@ -219,6 +228,10 @@ static const char *read_tables(struct loading *loading)
     for (guint i = 0; jvm_at(loading, i); i++) {
         if (jvm_at(loading, i)->is_untraced && !survey_at(loading, i))
             return SURVEYS_TABLE.name;
+        for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++) {
+            if (jvm_at(loading, i)->moments[examiner]->len > TIMELINE_MAX)
+                return LISTS[examiner].table.name;
+        }
     }
     return loading->capture->options.top ? NULL : OPTIONS_TABLE.name;
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define MAGIC "SQLite format 3"
+#define DUMP_MAGIC "JAVA PROFILE"
 #define LARGEST_REAL 1e36 /* a variance of exabytes */
 
 /* The file's first 100 bytes, in big-endian order. */
@@ -38,6 +39,8 @@ static bool check_header(const char *path, const uint8_t *header, ssize_t got, o
     uint64_t page_bytes = big_endian(header + HEADER_PAGE_SIZE) >> 16;
     uint64_t whole_bytes = (page_bytes == 1 ? 1 << 16 : page_bytes) * big_endian(header + HEADER_PAGE_COUNT);
 
+    if (memcmp(header, DUMP_MAGIC, strlen(DUMP_MAGIC)) == 0)
+        return fail(error, "%s is a heap dump, not a capture. Give it to `jleakbpf why`.", path);
     if (memcmp(header, MAGIC, MIN((size_t)got, sizeof(MAGIC))) != 0 ||
         (got == HEADER_BYTES && big_endian(header + HEADER_APPLICATION) != CAPTURE_APPLICATION_ID))
         return fail(error, "%s is not a jleakbpf capture. Give a file that -o NAME.jleak wrote.", path);

@@ -169,6 +169,7 @@ static void save_survey(struct saving *saving, guint number, const struct heap_s
         insert(saving, &HOLDERS_TABLE, keys, holder);
         insert_all(saving, &HOLDER_STEPS_TABLE, keys, holder->path);
         insert_all(saving, &HOLDER_CLASSES_TABLE, keys, holder->classes);
+        save_lists(saving, OWNED_BY_HOLDER, keys, holder);
     }
 }
 

@@ -100,12 +100,15 @@ const struct table_schema JVMS_TABLE = {"jvms", OWNED_BY_NONE, "jvm", sizeof(ROW
     VALUE("descriptors_untraced_because", jvm.identity.untraced_because[RESOURCE_DESCRIPTOR]),
     VALUE("traces_allocations", jvm.identity.traces_allocations),
     VALUE("traces_constructors", jvm.identity.traces_constructors),
+    VALUE("surveyed", jvm.identity.is_surveyed),
+    VALUE("unsurveyed_because", jvm.unsurveyed_because),
     VALUE("has_objects", jvm.objects_listed),
     VALUE("untraced", jvm.is_untraced),
     VALUE("heap_max_bytes", jvm.identity.heap_max_bytes),
     VALUE("heap_used_bytes", jvm.heap.used_bytes),
     VALUE("heap_floor_bytes", jvm.heap.floor_bytes),
     VALUE("heap_growth_per_second", jvm.heap.growth_bytes_per_s),
+    VALUE("heap_ran_out_seconds", jvm.heap.ran_out_at_s),
     VALUE("direct_bytes", jvm.native.direct_bytes.used),
     VALUE("direct_bytes_limit", jvm.native.direct_bytes.limit),
     VALUE("descriptors", jvm.native.descriptors.used),
@@ -124,6 +127,7 @@ const struct table_schema JVMS_TABLE = {"jvms", OWNED_BY_NONE, "jvm", sizeof(ROW
     VALUE("queue_growth_per_second", jvm.queue.trend.per_second),
     VALUE("queue_grows_since_seconds", jvm.queue.trend.since_s),
     VALUE("queue_rise", jvm.queue.trend.rise),
+    VALUE("finalizer_looks", jvm.queue.looks),
     WORD_OF("finalizer_state", jvm.queue.thread.activity, activity_word, FINALIZER_STUCK),
     STACK("finalizer_", jvm.queue.thread.stack),
     VALUE("finalizing_class", jvm.queue.thread.object_class),
@@ -143,13 +147,17 @@ const struct table_schema SITES_TABLE = {"sites", OWNED_BY_JVM, "site", sizeof(R
     NAME("class", origin.class_name),
     ORIGIN("", origin),
     WORD_OF("verdict", site.verdict, verdict_word, VERDICT_OK),
-    WORD_OF("unconfirmed_because", site.doubt, doubt_word, DOUBT_RELEASES_MISSED),
+    WORD_OF("unconfirmed_because", site.doubt, doubt_word, DOUBTS - 1),
     TALLY("", site.tally),
     VALUE("departed_bytes", site.tally.departed_bytes),
     VALUE("cleaned", site.tally.cleaned),
     VALUE("queued_never_closed", site.tally.queued_open),
     VALUE("live_entries", site.tally.alive.entries),
+    VALUE("young", site.tally.young),
+    VALUE("young_bytes", site.tally.young_bytes),
     VALUE("left_open", site.tally.left_open),
+    VALUE("left_open_unwatched", site.tally.unwatched),
+    VALUE("left_open_found_closed", site.tally.found_closed),
     VALUE("live_variance", site.tally.alive.objects_variance),
     VALUE("live_bytes_variance", site.tally.alive.bytes_variance),
     VALUE("oldest_age_seconds", site.tally.oldest_age_s),
@@ -158,6 +166,9 @@ const struct table_schema SITES_TABLE = {"sites", OWNED_BY_JVM, "site", sizeof(R
     VALUE("growth_bytes_per_second", site.growth.bytes_per_s),
     VALUE("growth_objects_per_second", site.growth.objects_per_s),
     VALUE("growth_share", site.growth_share),
+    VALUE("holder_rank", site.holder),
+    VALUE("finalizer_looks", site.looks),
+    VALUE("finalizer_share", site.finalizer_share),
     VALUE("waiting", site.waiting),
     VALUE("blocker", site.blocker),
     VALUE("folded", site.folded),
@@ -206,7 +217,10 @@ const struct table_schema HOLDERS_TABLE = {"holders", OWNED_BY_JVM, "holder", si
     VALUE("retained_bytes", retained_bytes),
     VALUE("shared_bytes", shared_bytes),
     VALUE("shares_with", shares_with),
+    VALUE("evicts", evicts),
+    VALUE("loose_share", loose_share),
     WORD_OF("verdict", verdict, verdict_word, VERDICT_OK),
+    WORD_OF("unconfirmed_because", doubt, doubt_word, DOUBTS - 1),
     VALUE("growth_bytes_per_second", growth_bytes_per_s),
     {0}}};
 #undef ROW
@@ -223,6 +237,38 @@ const struct table_schema HOLDER_CLASSES_TABLE = {"holder_classes", OWNED_BY_HOL
 
 #define ROW struct point
 static const struct column POINTS[] = {VALUE("seconds", time_s), VALUE("value", value), VALUE("peak", peak), {0}};
+#undef ROW
+
+#define ROW struct moment
+static const struct column MOMENTS[] = {
+    VALUE("seconds", time_s),
+    VALUE("number", number),
+    VALUE("allocated_bytes", allocated_bytes),
+    VALUE("heap_bytes", totals[TOTAL_HEAP]),
+    VALUE("heap_holds_garbage", heap_holds_garbage),
+    VALUE("finalizable", totals[TOTAL_FINALIZABLE]),
+    VALUE("memory_bytes", totals[TOTAL_MEMORY]),
+    VALUE("zlib_streams", totals[TOTAL_ZLIB]),
+    VALUE("descriptors", totals[TOTAL_DESCRIPTORS]),
+    {0}};
+#undef ROW
+
+#define ROW struct level
+static const struct column LEVELS[] = {
+    VALUE("bytes", bytes), VALUE("objects", objects), VALUE("variance", noise), VALUE("variance_gone", gone), {0}};
+#undef ROW
+
+#define ROW struct keeping
+static const struct column KEEPINGS[] = {
+    VALUE("holder_rank", holder),
+    VALUE("loose", is_loose),
+    VALUE("entries", held.entries),
+    VALUE("objects", held.objects),
+    VALUE("bytes", held.bytes),
+    VALUE("bytes_variance", held.bytes_variance),
+    VALUE("first_born_seconds", first_born_s),
+    VALUE("last_born_seconds", last_born_s),
+    {0}};
 #undef ROW
 
 #define ROW struct class_count
@@ -249,8 +295,26 @@ static const struct column CONSTRUCTORS[] = {NAME("signature", signature), VALUE
     {{name, OWNED_BY_JVM, NULL, sizeof(struct row), columns}, offsetof(struct jvm_report, member), is_series}
 #define OF_SITE(name, row, columns, member, is_series) \
     {{name, OWNED_BY_SITE, NULL, sizeof(struct row), columns}, offsetof(struct site_report, member), is_series}
+#define SHIFTS(prefix, resource) \
+    OF_JVM(prefix "_total_series", point, POINTS, shifts[resource].total, true), \
+    OF_JVM(prefix "_unseen_series", point, POINTS, shifts[resource].unseen_released, true), \
+    OF_JVM(prefix "_found_series", point, POINTS, shifts[resource].found_released, true)
 
 const struct list_schema LISTS[] = {
+    OF_JVM("survey_moments", moment, MOMENTS, moments[BY_SURVEY], false),
+    OF_JVM("collection_moments", moment, MOMENTS, moments[BY_COLLECTION], false),
+    OF_JVM("reading_moments", moment, MOMENTS, moments[BY_READING], false),
+    OF_SITE("survey_levels", level, LEVELS, levels[BY_SURVEY], false),
+    OF_SITE("collection_levels", level, LEVELS, levels[BY_COLLECTION], false),
+    OF_SITE("reading_levels", level, LEVELS, levels[BY_READING], false),
+    {{"holder_levels", OWNED_BY_HOLDER, NULL, sizeof(struct level), LEVELS}, offsetof(struct holder, levels), false},
+    OF_SITE("keepings", keeping, KEEPINGS, keepings, false),
+    SHIFTS("memory", RESOURCE_MEMORY),
+    SHIFTS("zlib", RESOURCE_ZLIB),
+    SHIFTS("descriptors", RESOURCE_DESCRIPTOR),
+    OF_SITE("left_open_series", point, POINTS, left_open, true),
+    OF_JVM("finalized_series", point, POINTS, queue.finalized, true),
+    OF_JVM("finalizer_classes", class_count, CLASS_COUNTS, queue.looked_at, false),
     OF_JVM("queue_series", point, POINTS, queue.series, true),
     OF_JVM("collection_series", point, POINTS, collection_series, true),
     OF_JVM("old_collection_series", point, POINTS, old_collection_series, true),

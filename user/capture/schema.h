@@ -74,5 +74,5 @@ extern const struct table_schema OPTIONS_TABLE, FRAMES_TABLE, JVMS_TABLE, LOSSES
     DUMPS_TABLE, DUMP_OBJECTS_TABLE, SURVEYS_TABLE, SURVEY_CLASSES_TABLE, HOLDERS_TABLE, HOLDER_STEPS_TABLE,
     HOLDER_CLASSES_TABLE;
 
-/* Ends with a table that has no name. */
+/* Begins with the moments of each examiner, and ends with a table that has no name. */
 extern const struct list_schema LISTS[];

@@ -104,6 +104,8 @@ static char *explain_absence(const struct report *report, bool is_address)
     for (guint i = 0; i < report->jvms->len; i++) {
         const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
 
+        if (jvm->is_untraced)
+            return g_strdup("This capture is one survey, which lists no objects. Record a trace instead.");
         if (jvm_blind_because(jvm))
             return g_strdup_printf("The objects of pid %d were not followed, as %s.", jvm->identity.pid,
                                    jvm_blind_because(jvm));

@@ -55,7 +55,8 @@ static enum exit_status survey_jvm(struct jvm *jvm, struct publisher *publisher,
         .collector = collector.name,
         .heap_max_bytes = vm_flag(jvm->vm, "MaxHeapSize", WORD),
     };
-    struct heap_survey *survey = live_heap_survey(jvm, &collector.layout, names, show_progress, NULL, error);
+    struct heap_survey *survey = live_heap_survey(jvm, &collector.layout, names,
+                                                  &(struct marking_client){.listener = show_progress}, error);
 
     return survey ? publish(publisher, identity, survey) : STATUS_FAILED;
 }

@@ -13,6 +13,8 @@ static bool check_seen_whole(const struct jvm_report *jvm)
 {
     if (jvm->is_untraced)
         return cannot_rule_out(jvm, "one survey shows no growth", "Record a trace instead.");
+    if (jvm->heap.ran_out_at_s)
+        return cannot_rule_out(jvm, "its heap ran out", "Look at its largest holders in the report.");
     if (jvm_blind_because(jvm))
         return cannot_rule_out(jvm, jvm_blind_because(jvm),
                                jvm->identity.symbols_wanted

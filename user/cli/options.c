@@ -14,6 +14,7 @@ enum {
     KEY_MAX_OBJECTS,
     KEY_MAX_PAUSE,
     KEY_MAX_CPU,
+    KEY_NO_SURVEYS,
     KEY_EVENTS,
     KEY_CLASS,
     KEY_FAIL_ON_LEAK,
@@ -36,11 +37,11 @@ enum {
 #define FLEET_KEYS                                                                                           \
     KEY_MATCH, KEY_INCLUDE + PART_NAMESPACE, KEY_INCLUDE + PART_POD, KEY_INCLUDE + PART_CONTAINER,           \
         KEY_EXCLUDE + PART_NAMESPACE, KEY_EXCLUDE + PART_POD, KEY_EXCLUDE + PART_CONTAINER, KEY_TOP,         \
-        KEY_MAX_OBJECTS, KEY_MAX_PAUSE, KEY_MAX_CPU, KEY_CLASS, KEY_FRAMES
+        KEY_MAX_OBJECTS, KEY_MAX_PAUSE, KEY_MAX_CPU, KEY_NO_SURVEYS, KEY_CLASS, KEY_FRAMES
 
 #define TRACING_KEYS                                                                                         \
     'd', 'i', 'o', KEY_TOP, KEY_OBJECTS, KEY_MAX_OBJECTS, KEY_EVENTS, KEY_CLASS, KEY_FAIL_ON_LEAK,           \
-        KEY_FRAMES, KEY_SYMBOLS, KEY_MAX_PAUSE, KEY_MAX_CPU
+        KEY_FRAMES, KEY_SYMBOLS, KEY_MAX_PAUSE, KEY_MAX_CPU, KEY_NO_SURVEYS
 
 static const struct {
     const char *word, *usage;
@@ -92,6 +93,8 @@ static const struct argp_option OPTIONS[] = {
      "Estimate rather than spend more of the JVM's CPU time on probes (default: " G_STRINGIFY(
          MAX_CPU_PERCENT_DEFAULT) "); 100 is exact at any price",
      0},
+    {"no-surveys", KEY_NO_SURVEYS, NULL, 0,
+     "Do not read the heap: there are no holders, and a verdict waits for old collections", 0},
     {"symbols", KEY_SYMBOLS, "FILE", 0, "The debug symbols of a stripped libjvm.so", 0},
     {"all", KEY_ALL, NULL, 0, "Every JVM on this machine, as they come and go", 0},
     {NULL, 0, NULL, 0, "What to report:", 2},
@@ -347,6 +350,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         if (!options->full_frames && g_ascii_strcasecmp(value, "java") != 0)
             options_refuse("--frames takes java or full, not '%s'", value);
         return 0;
+    case KEY_NO_SURVEYS:
+        options->no_surveys = true;
+        return 0;
     case KEY_FAIL_ON_LEAK:
         options->fail_on_leak = true;
         return 0;
@@ -450,6 +456,9 @@ struct tracer_options options_for_tracer(const struct options *options)
         .max_pause_s = options->max_pause_s,
         .max_cpu_share = options->max_cpu_share,
         .chosen_classes = class_filter_is_set(options->filter) ? options->filter : NULL,
+        .surveys = options->no_surveys                 ? SURVEYS_OFF
+                   : options->command == COMMAND_AGENT ? SURVEYS_RARE
+                                                       : SURVEYS_EAGER,
         .full_frames = options->full_frames,
         .symbols_path = options->symbols_path,
     };

@@ -20,10 +20,6 @@ enum command {
     COMMAND_COUNT,
 };
 
-enum {
-    TOP_DEFAULT = 10
-};
-
 struct options {
     enum command command;
     GPtrArray *operands; /* of a command that is a word */
@@ -33,7 +29,7 @@ struct options {
     double max_pause_s, max_cpu_share; /* 0 if not given */
     guint top;                         /* 0 if not given */
     uint32_t max_objects;              /* 0 if not given */
-    bool list_objects, full_frames, fail_on_leak;
+    bool list_objects, full_frames, fail_on_leak, no_surveys;
     const char *events_path, *symbols_path;
     const char *listen_address, *token_path, *data_folder;
     uint64_t data_limit_bytes;

@@ -34,7 +34,7 @@ void progress_show_status(const struct ledger *ledger)
 
     for (guint i = 0; i < sites_count(history->sites); i++) {
         if (sites_at(history->sites, i)->origin.source == SOURCE_SAMPLED)
-            sampled_bytes += history_tally(history, i).live_bytes;
+            sampled_bytes += history_tally(history, i).live_bytes - history_tally(history, i).young_bytes;
         else
             counted += history_tally(history, i).live;
     }

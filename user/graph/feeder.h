@@ -71,7 +71,7 @@ struct feeder {
     /* Only for a heap that changes; else NULL. */
     enum opening (*reload)(struct feeder *feeder, uint64_t slot, bool afresh, uint64_t *target);
     bool (*is_undisturbed)(struct feeder *feeder);
-    enum calm (*settle)(struct feeder *feeder, GError **error);
+    enum calm (*settle)(struct feeder *feeder, struct marker *marker, GError **error);
     /* Sets the areas' stable tops. The more surveys were spoiled, the less it should take for stable. */
     void (*begin_round)(struct feeder *feeder, guint spoiled);
 };

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "graph/eviction.h"
 #include "graph/steps.h"
 
 #define DOMINANT_SHARE 0.75
@@ -28,6 +29,7 @@ struct place {
     /* At a top: */
     bool is_collection;
     uint64_t objects;
+    double loose_entries;
     double shared_bytes, borrowed_bytes; /* counted here but held elsewhere too, and the reverse */
     struct place *partner;
     double partner_bytes;
@@ -36,7 +38,7 @@ struct place {
 
 /* For each node: the weights of its witnesses. */
 struct testimony {
-    float all, shared;
+    float all, shared, loose;
     float share; /* with what it inherits from the nodes above */
     struct place *partner;
 };
@@ -75,7 +77,8 @@ static bool accumulates(const struct place *place)
 {
     const struct link *link = place->link;
 
-    return (link->field || (!link->is_cut && link->root->kind == ROOT_GLOBAL)) &&
+    return (link->field ||
+            (!link->is_cut && (link->root->kind == ROOT_GLOBAL || link->root->kind == ROOT_CLEANER))) &&
            (fan_of(place) >= LEAST_FAN || place->largest_mean_bytes >= LARGE_OBJECT_BYTES);
 }
 
@@ -140,6 +143,7 @@ static void hear_witnesses(struct division *division, const struct witnesses *wi
             continue;
         testimony = &division->testimonies[witness->node->id];
         testimony->all += witness->weight;
+        testimony->loose += witness->holds_loosely ? witness->weight : 0;
         if (witness->other &&
             !link_is_within(witness->other, division->places[witness->node->via->id].top->link)) {
             struct place *partner = division->places[witness->other->id].top;
@@ -184,6 +188,37 @@ static void find_shared(struct division *division)
     }
 }
 
+/* A reference counts if it is an entry, or an entry's key or value. */
+static void find_loose(struct division *division)
+{
+    for (guint i = 0; i < division->paths->nodes->len; i++) {
+        const struct node *node = division->paths->nodes->pdata[i];
+        const struct testimony *testimony = &division->testimonies[i];
+        struct place *top = division->places[node->via->id].top;
+
+        if (testimony->loose > 0 && node->via->depth <= top->link->depth + 1)
+            top->loose_entries += (double)node_amount(node).objects * testimony->loose / testimony->all;
+    }
+}
+
+static void tell_client(const struct division *division, struct marker *marker)
+{
+    const struct marking_client *client = marker_client(marker);
+    GHashTableIter iterator;
+    struct witness *witness;
+
+    if (!client->hear)
+        return;
+    g_hash_table_iter_init(&iterator, marker_witnesses(marker)->by_address);
+    while (g_hash_table_iter_next(&iterator, NULL, (gpointer *)&witness)) {
+        if (witness->node) {
+            witness->grip = grip_of(witness->node->via);
+            witness->holder = division->places[witness->node->via->id].top->rank;
+        }
+    }
+    client->hear(client->context, marker_witnesses(marker));
+}
+
 static int compare_places(gconstpointer left, gconstpointer right)
 {
     const struct place *a = *(const struct place *const *)left, *b = *(const struct place *const *)right;
@@ -201,15 +236,40 @@ static const struct link *path_end(const struct place *top)
     for (const struct place *place = top->heaviest;
          place && (double)place->bytes_below >= DOMINANT_SHARE * (double)top->bytes_below;
          place = place->heaviest) {
-        if (!top->is_collection || (accumulates(place) && fan_of(place) > fan_of(end)))
+        if (!top->is_collection || (accumulates(place) && fan_of(place) > fan_of(end)) ||
+            (place->link->chain && entries_of(place) > entries_of(end)))
             end = place;
     }
     return end->link;
 }
 
+/* Libraries whose classes hold things for others. */
+static bool is_container(const char *class_name)
+{
+    static const char *const PACKAGES[] = {"com.google.common.",
+                                           "com.github.benmanes.caffeine.",
+                                           "org.apache.commons.collections",
+                                           "org.eclipse.collections.",
+                                           "it.unimi.dsi.",
+                                           "gnu.trove.",
+                                           "org.jctools.",
+                                           "io.netty.util.",
+                                           "com.codahale.metrics.",
+                                           "io.micrometer.",
+                                           "scala.collection.",
+                                           "kotlin.collections.",
+                                           "clojure.lang."};
+
+    for (guint i = 0; i < G_N_ELEMENTS(PACKAGES); i++) {
+        if (strstr(class_name, PACKAGES[i]))
+            return true;
+    }
+    return is_jdk_class(class_name);
+}
+
 static bool is_searchable(const struct link *link)
 {
-    return !link->from || (link->field && (link->key || !is_jdk_class(link->field->owner)));
+    return !link->from || (link->field && (link->key || !is_container(link->field->owner)));
 }
 
 static void describe(struct division *division, const struct place *top, struct heap_survey *survey)
@@ -224,6 +284,8 @@ static void describe(struct division *division, const struct place *top, struct 
                     .retained_bytes = top->bytes_below - shared_bytes,
                     .shared_bytes = shared_bytes + llround(top->borrowed_bytes),
                     .shares_with = top->partner ? top->partner->rank : 0,
+                    .evicts = top->is_collection && link_evicts(top->link),
+                    .loose_share = MIN(top->loose_entries / (double)MAX(entries_of(top), 1), 1),
                     .verdict = VERDICT_UNCONFIRMED,
                 });
 
@@ -296,6 +358,7 @@ struct heap_survey *holders_find(struct marker *marker)
     divide(&division);
     hear_witnesses(&division, marker_witnesses(marker));
     find_shared(&division);
+    find_loose(&division);
     for (guint i = 0; i < paths->links->len; i++) {
         if (places[i].top == &places[i] && places[i].bytes_below && grip_of(places[i].link) == GRIP_STRONG)
             g_ptr_array_add(tops, &places[i]);
@@ -306,6 +369,7 @@ struct heap_survey *holders_find(struct marker *marker)
     for (guint i = 0; i < MIN(tops->len, LISTED_HOLDERS); i++)
         describe(&division, tops->pdata[i], survey);
     count_classes(&division, survey);
+    tell_client(&division, marker);
     survey->unreadable = marker_unreadable(marker);
     return survey;
 }

@@ -78,6 +78,14 @@ static enum field_role role_of(const char *owner, const char *name)
         {"java.util.concurrent.ConcurrentHashMap$ForwardingNode", "nextTable", FIELD_FORWARDS},
     };
 
+    static const char *const REGISTERED[] = {"jdk.internal.ref.PhantomCleanable",
+                                             "jdk.internal.ref.CleanerImpl", "jdk.internal.ref.Cleaner",
+                                             "sun.misc.Cleaner", NULL};
+    static const char *const LISTS[] = {"next",       "prev", "list", "node", "phantomCleanableList",
+                                        "activeList", NULL};
+
+    if (g_strv_contains(REGISTERED, owner) && g_strv_contains(LISTS, name))
+        return FIELD_REGISTRY;
     for (guint i = 0; i < G_N_ELEMENTS(ROLES); i++) {
         if (g_str_equal(name, ROLES[i].name) && g_str_equal(owner, ROLES[i].owner))
             return ROLES[i].role;
@@ -137,7 +145,7 @@ const struct kind *kinds_add(struct kinds *kinds, const char *name, const struct
         return NULL;
     kind = g_malloc(sizeof(*kind) + (inherited + count) * sizeof(struct field));
     *kind = (struct kind){name, super, g_hash_table_size(kinds->kinds), tier_awaited(name, super),
-                          inherited + count};
+                          .field_count = inherited + count};
     for (guint i = 0; i < inherited; i++)
         kind->fields[i] = super->fields[i];
     for (guint i = 0; i < count; i++)
@@ -164,6 +172,11 @@ const struct field *kinds_add_static(struct kinds *kinds, const char *owner, con
         kinds->fields++;
     }
     return field;
+}
+
+void kinds_note_drops_eldest(struct kinds *kinds, const struct kind *kind)
+{
+    ((struct kind *)g_hash_table_lookup(kinds->kinds, kind))->drops_eldest = true;
 }
 
 bool kind_extends(const struct kind *kind, const struct kind *other)

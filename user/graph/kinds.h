@@ -24,6 +24,7 @@ enum field_role {
     FIELD_KEYED,      /* a thread-local's value, which is told apart by its entry's referent */
     FIELD_QUEUE_LINK, /* Reference.next, which is set once it is queued */
     FIELD_FORWARDS,   /* from a map's old table to its new one */
+    FIELD_REGISTRY,   /* from one object that is registered with a Cleaner to all the others */
     FIELD_STATIC,
     FIELD_CLASS, /* from an object to a class that could be unloaded */
     /* These keep nothing alive: */
@@ -43,6 +44,7 @@ struct kind {
     const struct kind *super;
     uint32_t id;
     enum tier waits_for; /* where its referent, or a virtual thread's stack, is admitted; else TIER_STATICS */
+    bool drops_eldest;   /* a LinkedHashMap that overrides removeEldestEntry() */
     uint32_t field_count;
     struct field fields[]; /* the inherited ones first */
 };
@@ -59,6 +61,8 @@ void kinds_free(struct kinds *kinds);
 const struct kind *kinds_add(struct kinds *kinds, const char *name, const struct kind *super,
                              const char *const *fields, guint count);
 const struct field *kinds_add_static(struct kinds *kinds, const char *owner, const char *name);
+
+void kinds_note_drops_eldest(struct kinds *kinds, const struct kind *kind);
 
 bool kind_extends(const struct kind *kind, const struct kind *other);
 bool kind_has_elements(const struct kind *kind);

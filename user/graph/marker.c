@@ -28,14 +28,15 @@ static void begin_survey(struct marker *marker)
     witnesses_init(&marker->witnesses);
     marker->trouble = TROUBLE_NONE;
     marker->lacks_anchors = false;
+    marker->rounds = 0;
     marker->lasting = marker->passing = (struct amount){0};
     marker->unreadable = marker->lasting_stacks = 0;
 }
 
 static void forget_survey(struct marker *marker)
 {
-    GArray *const lists[] = {marker->leads.items, marker->deferrals.items, marker->slices,
-                             marker->anchors,     marker->threads,         marker->due};
+    GArray *const lists[] = {marker->leads.items, marker->deferrals.items, marker->slices, marker->anchors,
+                             marker->threads,     marker->registered,      marker->due};
 
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         g_array_set_size(lists[i], 0);
@@ -46,7 +47,7 @@ static void forget_survey(struct marker *marker)
     witnesses_clear(&marker->witnesses);
 }
 
-struct marker *marker_new(struct feeder *feeder, marking_listener *listener, void *context)
+struct marker *marker_new(struct feeder *feeder, const struct marking_client *client)
 {
     struct marker *marker = g_new(struct marker, 1);
     guint batch_size =
@@ -56,8 +57,7 @@ struct marker *marker_new(struct feeder *feeder, marking_listener *listener, voi
     *marker = (struct marker){
         .feeder = feeder,
         .areas = &feeder->areas,
-        .listener = listener,
-        .context = context,
+        .client = *client,
         .leads.items = g_array_new(false, false, sizeof(struct lead)),
         .deferrals.items = g_array_new(false, false, sizeof(struct deferral)),
         .pending.all = g_new(struct entry_to_read, 2 * (gsize)batch_size),
@@ -68,6 +68,7 @@ struct marker *marker_new(struct feeder *feeder, marking_listener *listener, voi
         .slices = g_array_new(false, false, sizeof(struct slice)),
         .anchors = g_array_new(false, false, sizeof(struct anchor)),
         .threads = g_array_new(false, false, sizeof(struct lead)),
+        .registered = g_array_new(false, false, sizeof(uint64_t)),
         .due = g_array_new(false, false, sizeof(uint64_t)),
     };
     begin_survey(marker);
@@ -88,6 +89,7 @@ void marker_free(struct marker *marker)
     g_array_unref(marker->slices);
     g_array_unref(marker->anchors);
     g_array_unref(marker->threads);
+    g_array_unref(marker->registered);
     g_array_unref(marker->due);
     g_clear_error(&marker->error);
     g_free(marker);
@@ -108,10 +110,18 @@ void marker_offer(struct marker *marker, const struct root *root, uint64_t addre
         add_lead(marker, &lead);
 }
 
+bool marker_is_wanted(struct marker *marker)
+{
+    if (marker->client.listener &&
+        !marker->client.listener(marker->client.context, marker->lasting.bytes + marker->passing.bytes))
+        marker->trouble = TROUBLE_GIVEN_UP;
+    return marker->trouble != TROUBLE_GIVEN_UP;
+}
+
 bool settle(struct marker *marker)
 {
     enum calm calm =
-        is_troubled(marker) ? CALM_UNCHANGED : marker->feeder->settle(marker->feeder, &marker->error);
+        is_troubled(marker) ? CALM_UNCHANGED : marker->feeder->settle(marker->feeder, marker, &marker->error);
 
     if (calm == CALM_NEVER)
         marker->trouble = TROUBLE_GIVEN_UP;
@@ -177,12 +187,19 @@ static void offer_roots(struct marker *marker)
         add_lead(marker, &g_array_index(marker->threads, struct lead, i));
     if (marker->tier == TIER_THREADS)
         g_array_set_size(marker->threads, 0);
+    for (guint i = 0; marker->tier == TIER_GLOBALS && !marker->is_broken && i < marker->registered->len; i++)
+        marker_offer(marker, &(struct root){.kind = ROOT_CLEANER},
+                     g_array_index(marker->registered, uint64_t, i));
 }
 
 static void run_round(struct marker *marker, guint spoiled)
 {
     marker->is_broken = false;
+    g_array_set_size(marker->registered, 0);
     marker->old_anchors = marker->anchors->len;
+    if (marker->client.ask &&
+        !marker->client.ask(marker->client.context, &marker->witnesses, !marker->rounds++))
+        marker->trouble = TROUBLE_GIVEN_UP;
     if (marker->feeder->begin_round)
         marker->feeder->begin_round(marker->feeder, spoiled);
     for (marker->tier = 0; marker->tier < TIERS && !marker->is_broken && !is_troubled(marker);
@@ -250,6 +267,11 @@ bool marker_run(struct marker *marker, GError **error)
         if (!settle(marker))
             return explain(marker, spoiled, error);
     }
+}
+
+const struct marking_client *marker_client(const struct marker *marker)
+{
+    return &marker->client;
 }
 
 struct paths *marker_paths(struct marker *marker)

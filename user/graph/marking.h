@@ -59,9 +59,9 @@ struct marker {
     struct areas *areas;
     struct paths paths;
     struct witnesses witnesses;
-    marking_listener *listener;
-    void *context;
+    struct marking_client client;
 
+    guint rounds;
     enum tier tier;
     bool is_broken; /* objects have moved in this round, so only lasting ones are followed to its end */
     enum trouble trouble;
@@ -81,8 +81,9 @@ struct marker {
     GArray *anchors;
     guint old_anchors; /* from earlier rounds */
     bool lacks_anchors;
-    GArray *threads; /* struct lead: marked at the outset, so that no static field gets them */
-    GArray *due;     /* uint64_t: objects to come back to in this very tier */
+    GArray *threads;    /* struct lead: marked at the outset, so that no static field gets them */
+    GArray *registered; /* uint64_t: ways into the lists of Cleaners, which wait for TIER_GLOBALS */
+    GArray *due;        /* uint64_t: objects to come back to in this very tier */
 
     struct amount lasting, passing;
     uint64_t lasting_stacks, unreadable, work;

@@ -8,6 +8,7 @@ enum {
     MOST_JDK_REPEATS = 4,
     SPARE_ROOM_DIVISOR = 4, /* for the nodes under links that were cut */
     MOST_ROOTS = 1 << 14,
+    SHORTEST_HEX_ID = 4,
 };
 
 struct link_key {
@@ -101,9 +102,15 @@ static const char *without_numbers(struct names *names, const char *thread)
 {
     g_autoptr(GString) pattern = g_string_new(NULL);
 
-    for (const char *c = thread; c && *c; c++) {
-        if (!g_ascii_isdigit(*c) || !g_ascii_isdigit(c[1]))
-            g_string_append_c(pattern, g_ascii_isdigit(*c) ? '*' : *c);
+    for (const char *c = thread; c && *c;) {
+        size_t hex = c == thread || !g_ascii_isalnum(c[-1]) ? strspn(c, "0123456789abcdefABCDEF") : 0;
+        size_t digits = hex >= SHORTEST_HEX_ID && !g_ascii_isalnum(c[hex]) &&
+                                (strcspn(c, "0123456789") < hex || g_str_has_suffix(pattern->str, "*-"))
+                            ? hex
+                            : strspn(c, "0123456789");
+
+        g_string_append_c(pattern, digits ? '*' : *c);
+        c += MAX(digits, 1);
     }
     return pattern->len ? names_string(names, pattern->str) : NULL;
 }

@@ -12,6 +12,7 @@ enum root_kind {
     ROOT_CLASS, /* one that is never unloaded */
     ROOT_THREAD,
     ROOT_GLOBAL,
+    ROOT_CLEANER,
     ROOT_LOCAL,
     ROOT_JNI_LOCAL,
     ROOT_JVM,
@@ -22,7 +23,7 @@ enum root_kind {
     ROOT_KINDS,
 };
 
-/* Threads whose names differ only in their numbers are one root. */
+/* Threads whose names differ only in their numbers, decimal or hexadecimal, are one root. */
 struct root {
     enum root_kind kind;
     const char *thread; /* NULL if it has none, or no name */

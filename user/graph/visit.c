@@ -5,6 +5,7 @@ enum {
     WORK_PER_NOTICE = 1 << 16,
     LEAST_ANCHORS = 1 << 19,
     BYTES_PER_ANCHOR = 4096,
+    MOST_REGISTERED = 1 << 18,
     /* Objects overlap if they add up to so many times what is in use. Counting on would never end. */
     NONSENSE_FACTOR = 4,
     NONSENSE_SLACK_BYTES = 64 << 20,
@@ -81,8 +82,7 @@ static inline void note_work(struct marker *marker, uint64_t amount)
     if (marker->feeder->is_streamed &&
         bytes > NONSENSE_FACTOR * marker->feeder->used_bytes + NONSENSE_SLACK_BYTES)
         marker->trouble = MAX(marker->trouble, TROUBLE_NONSENSE);
-    if (marker->listener && !marker->listener(marker->context, bytes))
-        marker->trouble = TROUBLE_GIVEN_UP;
+    marker_is_wanted(marker);
 }
 
 static inline enum opening open_object(struct marker *marker, uint64_t address, bool may_fetch, bool is_alone,
@@ -129,6 +129,16 @@ static inline struct link *link_for(struct marker *marker, struct node *node, co
                            field->role == FIELD_KEYED ? thread_local_of(marker, object) : NULL, marker->tier);
 }
 
+/* Else the first field that reached a Cleaner's list would be blamed for all that is on it. */
+static void put_off_registry(struct marker *marker, const struct reference *reference, bool is_lasting)
+{
+    g_array_append_val(marker->registered, reference->target);
+    if (is_lasting && reference->slot)
+        add_anchor(marker, (struct anchor){reference->slot, false,
+                                           paths_root(&marker->paths, &(struct root){.kind = ROOT_CLEANER},
+                                                      TIER_GLOBALS)});
+}
+
 enum pace {
     AS_LEADS,
     AT_ONCE, /* if they are at hand */
@@ -162,6 +172,11 @@ static inline __attribute__((always_inline)) void follow(struct marker *marker, 
             marker->saw_self_link |= target == address;
             if (witness && role != FIELD_CLASS && marker->tier < TIER_LOCALS)
                 witness_note_rival(witness, node->via);
+            continue;
+        }
+        if (G_UNLIKELY(role == FIELD_REGISTRY) && marker->tier < TIER_GLOBALS &&
+            marker->registered->len < MOST_REGISTERED) {
+            put_off_registry(marker, reference, is_lasting);
             continue;
         }
         areas_mark(areas, area, target);
@@ -322,6 +337,7 @@ void visit_referent(struct marker *marker, uint64_t reference)
                                                 [TIER_QUEUED] = ROOT_FINALIZER_QUEUE,
                                                 [TIER_FINALIZER] = ROOT_FINALIZER,
                                                 [TIER_WEAK] = ROOT_WEAK};
+    struct witness *witness = witnesses_find(&marker->witnesses, reference);
     struct object object;
     uint64_t referent;
     bool may_move;
@@ -333,6 +349,8 @@ void visit_referent(struct marker *marker, uint64_t reference)
         object.kind->waits_for == TIER_LOCALS || (referent && !areas_is_lasting(marker->areas, referent));
     if (may_move && areas_is_lasting(marker->areas, reference))
         areas_postpone(marker->areas, reference, marker->tier);
+    if (witness && referent && !marker_has_marked(marker, referent))
+        witness->holds_loosely = true;
     if (object.kind->waits_for != TIER_LOCALS)
         marker_offer(marker, &(struct root){.kind = ROOTS[marker->tier]}, referent);
     else if (marker->feeder->offer_virtual_stack && !marker->is_broken)

@@ -84,10 +84,12 @@ void witnesses_forget_passing(struct witnesses *witnesses, const struct areas *a
 
     g_hash_table_iter_init(&iterator, witnesses->by_address);
     while (g_hash_table_iter_next(&iterator, NULL, (gpointer *)&witness)) {
-        if (witness->link && !areas_is_lasting(areas, witness->address)) {
+        if (areas_is_lasting(areas, witness->address))
+            continue;
+        if (witness->link) {
             witnesses->sampled--;
             witness->link->claims -= witness->link->claims <= WITNESSES_PER_LINK;
-            g_hash_table_iter_remove(&iterator);
         }
+        g_hash_table_iter_remove(&iterator);
     }
 }

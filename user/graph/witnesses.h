@@ -17,7 +17,11 @@ struct witness {
     const struct link
         *other; /* of those that refer to it too, the one that has least in common with its own */
     float weight;
-    uint32_t rivals; /* how many were compared */
+    uint8_t rivals;     /* how many were compared */
+    bool holds_loosely; /* it is a reference to what nothing holds strongly */
+    /* From holders_find(), if it has a node: */
+    uint8_t grip;
+    uint8_t holder; /* counted from 1; 0 if that is not listed */
 };
 
 struct witnesses {
@@ -60,7 +64,7 @@ static inline bool witnesses_note_claim(struct witnesses *witnesses, uint64_t ad
 
 void witness_note_rival(struct witness *witness, const struct link *rival);
 
-/* Before marking. Afterwards its witness has a node if it was reached. */
+/* Before a round. Afterwards its witness has a node if it was reached. */
 void witnesses_ask_about(struct witnesses *witnesses, uint64_t address);
 
 void witnesses_forget_passing(struct witnesses *witnesses, const struct areas *areas);

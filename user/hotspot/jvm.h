@@ -12,7 +12,7 @@ enum {
  * otherwise. */
 struct metadata_layout {
     uint32_t blob_name, const_method_signature_index;
-    uint32_t klass_mirror, klass_pool, klass_fields, klass_field_count;
+    uint32_t klass_mirror, klass_pool, klass_methods, klass_fields, klass_field_count;
     uint32_t source_file_index; /* in the class, or in its constant pool */
     uint32_t method_access_flags, const_method_flags;
     uint32_t hidden_flags, hidden_bit; /* in the method, or in its constant part; no bit where names tell */

@@ -150,6 +150,7 @@ static void read_class_layout(struct jvm *jvm)
     code->klass_super = vm_offset(vm, "Klass::_super");
     metadata->klass_mirror = vm_offset(vm, "Klass::_java_mirror");
     metadata->mirror_is_handle = vm_is_handle(vm, "Klass::_java_mirror");
+    metadata->klass_methods = vm_offset(vm, "InstanceKlass::_methods");
     metadata->klass_pool = vm_offset(vm, "InstanceKlass::_constants");
     metadata->fields_are_stream = vm_has(vm, "InstanceKlass::_fieldinfo_stream");
     metadata->klass_fields = vm_offset(vm, "InstanceKlass::_fieldinfo_stream|InstanceKlass::_fields");

@@ -6,6 +6,7 @@
 enum {
     ACCESS_NATIVE = 0x100,
     HAS_LINE_TABLE = 1,
+    MOST_METHODS = 1000,
     LINE_TABLE_BYTES_LIMIT = 1 << 18,
     /* A line table entry is one byte of two small steps, or this byte and two signed integers. */
     LONG_LINE_ENTRY = 0xff,
@@ -15,6 +16,22 @@ enum {
 bool method_is_native(const struct jvm *jvm, uint64_t method)
 {
     return jvm_uint(jvm, method + jvm->metadata.method_access_flags, sizeof(uint16_t)) & ACCESS_NATIVE;
+}
+
+bool method_is_declared(const struct jvm *jvm, uint64_t klass, const char *name)
+{
+    uint64_t methods = jvm_word(jvm, klass + jvm->metadata.klass_methods),
+             count = jvm_uint(jvm, methods, sizeof(int32_t));
+
+    for (uint64_t i = 1; i <= MIN(count, MOST_METHODS); i++) {
+        uint64_t body = jvm_word(jvm, jvm_word(jvm, methods + i * WORD) + jvm->code.method_const);
+        g_autofree char *own = pool_text(jvm, jvm_word(jvm, body + jvm->code.const_method_pool),
+                                         jvm_uint(jvm, body + jvm->code.const_method_name_index, 2));
+
+        if (!own || g_str_equal(own, name))
+            return own;
+    }
+    return false;
 }
 
 /* As Method::line_number_from_bci: the first exact entry, else the last of the nearest ones below. */

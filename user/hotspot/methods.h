@@ -11,6 +11,9 @@ struct position {
 
 bool method_is_native(const struct jvm *jvm, uint64_t method);
 
+/* Whether this very class declares a method of this name, among its first thousand. */
+bool method_is_declared(const struct jvm *jvm, uint64_t klass, const char *name);
+
 /* NULL if the method is unreadable. */
 const struct frame *method_frame(const struct jvm *jvm, struct names *names, struct position position);
 

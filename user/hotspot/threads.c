@@ -45,6 +45,16 @@ GArray *thread_list(const struct jvm *jvm)
     return threads;
 }
 
+uint64_t threads_allocated_bytes(const struct jvm *jvm)
+{
+    g_autoptr(GArray) threads = thread_list(jvm);
+    uint64_t bytes = 0;
+
+    for (guint i = 0; i < threads->len; i++)
+        bytes += jvm_word(jvm, g_array_index(threads, uint64_t, i) + jvm->threads.allocated_bytes);
+    return bytes;
+}
+
 static uint64_t object_of(const struct jvm *jvm, struct heap *heap, uint64_t thread)
 {
     return heap_root(heap, thread + jvm->threads.java_object, jvm->threads.java_object_is_handle);

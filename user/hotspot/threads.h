@@ -8,6 +8,9 @@
 /* Each JavaThread as a uint64_t, oldest first. */
 GArray *thread_list(const struct jvm *jvm);
 
+/* By those that are alive, in the buffers that they have filled. */
+uint64_t threads_allocated_bytes(const struct jvm *jvm);
+
 /* Of a java.lang.Thread, to be freed, or NULL. A long one is cut. */
 char *thread_name(const struct jvm *jvm, struct heap *heap, uint64_t object);
 

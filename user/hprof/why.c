@@ -10,7 +10,8 @@ static struct heap_survey *survey_objects(const struct question *question, struc
                                           const struct match *match, GError **error)
 {
     struct feeder *feeder = dump_feeder_new(objects);
-    struct marker *marker = feeder ? marker_new(feeder, question->listener, NULL) : NULL;
+    struct marker *marker =
+        feeder ? marker_new(feeder, &(struct marking_client){.listener = question->listener}) : NULL;
     g_autoptr(GArray) findings = marker && match->jvm ? join_choose(match, marker, question->top) : NULL;
     struct heap_survey *survey = marker && marker_run(marker, error) ? holders_find(marker) : NULL;
 

@@ -25,7 +25,8 @@ static gboolean read_as_one(gconstpointer left, gconstpointer right)
 {
     const struct site_report *a = left, *b = right;
 
-    return line_of(a) == line_of(b) && a->verdict == b->verdict && kind_of(a) == kind_of(b) &&
+    return line_of(a) == line_of(b) && a->verdict == b->verdict &&
+           (a->verdict == VERDICT_OK || a->holder == b->holder) && kind_of(a) == kind_of(b) &&
            tally_holds_nothing(&a->tally) == tally_holds_nothing(&b->tally) &&
            forgets_to_close(a->origin, &a->tally) == forgets_to_close(b->origin, &b->tally);
 }

@@ -6,6 +6,7 @@ static void clear_holder(gpointer data)
 
     g_array_unref(holder->path);
     g_array_unref(holder->classes);
+    g_clear_pointer(&holder->levels, g_array_unref);
 }
 
 static void clear_survey(gpointer data)
@@ -35,6 +36,61 @@ void heap_survey_unref(struct heap_survey *survey)
 {
     if (survey)
         g_atomic_rc_box_release_full(survey, clear_survey);
+}
+
+struct heap_survey *heap_survey_copy(const struct heap_survey *survey)
+{
+    struct heap_survey *copy = g_atomic_rc_box_new(struct heap_survey);
+
+    *copy = *survey;
+    g_array_ref(copy->classes);
+    copy->holders = g_array_copy(survey->holders);
+    g_array_set_clear_func(copy->holders, clear_holder);
+    for (guint i = 1; i <= copy->holders->len; i++) {
+        g_array_ref(heap_survey_holder(copy, i)->path);
+        g_array_ref(heap_survey_holder(copy, i)->classes);
+        heap_survey_holder(copy, i)->levels = NULL;
+    }
+    return copy;
+}
+
+static void intern_classes(GArray *classes, struct names *names)
+{
+    for (guint i = 0; i < classes->len; i++) {
+        struct class_amount *class = &g_array_index(classes, struct class_amount, i);
+
+        class->class_name = names_string(names, class->class_name);
+    }
+}
+
+void heap_survey_intern(struct heap_survey *survey, struct names *names)
+{
+    intern_classes(survey->classes, names);
+    for (guint i = 1; i <= survey->holders->len; i++) {
+        struct holder *holder = heap_survey_holder(survey, i);
+
+        intern_classes(holder->classes, names);
+        holder->name = names_string(names, holder->name);
+        for (const char **step = (const char **)holder->path->data;
+             step < (const char **)holder->path->data + holder->path->len; step++)
+            *step = names_string(names, *step);
+    }
+}
+
+/* Threads' numbers, and those in the names of lambdas and proxies, differ from one time to the next. */
+char *holder_key(const struct holder *holder)
+{
+    static GRegex *numbers;
+    g_autoptr(GString) path = g_string_new(NULL);
+
+    if (g_once_init_enter(&numbers))
+        g_once_init_leave(
+            &numbers,
+            g_regex_new("(?<=[$/]|\\$Proxy)(0x[0-9a-f]+|[0-9]+)(?=[./])|[0-9]+(?=[^\"\n]{0,256}\"( in |\n))",
+                        G_REGEX_RAW, 0, NULL));
+    for (guint i = 0; i < MIN(holder->naming_steps, holder->path->len); i++)
+        g_string_append_printf(path, "%s\n", g_array_index(holder->path, const char *, i));
+    return g_regex_replace_literal(numbers, path->str, -1, 0, "*", 0, NULL) ?: g_strdup(path->str);
 }
 
 struct holder *heap_survey_add_holder(struct heap_survey *survey, struct holder holder)

@@ -36,7 +36,13 @@ struct holder {
     uint64_t shared_bytes;   /* that others hold too, wherever they were counted */
     guint shares_with;       /* the one that holds most of those, counted from 1; 0 if it is not listed */
     GArray *classes;         /* struct class_amount: the largest of what was counted here */
+    bool evicts;             /* by its class */
+    double loose_share;      /* of its entries: references to what nothing holds strongly */
+    /* In a trace: */
+    const char *key; /* holder_key() */
+    GArray *levels;  /* struct level, at each survey; NULL in the ledger */
     enum verdict verdict;
+    enum doubt doubt;
     double growth_bytes_per_s;
 };
 
@@ -57,11 +63,28 @@ struct heap_survey *heap_survey_new(void);
 struct heap_survey *heap_survey_ref(struct heap_survey *survey);
 void heap_survey_unref(struct heap_survey *survey);
 
+/* One whose holders can be judged and reordered. It has no levels. */
+struct heap_survey *heap_survey_copy(const struct heap_survey *survey);
+
+/* Makes its strings those of `names`. */
+void heap_survey_intern(struct heap_survey *survey, struct names *names);
+
 /* Appends one with an empty path and no classes. */
 struct holder *heap_survey_add_holder(struct heap_survey *survey, struct holder holder);
 
 /* What a full collection would leave. */
 struct amount heap_survey_reachable(const struct heap_survey *survey);
+
+/* Counted from 1. NULL if there is no such holder, or no survey. */
+static inline struct holder *heap_survey_holder(const struct heap_survey *survey, guint rank)
+{
+    return survey && rank - 1 < survey->holders->len
+               ? &g_array_index(survey->holders, struct holder, rank - 1)
+               : NULL;
+}
+
+/* The same for one holder in any survey of its program. To be freed. */
+char *holder_key(const struct holder *holder);
 
 static inline uint64_t holder_bytes(const struct holder *holder)
 {

@@ -7,6 +7,19 @@ static void clear_dump(gpointer dump)
     g_array_unref(((struct heap_dump *)dump)->objects);
 }
 
+void shift_history_clear(struct shift_history *shifts)
+{
+    series_clear(&shifts->total);
+    series_clear(&shifts->unseen_released);
+    series_clear(&shifts->found_released);
+}
+
+struct shift_history shift_history_copy(const struct shift_history *shifts)
+{
+    return (struct shift_history){series_copy(&shifts->total), series_copy(&shifts->unseen_released),
+                                  series_copy(&shifts->found_released)};
+}
+
 GArray *dumps_new(void)
 {
     GArray *dumps = g_array_new(false, true, sizeof(struct heap_dump));
@@ -61,7 +74,7 @@ bool tally_holds_nothing(const struct tally *tally)
     return tally->freed == tally_created(tally);
 }
 
-static void estimate_add(struct estimate *total, const struct estimate *part)
+void estimate_add(struct estimate *total, const struct estimate *part)
 {
     total->entries += part->entries;
     total->objects += part->objects;
@@ -81,6 +94,8 @@ void tally_add(struct tally *total, const struct tally *part)
     total->left_open += part->left_open;
     total->queued_open += part->queued_open;
     total->live_bytes += part->live_bytes;
+    total->young += part->young;
+    total->young_bytes += part->young_bytes;
     total->queued_bytes += part->queued_bytes;
     total->oldest_age_s = MAX(total->oldest_age_s, part->oldest_age_s);
     total->oldest_queued_age_s = MAX(total->oldest_queued_age_s, part->oldest_queued_age_s);
@@ -88,6 +103,12 @@ void tally_add(struct tally *total, const struct tally *part)
     estimate_add(&total->survivors, &part->survivors);
     total->estimated |= part->estimated;
     total->top_frame_guessed |= part->top_frame_guessed;
+}
+
+struct amount tally_lasting(const struct tally *tally)
+{
+    return (struct amount){tally->live - MIN(tally->young, tally->live),
+                           tally->live_bytes - MIN(tally->young_bytes, tally->live_bytes)};
 }
 
 double tally_mean_bytes(const struct tally *tally)

@@ -1,9 +1,23 @@
 /* The reading side of the ledger. */
 #pragma once
 
+#include "ledger/examinations.h"
 #include "ledger/ledger.h"
-#include "ledger/shifts.h"
-#include "ledger/watch.h"
+
+enum {
+    LOOKS = 256
+};
+
+/* Of one resource, from its first rest: see judge/shifts.h. */
+struct shift_history {
+    struct series total, unseen_released, found_released;
+};
+
+/* What the finalizer thread was seen working on. */
+struct look {
+    const char *class_name;
+    int site; /* or NO_SITE */
+};
 
 struct history {
     struct jvm_identity identity;
@@ -16,11 +30,16 @@ struct history {
     struct series collections, old_collections; /* running counts */
     GArray *dumps;                              /* struct heap_dump, oldest first */
     uint64_t dumps_recorded;                    /* including those that are no longer kept */
-    struct watch watches[WATCH_COUNT];
+    struct examinations examinations;
+    struct look looks[LOOKS]; /* the latest, in a ring */
+    uint64_t look_count;
     struct shift_history shifts[RESOURCE_COUNT];
 };
 
 const struct history *ledger_history(const struct ledger *ledger);
+
+struct shift_history shift_history_copy(const struct shift_history *shifts);
+void shift_history_clear(struct shift_history *shifts);
 
 /* An array of struct heap_dump that holds a reference to their objects. */
 GArray *dumps_new(void);
@@ -34,7 +53,11 @@ uint64_t history_collections_since(const struct history *history, double time_s)
 
 uint64_t tally_created(const struct tally *tally);
 bool tally_holds_nothing(const struct tally *tally);
+void estimate_add(struct estimate *total, const struct estimate *part);
 void tally_add(struct tally *total, const struct tally *part);
+
+/* Its live objects, less those that are too young to tell from garbage. */
+struct amount tally_lasting(const struct tally *tally);
 
 double tally_mean_bytes(const struct tally *tally);
 /* Adds this variance of its live objects to its margins. */

@@ -1,5 +1,6 @@
 #include "ledger/ledger.h"
 
+#include "ledger/estimates.h"
 #include "ledger/history.h"
 
 #define CROWDED_SHARE 0.5
@@ -31,8 +32,7 @@ static struct ledger *new_ledger(guint divisor)
     ledger->history.sites = sites_new((struct site_limits){SITE_LIMIT / divisor, FRAME_LIMIT / divisor});
     ledger->history.dumps = dumps_new();
     ledger->history.latest.queue = (struct queue_reading){.read_at_s = -1, .thread.object_site = NO_SITE};
-    for (guint i = 0; i < WATCH_COUNT; i++)
-        watch_init(&ledger->history.watches[i], i);
+    examinations_init(&ledger->history.examinations);
     ledger_identify(ledger, (struct jvm_identity){0});
     return ledger;
 }
@@ -51,6 +51,8 @@ void snapshot_clear(struct snapshot *snapshot)
 {
     g_clear_pointer(&snapshot->tallies, g_array_unref);
     g_clear_pointer(&snapshot->objects, g_array_unref);
+    g_clear_pointer(&snapshot->survey, heap_survey_unref);
+    g_clear_pointer(&snapshot->keepings, g_array_unref);
     g_clear_pointer(&snapshot->makers, g_array_unref);
     g_clear_pointer(&snapshot->constructors, g_array_unref);
     g_clear_pointer(&snapshot->queue.untracked, g_array_unref);
@@ -67,8 +69,7 @@ void ledger_free(struct ledger *ledger)
     series_clear(&ledger->history.collections);
     series_clear(&ledger->history.old_collections);
     g_array_unref(ledger->history.dumps);
-    for (guint i = 0; i < WATCH_COUNT; i++)
-        watch_clear(&ledger->history.watches[i]);
+    examinations_clear(&ledger->history.examinations);
     for (guint i = 0; i < RESOURCE_COUNT; i++)
         shift_history_clear(&ledger->history.shifts[i]);
     sites_free(ledger->history.sites);
@@ -174,6 +175,39 @@ static void record_queue(struct history *history)
     }
 }
 
+static bool is_in_shifts(const struct snapshot *snapshot, const struct origin *origin)
+{
+    return origin->source == SOURCE_NATIVE && snapshot->native.shifts[origin->resource].total;
+}
+
+static void record_shifts(struct history *history)
+{
+    const struct snapshot *latest = &history->latest;
+
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        const struct shift_reading *reading = &latest->native.shifts[resource];
+        struct shift_history *shifts = &history->shifts[resource];
+
+        if (!reading->total)
+            continue;
+        series_add(&shifts->total, latest->time_s, reading->total, SITE_POINTS);
+        series_add(&shifts->unseen_released, latest->time_s, reading->unseen_released, SITE_POINTS);
+        series_add(&shifts->found_released, latest->time_s, reading->found_released, SITE_POINTS);
+    }
+    for (guint i = 0; i < sites_count(history->sites); i++) {
+        struct site *site = sites_at(history->sites, i);
+        struct tally tally = history_tally(history, i);
+
+        if (is_in_shifts(latest, &site->origin) && (tally.left_open || site->left_open.length)) {
+            double first_s = history->shifts[site->origin.resource].total.points[0].time_s;
+
+            if (!site->left_open.length && first_s < latest->time_s)
+                series_add(&site->left_open, first_s, 0, SITE_POINTS);
+            series_add(&site->left_open, latest->time_s, tally.left_open, SITE_POINTS);
+        }
+    }
+}
+
 static void record_progress(struct history *history)
 {
     const struct snapshot *latest = &history->latest;
@@ -182,14 +216,19 @@ static void record_progress(struct history *history)
         return;
     series_add(&history->collections, latest->time_s, latest->collections, COLLECTION_POINTS);
     series_add(&history->old_collections, latest->time_s, latest->old_collections, COLLECTION_POINTS);
-    shifts_record(history);
+    record_shifts(history);
     for (guint i = 0; i < sites_count(history->sites); i++) {
         struct series *series = &sites_at(history->sites, i)->live_bytes;
         struct tally tally = history_tally(history, i);
 
         if (series->length || tally.alive.entries >= CHARTED_ENTRIES)
-            series_add(series, latest->time_s, tally.live_bytes, SITE_POINTS);
+            series_add(series, latest->time_s, tally_lasting(&tally).bytes, SITE_POINTS);
     }
+}
+
+void ledger_note_look(struct ledger *ledger, const char *class_name, int site)
+{
+    ledger->history.looks[ledger->history.look_count++ % LOOKS] = (struct look){class_name, site};
 }
 
 void ledger_record_dump(struct ledger *ledger, struct heap_dump dump)
@@ -205,9 +244,9 @@ void ledger_record(struct ledger *ledger, struct snapshot snapshot)
     struct history *history = &ledger->history;
 
     snapshot_clear(&history->latest);
+    examinations_record(&history->examinations, history->sites, ledger->names, &snapshot);
+    estimates_correct(&snapshot, history->sites, &history->examinations);
     history->latest = snapshot;
     record_queue(history);
     record_progress(history);
-    for (guint i = 0; i < WATCH_COUNT; i++)
-        watch_record(&history->watches[i], history->sites, &snapshot);
 }

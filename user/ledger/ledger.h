@@ -27,6 +27,9 @@ int ledger_other_sites(struct ledger *ledger, const struct origin *like);
 bool ledger_is_full(const struct ledger *ledger);
 const struct origin *ledger_origin(const struct ledger *ledger, int site);
 
+/* The finalizer thread was on an object of this class. Looks should be evenly spaced. */
+void ledger_note_look(struct ledger *ledger, const char *class_name, int site);
+
 /* Takes over its objects. Only the latest few dumps are kept. */
 void ledger_record_dump(struct ledger *ledger, struct heap_dump dump);
 

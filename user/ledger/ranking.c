@@ -1,7 +1,5 @@
 #include "ledger/ranking.h"
 
-#include "ledger/report.h"
-
 #define ASCENDING(a, b) (((a) > (b)) - ((a) < (b)))
 #define DESCENDING(a, b) ASCENDING(b, a)
 
@@ -42,7 +40,7 @@ static bool holds_many_resources(const struct site_report *site)
 /* One stray sample can stand for a megabyte, so an estimate ranks by what is sure of it. */
 static double sure_bytes(const struct tally *tally)
 {
-    return MAX(tally->live_bytes - margin_of(tally->alive.bytes_variance), 0);
+    return MAX((double)tally_lasting(tally).bytes - margin_of(tally->alive.bytes_variance), 0);
 }
 
 static int compare_sites(gconstpointer left, gconstpointer right)
@@ -51,13 +49,13 @@ static int compare_sites(gconstpointer left, gconstpointer right)
     int order = ASCENDING(a->verdict, b->verdict);
 
     if (!order && a->verdict == VERDICT_BACKLOG)
-        order = DESCENDING(a->tally.queued, b->tally.queued) ?: DESCENDING(a->waiting, b->waiting);
+        order = DESCENDING(a->finalizer_share, b->finalizer_share) ?: DESCENDING(a->tally.queued, b->tally.queued) ?: DESCENDING(a->waiting, b->waiting);
     else if (!order && a->verdict != VERDICT_LEAK)
         order = ASCENDING(a->doubt == DOUBT_TOTAL_NOT_GROWING, b->doubt == DOUBT_TOTAL_NOT_GROWING) ?: DESCENDING(holds_many_resources(a), holds_many_resources(b))
                 ?: DESCENDING(forgets_to_close(a->origin, &a->tally), forgets_to_close(b->origin, &b->tally));
     order = order ?: DESCENDING(a->growth.bytes_per_s, b->growth.bytes_per_s);
     order = order ?: DESCENDING(sure_bytes(&a->tally), sure_bytes(&b->tally));
-    order = order ?: DESCENDING(a->tally.live_bytes, b->tally.live_bytes);
+    order = order ?: DESCENDING(tally_lasting(&a->tally).bytes, tally_lasting(&b->tally).bytes);
     return order ?: compare_counts(&a->tally, &b->tally) ?: compare_origins(a->origin, b->origin);
 }
 
@@ -70,7 +68,8 @@ void rank_sites(GArray *sites)
 static bool outranks_strays(const struct site_report *site)
 {
     return site->verdict == VERDICT_LEAK ||
-           (site->verdict == VERDICT_BACKLOG && site->tally.queued >= MANY_OBJECTS);
+           (site->verdict == VERDICT_BACKLOG &&
+            (site->finalizer_share > 0 || site->tally.queued >= MANY_OBJECTS));
 }
 
 static int compare_findings(gconstpointer left, gconstpointer right)
@@ -83,6 +82,44 @@ static int compare_findings(gconstpointer left, gconstpointer right)
 void rank_findings(GArray *findings)
 {
     g_array_sort(findings, compare_findings);
+}
+
+static int compare_holders(gconstpointer left, gconstpointer right, gpointer survey)
+{
+    const struct holder *a = heap_survey_holder(survey, *(const guint *)left),
+                        *b = heap_survey_holder(survey, *(const guint *)right);
+
+    return ASCENDING(a->verdict, b->verdict) ?: DESCENDING(a->growth_bytes_per_s, b->growth_bytes_per_s) ?: DESCENDING(holder_bytes(a), holder_bytes(b));
+}
+
+static void renumber(guint *rank, const guint *new_ranks, guint count)
+{
+    *rank = *rank <= count ? new_ranks[*rank] : 0;
+}
+
+void rank_holders(struct jvm_report *jvm)
+{
+    guint count = jvm->survey ? jvm->survey->holders->len : 0;
+    g_autofree guint *order = g_new(guint, count), *new_ranks = g_new0(guint, count + 1);
+    g_autofree struct holder *old =
+        count ? g_memdup2(jvm->survey->holders->data, count * sizeof(*old)) : NULL;
+
+    for (guint i = 0; i < count; i++)
+        order[i] = i + 1;
+    g_qsort_with_data(order, (gint)count, sizeof(*order), compare_holders, jvm->survey);
+    for (guint i = 0; i < count; i++)
+        new_ranks[order[i]] = i + 1;
+    for (guint i = 0; i < count; i++) {
+        renumber(&old[i].shares_with, new_ranks, count);
+        g_array_index(jvm->survey->holders, struct holder, new_ranks[i + 1] - 1) = old[i];
+    }
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        struct site_report *site = report_site(jvm, i);
+
+        renumber(&site->holder, new_ranks, count);
+        for (guint j = 0; site->keepings && j < site->keepings->len; j++)
+            renumber(&g_array_index(site->keepings, struct keeping, j).holder, new_ranks, count);
+    }
 }
 
 static int compare_maker_names(gconstpointer left, gconstpointer right)

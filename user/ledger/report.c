@@ -1,9 +1,9 @@
 #include "ledger/report.h"
 
-#include "ledger/backlog.h"
+#include "accounts/accounts.h"
+#include "judge/holders.h"
+#include "judge/judge.h"
 #include "ledger/findings.h"
-#include "ledger/growth.h"
-#include "ledger/leaks.h"
 #include "ledger/ownership.h"
 #include "ledger/ranking.h"
 
@@ -19,6 +19,10 @@ static void clear_site(struct site_report *site)
     g_clear_pointer(&site->constructors, g_array_unref);
     series_clear(&site->live_bytes);
     series_clear(&site->queued);
+    series_clear(&site->left_open);
+    g_clear_pointer(&site->keepings, g_array_unref);
+    for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++)
+        g_clear_pointer(&site->levels[examiner], g_array_unref);
 }
 
 static void clear_jvm(gpointer data)
@@ -35,6 +39,12 @@ static void clear_jvm(gpointer data)
     g_array_unref(jvm->queue.untracked);
     g_free(jvm->queue.thread.stack.frames);
     series_clear(&jvm->queue.series);
+    series_clear(&jvm->queue.finalized);
+    g_array_unref(jvm->queue.looked_at);
+    for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++)
+        g_array_unref(jvm->moments[examiner]);
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        shift_history_clear(&jvm->shifts[resource]);
     series_clear(&jvm->collection_series);
     series_clear(&jvm->old_collection_series);
     g_array_unref(jvm->dumps);
@@ -59,6 +69,28 @@ void report_free(struct report *report)
     g_free(report);
 }
 
+static void count_class(GArray *classes, GHashTable *positions, const char *name, uint64_t count)
+{
+    guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, name)); /* counted from 1 */
+
+    if (!position) {
+        position = g_array_append_vals(classes, &(struct class_count){name, 0}, 1)->len;
+        g_hash_table_insert(positions, (gpointer)name, GUINT_TO_POINTER(position));
+    }
+    g_array_index(classes, struct class_count, position - 1).count += count;
+}
+
+static GArray *count_looks(const struct history *history)
+{
+    GArray *classes = g_array_new(false, true, sizeof(struct class_count));
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < MIN(history->look_count, LOOKS); i++)
+        count_class(classes, positions, history->looks[i].class_name, 1);
+    rank_classes(classes);
+    return classes;
+}
+
 static struct queue_report copy_queue(const struct history *history)
 {
     const struct queue_reading *reading = &history->latest.queue;
@@ -68,6 +100,9 @@ static struct queue_report copy_queue(const struct history *history)
         .length = reading->length,
         .predates_collection = reading->predates_collection,
         .series = series_copy(&history->queue_length),
+        .finalized = series_copy(&history->finalized),
+        .looks = MIN(history->look_count, LOOKS),
+        .looked_at = count_looks(history),
         .untracked = g_array_new(false, false, sizeof(struct class_count)),
         .thread = *thread,
     };
@@ -86,6 +121,8 @@ static struct queue_report copy_queue(const struct history *history)
 
 static void list_sites(struct jvm_report *jvm, const struct history *history)
 {
+    const struct finalizer_thread *thread = &jvm->queue.thread;
+
     jvm->sites = g_array_new(false, false, sizeof(struct site_report));
     for (guint i = 0; i < sites_count(history->sites); i++) {
         const struct site *site = sites_at(history->sites, i);
@@ -94,22 +131,23 @@ static void list_sites(struct jvm_report *jvm, const struct history *history)
             .index = site->index,
             .folded = site->folded,
             .tally = history_tally(history, i),
-            .verdict = VERDICT_OK,
         };
+        bool in_finalize = thread->object_class && thread->object_site == site->index;
 
         if (entry.tally.live || entry.tally.queued)
             entry.collections_survived =
                 history_collections_since(history, history->latest.time_s - entry.tally.oldest_age_s);
-        if (jvm->identity.unfollowed_because && site->origin.source != SOURCE_NATIVE) {
-            entry.verdict = VERDICT_UNCONFIRMED;
-            entry.doubt = DOUBT_NOT_FOLLOWED;
-        }
         if (site->folded)
             jvm->folded_objects += tally_created(&entry.tally);
         if (!tally_created(&entry.tally))
             continue;
         entry.live_bytes = series_copy(&site->live_bytes);
         entry.queued = series_copy(&site->queued);
+        entry.left_open = series_copy(&site->left_open);
+        for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++)
+            entry.levels[examiner] = timeline_copy_levels(&history->examinations.timelines[examiner], site);
+        entry.blocker = in_finalize && thread->activity == FINALIZER_STUCK;
+        entry.waiting = entry.tally.queued - MIN(entry.tally.queued, in_finalize);
         g_array_append_val(jvm->sites, entry);
     }
 }
@@ -117,18 +155,12 @@ static void list_sites(struct jvm_report *jvm, const struct history *history)
 static GArray *count_classes(const GArray *sites)
 {
     GArray *classes = g_array_new(false, true, sizeof(struct class_count));
-    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL); /* counted from 1 */
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
 
     for (guint i = 0; i < sites->len; i++) {
         const struct site_report *site = &g_array_index(sites, struct site_report, i);
-        const char *name = site->origin->class_name;
-        guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, name));
 
-        if (!position) {
-            position = g_array_append_vals(classes, &(struct class_count){name, 0}, 1)->len;
-            g_hash_table_insert(positions, (gpointer)name, GUINT_TO_POINTER(position));
-        }
-        g_array_index(classes, struct class_count, position - 1).count += tally_created(&site->tally);
+        count_class(classes, positions, site->origin->class_name, tally_created(&site->tally));
     }
     rank_classes(classes);
     return classes;
@@ -162,14 +194,27 @@ static void append_row(GArray **list, const void *row, guint size)
 }
 
 /* Hands each site its rows of the snapshot's lists. */
-static void list_details(struct jvm_report *jvm, const struct snapshot *latest, guint site_count)
+static void list_details(struct jvm_report *jvm, const struct history *history)
 {
+    const struct snapshot *latest = &history->latest;
+    const GArray *keepings = history->examinations.keepings;
+    guint site_count = sites_count(history->sites);
     g_autofree struct site_report **by_index = g_new0(struct site_report *, site_count);
 
     for (guint i = 0; i < jvm->sites->len; i++) {
         struct site_report *site = &g_array_index(jvm->sites, struct site_report, i);
 
         by_index[site->index] = site;
+    }
+    for (guint i = 0; i < jvm->queue.looks; i++) {
+        if ((guint)history->looks[i].site < site_count && by_index[history->looks[i].site])
+            by_index[history->looks[i].site]->looks++;
+    }
+    for (guint i = 0; keepings && i < keepings->len; i++) {
+        const struct keeping *row = &g_array_index(keepings, struct keeping, i);
+
+        if ((guint)row->site < site_count && by_index[row->site])
+            append_row(&by_index[row->site]->keepings, row, sizeof(*row));
     }
     for (guint i = 0; latest->objects && i < latest->objects->len; i++) {
         const struct tracked_object *row = &g_array_index(latest->objects, struct tracked_object, i);
@@ -196,6 +241,25 @@ static void list_details(struct jvm_report *jvm, const struct snapshot *latest, 
     }
 }
 
+/* Where several holders have one key, the largest has the curve of all. */
+static void copy_examinations(struct jvm_report *jvm, const struct history *history)
+{
+    const struct examinations *examinations = &history->examinations;
+    g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
+
+    for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++)
+        jvm->moments[examiner] = timeline_copy_moments(&examinations->timelines[examiner]);
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        jvm->shifts[resource] = shift_history_copy(&history->shifts[resource]);
+    jvm->survey = examinations->survey ? heap_survey_copy(examinations->survey) : NULL;
+    for (guint rank = 1; heap_survey_holder(jvm->survey, rank); rank++) {
+        struct holder *holder = heap_survey_holder(jvm->survey, rank);
+
+        if (g_hash_table_add(keys, (gpointer)holder->key))
+            holder->levels = timeline_copy_levels(&examinations->timelines[BY_SURVEY], holder->key);
+    }
+}
+
 const struct jvm_report *report_add_jvm(struct report *report, const struct ledger *ledger,
                                         const struct class_filter *filter)
 {
@@ -214,8 +278,8 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
         .called_exec = history->called_exec,
         .objects_listed = latest->objects != NULL,
         .queue = copy_queue(history),
-        .heap = {latest->heap.used_bytes, latest->heap.floor_bytes,
-                 growth_of_total(&history->watches[SOURCE_SAMPLED].survivors)},
+        .heap = {latest->heap.used_bytes, latest->heap.floor_bytes, latest->heap.ran_out_at_s, 0},
+        .unsurveyed_because = latest->unsurveyed_because,
         .native = latest->native,
         .sampling = latest->sampling,
         .filtered = class_filter_is_set(filter),
@@ -228,15 +292,14 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
     for (guint i = 0; i < jvm.dumps->len; i++)
         g_array_ref(g_array_index(jvm.dumps, struct heap_dump, i).objects);
     list_sites(&jvm, history);
-    backlog_judge(&jvm, history);
-    leaks_judge(&jvm, history);
-    shifts_judge(&jvm, history);
+    list_details(&jvm, history);
+    copy_examinations(&jvm, history);
+    judge_jvm(&jvm);
     jvm.classes = count_classes(jvm.sites);
     apply_filter(&jvm, filter);
     rank_sites(jvm.sites); /* pairing depends on the order, and the order on the pairs */
     owners_match(jvm.sites);
     rank_sites(jvm.sites);
-    list_details(&jvm, latest, sites_count(history->sites));
     jvm.findings = findings_of(jvm.sites);
     g_array_append_val(report->jvms, jvm);
     return &g_array_index(report->jvms, struct jvm_report, report->jvms->len - 1);
@@ -247,7 +310,9 @@ void report_add_survey(struct report *report, struct jvm_identity identity, stru
     struct jvm_report jvm = {
         .identity = identity,
         .dumps = dumps_new(),
-        .queue = {.read_at_s = -1, .untracked = g_array_new(false, false, sizeof(struct class_count))},
+        .queue = {.read_at_s = -1,
+                  .untracked = g_array_new(false, false, sizeof(struct class_count)),
+                  .looked_at = g_array_new(false, false, sizeof(struct class_count))},
         .survey = survey,
         .is_untraced = true,
         .sites = g_array_new(false, false, sizeof(struct site_report)),
@@ -255,6 +320,8 @@ void report_add_survey(struct report *report, struct jvm_identity identity, stru
         .unmatched_globs = g_array_new(false, false, sizeof(struct unmatched_glob)),
     };
 
+    for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++)
+        jvm.moments[examiner] = g_array_new(false, false, sizeof(struct moment));
     jvm.identity.attached_unix_ms = survey->taken_unix_ms;
     jvm.findings = findings_of(jvm.sites);
     g_array_append_val(report->jvms, jvm);
@@ -272,10 +339,49 @@ void report_restore_jvm(struct jvm_report *jvm, const struct class_filter *filte
     jvm->findings = findings_of(jvm->sites);
 }
 
+const struct keeping *site_largest_keeping(const struct site_report *site)
+{
+    const struct keeping *largest = NULL;
+
+    for (guint i = 0; site->keepings && i < site->keepings->len; i++) {
+        const struct keeping *keeping = &g_array_index(site->keepings, struct keeping, i);
+
+        if (!largest || keeping->held.bytes > largest->held.bytes)
+            largest = keeping;
+    }
+    return largest;
+}
+
+bool jvm_is_blocked(const struct jvm_report *jvm)
+{
+    return jvm->queue.thread.activity == FINALIZER_STUCK && (jvm->queue.length || !jvm->jvm_ended);
+}
+
+uint64_t heap_held_bytes(const struct jvm_report *jvm)
+{
+    return jvm->survey ? jvm->survey->held[GRIP_STRONG].bytes : jvm->heap.floor_bytes ?: jvm->heap.used_bytes;
+}
+
+/* Under --class the question is about those classes alone. */
+const struct holder *jvm_growing_holder(const struct jvm_report *jvm)
+{
+    const struct holder *first =
+        jvm->is_untraced || jvm->filtered ? NULL : heap_survey_holder(jvm->survey, 1);
+
+    return first && first->verdict != VERDICT_OK ? first : NULL;
+}
+
+enum verdict jvm_verdict(const struct jvm_report *jvm)
+{
+    struct account accounts[ACCOUNTS];
+    enum verdict worst = accounts_read(jvm, accounts) ? accounts[0].verdict : VERDICT_OK;
+
+    return jvm->sites->len ? MIN(worst, report_site(jvm, 0)->verdict) : worst;
+}
+
 bool jvm_has_suspect(const struct jvm_report *jvm)
 {
-    return jvm->queue.thread.activity == FINALIZER_STUCK || jvm->queue.trend.direction == TREND_GROWING ||
-           (jvm->sites->len && verdict_is_suspect(g_array_index(jvm->sites, struct site_report, 0).verdict));
+    return verdict_is_suspect(jvm_verdict(jvm));
 }
 
 bool report_has_suspect(const struct report *report)
@@ -307,6 +413,18 @@ const char *jvm_blind_because(const struct jvm_report *jvm)
     return jvm->identity.symbols_wanted ? "libjvm.so has no symbols" : jvm->identity.unfollowed_because;
 }
 
+uint64_t jvm_surveys(const struct jvm_report *jvm)
+{
+    const GArray *moments = jvm->moments[BY_SURVEY];
+
+    return moments->len ? g_array_index(moments, struct moment, moments->len - 1).number + 1 : 0;
+}
+
+bool jvm_was_surveyed_enough(const struct jvm_report *jvm)
+{
+    return jvm->moments[BY_SURVEY]->len >= DECIDING_SURVEYS && !jvm->filtered;
+}
+
 bool verdict_is_suspect(enum verdict verdict)
 {
     return verdict == VERDICT_BACKLOG || verdict == VERDICT_LEAK;
@@ -314,7 +432,7 @@ bool verdict_is_suspect(enum verdict verdict)
 
 double seconds_until_full(const struct jvm_report *jvm, double bytes_per_s)
 {
-    uint64_t limit = jvm->identity.heap_max_bytes, held = jvm->heap.floor_bytes ?: jvm->heap.used_bytes;
+    uint64_t limit = jvm->identity.heap_max_bytes, held = heap_held_bytes(jvm);
 
     return bytes_per_s > 0 && limit ? (limit - MIN(held, limit)) / bytes_per_s : -1;
 }

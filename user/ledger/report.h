@@ -3,23 +3,24 @@
 #pragma once
 
 #include "ledger/class_filter.h"
-#include "ledger/heap_survey.h"
 #include "ledger/history.h"
-#include "ledger/trend.h"
 
 #define LATEST_UNIX_MS (INT64_MAX / 1000000) /* pprof counts nanoseconds */
 
-/* Why a site is `unconfirmed`. */
-enum doubt {
-    DOUBT_NONE,
-    DOUBT_NO_OLD_COLLECTION,
-    DOUBT_FEW_COLLECTIONS,
-    DOUBT_FEW_SAMPLES,
-    DOUBT_TOTAL_NOT_GROWING, /* it may only be replacing objects older than the attach */
-    DOUBT_UNSTEADY,          /* it rises in steps, or is regaining what it once held */
-    DOUBT_RIVAL,             /* another site explains the total's growth as well */
-    DOUBT_NOT_FOLLOWED,
-    DOUBT_RELEASES_MISSED,
+enum direction {
+    TREND_UNKNOWN, /* never read, or not for long enough */
+    TREND_EMPTY,
+    TREND_SHRINKING,
+    TREND_LEVEL, /* no lasting growth */
+    TREND_GROWING,
+};
+
+/* Of the finalizer queue. */
+struct trend {
+    enum direction direction;
+    double per_second;
+    double since_s; /* where the growth began */
+    uint64_t rise;  /* since then; 0 unless growing */
 };
 
 struct growth {
@@ -40,7 +41,13 @@ struct site_report {
     bool blocker;               /* it made the object that the finalizer thread is stuck in */
     uint64_t waiting;           /* the queued objects, less the one inside finalize() */
     double growth_share;        /* of the queue's growth, 0 to 1 */
+    uint64_t looks;             /* of the queue's, those that found one of its objects */
+    double finalizer_share;     /* of its thread's time, if that is why it is a backlog; else 0 */
+    guint holder;               /* that it feeds, or that has most of its objects; counted from 1, or 0 */
     struct series live_bytes, queued; /* over time; empty for a site that never held much */
+    struct series left_open;          /* see judge/shifts.h */
+    GArray *levels[EXAMINERS];        /* struct level, at each of the JVM's moments; NULL if all are empty */
+    GArray *keepings;                 /* struct keeping; NULL if there are none */
     GArray *objects;      /* struct tracked_object; NULL if there are none, or they are not listed */
     GArray *makers;       /* struct maker, largest first; NULL if there are none */
     GArray *constructors; /* struct constructor_count, most called first; NULL if there are none */
@@ -53,8 +60,9 @@ struct finding {
 };
 
 struct heap_report {
-    uint64_t used_bytes, floor_bytes; /* see struct heap_reading */
-    double growth_bytes_per_s;        /* of the floor; 0 unless it keeps rising */
+    uint64_t used_bytes, floor_bytes; /* for these three, see struct heap_reading */
+    double ran_out_at_s;
+    double growth_bytes_per_s; /* of the leaking holders, or else of the whole; 0 unless it keeps rising */
 };
 
 struct queue_report {
@@ -63,7 +71,10 @@ struct queue_report {
     bool predates_collection;
     struct trend trend;
     struct series series;
-    GArray *untracked; /* struct class_count, largest first */
+    struct series finalized; /* running count of tracked objects */
+    uint64_t looks;          /* the latest that found the thread in a finalize() */
+    GArray *looked_at;       /* struct class_count of those, largest first */
+    GArray *untracked;       /* struct class_count, largest first */
     uint64_t untracked_total;
     struct finalizer_thread thread;
     const struct origin *finalizing_origin; /* of the object in finalize(); NULL if unknown */
@@ -79,8 +90,11 @@ struct jvm_report {
     bool jvm_ended, called_exec, objects_listed;
     struct queue_report queue;
     struct heap_report heap;
-    struct heap_survey *survey; /* the latest whole one, or NULL */
-    bool is_untraced;           /* there is only its identity and the survey; a dump's has no pid */
+    struct heap_survey *survey;     /* the latest whole one, or NULL */
+    const char *unsurveyed_because; /* why the latest attempt failed, or NULL */
+    GArray *moments[EXAMINERS];     /* struct moment */
+    struct shift_history shifts[RESOURCE_COUNT];
+    bool is_untraced; /* there is only its identity and the survey; a dump's has no pid */
     struct native_reading native;
     struct sampling sampling;
     bool filtered; /* by --class */
@@ -114,7 +128,25 @@ void report_add_survey(struct report *report, struct jvm_identity identity, stru
 /* Works out what a capture does not store of a JVM that was judged before. */
 void report_restore_jvm(struct jvm_report *jvm, const struct class_filter *filter);
 
-/* A stuck or growing finalizer queue counts, even if no site can be named for it. */
+static inline struct site_report *report_site(const struct jvm_report *jvm, guint rank)
+{
+    return &g_array_index(jvm->sites, struct site_report, rank);
+}
+
+/* NULL if the latest survey reached none of its objects. */
+const struct keeping *site_largest_keeping(const struct site_report *site);
+
+/* Whether its finalizer thread is stuck, and something waits for it or may yet have to. */
+bool jvm_is_blocked(const struct jvm_report *jvm);
+
+/* What the latest examination found held, or else what the latest collection left. */
+uint64_t heap_held_bytes(const struct jvm_report *jvm);
+
+/* Its most suspicious holder, if a trace has seen that grow; else NULL. */
+const struct holder *jvm_growing_holder(const struct jvm_report *jvm);
+
+/* The worst of its sites and accounts. */
+enum verdict jvm_verdict(const struct jvm_report *jvm);
 bool jvm_has_suspect(const struct jvm_report *jvm);
 bool report_has_suspect(const struct report *report);
 
@@ -125,8 +157,13 @@ bool jvm_never_ran(const struct jvm_report *jvm);
 /* Whether breaks in following collections came too often for objects to be judged between them. */
 bool jvm_kept_losing_track(const struct jvm_report *jvm);
 
-/* Why no leak in its heap could have been found, or NULL. */
+/* Why no site could be judged, or NULL. */
 const char *jvm_blind_because(const struct jvm_report *jvm);
+
+uint64_t jvm_surveys(const struct jvm_report *jvm);
+
+/* Whether surveys were enough to show a leak in its heap, with or without sites. */
+bool jvm_was_surveyed_enough(const struct jvm_report *jvm);
 
 bool verdict_is_suspect(enum verdict verdict);
 

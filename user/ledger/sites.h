@@ -10,7 +10,7 @@ struct site {
     bool folded;          /* stands for every origin of its source that came after the limits were reached */
     struct series queued; /* empty until one of its objects is seen in the finalizer queue */
     struct series live_bytes; /* empty until a few of its entries are alive at once */
-    struct series left_open;  /* empty until it has left a handle open: see shifts.h */
+    struct series left_open;  /* empty until it has left a handle open: see judge/shifts.h */
 };
 
 struct site_limits {

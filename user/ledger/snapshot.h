@@ -6,6 +6,7 @@
 
 #include "base/names.h"
 #include "base/placement.h"
+#include "ledger/heap_survey.h"
 
 enum source {
     SOURCE_FINALIZABLE,
@@ -53,6 +54,7 @@ struct jvm_identity {
      * `usdt` sites count constructions but follow nothing: all their objects are unknown, and that is no
      * loss. */
     bool traces_allocations, traces_constructors;
+    bool is_surveyed; /* at intervals */
 };
 
 /* A set of objects, as estimated from the entries that stand for them. The variances are 0 where each entry
@@ -75,11 +77,22 @@ struct tally {
     uint64_t live_bytes, queued_bytes; /* the objects themselves, not what they hold */
     double oldest_age_s;               /* of the live and queued ones */
     double oldest_queued_age_s;        /* since its birth */
-    struct estimate alive;             /* behind `live` and `live_bytes` */
+    uint64_t young, young_bytes;       /* of the live samples, those that no collection or survey has seen */
+    struct estimate alive;             /* behind the other live ones */
     struct estimate survivors;         /* those of them that the latest old collection could have freed */
+    struct estimate surveyed;          /* those samples that the latest survey reached */
     double unlucky_variance;           /* of `live`, from objects that were thinned away; part of `alive` */
     bool estimated;                    /* sampled, or thinned */
     bool top_frame_guessed; /* for some objects: compiled code has no exact position at the probe */
+};
+
+/* The objects of one site that a survey found under one holder. */
+struct keeping {
+    int site;
+    guint holder;  /* counted from 1; 0 if it is not listed */
+    bool is_loose; /* there is none: they are held softly, or for a finalizer */
+    struct estimate held;
+    double first_born_s, last_born_s;
 };
 
 struct tracked_object {
@@ -115,9 +128,9 @@ struct heap_reading {
     /* The lowest occupancy after any collection since the latest old one, that one included; 0 before the
      * first. It falls for a while on G1, whose mixed pauses free what its marking found dead. */
     uint64_t floor_bytes;
-    bool garbage_lingers;     /* even a collection of the whole heap may leave much of it */
     bool floor_holds_garbage; /* the latest old collection only marked */
     double examined_at_s; /* survivors were born before this: when the latest old collection began to mark */
+    double ran_out_at_s;  /* the latest OutOfMemoryError for want of heap, or 0 */
 };
 
 /* A limit of 0 is unknown. */
@@ -215,6 +228,7 @@ enum loss {
     LOSS_HANDLES_FULL,     /* native handles that found no room */
     LOSS_DUMP_MISSED,      /* heap dumps for which the addresses were not kept */
     LOSS_DUMP_FORGOTTEN,   /* heap dumps whose addresses made room for later ones */
+    LOSS_SURVEY_FAILED,
     LOSS_COUNT
 };
 
@@ -233,6 +247,11 @@ struct snapshot {
     GArray *makers;           /* struct maker, the largest few of each site; NULL except before a report */
     GArray
         *constructors; /* struct constructor_count; NULL except before a report, with traces_constructors */
+    uint64_t allocated_bytes;   /* a running count, and a rough one */
+    struct heap_survey *survey; /* NULL unless it is new */
+    GArray *keepings;           /* struct keeping, with it */
+    double surveyed_at_s;
+    const char *unsurveyed_because; /* why the latest attempt failed, or NULL */
     struct heap_reading heap;
     struct native_reading native;
     struct sampling sampling;

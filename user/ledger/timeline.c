@@ -10,12 +10,12 @@
 
 struct curve {
     uint64_t departed;
-    struct level levels[];
+    struct level levels[TIMELINE_MAX];
 };
 
-void timeline_init(struct timeline *timeline, guint limit)
+void timeline_init(struct timeline *timeline)
 {
-    *timeline = (struct timeline){.limit = limit, .curves = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *timeline = (struct timeline){.curves = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
 }
 
 void timeline_clear(struct timeline *timeline)
@@ -64,19 +64,20 @@ static void drop_moment(struct timeline *timeline, guint victim)
     }
 }
 
-void timeline_advance(struct timeline *timeline, double time_s, double total)
+struct moment *timeline_advance(struct timeline *timeline, const struct snapshot *snapshot, double time_s)
 {
-    struct moment moment = {time_s, 0, total, false};
+    struct moment moment = {.time_s = time_s};
 
     if (timeline->length) {
-        const struct moment *previous = &timeline->moments[timeline->length - 1];
-
-        moment.time_s = MAX(time_s, previous->time_s + MIN_GAP_S);
-        moment.number = previous->number + 1;
+        moment = timeline->moments[timeline->length - 1];
+        moment.time_s = MAX(time_s, moment.time_s + MIN_GAP_S);
+        moment.number++;
     }
-    if (timeline->length == timeline->limit)
+    moment.allocated_bytes = MAX(snapshot->allocated_bytes, moment.allocated_bytes);
+    if (timeline->length == TIMELINE_MAX)
         drop_moment(timeline, least_needed(timeline, moment.time_s));
-    timeline->moments[timeline->length++] = moment;
+    timeline->moments[timeline->length] = moment;
+    return &timeline->moments[timeline->length++];
 }
 
 /* Even an exact count wavers, if objects come and go at random: by as much as a sample of that many. A huge
@@ -88,17 +89,24 @@ static double noise_of(const struct estimate *held)
     return MAX(held->bytes_variance, held->bytes * arrival_bytes);
 }
 
-void timeline_set(struct timeline *timeline, int site, const struct estimate *held, uint64_t departed)
+static struct curve *curve_of(struct timeline *timeline, gconstpointer key)
 {
-    struct curve *curve = g_hash_table_lookup(timeline->curves, GINT_TO_POINTER(site));
+    struct curve *curve = g_hash_table_lookup(timeline->curves, key);
 
-    if (!curve && !held->entries)
-        return;
     if (!curve) {
-        curve = g_malloc0(sizeof(*curve) + timeline->limit * sizeof(struct level));
-        g_hash_table_insert(timeline->curves, GINT_TO_POINTER(site), curve);
+        curve = g_new0(struct curve, 1);
+        g_hash_table_insert(timeline->curves, (gpointer)key, curve);
     }
+    return curve;
+}
 
+void timeline_set(struct timeline *timeline, gconstpointer key, const struct estimate *held,
+                  uint64_t departed)
+{
+    if (!held->entries && !timeline_levels(timeline, key))
+        return;
+
+    struct curve *curve = curve_of(timeline, key);
     struct level *level = &curve->levels[timeline->length - 1];
 
     *level = (struct level){held->bytes, held->objects, noise_of(held), 0};
@@ -110,19 +118,42 @@ void timeline_set(struct timeline *timeline, int site, const struct estimate *he
     curve->departed = departed;
 }
 
-const struct level *timeline_levels(const struct timeline *timeline, int site)
+void timeline_add_exactly(struct timeline *timeline, gconstpointer key, struct amount amount)
 {
-    const struct curve *curve = g_hash_table_lookup(timeline->curves, GINT_TO_POINTER(site));
+    struct level *level = &curve_of(timeline, key)->levels[timeline->length - 1];
+
+    level->bytes += (float)amount.bytes;
+    level->objects += (float)amount.objects;
+}
+
+void timeline_hand_down(struct timeline *timeline, gconstpointer key, gconstpointer heir)
+{
+    const struct level *from = timeline_levels(timeline, key);
+    struct level *to = curve_of(timeline, heir)->levels;
+    guint last = timeline->length - 1;
+
+    if (from && last && 2 * from[last].bytes < from[last - 1].bytes &&
+        2 * to[last - 1].bytes < to[last].bytes)
+        memcpy(to, from, last * sizeof(*to));
+}
+
+const struct level *timeline_levels(const struct timeline *timeline, gconstpointer key)
+{
+    const struct curve *curve = g_hash_table_lookup(timeline->curves, key);
 
     return curve ? curve->levels : NULL;
 }
 
-void timeline_add_levels(const struct timeline *timeline, struct level *sum, const struct level *part)
+GArray *timeline_copy_moments(const struct timeline *timeline)
 {
-    for (guint i = 0; i < timeline->length; i++) {
-        sum[i].bytes += part[i].bytes;
-        sum[i].objects += part[i].objects;
-        sum[i].noise += part[i].noise;
-        sum[i].gone += part[i].gone;
-    }
+    return g_array_append_vals(g_array_new(false, false, sizeof(struct moment)), timeline->moments,
+                               timeline->length);
+}
+
+GArray *timeline_copy_levels(const struct timeline *timeline, gconstpointer key)
+{
+    const struct level *levels = timeline_levels(timeline, key);
+
+    return levels ? g_array_append_vals(g_array_new(false, false, sizeof(*levels)), levels, timeline->length)
+                  : NULL;
 }

@@ -1,5 +1,5 @@
-/* The sizes of many sites at the same few moments, so that they can be added up. The older a stretch is, the
- * fewer of its moments remain. A site that is empty at all of them costs nothing. */
+/* The sizes of many sites or holders at the same few moments, so that they can be added up. The older a
+ * stretch is, the fewer of its moments remain. One that is empty at all of them costs nothing. */
 #pragma once
 
 #include "ledger/snapshot.h"
@@ -8,34 +8,64 @@ enum {
     TIMELINE_MAX = 24
 };
 
+/* The JVM's own figures, which include what is older than the attach. */
+enum total {
+    TOTAL_HEAP,        /* bytes */
+    TOTAL_FINALIZABLE, /* objects */
+    TOTAL_MEMORY,      /* bytes; these three are in the order of enum resource */
+    TOTAL_ZLIB,        /* streams */
+    TOTAL_DESCRIPTORS,
+    TOTALS,
+};
+
 struct moment {
     double time_s;
     uint64_t number; /* counts the moments that were thinned out too */
-    double total;    /* the JVM's own figure, which includes what is older than the attach */
-    bool total_holds_garbage;
+    uint64_t allocated_bytes;
+    double totals[TOTALS];
+    bool heap_holds_garbage;
 };
 
-/* One site, or a sum of sites, at one moment. */
+/* One site or holder, or a sum of them, at one moment. */
 struct level {
     float bytes, objects;
     float noise; /* the variance of `bytes`, from sampling or else from the chance in arrivals */
     float gone;  /* at most this much of the previous moment's noise belonged to entries that have left */
 };
 
+/* Each has a timeline. */
+enum examiner {
+    BY_SURVEY,
+    BY_COLLECTION, /* of old objects */
+    BY_READING,    /* only of handles, some of which a collection may yet release */
+    EXAMINERS,
+};
+
 struct timeline {
     struct moment moments[TIMELINE_MAX];
-    guint length, limit;
+    guint length;
     GHashTable *curves;
 };
 
-void timeline_init(struct timeline *timeline, guint limit);
+void timeline_init(struct timeline *timeline);
 void timeline_clear(struct timeline *timeline);
 
-/* Adds a moment, at which every site is empty until timeline_set() says otherwise. */
-void timeline_advance(struct timeline *timeline, double time_s, double total);
-/* `departed` is the running count of the site's objects that are no longer live. */
-void timeline_set(struct timeline *timeline, int site, const struct estimate *held, uint64_t departed);
+/* Adds a moment, at which everything is empty until it is set. */
+struct moment *timeline_advance(struct timeline *timeline, const struct snapshot *snapshot, double time_s);
 
-/* A level for each moment, or NULL if the site was empty at all of them. */
-const struct level *timeline_levels(const struct timeline *timeline, int site);
-void timeline_add_levels(const struct timeline *timeline, struct level *sum, const struct level *part);
+/* Keys are compared as pointers. `departed` is the running count of the site's objects that are no longer
+ * live. */
+void timeline_set(struct timeline *timeline, gconstpointer key, const struct estimate *held,
+                  uint64_t departed);
+void timeline_add_exactly(struct timeline *timeline, gconstpointer key, struct amount amount);
+
+/* Gives `heir` the earlier levels of `key`, if most of the one has just appeared and most of the other has
+ * gone. */
+void timeline_hand_down(struct timeline *timeline, gconstpointer key, gconstpointer heir);
+
+/* A level for each moment, or NULL if it was empty at all of them. */
+const struct level *timeline_levels(const struct timeline *timeline, gconstpointer key);
+
+/* As new arrays. */
+GArray *timeline_copy_moments(const struct timeline *timeline);
+GArray *timeline_copy_levels(const struct timeline *timeline, gconstpointer key);

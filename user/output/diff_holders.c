@@ -35,28 +35,15 @@ static int compare_changes(gconstpointer left, gconstpointer right)
     return (difference > 0) - (difference < 0);
 }
 
-/* Threads' numbers, and those in the names of lambdas and proxies, differ from run to run. */
-static char *key_of(const struct holder *holder, const GRegex *numbers)
-{
-    g_autoptr(GString) path = g_string_new(NULL);
-
-    for (guint i = 0; i < MIN(holder->naming_steps, holder->path->len); i++)
-        g_string_append_printf(path, "%s\n", g_array_index(holder->path, const char *, i));
-    return g_regex_replace_literal(numbers, path->str, -1, 0, "*", 0, NULL) ?: g_strdup(path->str);
-}
-
 static GArray *pair_holders(const struct heap_survey *const surveys[SIDES])
 {
-    g_autoptr(GRegex) numbers =
-        g_regex_new("(?<=[$/]|\\$Proxy)(0x[0-9a-f]+|[0-9]+)(?=[./])|[0-9]+(?=[^\"\n]{0,256}\"( in |\n))",
-                    G_REGEX_RAW, 0, NULL);
     g_autoptr(GHashTable) places = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL);
     GArray *changes = g_array_new(false, true, sizeof(struct change));
 
     for (enum side side = 0; side < SIDES; side++) {
         for (guint i = 0; i < surveys[side]->holders->len; i++) {
             const struct holder *holder = &g_array_index(surveys[side]->holders, struct holder, i);
-            char *key = key_of(holder, numbers);
+            char *key = holder_key(holder);
             guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, key))
                               ?: g_array_set_size(changes, changes->len + 1)->len;
             struct change *change = &g_array_index(changes, struct change, place - 1);

@@ -4,12 +4,12 @@
 
 uint64_t held_objects(const struct site_report *site)
 {
-    return site->tally.live + site->tally.queued;
+    return tally_lasting(&site->tally).objects + site->tally.queued;
 }
 
 uint64_t held_bytes(const struct site_report *site)
 {
-    return site->tally.live_bytes + site->tally.queued_bytes;
+    return tally_lasting(&site->tally).bytes + site->tally.queued_bytes;
 }
 
 struct stack holding_stack(const struct site_report *site)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "accounts/accounts.h"
 #include "output/json_survey.h"
 #include "output/json_values.h"
 #include "output/summary.h"
@@ -133,7 +134,28 @@ static json_t *heap_json(const struct jvm_report *jvm)
     put(object, "floor_bytes", json_integer(jvm->heap.floor_bytes));
     put(object, "growth_bytes_per_minute", rounded(jvm->heap.growth_bytes_per_s * 60));
     put(object, "seconds_until_full", rounded_if(until_full_s >= 0, until_full_s));
+    put(object, "ran_out_at_seconds", rounded_if(jvm->heap.ran_out_at_s, jvm->heap.ran_out_at_s));
     return object;
+}
+
+static json_t *accounts_json(const struct jvm_report *jvm)
+{
+    struct account accounts[ACCOUNTS];
+    guint count = accounts_read(jvm, accounts);
+    json_t *list = json_array();
+
+    for (const struct account *account = accounts; account < accounts + count; account++) {
+        json_t *object =
+            json_pack("{ss ss}", "name", account->name, "unit", account->is_in_bytes ? "bytes" : "count");
+
+        put(object, "used", json_integer(account->used));
+        put(object, "limit", account->limit ? json_integer(account->limit) : json_null());
+        put(object, "growth_per_second", rounded(account->growth_per_s));
+        put(object, "full_in_seconds", rounded_if(account->full_in_s >= 0, account->full_in_s));
+        put(object, "verdict", json_string(verdict_word(account->verdict)));
+        json_array_append_new(list, object);
+    }
+    return list;
 }
 
 static json_t *allowance_json(struct allowance allowance)
@@ -237,6 +259,7 @@ static void write_site(FILE *out, const struct jvm_report *jvm, const struct sit
     put(object, "unconfirmed_because", json_from_text(doubt_words(site->doubt)->key));
     put(object, "would_settle", json_from_text(doubt_words(site->doubt)->remedy));
     put(object, "finding", json_integer(site->finding));
+    put(object, "holder", site->holder ? json_integer(site->holder) : json_null());
     put(object, "blocker", json_boolean(site->blocker));
     put(object, "created", json_integer(tally_created(tally)));
     put(object, "live", json_integer(tally->live));
@@ -249,11 +272,16 @@ static void write_site(FILE *out, const struct jvm_report *jvm, const struct sit
     put(object, "created_bytes",
         json_integer(tally->live_bytes + tally->queued_bytes + tally->departed_bytes));
     put(object, "queued_bytes", json_integer(tally->queued_bytes));
-    put(object, "live_margin", json_integer(llround(margin_of(tally->alive.objects_variance))));
-    put(object, "live_bytes_margin", json_integer(llround(margin_of(tally->alive.bytes_variance))));
+    put(object, "live_margin",
+        json_integer(llround(margin_of(tally->alive.objects_variance)) + tally->young));
+    put(object, "live_bytes_margin",
+        json_integer(llround(margin_of(tally->alive.bytes_variance)) + tally->young_bytes));
+    put(object, "young", json_integer(tally->young));
+    put(object, "young_bytes", json_integer(tally->young_bytes));
     put(object, "growth_bytes_per_minute", rounded(site->growth.bytes_per_s * 60));
     put(object, "growth_objects_per_minute", rounded(site->growth.objects_per_s * 60));
     put(object, "growth_share", rounded(site->growth_share));
+    put(object, "finalizer_share", rounded(site->finalizer_share));
     put(object, "oldest_age_seconds", rounded_if(tally->live || tally->queued, tally->oldest_age_s));
     put(object, "oldest_queued_age_seconds", rounded_if(tally->queued, tally->oldest_queued_age_s));
     put(object, "collections_survived", json_integer(site->collections_survived));
@@ -291,6 +319,7 @@ static void put_trace(json_t *object, const struct jvm_report *jvm)
     put(object, "jvm_stopped", json_boolean(jvm->stoppage.goes_on));
     put(object, "collections", json_integer(jvm->collections));
     put(object, "old_collections", json_integer(jvm->old_collections));
+    put(object, "surveys", json_integer(jvm_surveys(jvm)));
     put(object, "jvm_ended", json_boolean(jvm->jvm_ended));
     put(object, "jvm_called_exec", json_boolean(jvm->called_exec));
     put(object, "heap", heap_json(jvm));
@@ -313,6 +342,7 @@ static void write_jvm(FILE *out, const struct jvm_report *jvm, bool list_objects
         put_trace(object, jvm);
     else if (jvm->identity.heap_max_bytes)
         put(object, "heap", json_pack("{sI}", "max_bytes", (json_int_t)jvm->identity.heap_max_bytes));
+    put(object, "accounts", accounts_json(jvm));
     put(object, "heap_survey", json_from_survey(jvm->survey));
     open_object(out, object);
     fputs(", \"sites\": [", out);

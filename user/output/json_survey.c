@@ -42,6 +42,7 @@ static json_t *holder_json(const struct holder *holder)
     json_object_set_new(object, "growth_bytes_per_second",
                         json_real(round(holder->growth_bytes_per_s) + 0.0));
     json_object_set_new(object, "verdict", json_string(verdict_word(holder->verdict)));
+    json_object_set_new(object, "unconfirmed_because", json_from_text(doubt_words(holder->doubt)->key));
     json_object_set_new(object, "classes", classes_json(holder->classes));
     return object;
 }

@@ -1,5 +1,6 @@
 #include "output/metrics.h"
 
+#include "base/hash.h"
 #include "output/page.h"
 #include "output/site_label.h"
 #include "output/vocabulary.h"
@@ -13,15 +14,17 @@ struct family {
 };
 
 static const struct family JVM_FAMILIES[] = {
-    {"suspect", "1 if a site is a backlog or a leak, or the finalizer queue is stuck or growing."},
-    {"followed", "0 if no leak could be found: libjvm.so is stripped, or the collector is not followed."},
+    {"suspect",
+     "1 if a site or a holder is a backlog or a leak, or the finalizer queue is stuck or growing."},
+    {"followed", "0 if no line could be named: libjvm.so is stripped, or the collector is not followed."},
     {"finalizer_queue_length", "Objects waiting for their finalize()."},
     {"finalizer_queue_growth_per_second", "The trend of the finalizer queue's length."},
     {"finalizer_queue_growing", "1 if the finalizer queue keeps growing."},
     {"finalizer_stuck", "1 if the finalizer thread is stuck in one finalize()."},
     {"heap_floor_bytes", "The heap in use after the latest old collection."},
     {"heap_max_bytes", "The heap's limit."},
-    {"heap_growth_bytes_per_second", "The growth of the heap's floor; 0 unless it keeps rising."},
+    {"heap_growth_bytes_per_second",
+     "The growth of the leaking holders, or of the whole heap; 0 unless it keeps rising."},
     {"descriptors", "Open descriptors."},
     {"descriptors_limit", "The limit on open descriptors."},
     {"direct_bytes", "The capacity of all direct buffers."},
@@ -52,7 +55,7 @@ static double jvm_value(const struct jvm_report *jvm, size_t family)
 }
 
 static const struct family SITE_FAMILIES[] = {
-    {"site_live_objects", "A site's objects that are not proved dead."},
+    {"site_live_objects", "A site's objects that are not proved dead, less samples too young to tell."},
     {"site_queued_objects", "A site's objects in the finalizer queue."},
     {"site_live_bytes", "The bytes of a site's live objects."},
     {"site_growth_bytes_per_second", "A site's growth; 0 if its verdict is ok."},
@@ -60,8 +63,9 @@ static const struct family SITE_FAMILIES[] = {
 
 static double site_value(const struct site_report *site, size_t family)
 {
-    const double values[G_N_ELEMENTS(SITE_FAMILIES)] = {site->tally.live, site->tally.queued,
-                                                        site->tally.live_bytes, site->growth.bytes_per_s};
+    const double values[G_N_ELEMENTS(SITE_FAMILIES)] = {tally_lasting(&site->tally).objects,
+                                                        site->tally.queued, tally_lasting(&site->tally).bytes,
+                                                        site->growth.bytes_per_s};
 
     return values[family];
 }
@@ -192,6 +196,35 @@ static void write_sites(FILE *out, const struct report *report, guint top)
                          1);
 }
 
+static void write_holders(FILE *out, const struct jvm_report *jvms, char *const *labels, guint top)
+{
+    static const struct family FAMILIES[] = {
+        {"holder_bytes", "What a holder that grows had at the latest survey."},
+        {"holder_growth_bytes_per_second", "Its growth."},
+    };
+
+    for (size_t family = 0; family < G_N_ELEMENTS(FAMILIES); family++) {
+        write_heading(out, FAMILIES[family]);
+        for (guint i = 0; labels[i]; i++) {
+            g_autoptr(GHashTable) written = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL);
+            const struct holder *holder;
+
+            for (guint rank = 1; rank <= top && (holder = heap_survey_holder(jvms[i].survey, rank)) &&
+                                 holder->verdict != VERDICT_OK;
+                 rank++) {
+                GString *all = g_string_new(labels[i]);
+
+                append_label(all, "holder", holder->name);
+                append_label(all, "verdict", verdict_word(holder->verdict));
+                if (!g_hash_table_contains(written, all->str))
+                    write_sample(out, FAMILIES[family].name, all->str,
+                                 family ? holder->growth_bytes_per_s : (double)holder_bytes(holder));
+                g_hash_table_add(written, g_string_free(all, false));
+            }
+        }
+    }
+}
+
 static void write_jvms(FILE *out, const struct jvm_report *jvms, char *const *labels)
 {
     write_heading(out, (struct family){"jvm_info", "1 for each traced JVM."});
@@ -224,6 +257,7 @@ void metrics_write_report(FILE *out, const struct report *report, const struct f
         labels[i] = g_string_free(jvm_labels(&jvms[i]), false);
     write_jvms(out, jvms, labels);
     write_sites(out, report, options->top);
+    write_holders(out, jvms, labels, options->top);
 }
 
 void metrics_write_counts(FILE *out, const struct report *report, const char *name, const char *help,

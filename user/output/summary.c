@@ -1,10 +1,13 @@
 #include "output/summary.h"
 
-#include "ledger/growth.h"
 #include "output/quantity.h"
 #include "output/stack_text.h"
 #include "output/text_survey.h"
 #include "output/vocabulary.h"
+
+enum {
+    FEWEST_EXAMINATIONS = 4
+};
 
 /* A `new` inside the JDK is not a line that anyone can fix, so name the application's call instead. */
 static void append_maker(GString *sentence, const struct origin *origin)
@@ -73,12 +76,24 @@ static const struct site_report *first_forgetful(const struct jvm_report *jvm)
     return NULL;
 }
 
+static bool holder_leaks(const struct jvm_report *jvm, guint rank)
+{
+    return jvm_growing_holder(jvm) && heap_survey_holder(jvm->survey, rank) &&
+           heap_survey_holder(jvm->survey, rank)->verdict == VERDICT_LEAK;
+}
+
+/* A holder and the lines that feed it are one. */
 static guint count_leaks(const struct jvm_report *jvm)
 {
     guint count = 0;
 
-    for (guint i = 0; i < jvm->findings->len; i++)
-        count += g_array_index(jvm->findings, struct finding, i).sum.verdict == VERDICT_LEAK;
+    while (holder_leaks(jvm, count + 1))
+        count++;
+    for (guint i = 0; i < jvm->findings->len; i++) {
+        const struct site_report *sum = &g_array_index(jvm->findings, struct finding, i).sum;
+
+        count += sum->verdict == VERDICT_LEAK && !holder_leaks(jvm, sum->holder);
+    }
     return count;
 }
 
@@ -114,10 +129,18 @@ static void describe_growing(GString *sentence, const struct jvm_report *jvm)
     if (queue->thread.activity != FINALIZER_UNSEEN)
         g_string_append(sentence, " (its thread is not stuck, only slower than the producers)");
     if (first && first->verdict == VERDICT_BACKLOG) {
-        g_string_append_printf(sentence, "; %s of the growth is ", share_text(first->growth_share).text);
+        if (first->finalizer_share > 0)
+            g_string_append_printf(sentence, "; %s of its time goes to ",
+                                   share_text(first->finalizer_share).text);
+        else
+            g_string_append_printf(sentence, "; %s of the growth is ", share_text(first->growth_share).text);
         append_site(sentence, jvm, first);
     } else if (jvm->hidden_suspects) {
         g_string_append(sentence, "; --class hides the sites that pile up in it");
+    } else if (queue->looked_at->len &&
+               g_array_index(queue->looked_at, struct class_count, 0).count > queue->looks / 2) {
+        g_string_append_printf(sentence, "; most of its time goes to %s.finalize()",
+                               g_array_index(queue->looked_at, struct class_count, 0).class_name);
     } else if (queue->untracked_total > queue->length / 2) {
         g_string_append_printf(sentence, "; most are %s, so they have no site, and %s leads",
                                untracked_words(jvm),
@@ -127,9 +150,8 @@ static void describe_growing(GString *sentence, const struct jvm_report *jvm)
     }
 }
 
-static void append_growth(GString *sentence, const struct jvm_report *jvm, const struct site_report *site)
+static void append_growth(GString *sentence, const struct site_report *site)
 {
-    append_site(sentence, jvm, site);
     if (site->origin->resource == RESOURCE_DESCRIPTOR && site->tally.left_open)
         g_string_append_printf(sentence, " grows by about %s descriptors a minute",
                                rough_text(site->growth.objects_per_s * 60).text);
@@ -144,47 +166,126 @@ static void append_growth(GString *sentence, const struct jvm_report *jvm, const
     else
         g_string_append_printf(
             sentence, " grows by %s a minute, to %s%s", per_minute_text(site->growth.bytes_per_s).text,
-            site->tally.estimated ? "about " : "", bytes_text(site->tally.live_bytes).text);
+            site->tally.estimated ? "about " : "", bytes_text(tally_lasting(&site->tally).bytes).text);
 }
 
+static void append_holder(GString *sentence, const struct holder *holder)
+{
+    g_string_append_printf(sentence, "%s grows by %s a minute, to %s", holder->name,
+                           per_minute_text(holder->growth_bytes_per_s).text,
+                           bytes_text(holder_bytes(holder)).text);
+}
+
+static void append_forecast(GString *sentence, const struct jvm_report *jvm, const char *words,
+                            double seconds)
+{
+    if (!jvm->jvm_ended && seconds >= 0 && seconds < FORECAST_LIMIT_S)
+        g_string_append_printf(sentence, "; %s in %s", words, duration_text(seconds).text);
+}
+
+/* The first leaking finding that feeds this holder, or with a rank of 0, that has a limit of its own or no
+ * leaking holder. */
+static const struct site_report *first_leak_of(const struct jvm_report *jvm, guint rank)
+{
+    for (guint i = 0; i < jvm->findings->len; i++) {
+        const struct site_report *sum = &g_array_index(jvm->findings, struct finding, i).sum;
+
+        if (sum->verdict == VERDICT_LEAK &&
+            (rank ? sum->holder == rank : sum->origin->resource || !holder_leaks(jvm, sum->holder)))
+            return sum;
+    }
+    return NULL;
+}
+
+static void describe_leaking_holder(GString *sentence, const struct jvm_report *jvm)
+{
+    const struct site_report *feeder = first_leak_of(jvm, 1);
+
+    append_holder(sentence, jvm_growing_holder(jvm));
+    if (feeder) {
+        g_string_append(sentence, "; its new entries are ");
+        append_maker(sentence, feeder->origin);
+        append_caller(sentence, jvm, feeder->origin, feeder->finding);
+    }
+}
+
+/* It leads with what runs out first. */
 static void describe_leak(GString *sentence, const struct jvm_report *jvm)
 {
-    const struct site_report *first = first_finding(jvm);
-    double until_full_s = first->origin->resource ? seconds_until_limit(jvm, first)
-                                                  : seconds_until_full(jvm, jvm->heap.growth_bytes_per_s);
+    const struct site_report *site = first_leak_of(jvm, 0);
+    double heap_s = seconds_until_full(jvm, jvm->heap.growth_bytes_per_s);
+    double site_s = site && site->origin->resource ? seconds_until_limit(jvm, site) : -1;
 
+    if (holder_leaks(jvm, 1) && (site_s < 0 || (heap_s >= 0 && heap_s < site_s)))
+        site = NULL;
     g_string_append(sentence, "Leak: ");
-    append_growth(sentence, jvm, first_finding(jvm));
+    if (site) {
+        append_site(sentence, jvm, site);
+        append_growth(sentence, site);
+    } else if (holder_leaks(jvm, 1)) {
+        describe_leaking_holder(sentence, jvm);
+    } else {
+        g_string_append_printf(sentence, "the heap grows by %s a minute, in no single holder or line",
+                               per_minute_text(jvm->heap.growth_bytes_per_s).text);
+    }
     if (count_leaks(jvm) > 1)
-        g_string_append_printf(sentence, " (the fastest of %u leaking lines)", count_leaks(jvm));
-    if (!jvm->jvm_ended && until_full_s >= 0 && until_full_s < FORECAST_LIMIT_S)
-        g_string_append_printf(sentence, "; at its present rate %s%s in %s",
-                               first->origin->resource ? "it " : "",
-                               first->origin->resource ? limit_words(first->origin) : "the heap is full",
-                               duration_text(until_full_s).text);
+        g_string_append_printf(sentence, " (the first of %u leaks)", count_leaks(jvm));
+    if (site && site->origin->resource) {
+        g_autofree char *words = g_strconcat("it ", limit_words(site->origin), NULL);
+
+        append_forecast(sentence, jvm, words, site_s);
+    } else if (!jvm->heap.ran_out_at_s) {
+        append_forecast(sentence, jvm, "the heap is full", heap_s);
+    }
 }
 
+/* It names no line, as its reader would act on that. */
 static void describe_unconfirmed(GString *sentence, const struct jvm_report *jvm)
 {
+    const struct holder *holder = jvm_growing_holder(jvm);
+
     g_string_append(sentence, "Unconfirmed growth: ");
-    append_growth(sentence, jvm, first_finding(jvm));
-    g_string_append_printf(sentence, ", but %s", doubt_words(first_finding(jvm)->doubt)->cause);
+    if (holder) {
+        append_holder(sentence, holder);
+    } else {
+        g_string_append(sentence, first_finding(jvm)->origin->class_name);
+        append_growth(sentence, first_finding(jvm));
+    }
+    g_string_append_printf(
+        sentence, ", but %s",
+        doubt_words(holder ? holder->doubt ?: DOUBT_TOO_SOON : first_finding(jvm)->doubt)->cause);
+}
+
+static void describe_exhaustion(GString *sentence, const struct jvm_report *jvm)
+{
+    const struct holder *largest = heap_survey_holder(jvm->survey, 1);
+
+    g_string_append(sentence, "No verdict: nothing was seen to keep growing");
+    if (largest)
+        g_string_append_printf(sentence, ", and the largest holder is %s, with %s", largest->name,
+                               bytes_text(holder_bytes(largest)).text);
 }
 
 static void describe_calm(GString *sentence, const struct jvm_report *jvm)
 {
     const struct queue_report *queue = &jvm->queue;
     struct quantity length = counted_text(queue->length, "object");
+    bool is_examined = jvm->old_collections >= FEWEST_EXAMINATIONS || jvm_surveys(jvm) >= FEWEST_EXAMINATIONS;
 
     if (jvm->heap.growth_bytes_per_s > 0 && !jvm->filtered) {
-        g_string_append_printf(sentence, "No site found, but the heap keeps growing by %s a minute%s",
+        g_string_append_printf(sentence, "No %ssite found, but the heap keeps growing by %s a minute%s",
+                               jvm->survey ? "holder or " : "",
                                per_minute_text(jvm->heap.growth_bytes_per_s).text,
                                sampling_is_scarce(&jvm->sampling) ? " and samples are scarce" : "");
         return;
     }
-    if (jvm_kept_losing_track(jvm)) {
+    if (jvm_kept_losing_track(jvm) && !jvm_was_surveyed_enough(jvm)) {
         g_string_append(sentence,
                         "No verdict on the heap: collections came too fast to follow within --max-cpu");
+        return;
+    }
+    if (!jvm->survey && !jvm->old_collections && jvm->collections && queue->trend.direction == TREND_EMPTY) {
+        g_string_append(sentence, "No verdict on the heap: no survey or old collection has examined it");
         return;
     }
     if (queue->read_at_s < 0) {
@@ -199,10 +300,11 @@ static void describe_calm(GString *sentence, const struct jvm_report *jvm)
         return;
     }
     g_string_append_printf(sentence,
-                           "No suspect%s: no site was seen to keep growing, and the finalizer queue ",
-                           jvm->filtered                           ? " under --class"
-                           : jvm->old_collections < WINDOW_MOMENTS ? " so far"
-                                                                   : "");
+                           "No suspect%s: no %ssite was seen to keep growing, and the finalizer queue ",
+                           jvm->filtered ? " under --class"
+                           : is_examined ? ""
+                                         : " so far",
+                           jvm->survey && !jvm->filtered ? "holder or " : "");
     if (queue->trend.direction == TREND_EMPTY)
         g_string_append(sentence, "is empty");
     else
@@ -221,9 +323,6 @@ static void describe_survivors(GString *sentence, const struct jvm_report *jvm)
     } else if (first_forgetful(jvm)) {
         g_string_append(sentence, "; but close() is forgotten for ");
         append_site(sentence, jvm, first_forgetful(jvm));
-    } else if (first && first->tally.live && !first->tally.estimated) {
-        g_string_append_printf(sentence, "; the first site holds %s of ", count_text(first->tally.live).text);
-        append_site(sentence, jvm, first);
     } else if (!tally_created(&jvm->total)) {
         g_string_append(sentence, "; no object was seen being created");
     } else if (!first) {
@@ -235,7 +334,7 @@ char *summary_sentence(const struct jvm_report *jvm)
 {
     GString *sentence = g_string_new(NULL);
     enum verdict worst = jvm->findings->len ? first_finding(jvm)->verdict : VERDICT_OK;
-    bool stuck = jvm->queue.thread.activity == FINALIZER_STUCK;
+    bool stuck = jvm_is_blocked(jvm);
 
     if (jvm->is_untraced) {
         survey_append_summary(sentence, jvm);
@@ -244,23 +343,32 @@ char *summary_sentence(const struct jvm_report *jvm)
         if (count_leaks(jvm))
             g_string_append_printf(sentence, "; see also %s below",
                                    counted_text(count_leaks(jvm), "leak").text);
+    } else if (worst == VERDICT_LEAK || jvm_verdict(jvm) == VERDICT_LEAK) {
+        describe_leak(sentence, jvm);
+    } else if (jvm_growing_holder(jvm)) {
+        describe_unconfirmed(sentence, jvm);
+    } else if (jvm->heap.ran_out_at_s) {
+        describe_exhaustion(sentence, jvm);
+    } else if (jvm_blind_because(jvm) && jvm_was_surveyed_enough(jvm)) {
+        g_string_append_printf(sentence,
+                               "No holder was seen to keep growing; but %s, so no line was examined",
+                               jvm_blind_because(jvm));
     } else if (jvm->identity.symbols_wanted) {
-        g_string_append(
-            sentence,
-            "No verdict: libjvm.so has no symbols, so only the finalizer queue and its thread can be seen");
+        g_string_append(sentence, "No verdict: libjvm.so has no symbols, so no line can be named");
     } else if (jvm->identity.unfollowed_because) {
         g_string_append_printf(sentence, "No verdict: %s, so this report only counts what each line creates",
                                jvm->identity.unfollowed_because);
     } else if (jvm_never_ran(jvm)) {
         g_string_append(sentence, "No verdict: the JVM was stopped or frozen for the whole trace");
-    } else if (worst == VERDICT_LEAK) {
-        describe_leak(sentence, jvm);
     } else if (worst == VERDICT_UNCONFIRMED) {
         describe_unconfirmed(sentence, jvm);
     } else {
         describe_calm(sentence, jvm);
         describe_survivors(sentence, jvm);
     }
+    if (jvm->heap.ran_out_at_s)
+        g_string_append_printf(sentence, "; the heap ran out after %s",
+                               duration_text(jvm->heap.ran_out_at_s).text);
     if (jvm->called_exec)
         g_string_append(sentence, "; then the JVM called exec, which ended the trace");
     g_string_append_c(sentence, '.');

@@ -32,6 +32,9 @@ static void write_circumstances(FILE *out, const struct jvm_report *jvm)
     if (collections->len && jvm->collections)
         g_string_append_printf(collections, "; %s examined old objects",
                                jvm->old_collections ? count_text(jvm->old_collections).text : "none");
+    if (jvm_surveys(jvm))
+        g_string_append_printf(collections, "; %s of the heap",
+                               counted_text(jvm_surveys(jvm), "survey").text);
     page_print(out, 0, 2, "Pid %d, Java %s, %s: traced for %s%s.", jvm->identity.pid,
                jvm->identity.java_version, jvm->identity.collector, duration_text(jvm->duration_s).text,
                collections->str);
@@ -54,16 +57,22 @@ static void write_circumstances(FILE *out, const struct jvm_report *jvm)
 static void write_heap(FILE *out, const struct jvm_report *jvm)
 {
     const struct heap_report *heap = &jvm->heap;
-    g_autoptr(GString) line = g_string_new(bytes_text(heap->floor_bytes ?: heap->used_bytes).text);
+    g_autoptr(GString) line = g_string_new(bytes_text(heap_held_bytes(jvm)).text);
 
-    if (!heap->floor_bytes && !heap->used_bytes)
+    if (!heap_held_bytes(jvm))
         return;
     if (jvm->identity.heap_max_bytes)
         g_string_append_printf(line, " of %s", bytes_text(jvm->identity.heap_max_bytes).text);
-    g_string_append_printf(line, " in use after the latest %scollection", heap->floor_bytes ? "old " : "");
+    if (jvm->survey)
+        g_string_append(line, " held at the latest survey");
+    else
+        g_string_append_printf(line, " in use after the latest %scollection",
+                               heap->floor_bytes ? "old " : "");
     if (heap->growth_bytes_per_s > 0)
         g_string_append_printf(line, ", growing by %s a minute",
                                per_minute_text(heap->growth_bytes_per_s).text);
+    if (heap->ran_out_at_s)
+        g_string_append_printf(line, "; OutOfMemoryError after %s", duration_text(heap->ran_out_at_s).text);
     page_print(out, 0, 2, "Heap: %s", line->str);
 }
 
@@ -94,8 +103,12 @@ static void write_trace(FILE *out, const struct jvm_report *jvm, guint top)
     text_write_finalizer_thread(out, jvm);
     text_write_untracked(out, jvm);
     fputc('\n', out);
+    if (jvm_growing_holder(jvm))
+        text_write_traced_holders(out, jvm, top);
     text_write_sites(out, jvm, top);
     fputc('\n', out);
+    if (!jvm_growing_holder(jvm) && !jvm->filtered)
+        text_write_traced_holders(out, jvm, top);
     text_write_gaps(out, jvm);
 }
 

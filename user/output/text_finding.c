@@ -40,6 +40,9 @@ static void write_role_in_queue(FILE *out, const struct jvm_report *jvm, const s
 
     if (site->blocker)
         page_print(out, 4, 2, "made the object that blocks the finalizer thread");
+    if (site->finalizer_share > 0)
+        page_print(out, 4, 2, "its finalize() takes %s of the finalizer thread's time",
+                   share_text(site->finalizer_share).text);
     if (site->verdict != VERDICT_BACKLOG || !site->waiting)
         return;
     g_string_printf(line, "%s %s", count_text(site->waiting).text,
@@ -68,11 +71,15 @@ static void write_growth(FILE *out, const struct jvm_report *jvm, const struct s
 
 static void append_estimate(GString *line, const struct tally *tally)
 {
+    struct amount lasting = tally_lasting(tally);
+
     g_string_append_printf(
-        line, "about %s (+/-%s) live in %s (+/-%s) objects, from %s", bytes_text(tally->live_bytes).text,
-        bytes_text(llround(margin_of(tally->alive.bytes_variance))).text, rough_text(tally->live).text,
+        line, "about %s (+/-%s) live in %s (+/-%s) objects, from %s", bytes_text(lasting.bytes).text,
+        bytes_text(llround(margin_of(tally->alive.bytes_variance))).text, rough_text(lasting.objects).text,
         rough_text(margin_of(tally->alive.objects_variance)).text,
         counted_text(tally->alive.entries, "sample").text);
+    if (tally->young_bytes > lasting.bytes)
+        g_string_append_printf(line, "; %s more is too new to tell", bytes_text(tally->young_bytes).text);
     if (tally->queued)
         g_string_append_printf(line, "; about %s queued", rough_text(tally->queued).text);
 }
@@ -279,6 +286,9 @@ void text_write_finding(FILE *out, const struct jvm_report *jvm, const struct fi
         (sum->verdict == VERDICT_UNCONFIRMED && sum->doubt != DOUBT_NOT_FOLLOWED))
         write_growth(out, jvm, sum);
     write_counts(out, jvm, sum);
+    if (heap_survey_holder(jvm->survey, sum->holder))
+        page_print(out, 4, 2, "held by %s (H%u)", heap_survey_holder(jvm->survey, sum->holder)->name,
+                   sum->holder);
     write_closing(out, finding);
     if (sum->verdict != VERDICT_OK)
         write_makers(out, finding);

@@ -38,9 +38,9 @@ static void write_sampling(FILE *out, const struct jvm_report *jvm)
     if (sampling_is_scarce(sampling))
         page_print(
             out, 2, 2,
-            "- Samples are scarce (%s for %s allocated), so a small leak can hide. Trace for longer%s.",
+            "- Samples are scarce (%s for %s allocated), so a small leak%s can hide. Trace for longer%s.",
             count_text(sampling->kept).text,
-            bytes_text(sampling->covered_bytes + sampling->missed_bytes).text,
+            bytes_text(sampling->covered_bytes + sampling->missed_bytes).text, jvm->survey ? "'s line" : "",
             sampling->has_no_buffers ? "" : ", or start the JVM with -XX:TLABSize=64k -XX:-ResizeTLAB");
     if (sampling_misses_much(sampling))
         page_print(out, 2, 2,
@@ -70,6 +70,8 @@ void text_write_gaps(FILE *out, const struct jvm_report *jvm)
 {
     write_losses(out, jvm);
     page_print(out, 0, 0, "Notes:");
+    if (jvm->unsurveyed_because)
+        page_print(out, 2, 2, "- The latest survey of the heap failed: %s", jvm->unsurveyed_because);
     if (jvm->identity.symbols_wanted) {
         page_print(out, 2, 2, "- No line can be named, as libjvm.so is stripped of its symbols. %s",
                    jvm->identity.symbols_wanted);
@@ -81,7 +83,7 @@ void text_write_gaps(FILE *out, const struct jvm_report *jvm)
                    jvm->identity.unfollowed_because);
     page_print(out, 2, 2,
                "- Objects made before the attach have no site. Trace while the problem is growing.");
-    if (jvm->total.live && !jvm->old_collections)
+    if (jvm->total.live && !jvm->old_collections && !jvm->survey)
         page_print(out, 2, 2, "- No collection %s, so some live objects may be garbage. Trace for longer.",
                    jvm->collections ? "examined old objects" : "has run");
     for (enum resource resource = RESOURCE_MEMORY; resource < RESOURCE_COUNT; resource++) {

@@ -54,8 +54,8 @@ static bool is_telling(const struct site_report *site)
         return true;
     if (site->origin->source == SOURCE_SAMPLED && site->tally.estimated)
         return site->tally.alive.entries >= TELLING_SAMPLES ||
-               (site->tally.live_bytes >= TELLING_BYTES &&
-                margin_of(site->tally.alive.bytes_variance) < (double)site->tally.live_bytes / 2);
+               (tally_lasting(&site->tally).bytes >= TELLING_BYTES &&
+                margin_of(site->tally.alive.bytes_variance) < (double)tally_lasting(&site->tally).bytes / 2);
     return !tally_holds_nothing(&site->tally);
 }
 

@@ -1,19 +1,16 @@
 #include "output/text_survey.h"
 
+#include "output/format_options.h"
 #include "output/page.h"
 #include "output/quantity.h"
+#include "output/vocabulary.h"
+
+#define SMALL_SHARE 0.01 /* of the heap: by default, such holders make way for one screen */
 
 enum {
-    /* The first few are always shown. The others must have a tenth of an even share among `top`. */
     FEWEST_HOLDERS = 3,
-    SMALL_HOLDER_DIVISOR = 10,
     CLASSES_PER_HOLDER = 3,
 };
-
-static const struct holder *holder_at(const struct heap_survey *survey, guint index)
-{
-    return &g_array_index(survey->holders, struct holder, index);
-}
 
 static double share_of(const struct heap_survey *survey, uint64_t bytes)
 {
@@ -32,9 +29,10 @@ void survey_append_summary(GString *sentence, const struct jvm_report *jvm)
     uint64_t reachable = heap_survey_reachable(survey).bytes;
 
     if (survey->holders->len) {
-        g_string_append_printf(sentence, "The largest holder is %s, with %s", holder_at(survey, 0)->name,
-                               bytes_text(holder_bytes(holder_at(survey, 0))).text);
-        append_entries(sentence, " in ", holder_at(survey, 0));
+        g_string_append_printf(sentence, "The largest holder is %s, with %s",
+                               heap_survey_holder(survey, 1)->name,
+                               bytes_text(holder_bytes(heap_survey_holder(survey, 1))).text);
+        append_entries(sentence, " in ", heap_survey_holder(survey, 1));
         g_string_append(sentence, "; ");
     }
     g_string_append_printf(sentence, "%s is reachable", bytes_text(reachable).text);
@@ -87,24 +85,32 @@ void text_write_holder_path(FILE *out, guint indent, const struct holder *holder
     page_print(out, indent, 2, "%s", path->str);
 }
 
-static void write_holder(FILE *out, const struct heap_survey *survey, guint index)
+static void write_holder(FILE *out, const struct jvm_report *jvm, guint rank)
 {
-    const struct holder *holder = holder_at(survey, index);
+    const struct heap_survey *survey = jvm->survey;
+    const struct holder *holder = heap_survey_holder(survey, rank);
+    const char *sign = jvm->is_untraced ? "#" : "H";
     g_autoptr(GString) line = g_string_new(NULL);
 
-    g_string_printf(line, "#%-2u %s (%s)", index + 1, bytes_text(holder_bytes(holder)).text,
-                    share_text(share_of(survey, holder_bytes(holder))).text);
+    g_string_printf(line, "%s%-2u ", sign, rank);
+    if (!jvm->is_untraced)
+        g_string_append_printf(line, "%s  ", verdict_word(holder->verdict));
+    g_string_append_printf(line, "%s (%s)", bytes_text(holder_bytes(holder)).text,
+                           share_text(share_of(survey, holder_bytes(holder))).text);
     append_entries(line, " in ", holder);
     if (holder->shared_bytes > holder_bytes(holder) / 100) {
         g_string_append_printf(line, ": retains %s, and shares %s with ",
                                bytes_text(holder->retained_bytes).text,
                                bytes_text(holder->shared_bytes).text);
         if (holder->shares_with)
-            g_string_append_printf(line, "#%u", holder->shares_with);
+            g_string_append_printf(line, "%s%u", sign, holder->shares_with);
         else
             g_string_append(line, "smaller holders");
     }
     page_print(out, 0, 4, "%s", line->str);
+    if (holder->growth_bytes_per_s > 0)
+        page_print(out, 4, 2, "grows by %s a minute%s%s", per_minute_text(holder->growth_bytes_per_s).text,
+                   holder->doubt ? ", but " : "", doubt_words(holder->doubt)->cause ?: "");
     text_write_holder_path(out, 4, holder);
     g_string_truncate(line, 0);
     for (guint i = 0; i < MIN(holder->classes->len, CLASSES_PER_HOLDER); i++) {
@@ -116,20 +122,37 @@ static void write_holder(FILE *out, const struct heap_survey *survey, guint inde
     page_print(out, 4, 2, "= %s", line->str);
 }
 
-static void write_holders(FILE *out, const struct heap_survey *survey, guint top)
+static void write_holders(FILE *out, const struct jvm_report *jvm, guint top)
 {
+    const struct heap_survey *survey = jvm->survey;
     uint64_t rest = survey->held[GRIP_STRONG].bytes;
+    guint rank = 1;
 
     fputs("Holders, largest first:\n", out);
-    for (guint i = 0; i < MIN(survey->holders->len, top); i++) {
-        if (i >= FEWEST_HOLDERS &&
-            share_of(survey, holder_bytes(holder_at(survey, i))) * top * SMALL_HOLDER_DIVISOR < 1)
+    for (; rank <= MIN(survey->holders->len, top); rank++) {
+        if (top == TOP_DEFAULT && rank > FEWEST_HOLDERS &&
+            share_of(survey, holder_bytes(heap_survey_holder(survey, rank))) < SMALL_SHARE)
             break;
-        write_holder(out, survey, i);
-        rest -= MIN(holder_at(survey, i)->counted.bytes, rest);
+        write_holder(out, jvm, rank);
+        rest -= MIN(heap_survey_holder(survey, rank)->counted.bytes, rest);
     }
     if (rest)
-        page_print(out, 0, 2, "Smaller ones have %s. Raise --top to see more.", bytes_text(rest).text);
+        page_print(out, 0, 2, "Smaller ones have %s.%s", bytes_text(rest).text,
+                   rank <= survey->holders->len ? " Raise --top to see more." : "");
+}
+
+void text_write_traced_holders(FILE *out, const struct jvm_report *jvm, guint top)
+{
+    const struct holder *holder;
+
+    if (!jvm->survey)
+        return;
+    fputs("Holders, those that grow and then the largest:\n", out);
+    for (guint rank = 1; rank <= top && (holder = heap_survey_holder(jvm->survey, rank)) &&
+                         (holder->verdict != VERDICT_OK || rank <= FEWEST_HOLDERS);
+         rank++)
+        write_holder(out, jvm, rank);
+    fputc('\n', out);
 }
 
 static void write_classes(FILE *out, const struct heap_survey *survey, guint top)
@@ -148,7 +171,7 @@ void text_write_survey(FILE *out, const struct jvm_report *jvm, guint top)
 {
     write_totals(out, jvm->survey);
     fputc('\n', out);
-    write_holders(out, jvm->survey, top);
+    write_holders(out, jvm, top);
     fputc('\n', out);
     write_classes(out, jvm->survey, top);
 }

@@ -83,7 +83,7 @@ const char *sampling_word(enum sampling_state state)
     }[state];
 }
 
-static const struct doubt_words DOUBTS[] = {
+static const struct doubt_words DOUBT_WORDS[DOUBTS] = {
     [DOUBT_NO_OLD_COLLECTION] =
         {"no_old_collection", "no collection has examined old objects yet, so it may be garbage",
          "Trace through 4 old collections; `jcmd PID GC.run` forces one, with a pause."},
@@ -98,8 +98,9 @@ static const struct doubt_words DOUBTS[] = {
          "the JVM's own total is not growing with it, so it may only be replacing objects older than the "
          "attach",
          "Trace for longer: a cache levels off once it has turned over, and a leak does not."},
-    [DOUBT_UNSTEADY] = {"unsteady", "it rises in steps or is recovering from a fall, so it may yet level off",
-                        "Trace for longer, through more steps or past its earlier peak."},
+    [DOUBT_UNSTEADY] = {"unsteady",
+                        "it is slowing, rises unevenly or is recovering from a fall, so it may yet level off",
+                        "Trace for longer: until it levels off, or is past its earlier peak."},
     [DOUBT_RIVAL] =
         {"rival_site",
          "another site explains the JVM's growth as well, and one of them may be a cache turning over",
@@ -111,11 +112,15 @@ static const struct doubt_words DOUBTS[] = {
         {"releases_missed",
          "its probes worked in shifts, and what it left open may have been released in a break",
          "Raise --max-cpu until there are no breaks."},
+    [DOUBT_TOO_SOON] = {"too_soon", "it has not grown for long enough to tell it from a warm-up",
+                        "Trace for a minute or more."},
+    [DOUBT_EVICTS] = {"evicts", "it is a cache that drops entries by itself, and the heap has room",
+                      "Check that its bound fits the heap."},
 };
 
 const struct doubt_words *doubt_words(enum doubt doubt)
 {
-    return &DOUBTS[doubt];
+    return &DOUBT_WORDS[doubt];
 }
 
 static const struct loss_words LOSSES[] = {
@@ -187,6 +192,8 @@ static const struct loss_words LOSSES[] = {
                           "Take another dump."},
     [LOSS_DUMP_FORGOTTEN] = {"dump_forgotten", "heap dump", "forgotten, as only the latest four are kept",
                              "Give why and whois one of those."},
+    [LOSS_SURVEY_FAILED] = {"survey_failed", "survey", "of the heap given up",
+                            "`jleakbpf heap` says why; old collections serve instead."},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(LOSSES) == LOSS_COUNT);
 

@@ -48,6 +48,8 @@ static bool arm(struct tracer *tracer, struct groundwork *groundwork, const stru
     ledger_identify(tracer->ledger, groundwork->identity);
     tracer->probes->state->start_ns = (uint64_t)(tracer->start_s * 1e9);
     tracer->probes->state->capturing = true;
+    tracer->surveyor =
+        surveyor_new(tracer->jvm->process, tracer->probes, tracer->tables, tracer->ledger, options->surveys);
     return true;
 }
 
@@ -74,6 +76,7 @@ void tracer_free(struct tracer *tracer)
     if (!tracer)
         return;
     steward_free(tracer->steward);
+    surveyor_free(tracer->surveyor);
     dump_watch_clear(&tracer->dumps);
     finalizer_watch_free(tracer->watch);
     queue_join_free(tracer->join);

@@ -4,6 +4,7 @@
 #include "trace/budget/crews.h"
 #include "trace/epoch.h"
 #include "trace/makers.h"
+#include "trace/survey/keepings.h"
 
 #define TICKS_PER_S (1e9 / TICK_NS)
 
@@ -49,7 +50,8 @@ struct counting {
     const struct table_view *view;
     struct makers *makers; /* NULL unless detailed */
     uint32_t now_tick;
-    uint64_t last_examined_id;
+    uint64_t last_examined_id, last_collected_id;
+    struct keepings keepings; /* empty unless they are needed */
 };
 
 /* What an entry stands for. */
@@ -86,8 +88,32 @@ static struct tracked_object describe_object(const struct census *census, const 
     };
 }
 
+static bool is_sample(const struct counting *counting, int site)
+{
+    return stacks_origin(counting->census->stacks, site)->source == SOURCE_SAMPLED;
+}
+
+static void count_live(const struct counting *counting, const struct entry *entry, struct weight weight,
+                       int site, const struct sighting *sighting)
+{
+    struct tally *tally = tally_of(counting->snapshot->tallies, site);
+
+    tally->live += weight.parts;
+    tally->live_bytes += weight.bytes;
+    if (!sighting && entry->id > counting->last_collected_id && is_sample(counting, site)) {
+        tally->young += weight.parts;
+        tally->young_bytes += weight.bytes;
+        return;
+    }
+    add_to_estimate(&tally->alive, weight);
+    if (sighting)
+        add_to_estimate(&tally->surveyed, weight);
+    if (entry->id <= counting->last_examined_id && !(entry->flags & ENTRY_LEFT_IN_PLACE))
+        add_to_estimate(&tally->survivors, weight);
+}
+
 static void count_survivor(const struct counting *counting, const struct entry *entry, struct weight weight,
-                           int site, bool queued)
+                           int site, bool queued, const struct sighting *sighting)
 {
     struct tally *tally = tally_of(counting->snapshot->tallies, site);
     double age_s = MAX((int32_t)(counting->now_tick - entry->born_tick), 0) / TICKS_PER_S;
@@ -98,11 +124,7 @@ static void count_survivor(const struct counting *counting, const struct entry *
         tally->queued_bytes += weight.bytes;
         tally->oldest_queued_age_s = MAX(tally->oldest_queued_age_s, age_s);
     } else {
-        tally->live += weight.parts;
-        tally->live_bytes += weight.bytes;
-        add_to_estimate(&tally->alive, weight);
-        if (entry->id <= counting->last_examined_id && !(entry->flags & ENTRY_LEFT_IN_PLACE))
-            add_to_estimate(&tally->survivors, weight);
+        count_live(counting, entry, weight, site, sighting);
     }
     if (counting->makers)
         makers_add(counting->makers, site, entry->thread_key, (double)weight.parts / OBJECT_PARTS,
@@ -115,31 +137,46 @@ static void count_survivor(const struct counting *counting, const struct entry *
     }
 }
 
+static void count_keeping(struct counting *counting, const struct entry *entry, int site,
+                          const struct sighting *sighting)
+{
+    struct estimate one = {0};
+
+    add_to_estimate(&one, weight_of(entry));
+    if (counting->keepings.all && sighting && sighting->grip != GRIP_WEAK)
+        keepings_add(&counting->keepings, site, sighting, one, entry->born_tick / TICKS_PER_S);
+}
+
+/* A survey can miss an object that the program is moving about, so it changes no exact count. */
 static void count_entry(void *context, const struct entry *entry)
 {
-    const struct counting *counting = context;
+    struct counting *counting = context;
     const struct census *census = counting->census;
     struct snapshot *snapshot = counting->snapshot;
     int site = stacks_site(census->stacks, entry->stack_id);
     enum standing standing = table_view_standing(counting->view, entry);
     enum object_state state =
         entry->flags & ENTRY_FINALIZABLE ? listing_state(census->listing, entry->id) : OBJECT_LIVE;
+    const struct sighting *sighting = sightings_find(census->sightings, entry->id);
+    bool is_unreached = sighting && sighting->grip == GRIP_WEAK;
 
     if (site == NO_SITE)
         return;
-    if (entry->id <= counting->last_examined_id)
+    if (entry->id <= counting->last_examined_id || (sighting && !is_unreached))
         stacks_note_survivor(census->stacks, entry->stack_id);
     if (census->distrusts_table || standing == ENTRY_ABANDONED) {
         tally_of(snapshot->tallies, site)->unknown += entry_objects(entry);
         snapshot->lost[LOSS_NOT_FOLLOWED]++;
     } else if (entry->id == census->finalizing_id) {
         snapshot->queue.thread.object_site = site;
-        count_survivor(counting, entry, weight_of(entry), site, true);
-    } else if (standing == ENTRY_DEAD || state == OBJECT_FINALIZED) {
+        count_survivor(counting, entry, weight_of(entry), site, true, NULL);
+    } else if (standing == ENTRY_DEAD || state == OBJECT_FINALIZED ||
+               (is_unreached && is_sample(counting, site))) {
         tally_of(snapshot->tallies, site)->freed += entry_objects(entry);
         tally_of(snapshot->tallies, site)->departed_bytes += entry_bytes(entry);
     } else {
-        count_survivor(counting, entry, weight_of(entry), site, state != OBJECT_LIVE);
+        count_survivor(counting, entry, weight_of(entry), site, state != OBJECT_LIVE, sighting);
+        count_keeping(counting, entry, site, sighting);
         if (state == OBJECT_QUEUED_OPEN)
             tally_of(snapshot->tallies, site)->queued_open += entry_objects(entry);
     }
@@ -157,7 +194,7 @@ static void count_handles(const struct counting *counting)
                               .born_tick = handle->born_tick};
 
         count_survivor(counting, &entry, (struct weight){handle->parts, handle_bytes(handle), handle->bytes},
-                       stacks_site(counting->census->stacks, handle->stack_id), false);
+                       stacks_site(counting->census->stacks, handle->stack_id), false, NULL);
     }
 }
 
@@ -165,8 +202,8 @@ static void round_counts(GArray *tallies)
 {
     for (int site = 0; site < (int)tallies->len; site++) {
         struct tally *tally = tally_of(tallies, site);
-        uint64_t *counts[] = {&tally->live,    &tally->queued,  &tally->freed,
-                              &tally->unknown, &tally->cleaned, &tally->queued_open};
+        uint64_t *counts[] = {&tally->live,    &tally->queued,      &tally->freed, &tally->unknown,
+                              &tally->cleaned, &tally->queued_open, &tally->young};
 
         for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
             *counts[i] = (*counts[i] + OBJECT_PARTS / 2) / OBJECT_PARTS;
@@ -212,8 +249,8 @@ static void copy_counters(const struct probes *probes, struct snapshot *snapshot
     snapshot->heap.used_bytes = state->used_bytes;
     snapshot->heap.floor_bytes = state->examination.floor_bytes;
     snapshot->heap.floor_holds_garbage = state->examination.only_marks;
-    snapshot->heap.garbage_lingers =
-        probes->settings->gc.collector == COLLECTOR_SHENANDOAH && probes->settings->gc.is_generational;
+    if (state->ran_out_ns > state->start_ns)
+        snapshot->heap.ran_out_at_s = (double)(state->ran_out_ns - state->start_ns) / 1e9;
     if (snapshot->old_collections)
         snapshot->heap.examined_at_s = (double)(int64_t)(state->examination.began_ns - state->start_ns) / 1e9;
 }
@@ -273,6 +310,7 @@ bool census_take(const struct census *census, struct snapshot *snapshot)
     stacks_copy_departures(census->stacks);
     copy_counters(census->probes, snapshot);
     counting.last_examined_id = state->examination.last_id;
+    counting.last_collected_id = MAX(state->last_collected_id, counting.last_examined_id);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     if (state->passes != passes)
         return false;
@@ -280,7 +318,12 @@ bool census_take(const struct census *census, struct snapshot *snapshot)
     handles_refresh(census->handles);
     left_open_refresh(census->left_open, census->handles);
     counting.makers = census->detail == DETAIL_COUNTS ? NULL : makers_new();
+    if (census->needs_keepings)
+        counting.keepings = keepings_new();
     counted = count_view(&counting);
+    if (counted)
+        snapshot->keepings = g_steal_pointer(&counting.keepings.all);
+    keepings_clear(&counting.keepings);
     makers_free(counting.makers);
     return counted;
 }

@@ -4,6 +4,7 @@
 #include "trace/left_open.h"
 #include "trace/listing.h"
 #include "trace/stacks.h"
+#include "trace/survey/sightings.h"
 #include "trace/table.h"
 #include "trace/thread_names.h"
 #include "trace/tracer.h"
@@ -18,6 +19,8 @@ struct census {
     uint64_t finalizing_id;
     const struct thread_names *threads;
     struct names *names;
+    const struct sightings *sightings; /* of the latest survey, or NULL */
+    bool needs_keepings;
     enum detail detail;
     bool needs_addresses; /* as they are now */
     bool distrusts_table; /* then every object counts as unknown */

@@ -29,6 +29,7 @@ struct finalizer_watch {
     struct finalizer_thread seen;
     bool has_sought, has_bookmark;
     uint64_t object_id;
+    uint32_t stack_id;
     double object_since_s, longest_call_s;
     struct thread_stack stack;
 };
@@ -106,6 +107,7 @@ static bool is_in_finalize(const struct stack *stack)
 
 struct search {
     uint64_t address, id;
+    uint32_t stack_id;
 };
 
 static void match_address(void *context, const struct entry *entry)
@@ -113,7 +115,7 @@ static void match_address(void *context, const struct entry *entry)
     struct search *search = context;
 
     if (entry->address == search->address)
-        search->id = entry->id;
+        *search = (struct search){entry->address, entry->id, entry->stack_id};
 }
 
 static void end_call(struct finalizer_watch *watch)
@@ -141,6 +143,7 @@ static bool begin_call(struct finalizer_watch *watch, const struct epoch *epoch,
     watch->has_bookmark = true;
     watch->object_since_s = jvm_clock_read(watch->clock).program_s;
     watch->object_id = search.id;
+    watch->stack_id = search.stack_id;
     watch->seen.object_class = names_string(watch->names, class);
     return true;
 }
@@ -228,6 +231,14 @@ double finalizer_watch_undecided_for_s(const struct finalizer_watch *watch)
 uint64_t finalizer_watch_object_id(const struct finalizer_watch *watch)
 {
     return watch->object_id;
+}
+
+void finalizer_watch_note_look(const struct finalizer_watch *watch, struct stacks *stacks,
+                               struct ledger *ledger)
+{
+    if (watch->seen.object_class)
+        ledger_note_look(ledger, watch->seen.object_class,
+                         watch->object_id ? stacks_site(stacks, watch->stack_id) : NO_SITE);
 }
 
 struct finalizer_thread finalizer_watch_thread(const struct finalizer_watch *watch)

@@ -4,6 +4,7 @@
 #include "hotspot/finalizers.h"
 #include "ledger/snapshot.h"
 #include "trace/jvm_clock.h"
+#include "trace/stacks.h"
 #include "trace/table.h"
 
 struct finalizer_watch;
@@ -22,6 +23,10 @@ double finalizer_watch_undecided_for_s(const struct finalizer_watch *watch);
 
 /* The id of the object in finalize(), or 0. */
 uint64_t finalizer_watch_object_id(const struct finalizer_watch *watch);
+
+/* Tells the ledger whose object the last look found in finalize(), if any. */
+void finalizer_watch_note_look(const struct finalizer_watch *watch, struct stacks *stacks,
+                               struct ledger *ledger);
 
 /* As of the last look, with no site. The caller frees the array of frames. */
 struct finalizer_thread finalizer_watch_thread(const struct finalizer_watch *watch);

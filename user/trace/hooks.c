@@ -87,6 +87,7 @@ static const struct hook hooks[] = {
     {"on_code_freed", {"_ZN9CodeCache4freeE"}, NULL, CREW_UNLOADING},
     {"on_metadata_freed", {"_ZN20ClassLoaderMetaspaceD2E", "_ZN9MetaspaceD2E"}, NULL, CREW_UNLOADING},
     {"on_metadata_freed", {"_ZN6Method19deallocate_contentsE"}, NULL, CREW_UNLOADING},
+    {"on_out_of_memory", {"_Z25report_java_out_of_memoryPKc"}, NULL, CREW_UNLOADING},
 
     /* The end first: it clears whatever stage the others leave half done. */
     {"on_collection_end", {"_ZN8GCTracer13report_gc_endE"}, on_pausing, CREW_COLLECTIONS},

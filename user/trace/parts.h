@@ -10,6 +10,7 @@
 #include "trace/left_open.h"
 #include "trace/queue_join.h"
 #include "trace/records.h"
+#include "trace/survey/surveyor.h"
 
 struct tracer {
     struct ledger *ledger;
@@ -28,9 +29,11 @@ struct tracer {
     struct queue_join *join;
     struct finalizer_watch *watch;
     struct steward *steward;
+    struct surveyor *surveyor;
 
     double start_s, next_look_s, next_snapshot_s, last_snapshot_s, joined_s;
-    double census_took_s;
+    double census_took_s, noted_look_s;
+    uint64_t allocated_bytes, threads_allocated_bytes;
     uint64_t old_collections_seen;
     uint64_t unread_queues;
     struct sampling sampling; /* without its counts */

@@ -17,7 +17,7 @@ void stacks_learn(struct stacks *stacks);
  * --class passes over. */
 int stacks_site(struct stacks *stacks, uint32_t stack_id);
 
-/* An old collection has left one of its objects alive, so it deserves a site even in a crowded ledger. */
+/* An examination has found one of its objects alive, so it deserves a site even in a crowded ledger. */
 void stacks_note_survivor(struct stacks *stacks, uint32_t stack_id);
 
 const struct origin *stacks_origin(const struct stacks *stacks, int site);

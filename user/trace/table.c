@@ -32,8 +32,9 @@ struct tables *tables_new(struct probes *probes, const struct tracer_options *op
     tables->probes = probes;
     tables->max_objects = options->max_objects;
     tables->is_frugal = options->is_frugal;
+    /* With all the room that they can need, since a survey's thread reads them as they grow. */
     for (int i = 0; i < TABLE_COUNT; i++)
-        tables->chunks[i] = g_ptr_array_new_with_free_func(unmap_chunk);
+        tables->chunks[i] = g_ptr_array_new_full(options->max_objects / CHUNK_ENTRIES + 3, unmap_chunk);
     if (tables_grow(tables))
         return tables;
     fail(error, "the kernel has no memory for the table of objects (%s). Free some, or lower --max-objects.",

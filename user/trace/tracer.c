@@ -3,7 +3,8 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "ledger/growth.h"
+#include "hotspot/threads.h"
+#include "judge/shifts.h"
 #include "ledger/history.h"
 #include "trace/census.h"
 #include "trace/epoch.h"
@@ -23,6 +24,7 @@
 #define BUFFER_SEARCH_INTERVAL_S 60.0
 #define STEP_PATIENCE_S 0.25
 #define REPORT_PATIENCE_S 8.0
+#define LAST_SURVEY_PATIENCE_S 2.0
 
 enum {
     /* After reading a long list we rest this many times as long, which bounds our share of a core. */
@@ -43,6 +45,8 @@ static struct census census_of(const struct tracer *tracer, enum detail detail)
         .finalizing_id = finalizer_watch_object_id(tracer->watch),
         .threads = tracer->threads,
         .names = ledger_names(tracer->ledger),
+        .sightings = surveyor_sightings(tracer->surveyor),
+        .needs_keepings = surveyor_has_news(tracer->surveyor),
         .detail = detail,
         .distrusts_table = tracer->audit.failed,
     };
@@ -112,10 +116,12 @@ static void wait_and_tend(struct tracer *tracer, double seconds, int wake_fd)
         {.fd = records_fd(tracer->records), .events = POLLIN},
         {.fd = jvm_runs(tracer) ? process_exit_fd(tracer->jvm->process) : -1, .events = POLLIN},
         {.fd = wake_fd, .events = POLLIN},
+        {.fd = surveyor_fd(tracer->surveyor), .events = POLLIN},
     };
 
     if (!tracer->ring_has_more && seconds > 0)
         poll(sources, G_N_ELEMENTS(sources), (int)(seconds * 1000) + 1);
+    surveyor_tend(tracer->surveyor, false);
     tend(tracer);
 }
 
@@ -134,6 +140,10 @@ static void look_at_finalizer(struct tracer *tracer, double patience_s)
     while (can_read_heap(tracer) && !finalizer_watch_look(tracer->watch, patience_s >= SNAPSHOT_INTERVAL_S) &&
            may_retry(tracer, deadline_s))
         continue;
+    if (now_s() >= tracer->noted_look_s + LOOK_INTERVAL_S / 2 && can_read_heap(tracer)) {
+        tracer->noted_look_s = now_s();
+        finalizer_watch_note_look(tracer->watch, tracer->stacks, tracer->ledger);
+    }
     tracer->next_look_s =
         now_s() + (queue_is_quiet(tracer) ? snapshot_interval_s(tracer) + LOOK_INTERVAL_S : LOOK_INTERVAL_S);
 }
@@ -251,14 +261,29 @@ static void urge_growing_resources(const struct tracer *tracer)
 {
     const struct history *history = ledger_history(tracer->ledger);
 
-    steward_urge(tracer->steward, CREW_SAMPLES,
-                 growth_of_total(&history->watches[SOURCE_SAMPLED].survivors) > 0);
+    surveyor_observe(tracer->surveyor);
+    steward_urge(tracer->steward, CREW_SAMPLES, examinations_show_a_rise(&history->examinations));
     for (enum handle_space space = 0; space < HANDLE_SPACES; space++) {
-        bool grows = shifts_total_grows(history, resource_of(space));
+        bool grows = shifts_total_grows(&history->shifts[resource_of(space)]);
 
         steward_urge(tracer->steward, releases_of(space), grows);
         steward_urge(tracer->steward, acquisitions_of(space), grows);
     }
+}
+
+/* The probes also count what threads allocated that have ended. */
+static void count_allocation(struct tracer *tracer, struct snapshot *snapshot)
+{
+    if (snapshot->sampling.state == SAMPLING_ON && snapshot->sampling.offered) {
+        tracer->allocated_bytes = snapshot->sampling.covered_bytes + snapshot->sampling.missed_bytes;
+    } else if (snapshot->survey) {
+        uint64_t bytes = threads_allocated_bytes(tracer->jvm),
+                 before = tracer->threads_allocated_bytes ?: bytes;
+
+        tracer->allocated_bytes += bytes - MIN(before, bytes);
+        tracer->threads_allocated_bytes = bytes;
+    }
+    snapshot->allocated_bytes = tracer->allocated_bytes;
 }
 
 /* The probes stamp by the wall clock. */
@@ -270,6 +295,14 @@ static void discount_stops(struct jvm_clock *clock, struct snapshot *snapshot)
         return;
     snapshot->time_s = jvm_clock_running_at(clock, wall_s);
     snapshot->heap.examined_at_s = jvm_clock_running_at(clock, snapshot->heap.examined_at_s);
+    snapshot->heap.ran_out_at_s = jvm_clock_running_at(clock, snapshot->heap.ran_out_at_s);
+    snapshot->surveyed_at_s = jvm_clock_running_at(clock, snapshot->surveyed_at_s);
+    for (guint i = 0; snapshot->keepings && i < snapshot->keepings->len; i++) {
+        struct keeping *keeping = &g_array_index(snapshot->keepings, struct keeping, i);
+
+        keeping->first_born_s = jvm_clock_running_at(clock, keeping->first_born_s);
+        keeping->last_born_s = jvm_clock_running_at(clock, keeping->last_born_s);
+    }
     for (guint i = 0; i < snapshot->tallies->len; i++) {
         struct tally *tally = &g_array_index(snapshot->tallies, struct tally, i);
 
@@ -281,11 +314,12 @@ static void discount_stops(struct jvm_clock *clock, struct snapshot *snapshot)
 
 static bool record_snapshot(struct tracer *tracer, enum detail detail, double patience_s)
 {
-    struct census census = census_of(tracer, detail);
     double deadline_s = now_s() + patience_s;
     struct snapshot snapshot;
 
     for (;;) {
+        struct census census = census_of(tracer, detail);
+
         snapshot = (struct snapshot){.time_s = now_s() - tracer->start_s,
                                      .sampling = tracer->sampling,
                                      .queue.thread.object_site = NO_SITE};
@@ -297,6 +331,9 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
             return false;
     }
     tracer->census_took_s = now_s() - tracer->start_s - snapshot.time_s;
+    surveyor_fill(tracer->surveyor, &snapshot);
+    snapshot.surveyed_at_s -= tracer->start_s;
+    count_allocation(tracer, &snapshot);
     discount_stops(tracer->clock, &snapshot);
     snapshot.queue = describe_queue(tracer, snapshot.queue.thread.object_site);
     if (detail != DETAIL_COUNTS && tracer->probes->settings->traces_constructors)
@@ -333,6 +370,8 @@ static void audit(struct tracer *tracer)
 
 static double snapshot_due_s(const struct tracer *tracer)
 {
+    if (surveyor_has_news(tracer->surveyor))
+        return 0;
     if (tracer->probes->state->old_collections == tracer->old_collections_seen)
         return tracer->next_snapshot_s;
     return tracer->last_snapshot_s + SHORTEST_SNAPSHOT_INTERVAL_S * (tracer->is_frugal ? FRUGAL_SLOWDOWN : 1);
@@ -371,9 +410,12 @@ enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, double pati
     bool is_first = !tracer->last_snapshot_s, is_due;
     double idle_s = MIN(tracer->next_look_s, snapshot_due_s(tracer)) - now_s();
 
+    if (!jvm_is_stopped(tracer))
+        idle_s = MIN(idle_s, surveyor_due_s(tracer->surveyor) - now_s());
     wait_and_tend(tracer, MIN(idle_s, MIN(patience_s, WAKE_INTERVAL_S)), wake_fd);
     if (!jvm_runs(tracer))
         return TRACER_JVM_ENDED;
+    surveyor_tend(tracer->surveyor, !jvm_is_stopped(tracer));
     is_due = now_s() >= snapshot_due_s(tracer);
     if (is_due && join_is_due(tracer) && read_queue(tracer, is_first ? SNAPSHOT_INTERVAL_S : STEP_PATIENCE_S))
         look_after_reading(tracer);
@@ -425,9 +467,21 @@ static void look_twice(struct tracer *tracer)
     }
 }
 
+static void survey_last(struct tracer *tracer)
+{
+    double deadline_s = now_s() + LAST_SURVEY_PATIENCE_S;
+
+    if (tracer->is_frugal || !jvm_runs(tracer) || jvm_is_stopped(tracer) ||
+        !surveyor_hasten(tracer->surveyor))
+        return;
+    while (surveyor_fd(tracer->surveyor) >= 0 && now_s() < deadline_s)
+        wait_and_tend(tracer, deadline_s - now_s(), -1);
+}
+
 void tracer_finish(struct tracer *tracer, enum detail detail)
 {
     look_twice(tracer);
+    survey_last(tracer);
     read_afresh(tracer);
     tracer->probes->state->capturing = false;
     do

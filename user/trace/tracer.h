@@ -13,10 +13,17 @@
 #define MAX_PAUSE_MS_DEFAULT 10 /* or a fifth of the pause, if that is more */
 #define MAX_PAUSE_LIMIT_S 3600.0
 
+enum survey_pace {
+    SURVEYS_OFF,
+    SURVEYS_EAGER, /* for someone who is waiting */
+    SURVEYS_RARE,
+};
+
 struct tracer_options {
     uint32_t max_objects;
     double max_pause_s, max_cpu_share;         /* 0 for the default */
     const struct class_filter *chosen_classes; /* NULL without --class */
+    enum survey_pace surveys;
     bool full_frames;
     bool is_frugal;           /* one of many: it starts small, and takes fewer snapshots */
     const char *symbols_path; /* NULL without --symbols */
@@ -55,5 +62,6 @@ void tracer_hasten(struct tracer *tracer);
 void tracer_snapshot(struct tracer *tracer, enum detail detail);
 
 /* Stops capturing and records the last snapshot. May take two seconds to tell a stuck finalize() from a slow
- * one. Works after the JVM's end too; after an exec, the latest snapshot stays the last. */
+ * one, and two for a last survey. Works after the JVM's end too; after an exec, the latest snapshot stays the
+ * last. */
 void tracer_finish(struct tracer *tracer, enum detail detail);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "hotspot/classes.h"
+#include "hotspot/methods.h"
 
 #define INJECTED_NAME "<field of the JVM's>"
 
@@ -361,6 +362,15 @@ static void drop_inherited(GArray *offsets, const struct klass *super)
     g_array_set_size(offsets, kept);
 }
 
+static bool drops_eldest(const struct klasses *klasses, const struct klass *klass)
+{
+    const struct kind *super = klass->kind->super;
+
+    while (super && !g_str_equal(super->name, "java.util.LinkedHashMap"))
+        super = super->super;
+    return super && method_is_declared(klasses->jvm, klass->address, "removeEldestEntry");
+}
+
 static void read_form(struct klasses *klasses, struct klass *klass, guint depth);
 
 static enum klass_form read_instance(struct klasses *klasses, struct klass *klass, guint depth)
@@ -387,6 +397,8 @@ static enum klass_form read_instance(struct klasses *klasses, struct klass *klas
                             (const char *const *)names->pdata, names->len);
     if (!klass->kind || klass->kind->field_count > MOST_REFERENCES)
         return FORM_DAMAGED;
+    if (drops_eldest(klasses, klass))
+        kinds_note_drops_eldest(klasses->kinds, klass->kind);
     if (super) {
         klass->span = MAX(klass->span, super->span);
         klass->may_chain |= super->may_chain;

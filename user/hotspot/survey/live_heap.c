@@ -35,10 +35,10 @@ static void forget_copies(struct live_heap *live)
     live->epoch++;
 }
 
-static enum calm settle(struct feeder *feeder, GError **error)
+static enum calm settle(struct feeder *feeder, struct marker *marker, GError **error)
 {
     struct live_heap *live = live_heap_of(feeder);
-    enum calm calm = terrain_settle(&live->terrain, error);
+    enum calm calm = terrain_settle(&live->terrain, marker, error);
 
     feeder->used_bytes = MAX(feeder->used_bytes, terrain_used_bytes(&live->terrain));
     forget_copies(live);
@@ -76,11 +76,13 @@ static bool read_layout(struct live_heap *live, const struct gc_layout *gc, GErr
     roots_read_layout(live);
     live->heap = heap_new(live->jvm);
     live->locals = locals_new(live);
-    return vm_check(live->jvm->vm, error) && settle(&live->feeder, error) != CALM_NEVER;
+    plots_read(&live->terrain);
+    live->feeder.used_bytes = terrain_used_bytes(&live->terrain);
+    return vm_check(live->jvm->vm, error);
 }
 
 struct heap_survey *live_heap_survey(struct jvm *jvm, const struct gc_layout *gc, struct names *names,
-                                     marking_listener *listener, void *context, GError **error)
+                                     const struct marking_client *client, GError **error)
 {
     struct live_heap *live = g_new0(struct live_heap, 1);
     struct heap_survey *survey = NULL;
@@ -103,10 +105,10 @@ struct heap_survey *live_heap_survey(struct jvm *jvm, const struct gc_layout *gc
         .begin_round = begin_round,
     };
     if (read_layout(live, gc, error))
-        marker = marker_new(&live->feeder, listener, context);
+        marker = marker_new(&live->feeder, client);
     /* What was read of a process that has ended may be another's. */
     if (marker && marker_run(marker, error) &&
-        (process_is_alive(jvm->process) || settle(&live->feeder, error) != CALM_NEVER)) {
+        (process_is_alive(jvm->process) || settle(&live->feeder, marker, error) != CALM_NEVER)) {
         survey = holders_find(marker);
         survey->taken_unix_ms = g_get_real_time() / 1000;
         survey->took_s = now_s() - began_s;

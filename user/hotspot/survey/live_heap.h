@@ -5,6 +5,6 @@
 #include "hotspot/gc/collector.h"
 
 /* `gc` is at least what collector_read_spaces() gives. The survey's strings go into `names`. NULL on failure,
- * with no error if the listener gave it up. */
+ * with no error if the client gave it up. */
 struct heap_survey *live_heap_survey(struct jvm *jvm, const struct gc_layout *gc, struct names *names,
-                                     marking_listener *listener, void *context, GError **error);
+                                     const struct marking_client *client, GError **error);

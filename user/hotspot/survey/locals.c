@@ -20,6 +20,7 @@ enum {
 
 struct local {
     uint64_t slot, object;
+    bool is_narrow;
 };
 
 struct stack_frame {
@@ -145,7 +146,10 @@ static bool find_locals(struct locals *locals, struct marker *marker, uint64_t f
             readings[count++] = live_resolve(live, word);
         for (size_t j = 0; j < count; j++) {
             if (!marker_has_marked(marker, readings[j]) && live_identify(live, readings[j]))
-                g_array_append_vals(locals->found, &(struct local){locals->low + i * WORD, readings[j]}, 1);
+                g_array_append_vals(locals->found,
+                                    &(struct local){locals->low + i * WORD, readings[j],
+                                                    live->layout.narrow_references && readings[j] != word},
+                                    1);
         }
     }
     return locals->found->len;
@@ -188,8 +192,18 @@ static bool name_frame(struct locals *locals, const struct raw_frame *raw, struc
     return frame;
 }
 
-/* From the outermost frame, which holds an object longest. */
-static void offer_found(struct locals *locals, struct marker *marker, struct root root)
+/* Beyond the outermost frame lies native code, which has handles instead. Only compiled code keeps compressed
+ * references, and half of any word may look like one. */
+static bool is_debris(const struct locals *locals, const struct local *local, guint owner)
+{
+    return owner == locals->frames->len ||
+           (local->is_narrow &&
+            g_array_index(locals->frames, struct stack_frame, owner).raw.facts.kind == RAW_INTERPRETED);
+}
+
+/* From the outermost frame, which holds an object longest. `is_whole` if the frames are all of a native
+ * stack. */
+static void offer_found(struct locals *locals, struct marker *marker, struct root root, bool is_whole)
 {
     const struct stack_frame *frames = (const struct stack_frame *)locals->frames->data;
     guint owner = locals->frames->len, named = G_MAXUINT;
@@ -199,6 +213,8 @@ static void offer_found(struct locals *locals, struct marker *marker, struct roo
 
         while (owner && local->slot < frames[owner - 1].end)
             owner--;
+        if (is_whole && is_debris(locals, local, owner))
+            continue;
         if (owner != named) {
             root.frame = NULL;
             named = owner;
@@ -249,6 +265,7 @@ static void walk_from_sample(struct walker *walker, struct marker *marker, uint6
     g_autofree struct thread_sample *sample = g_new(struct thread_sample, 1);
     struct frame_cursor guessed = walker->began_at;
     __u64 *below;
+    bool is_walked;
 
     if (walker->locals->samples_left <= 0)
         return;
@@ -259,15 +276,18 @@ static void walk_from_sample(struct walker *walker, struct marker *marker, uint6
     walker->at = (struct frame_cursor){sample->registers[REGISTER_SP], sample->registers[REGISTER_PC],
                                        sample->registers[REGISTER_FP]};
     below = (__u64 *)stack_words(walker, walker->at.sp - sizeof(sample->registers), SAMPLED_REGISTERS);
-    if (below && walk(walker, STEP_NO_FRAME)) {
-        /* They count as words of the innermost frame. */
-        memcpy(below, sample->registers, sizeof(sample->registers));
-        walker->locals->named_from -= sizeof(sample->registers);
-        find_locals(walker->locals, marker, walker->locals->named_from, false);
-        return;
+    is_walked = below && (walk(walker, STEP_NO_FRAME) || walker->locals->frames->len);
+    if (!is_walked) {
+        walker->at = guessed;
+        walk(walker, STEP_NO_FRAME);
     }
-    walker->at = guessed;
-    walk(walker, STEP_NO_FRAME);
+    if (!below)
+        return;
+    /* They count as words of the innermost frame. */
+    memcpy(below, sample->registers, sizeof(sample->registers));
+    if (is_walked)
+        walker->locals->named_from -= sizeof(sample->registers);
+    find_locals(walker->locals, marker, sample->registers[REGISTER_SP] - sizeof(sample->registers), false);
 }
 
 /* Unlike the JVM's own threads, such as its compilers, which have no Java frames. */
@@ -284,6 +304,7 @@ void locals_offer(struct locals *locals, struct marker *marker, uint64_t thread,
     struct walker walker = {jvm, .locals = locals};
     uint64_t base = jvm_word(jvm, thread + jvm->threads.stack_base);
     struct frame_cursor anchor = {0};
+    bool is_whole = false;
 
     jvm_read(jvm, thread + jvm->code.thread_anchor, &anchor, sizeof(anchor));
     if (anchor.sp) {
@@ -292,16 +313,16 @@ void locals_offer(struct locals *locals, struct marker *marker, uint64_t thread,
             return;
         walker.at = anchor;
         walker.at.pc = anchor.pc ?: g_array_index(locals->words, uint64_t, MIN(1, locals->words->len - 1));
-        walk(&walker, STEP_NO_FRAME);
+        is_whole = walk(&walker, STEP_NO_FRAME);
     } else if (!runs_java(jvm, thread) ||
                !copy_words(locals, lowest_used(jvm, base, jvm_word(jvm, thread + jvm->threads.stack_size)),
-                           base) ||
-               !find_locals(locals, marker, guess_top(&walker), false)) {
+                           base)) {
         return;
-    } else if (g_array_index(locals->found, struct local, 0).slot < locals->named_from) {
+    } else if (!find_locals(locals, marker, guess_top(&walker), false) ||
+               g_array_index(locals->found, struct local, 0).slot < locals->named_from) {
         walk_from_sample(&walker, marker, thread);
     }
-    offer_found(locals, marker, locals_root(locals->live, ROOT_LOCAL, object));
+    offer_found(locals, marker, locals_root(locals->live, ROOT_LOCAL, object), is_whole);
 }
 
 void locals_offer_virtual(struct feeder *feeder, struct marker *marker, uint64_t thread)
@@ -328,7 +349,7 @@ void locals_offer_virtual(struct feeder *feeder, struct marker *marker, uint64_t
                            blocks_uint(&live->blocks, chunk + live->chunk_words, sizeof(int32_t)) * WORD) &&
             find_locals(locals, marker, 0, live->layout.barrier == BARRIER_COLOUR_SHIFTED)) {
             walk(&walker, step_into_chunk(&walker));
-            offer_found(locals, marker, locals_root(live, ROOT_LOCAL, thread));
+            offer_found(locals, marker, locals_root(live, ROOT_LOCAL, thread), false);
         }
         parent = live_load(live, chunk + locals->chunk_parent);
         chunk = parent == chunk ? 0 : parent;

@@ -101,9 +101,11 @@ bool terrain_is_undisturbed(struct terrain *terrain)
            (terrain->gc.collector != COLLECTOR_SHENANDOAH || (plots_read(terrain) && !terrain->has_losses));
 }
 
-static bool await_calm(struct terrain *terrain, struct pulse *pulse, GError **error)
+static bool await_calm(struct terrain *terrain, struct marker *marker, struct pulse *pulse, GError **error)
 {
     for (double deadline_s = now_s() + LONGEST_COLLECTION_S; now_s() < deadline_s; g_usleep(POLL_US)) {
+        if (!marker_is_wanted(marker))
+            return false;
         if (!take_pulse(terrain, pulse) || !process_is_alive(terrain->jvm->process))
             return fail(error, "it ended before its heap was surveyed. If it left a heap dump, give that to "
                                "`jleakbpf why`.");
@@ -116,13 +118,13 @@ static bool await_calm(struct terrain *terrain, struct pulse *pulse, GError **er
                 LONGEST_COLLECTION_S);
 }
 
-enum calm terrain_settle(struct terrain *terrain, GError **error)
+enum calm terrain_settle(struct terrain *terrain, struct marker *marker, GError **error)
 {
     bool pauses = terrain->gc.collector != COLLECTOR_Z && terrain->gc.collector != COLLECTOR_SHENANDOAH;
     bool was_full, has_moved;
     struct pulse pulse = {0};
 
-    if (!await_calm(terrain, &pulse, error))
+    if (!await_calm(terrain, marker, &pulse, error))
         return CALM_NEVER;
     was_full = pauses && pulse.full_collections != terrain->pulse.full_collections;
     has_moved = terrain->has_losses || (pauses && pulse.collections != terrain->pulse.collections);

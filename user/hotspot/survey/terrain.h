@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "graph/feeder.h"
+#include "graph/marker.h"
 #include "hotspot/gc/collector.h"
 
 enum {
@@ -50,7 +50,7 @@ uint64_t terrain_used_bytes(const struct terrain *terrain);
 
 /* As the feeder's functions of these names. */
 bool terrain_is_undisturbed(struct terrain *terrain);
-enum calm terrain_settle(struct terrain *terrain, GError **error);
+enum calm terrain_settle(struct terrain *terrain, struct marker *marker, GError **error);
 void terrain_begin_round(struct terrain *terrain, guint spoiled);
 
 /* NULL outside the heap. */

@@ -115,11 +115,12 @@ static void put_objects(json_t *site, const GArray *objects, struct name_table *
 
 static void put_tally(json_t *object, const struct tally *tally)
 {
-    put_count(object, "live", tally->live);
+    put_count(object, "live", tally_lasting(tally).objects);
+    put_count(object, "young", tally->young);
     put_count(object, "queued", tally->queued);
     put_count(object, "freed", tally->freed);
     put_count(object, "unknown", tally->unknown);
-    put_count(object, "bytes", tally->live_bytes + tally->queued_bytes);
+    put_count(object, "bytes", tally_lasting(tally).bytes + tally->queued_bytes);
     put_count(object, "margin", llround(margin_of(tally->alive.bytes_variance)));
     put_count(object, "estimated", tally->estimated);
     put_count(object, "guessed", tally->top_frame_guessed);
@@ -182,17 +183,6 @@ static json_t *queue_json(const struct jvm_report *jvm)
                      section_json(text_write_untracked, jvm));
 }
 
-static const char *worst_word(const struct jvm_report *jvm)
-{
-    enum verdict worst = VERDICT_OK;
-
-    if (jvm->queue.thread.activity == FINALIZER_STUCK || jvm->queue.trend.direction == TREND_GROWING)
-        return verdict_word(VERDICT_BACKLOG);
-    for (guint i = 0; i < jvm->sites->len; i++)
-        worst = MIN(worst, g_array_index(jvm->sites, struct site_report, i).verdict);
-    return verdict_word(worst);
-}
-
 static void put_circumstances(json_t *object, const struct jvm_report *jvm, struct name_table *names)
 {
     put_name(object, "program", names, jvm->identity.main_class);
@@ -205,7 +195,7 @@ static void put_circumstances(json_t *object, const struct jvm_report *jvm, stru
     put(object, "ended", json_boolean(jvm->jvm_ended));
     put(object, "collections", json_integer(jvm->collections));
     put(object, "oldCollections", json_integer(jvm->old_collections));
-    put_count(object, "heap", jvm->heap.floor_bytes ?: jvm->heap.used_bytes);
+    put_count(object, "heap", heap_held_bytes(jvm));
     put_count(object, "heapLimit", jvm->identity.heap_max_bytes);
     put_count(object, "heapGrowth", llround(jvm->heap.growth_bytes_per_s * 60));
     put_count(object, "direct", jvm->native.direct_bytes.used);
@@ -249,7 +239,7 @@ static json_t *jvm_json(const struct jvm_report *jvm, struct name_table *names, 
     json_t *object = json_object(), *sites = json_array();
 
     put_name(object, "summary", names, summary);
-    put_name(object, "verdict", names, worst_word(jvm));
+    put_name(object, "verdict", names, verdict_word(jvm->is_untraced ? VERDICT_OK : jvm_verdict(jvm)));
     put_circumstances(object, jvm, names);
     put(object, "survey", json_from_survey(jvm->survey));
     put_count(object, "untraced", jvm->is_untraced);

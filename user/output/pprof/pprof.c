@@ -105,7 +105,8 @@ static void add_sample(struct builder *builder, const char *pid, const struct si
 {
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
     struct stack stack = holding_stack(site);
-    int64_t values[] = {tally_created(&site->tally), held_bytes(site) + site->tally.departed_bytes,
+    int64_t values[] = {tally_created(&site->tally),
+                        held_bytes(site) + site->tally.young_bytes + site->tally.departed_bytes,
                         held_objects(site), held_bytes(site)};
     Pprof__Label *labels[3];
 

@@ -1,0 +1,49 @@
+package workloads;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** Programs that end, as under a gate. The argument names one of the methods. */
+public final class Jobs {
+    private static final List<Object> kept = new ArrayList<>();
+
+    public static void main(String[] args) throws Exception {
+        Jobs.class.getDeclaredMethod(args[0]).invoke(null);
+    }
+
+    private static void keep(long bytes) {
+        for (; bytes > 0; bytes -= 1020) kept.add(new byte[1000]);
+    }
+
+    private static void work() throws InterruptedException {
+        for (int i = 0; i < 2000; i++) Heap.sink = new byte[Service.payloadBytes()];
+        Thread.sleep(50);
+    }
+
+    static void fillsTheHeap() throws InterruptedException {
+        for (; ; work()) keep(Runtime.getRuntime().maxMemory() / 160);
+    }
+
+    static void keepsWhatItMakes() throws InterruptedException {
+        for (int turn = 0; turn < 120; turn++, work()) keep(400_000);
+    }
+
+    static void loadsThenServes() throws InterruptedException {
+        for (int turn = 0; turn < 200; turn++, work()) {
+            if (turn < 100) keep(Runtime.getRuntime().maxMemory() * 85 / 100 / 100);
+        }
+    }
+
+    /** Arrays of one size in strict turn, so that every allocation buffer may end on the same one. */
+    static void periodic() throws InterruptedException {
+        Object[] longs = new Object[300_000];
+        kept.add(longs);
+        for (int i = 0; i < longs.length; i++) {
+            longs[i] = new long[14];
+            Heap.sink = new byte[112];
+            Heap.sink = new int[28];
+            Heap.sink = new char[56];
+            if (i % 3000 == 0) Thread.sleep(60);
+        }
+    }
+}

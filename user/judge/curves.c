@@ -1,0 +1,110 @@
+#include "judge/curves.h"
+
+#include <math.h>
+
+#define HEAP_PATIENCE_S 20.0 /* a program's caches fill, and its batches build up, for some seconds */
+#define COUNT_PATIENCE_S 1.5
+#define LONGEST_PATIENCE_S 600.0
+
+enum {
+    FEWEST_RISES = 3
+};
+
+struct standard curves_count_standard(const struct jvm_report *jvm)
+{
+    return (struct standard){.patience_s = COUNT_PATIENCE_S,
+                             .longest_patience_s = LONGEST_PATIENCE_S,
+                             .fewest_rises = FEWEST_RISES,
+                             .is_over = jvm->jvm_ended};
+}
+
+struct standard curves_heap_standard(const struct jvm_report *jvm)
+{
+    struct standard standard = curves_count_standard(jvm);
+
+    standard.floor = HEAP_FLOOR_BYTES;
+    standard.room = jvm->identity.heap_max_bytes
+                        ? MAX((double)jvm->identity.heap_max_bytes - (double)heap_held_bytes(jvm), 1)
+                        : 0;
+    standard.patience_s = HEAP_PATIENCE_S;
+    standard.ran_out_at_s = jvm->heap.ran_out_at_s;
+    return standard;
+}
+
+const struct level *curves_levels(const struct jvm_report *jvm, enum examiner examiner, const GArray *levels)
+{
+    return levels && levels->len == jvm->moments[examiner]->len ? (const struct level *)levels->data : NULL;
+}
+
+/* Collections come with the work, until the heap is full. */
+static struct reading *place_readings(const struct jvm_report *jvm, enum examiner examiner)
+{
+    const struct moment *moments = curves_moments(jvm, examiner);
+    struct reading *readings = g_new(struct reading, jvm->moments[examiner]->len);
+    bool counts_collections = examiner == BY_COLLECTION && !jvm->heap.ran_out_at_s;
+
+    for (guint i = 0; i < jvm->moments[examiner]->len; i++)
+        readings[i] = (struct reading){
+            moments[i].time_s,
+            .work = (double)(counts_collections ? moments[i].number : moments[i].allocated_bytes)};
+    return readings;
+}
+
+struct ruling curves_judge_levels(const struct jvm_report *jvm, enum examiner examiner,
+                                  const struct level *levels, const struct standard *standard)
+{
+    guint count = levels ? jvm->moments[examiner]->len : 0;
+    g_autofree struct reading *readings = place_readings(jvm, examiner);
+
+    for (guint i = 0; i < count; i++) {
+        readings[i].value = levels[i].bytes;
+        readings[i].noise = levels[i].noise;
+        readings[i].gone = levels[i].gone;
+    }
+    return trend_judge(readings, count, standard);
+}
+
+/* A total that holds garbage says only that the truth is no higher, so its fall to a later one is no
+ * wavering.
+ */
+struct ruling curves_judge_total(const struct jvm_report *jvm, enum examiner examiner, enum total total,
+                                 const struct standard *standard)
+{
+    const struct moment *moments = curves_moments(jvm, examiner);
+    g_autofree struct reading *readings = place_readings(jvm, examiner);
+    double least = 0, next_clean = INFINITY;
+
+    for (guint i = jvm->moments[examiner]->len; i-- > 0;) {
+        if (total != TOTAL_HEAP || !moments[i].heap_holds_garbage)
+            next_clean = moments[i].totals[total];
+        readings[i].value = MIN(moments[i].totals[total], next_clean);
+        least = MIN(least, readings[i].value);
+    }
+    for (guint i = 0; i < jvm->moments[examiner]->len; i++)
+        readings[i].value -= least;
+    return trend_judge(readings, jvm->moments[examiner]->len, standard);
+}
+
+struct ruling curves_judge_series(const struct series *series, double since_s,
+                                  const struct standard *standard)
+{
+    g_autofree struct reading *readings = g_new(struct reading, series->length);
+    guint count = 0;
+
+    for (guint i = 0; i < series->length; i++) {
+        if (series->points[i].time_s <= since_s)
+            count = 0;
+        readings[count++] =
+            (struct reading){series->points[i].time_s, .value = (double)series->points[i].value};
+    }
+    return trend_judge(readings, count, standard);
+}
+
+guint curves_moment_at(const struct jvm_report *jvm, enum examiner examiner, double time_s)
+{
+    guint i = 0;
+
+    while (i + 1 < jvm->moments[examiner]->len && curves_moments(jvm, examiner)[i + 1].time_s <= time_s)
+        i++;
+    return i;
+}

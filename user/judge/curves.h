@@ -1,0 +1,29 @@
+/* From the series of a report to the readings and standards of the model. */
+#pragma once
+
+#include "judge/trend.h"
+#include "ledger/report.h"
+
+#define HEAP_FLOOR_BYTES 5e5
+
+/* For bytes of the heap, and for things that are counted one by one. */
+struct standard curves_heap_standard(const struct jvm_report *jvm);
+struct standard curves_count_standard(const struct jvm_report *jvm);
+
+/* NULL unless there is one for each moment. */
+const struct level *curves_levels(const struct jvm_report *jvm, enum examiner examiner, const GArray *levels);
+
+struct ruling curves_judge_levels(const struct jvm_report *jvm, enum examiner examiner,
+                                  const struct level *levels, const struct standard *standard);
+struct ruling curves_judge_total(const struct jvm_report *jvm, enum examiner examiner, enum total total,
+                                 const struct standard *standard);
+struct ruling curves_judge_series(const struct series *series, double since_s,
+                                  const struct standard *standard);
+
+/* The last one at or before this time, or else the first. There must be one. */
+guint curves_moment_at(const struct jvm_report *jvm, enum examiner examiner, double time_s);
+
+static inline const struct moment *curves_moments(const struct jvm_report *jvm, enum examiner examiner)
+{
+    return (const struct moment *)jvm->moments[examiner]->data;
+}

@@ -1,0 +1,20 @@
+/* Which holders leak, and which lines feed them. */
+#pragma once
+
+#include "judge/trend.h"
+#include "ledger/report.h"
+
+/* With fewer, a holder cannot overrule what collections show. */
+enum {
+    DECIDING_SURVEYS = 6
+};
+
+/* Also gives each site its holder. */
+void holders_judge(struct jvm_report *jvm);
+
+/* By this standard, and with the doubt that it is a cache. */
+struct ruling holder_ruling(const struct jvm_report *jvm, const struct holder *holder,
+                            struct standard standard);
+
+/* Whether it will drop entries by itself, and has room to do so. */
+bool holder_is_cache(const struct jvm_report *jvm, const struct holder *holder, double rise_bytes);

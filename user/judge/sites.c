@@ -1,0 +1,334 @@
+/* The sites of one line form a tree, which branches where their callers differ. Each stack is tried alone
+ * first, with all the classes that it makes. What is left is pooled at each branching on the way back to the
+ * line, so that many stacks with a few samples each can add up to a leak, while one guilty caller of a
+ * factory is taken out before it can taint the others.
+ *
+ * A site may only be replacing objects that are older than the attach. So its growth must show in its holder,
+ * or where none is known, in the JVM's total. */
+#include "judge/sites.h"
+
+#include <math.h>
+
+#include "judge/curves.h"
+#include "judge/holders.h"
+#include "ledger/lines.h"
+
+/* The chance that noise alone passes for a rise, in any of the curves tried. */
+#define FALSE_ALARM_RATE 0.01
+/* A holder or total must show this share of what is sure of its sites' growth. */
+#define SHOWN_SHARE (2.0 / 3)
+#define BLUR 0.05 /* of a total, by whatever else the program does */
+/* A stack with this many entries' worth of evidence, that has since gained under this share, is level. */
+#define LEVEL_ENTRIES 10
+#define LEVEL_GAIN 0.25
+
+struct member {
+    struct site_report *site;
+    struct stack stack; /* from its line outwards */
+    const struct level *levels;
+    bool left_out; /* of further pools */
+};
+
+/* A leak that only the total bears out. */
+struct claim {
+    GPtrArray *sites;      /* struct site_report */
+    double pace, variance; /* in the total's unit */
+};
+
+struct trial {
+    struct jvm_report *jvm;
+    enum examiner examiner;
+    enum total total;
+    struct standard standard;
+    enum verdict sought;
+    guint last; /* moment */
+    struct ruling total_rise;
+    GArray *claims;
+};
+
+static bool counts_objects(enum total total)
+{
+    return total != TOTAL_HEAP && total != TOTAL_MEMORY;
+}
+
+static struct growth growth_of(const struct trial *trial, const struct level *levels,
+                               const struct ruling *ruling)
+{
+    const struct level *from = &levels[curves_moment_at(trial->jvm, trial->examiner, ruling->since_s)];
+
+    return (struct growth){(levels[trial->last].bytes - from->bytes) / ruling->seconds,
+                           (levels[trial->last].objects - from->objects) / ruling->seconds};
+}
+
+static double sure_share(const struct ruling *ruling)
+{
+    return MAX(1 - 2 * ruling->error / ruling->rise, 0);
+}
+
+/* Per second, as far as the surveys cover the time since then; NAN if they do not. */
+static double pace_of_holder(const struct jvm_report *jvm, const struct holder *holder,
+                             const struct ruling *ruling)
+{
+    const struct level *levels = holder ? curves_levels(jvm, BY_SURVEY, holder->levels) : NULL;
+    const struct moment *moments = curves_moments(jvm, BY_SURVEY);
+    guint first = levels ? curves_moment_at(jvm, BY_SURVEY, ruling->since_s) : 0,
+          last = jvm->moments[BY_SURVEY]->len - 1;
+    double seconds =
+        levels ? MIN(moments[last].time_s, ruling->since_s + ruling->seconds) - moments[first].time_s : 0;
+
+    return seconds >= ruling->seconds / 4 && levels ? (levels[last].bytes - levels[first].bytes) / seconds
+                                                    : NAN;
+}
+
+/* What is left of a site's ruling once its holder has been heard. */
+static struct ruling hear_holder(const struct trial *trial, struct holder *holder, struct ruling ruling,
+                                 double sure_pace)
+{
+    struct jvm_report *jvm = trial->jvm;
+    struct ruling held = holder_ruling(jvm, holder, trial->standard);
+    double pace = pace_of_holder(jvm, holder, &ruling);
+    bool decides = trial->examiner == BY_SURVEY ||
+                   (jvm->moments[BY_SURVEY]->len - curves_moment_at(jvm, BY_SURVEY, ruling.since_s) >=
+                        DECIDING_SURVEYS &&
+                    held.doubt != DOUBT_TOO_SOON);
+
+    if (pace <= 0 || pace < sure_pace * SHOWN_SHARE / 2 || (decides && held.verdict == VERDICT_OK))
+        return (struct ruling){.verdict = VERDICT_OK};
+    if (holder_is_cache(jvm, holder, pace * ruling.seconds))
+        ruling.doubt = DOUBT_EVICTS;
+    else if (decides)
+        ruling.doubt = ruling.doubt ?: held.doubt;
+    ruling.verdict = ruling.doubt ? VERDICT_UNCONFIRMED : VERDICT_LEAK;
+    if (ruling.verdict == VERDICT_LEAK && holder->verdict != VERDICT_LEAK) {
+        holder->verdict = VERDICT_LEAK;
+        holder->doubt = DOUBT_NONE;
+        holder->growth_bytes_per_s = pace;
+    }
+    return ruling;
+}
+
+static double total_pace(const struct trial *trial, const struct ruling *ruling)
+{
+    return trial->total_rise.rise / MAX(trial->total_rise.seconds, ruling->seconds);
+}
+
+static struct ruling hear_total(const struct trial *trial, struct ruling ruling, double sure_pace)
+{
+    guint collections = trial->jvm->moments[BY_COLLECTION]->len;
+
+    if (trial->examiner == BY_READING)
+        ruling.doubt = collections ? DOUBT_FEW_COLLECTIONS : DOUBT_NO_OLD_COLLECTION;
+    else if (collections <= trial->standard.fewest_rises)
+        ruling.doubt = DOUBT_FEW_COLLECTIONS;
+    else if (total_pace(trial, &ruling) <= SHOWN_SHARE * sure_pace)
+        ruling.doubt = DOUBT_TOTAL_NOT_GROWING;
+    ruling.verdict = ruling.doubt ? VERDICT_UNCONFIRMED : VERDICT_LEAK;
+    return ruling;
+}
+
+/* One object that happened to be in use at the last moment does not make its site an accomplice. */
+static void blame(struct trial *trial, const struct ruling *ruling, struct member *members, guint count,
+                  const struct level *pool)
+{
+    struct growth whole = growth_of(trial, pool, ruling);
+    double pace = counts_objects(trial->total) ? whole.objects_per_s : whole.bytes_per_s;
+    g_autoptr(GPtrArray) claimants = g_ptr_array_new();
+
+    for (const struct member *member = members; member < members + count; member++) {
+        struct site_report *site = member->site;
+        struct holder *holder = heap_survey_holder(trial->jvm->survey, site->holder);
+        struct growth growth = growth_of(trial, member->levels, ruling);
+        bool has_holder = !isnan(pace_of_holder(trial->jvm, holder, ruling));
+        struct ruling own;
+
+        if (member->left_out || growth.bytes_per_s <= 0 || (!has_holder && trial->examiner == BY_SURVEY) ||
+            (!member->levels[trial->last - 1].objects && site->tally.freed))
+            continue;
+        own = has_holder ? hear_holder(trial, holder, *ruling, growth.bytes_per_s * sure_share(ruling))
+                         : hear_total(trial, *ruling, pace * sure_share(ruling));
+        if (own.verdict >= site->verdict)
+            continue;
+        site->verdict = own.verdict;
+        site->doubt = own.doubt;
+        site->growth = growth;
+        if (own.verdict == VERDICT_LEAK && !has_holder)
+            g_ptr_array_add(claimants, site);
+    }
+    if (claimants->len)
+        g_array_append_vals(
+            trial->claims,
+            &(struct claim){g_steal_pointer(&claimants), pace, pow(pace * ruling->error / ruling->rise, 2)},
+            1);
+}
+
+static bool is_level(const struct trial *trial, const struct level *levels)
+{
+    const struct moment *moments = curves_moments(trial->jvm, trial->examiner);
+    const struct level *early = &levels[curves_moment_at(
+        trial->jvm, trial->examiner, (moments[0].time_s * 2 + moments[trial->last].time_s) / 3)];
+
+    return early->bytes > 0 && (double)early->bytes * early->bytes >= LEVEL_ENTRIES * early->noise &&
+           levels[trial->last].bytes < early->bytes * (1 + LEVEL_GAIN);
+}
+
+/* Tries `pool`, the sum of the members not left out, and empties it if it is to go no further. */
+static void try_pool(struct trial *trial, struct member *members, guint count, struct level *pool,
+                     bool one_stack)
+{
+    struct ruling ruling = curves_judge_levels(trial->jvm, trial->examiner, pool, &trial->standard);
+
+    if (ruling.verdict > trial->sought && !(one_stack && is_level(trial, pool)))
+        return;
+    if (ruling.verdict <= trial->sought)
+        blame(trial, &ruling, members, count, pool);
+    for (guint i = 0; i < count; i++)
+        members[i].left_out = true;
+    memset(pool, 0, TIMELINE_MAX * sizeof(*pool));
+}
+
+/* How many of the sorted members go the first one's way at this depth. */
+static guint branch_size(const struct member *members, guint count, guint depth)
+{
+    const struct frame *way = depth < members->stack.depth ? members->stack.frames[depth] : NULL;
+    guint size = 1;
+
+    while (size < count &&
+           (depth < members[size].stack.depth ? members[size].stack.frames[depth] : NULL) == way)
+        size++;
+    return size;
+}
+
+static void add_levels(const struct trial *trial, struct level *sum, const struct level *part)
+{
+    for (guint i = 0; i <= trial->last; i++) {
+        sum[i].bytes += part[i].bytes;
+        sum[i].objects += part[i].objects;
+        sum[i].noise += part[i].noise;
+        sum[i].gone += part[i].gone;
+    }
+}
+
+/* Adds what it leaves undecided to `rest`. */
+static void try_tree(struct trial *trial, struct member *members, guint count, struct level *rest)
+{
+    struct level pool[TIMELINE_MAX] = {0};
+    bool one_stack = !stack_compare(&members->stack, &members[count - 1].stack);
+    guint depth = stack_first_difference(&members->stack, &members[count - 1].stack);
+
+    for (guint i = 0, size = 1; i < count; i += size) {
+        if (one_stack) {
+            add_levels(trial, pool, members[i].levels);
+        } else {
+            size = branch_size(members + i, count - i, depth);
+            try_tree(trial, members + i, size, pool);
+        }
+    }
+    try_pool(trial, members, count, pool, one_stack);
+    add_levels(trial, rest, pool);
+}
+
+static int compare_members(gconstpointer left, gconstpointer right)
+{
+    return stack_compare(&((const struct member *)left)->stack, &((const struct member *)right)->stack);
+}
+
+/* Softly held is not held. What a compiler thread makes has no stack, and is no line's doing. */
+static bool can_leak(const struct site_report *site)
+{
+    const struct keeping *keeping = site_largest_keeping(site);
+
+    return !(keeping && keeping->is_loose && site->origin->source == SOURCE_SAMPLED) &&
+           (site->origin->stack.depth || site->origin->stack.end != STACK_COMPLETE ||
+            site->origin->source != SOURCE_SAMPLED);
+}
+
+static void hold_trial(struct trial *trial, bool of_samples)
+{
+    g_autoptr(GArray) summoned = g_array_new(false, false, sizeof(struct member));
+
+    for (guint i = 0; i < trial->jvm->sites->len; i++) {
+        struct site_report *site = report_site(trial->jvm, i);
+        const struct level *levels =
+            curves_levels(trial->jvm, trial->examiner, site->levels[trial->examiner]);
+
+        if (levels && site->verdict > trial->sought && site->doubt != DOUBT_NOT_FOLLOWED && can_leak(site) &&
+            total_of(site->origin) == trial->total && (site->origin->source == SOURCE_SAMPLED) == of_samples)
+            g_array_append_vals(summoned,
+                                &(struct member){site, stack_from_line(site->origin), levels, false}, 1);
+    }
+    g_array_sort(summoned, compare_members);
+    trial->standard.deviations = sqrt(2 * log(MAX(summoned->len, 1) / FALSE_ALARM_RATE));
+    for (guint i = 0, size; i < summoned->len; i += size) {
+        struct member *line = &g_array_index(summoned, struct member, i);
+        struct level rest[TIMELINE_MAX] = {0};
+
+        size = branch_size(line, summoned->len - i, 0);
+        try_tree(trial, line, size, rest);
+    }
+}
+
+/* If the total cannot hold them all, some are caches that turn over. Then only those stand without which it
+ * would not be explained. */
+static void weigh_claims(const struct trial *trial)
+{
+    const struct claim *claims = (const struct claim *)trial->claims->data;
+    double total = ruling_pace(&trial->total_rise), all = 0, variance = pow(BLUR * total, 2);
+
+    for (guint i = 0; i < trial->claims->len; i++) {
+        all += claims[i].pace;
+        variance += claims[i].variance;
+    }
+    for (guint i = 0; i < trial->claims->len; i++) {
+        bool is_rival = all > total + 2 * sqrt(variance) &&
+                        all - claims[i].pace > total - 2 * sqrt(variance) && trial->claims->len > 1;
+
+        for (guint j = 0; is_rival && j < claims[i].sites->len; j++) {
+            struct site_report *site = claims[i].sites->pdata[j];
+
+            site->verdict = VERDICT_UNCONFIRMED;
+            site->doubt = DOUBT_RIVAL;
+        }
+        g_ptr_array_unref(claims[i].sites);
+    }
+}
+
+/* With no collection, a survey must wait out a program's first seconds even for what is counted exactly. */
+static void judge_kind(struct jvm_report *jvm, enum examiner examiner, enum total total, bool of_samples)
+{
+    g_autoptr(GArray) claims = g_array_new(false, false, sizeof(struct claim));
+    struct standard counts = curves_count_standard(jvm);
+    struct trial trial = {jvm,
+                          examiner,
+                          total,
+                          of_samples || examiner == BY_SURVEY ? curves_heap_standard(jvm) : counts,
+                          .last = jvm->moments[examiner]->len - 1,
+                          .total_rise = curves_judge_total(jvm, examiner, total, &counts),
+                          .claims = claims};
+
+    if (!of_samples)
+        trial.standard.floor = trial.standard.room = 0;
+    for (trial.sought = VERDICT_LEAK; trial.sought < VERDICT_OK; trial.sought++)
+        hold_trial(&trial, of_samples);
+    weigh_claims(&trial);
+}
+
+/* Old collections tell of the present while they keep coming. */
+static bool collections_suffice(const struct jvm_report *jvm)
+{
+    guint count = jvm->moments[BY_COLLECTION]->len;
+    const struct moment *moments = curves_moments(jvm, BY_COLLECTION);
+
+    return count > curves_count_standard(jvm).fewest_rises &&
+           jvm_running_s(jvm) - moments[count - 1].time_s < moments[count - 1].time_s - moments[0].time_s;
+}
+
+void sites_judge(struct jvm_report *jvm)
+{
+    for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++) {
+        if (jvm->moments[examiner]->len < 2 || (examiner == BY_READING && collections_suffice(jvm)))
+            continue;
+        judge_kind(jvm, examiner, TOTAL_HEAP, true);
+        for (enum total total = 0; total < TOTALS; total++)
+            judge_kind(jvm, examiner, total, false);
+    }
+}

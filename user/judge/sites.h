@@ -1,0 +1,7 @@
+/* Which sites leak by their own curves: where no holder has told, and outside the heap. */
+#pragma once
+
+#include "ledger/report.h"
+
+/* The holders must have been judged. */
+void sites_judge(struct jvm_report *jvm);
