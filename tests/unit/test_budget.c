@@ -149,5 +149,6 @@ int main(void)
         cmocka_unit_test(test_no_mixture_of_crews_passes_the_share),
     };
 
+    g_random_set_seed(1);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

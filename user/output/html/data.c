@@ -140,6 +140,7 @@ static json_t *site_json(const struct site_report *site, struct name_table *name
     if (line.depth)
         put(object, "line", json_integer(name_table_add_frame(names, line.frames[0])));
     put_tally(object, &site->tally);
+    put_count(object, "holder", site->holder);
     put_count(object, "growth", llround(site->growth.bytes_per_s * 60));
     put_count(object, "survived", site->collections_survived);
     put_count(object, "blocker", site->blocker);

@@ -12,6 +12,8 @@ function remarks(site) {
     site.doubt !== undefined && `Unconfirmed: ${names[site.doubt]}. ${names[site.remedy]}`,
     `Source: ${names[site.source]}; the counts are ${accuracy}. ${countText(site.freed)} freed, ` +
       `${countText(site.unknown)} unknown.`,
+    site.young && `About ${countText(site.young)} more are too new to tell from garbage.`,
+    site.holder && `Held by holder #${site.holder}.`,
     site.age && `The oldest has lasted ${durationText(site.age)}. Collections survived: ${countText(site.survived || 0)}.`,
     site.threads && `Made by threads: ${tallied(site.threads)}`,
     site.constructors && `Constructor calls: ${tallied(site.constructors)}`,

@@ -1,7 +1,8 @@
 // Unpacks a JVM's sites and wires the views together.
 /* global names, jvms, find, fill, countText, showVerdicts, showOverview, showCharts, showTable */
-/* global matchingSites, showFlame, showSurvey */
+/* global matchingSites, showFlame, showSurvey, showHolders */
 
+const FEW_HOLDERS = 3;
 const isSuspect = ({verdict}) => ["backlog", "leak"].includes(names[verdict]);
 
 function groupBy(sites, keyOf) {
@@ -28,7 +29,7 @@ function unpack(jvm) {
     const site = Object.assign({rank: i + 1, live: 0, queued: 0, freed: 0, unknown: 0, bytes: 0, growth: 0}, packed);
     const held = site.live + site.queued;
     site.behindBlocker = jvm.queue.activity === "stuck" && site.queued > 0 && !site.blocker;
-    return Object.assign(site, {held, created: held + site.freed + site.unknown, suspect: isSuspect(site)});
+    return Object.assign(site, {held, created: held + (site.young || 0) + site.freed + site.unknown, suspect: isSuspect(site)});
   });
   let path = [];
   for (const [index, shared, ...frames] of jvm.stacks) {
@@ -61,6 +62,7 @@ function showTrace(jvm) {
   document.title = `${names[jvm.program] || "JVM"} (pid ${jvm.pid}) · jleakbpf`;
   find("#flame-weight").value = names[jvm.verdict] === "backlog" ? "held" : "bytes";
   showOverview(jvm);
+  if (jvm.survey) showHolders(jvm.survey, jvm.survey.holders.filter(({verdict}) => verdict !== "ok").length || FEW_HOLDERS);
   showCharts(jvm);
   search();
   find("#search").oninput = search;
@@ -77,6 +79,7 @@ function showJvm(jvm) {
   find("main").hidden = false;
   for (const part of document.querySelectorAll(".of-trace")) part.hidden = Boolean(jvm.untraced);
   for (const part of document.querySelectorAll(".of-survey")) part.hidden = !jvm.untraced;
+  find("#holders").hidden = !jvm.survey;
   find("#flame-order option").text = jvm.untraced ? "Roots first" : "Callers first";
   showVerdicts(jvm, showJvm);
   (jvm.untraced ? showUntraced : showTrace)(jvm);

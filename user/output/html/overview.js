@@ -36,8 +36,8 @@ function facts(jvm) {
   return [
     fact("Finalizer queue", queue.read ? countText(queue.length) : "not read",
       queue.trend !== "unknown" && queue.trend, `thread ${queue.activity}`),
-    jvm.heap && fact("Heap after collection", bytesText(jvm.heap), jvm.heapLimit && `of ${bytesText(jvm.heapLimit)}`,
-      jvm.heapGrowth && `+${bytesText(jvm.heapGrowth)} a minute`),
+    jvm.heap && fact(jvm.survey ? "Heap held" : "Heap after collection", bytesText(jvm.heap),
+      jvm.heapLimit && `of ${bytesText(jvm.heapLimit)}`, jvm.heapGrowth && `+${bytesText(jvm.heapGrowth)} a minute`),
     fact("Collections", countText(jvm.collections), `${countText(jvm.oldCollections)} examined old objects`),
     jvm.direct && jvm.directLimit && fact("Direct buffers", bytesText(jvm.direct), `of ${bytesText(jvm.directLimit)}`),
     jvm.descriptorLimit && fact("Descriptors", countText(jvm.descriptors || 0), `of ${countText(jvm.descriptorLimit)}`),
