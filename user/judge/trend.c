@@ -293,14 +293,20 @@ static void drop_outlier(struct curve *curve)
         memmove(readings + outlier, readings + outlier + 1, (curve->last-- - outlier) * sizeof(*readings));
 }
 
+/* A fall to within chance of the first reading is a low too. */
 static guint last_low(const struct curve *curve)
 {
-    double low = curve->envelope[0] + (curve->envelope[curve->last] - curve->envelope[0]) * NOTICEABLE / 2;
-    guint i = 0;
+    const double *envelope = curve->envelope;
+    double low = envelope[0] + (envelope[curve->last] - envelope[0]) * NOTICEABLE / 2;
+    guint last = 0;
 
-    while (i + 1 < curve->last && curve->envelope[i + 1] <= low)
-        i++;
-    return i;
+    for (guint i = 1; i < curve->last; i++) {
+        double chance = curve->standard->deviations * error_between(curve, 0, i);
+
+        if (envelope[i] <= low || (envelope[i] <= low + chance && largest_fall(curve, i - 1, i) > chance))
+            last = i;
+    }
+    return last;
 }
 
 /* About a quarter of the way on. */
