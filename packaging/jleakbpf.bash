@@ -2,11 +2,11 @@
 
 _jleakbpf_options_of() {
     local report='--output --top --objects --class --fail-on-leak'
-    local trace="$report --duration --interval --max-objects --max-pause --max-cpu --frames"
+    local trace="$report --duration --interval --max-objects --max-pause --max-cpu --no-surveys --frames"
     local choice='--match --namespace --pod --container --exclude-namespace --exclude-pod --exclude-container'
 
     case $1 in
-    agent) echo "$choice --listen --token-file --data-dir --data-limit --top --max-objects --max-pause --max-cpu --class --frames" ;;
+    agent) echo "$choice --listen --token-file --data-dir --data-limit --top --max-objects --max-pause --max-cpu --no-surveys --class --frames" ;;
     --all) echo "$choice $trace" ;;
     list) echo --match ;;
     doctor) echo --pid --symbols ;;

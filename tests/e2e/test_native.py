@@ -103,8 +103,7 @@ def native_suspects(report):
 def trace_through_collections(jvm, attach, until=bool):
     tracer = attach(jvm, "-i", "500ms")
     jvm.call("Background.collectFully", 250)
-    tracer.await_interim_report(lambda report: report["old_collections"] >= 12 and until(report))
-    return tracer.stop(), tracer
+    return tracer.await_interim_report(lambda report: report["old_collections"] >= 12 and until(report))
 
 
 @pytest.mark.parametrize("version, kind, limit", [
@@ -115,7 +114,7 @@ def test_a_leak_leads_among_many_well_closed_handles(start_jvm, attach, kind, li
     jvm.call("Handles.inBackground", "keep", kind, 2, 0)
     jvm.call("Handles.inBackground", "close", "file" if kind == "socket" else kind, 20, 0)
     # A thousand buffers a second are past the budget, and shifts take longer to show a leak.
-    report, tracer = trace_through_collections(jvm, attach, lambda seen: native_suspects(seen) or not losses(seen))
+    report = trace_through_collections(jvm, attach, lambda seen: native_suspects(seen) or not losses(seen))
 
     leaks = native_suspects(report)
     assert [(site["verdict"], site["class"], site["finding"]) for site in leaks] == [("leak", CLASSES[kind], 1)]
@@ -129,7 +128,7 @@ def test_closing_everything_or_a_bounded_pool_is_no_suspect(start_jvm, attach, f
     jvm = started(start_jvm)
     jvm.call("Handles.pool", kind, 900, 900)  # full before the attach, and turning over more slowly than we trace
     jvm.call("Handles.inBackground", fate, kind, 3, 900)
-    report, _ = trace_through_collections(jvm, attach)
+    report = trace_through_collections(jvm, attach)
 
     assert totals(native_sites(report, fate), CLASSES[kind], ["created"]) > (100,)
     assert describe(suspects(report)) == []

@@ -133,6 +133,15 @@ static bool is_of_hogs(const struct queue_report *queue, const struct site_repor
     return !are_most(queue, hogged);
 }
 
+static double pace_since_growth(const struct site_report *site, const struct trend *trend)
+{
+    uint64_t before = series_at(&site->queued, trend->since_s).value;
+
+    return trend->rise && site->waiting > before
+               ? trend->per_second * (double)(site->waiting - before) / (double)trend->rise
+               : 0;
+}
+
 /* Every caller queues up, and the longest share is just the busiest. So those that take far less of the
  * thread's time than of its queue are innocent. */
 static void judge_in_growing_queue(struct jvm_report *jvm, double *paces)
@@ -158,7 +167,10 @@ static void judge_in_growing_queue(struct jvm_report *jvm, double *paces)
         struct site_report *site = report_site(jvm, i);
         struct ruling ruling = judge_peaks(&site->queued, 0, LEAST_PILE);
 
-        paces[i] = site->waiting ? ruling_pace(&ruling) : 0;
+        /* One that is captured in shifts stands still between them. */
+        paces[i] = site->tally.estimated ? pace_since_growth(site, &queue->trend)
+                   : site->waiting       ? ruling_pace(&ruling)
+                                         : 0;
         if (others_are_quick && are_most(queue, hogged) && is_hog(queue, site->looks))
             site->finalizer_share = (double)site->looks / (double)queue->looks;
         if (site->finalizer_share > 0 ||
@@ -170,16 +182,12 @@ static void judge_in_growing_queue(struct jvm_report *jvm, double *paces)
 /* The blocker's site is a suspect even with nothing behind it: nothing in this JVM can be finalized. */
 static void judge_behind_blocker(struct jvm_report *jvm, double *paces)
 {
-    const struct trend *trend = &jvm->queue.trend;
-
     for (guint i = 0; i < jvm->sites->len; i++) {
         struct site_report *site = report_site(jvm, i);
-        uint64_t before = series_at(&site->queued, trend->since_s).value;
 
         if (site->waiting || site->blocker)
             site->verdict = VERDICT_BACKLOG;
-        if (trend->rise && site->waiting > before)
-            paces[i] = trend->per_second * (double)(site->waiting - before) / (double)trend->rise;
+        paces[i] = pace_since_growth(site, &jvm->queue.trend);
     }
 }
 

@@ -60,15 +60,17 @@ static double sure_bytes(const struct keeping *keeping)
     return keeping->held.bytes - margin_of(keeping->held.bytes_variance);
 }
 
-/* A leak's samples were born all through its growth. One array may be the whole of it, and so the newest. */
-static bool fits_growth(const struct keeping *keeping, const struct ruling *ruling)
+/* A leak's samples were born all through its growth. A queue or one array keeps only the newest, but then the
+ * rest of the holder is too small to be what grew. */
+static bool fits_growth(const struct keeping *keeping, const struct holder *holder,
+                        const struct ruling *ruling)
 {
     double covered_s = MIN(ruling->since_s + ruling->seconds - keeping->first_born_s,
                            keeping->last_born_s - ruling->since_s);
     double share = CLAMP(covered_s / ruling->seconds, 0, 1);
 
     return share >= 0.5 || pow(share, (double)keeping->held.entries) >= UNLIKELY ||
-           (keeping->held.entries <= 2 && sure_bytes(keeping) >= ruling->rise / 4);
+           (double)holder->counted.bytes - sure_bytes(keeping) < ruling->rise * 0.75;
 }
 
 static guint count_alike(const struct feeder *feeders, guint count, bool by_line)
@@ -108,7 +110,7 @@ static GArray *find_feeders(const struct jvm_report *jvm, guint rank, const stru
         const struct feeder *stack = &g_array_index(all, struct feeder, i);
         struct keeping sum = pool(stack, count = count_alike(stack, all->len - i, false));
 
-        if (fits_growth(&sum, ruling))
+        if (fits_growth(&sum, heap_survey_holder(jvm->survey, rank), ruling))
             g_array_append_vals(fitting, stack, count);
     }
     return fitting;
@@ -137,8 +139,9 @@ static void blame_feeders(struct jvm_report *jvm, guint rank, const struct rulin
         enum doubt doubt = doubt_about_line(&sum, &all, ruling);
         enum verdict verdict = doubt ? VERDICT_UNCONFIRMED : VERDICT_LEAK;
 
-        for (const struct feeder *feeder = line; feeder < line + count && fits_growth(&sum, ruling);
-             feeder++) {
+        if (!fits_growth(&sum, heap_survey_holder(jvm->survey, rank), ruling))
+            continue;
+        for (const struct feeder *feeder = line; feeder < line + count; feeder++) {
             struct site_report *site = feeder->site;
             struct growth growth = {feeder->keeping->held.bytes * per_s,
                                     feeder->keeping->held.objects * per_s};

@@ -318,8 +318,8 @@ void locals_offer(struct locals *locals, struct marker *marker, uint64_t thread,
                !copy_words(locals, lowest_used(jvm, base, jvm_word(jvm, thread + jvm->threads.stack_size)),
                            base)) {
         return;
-    } else if (!find_locals(locals, marker, guess_top(&walker), false) ||
-               g_array_index(locals->found, struct local, 0).slot < locals->named_from) {
+    } else {
+        find_locals(locals, marker, guess_top(&walker), false);
         walk_from_sample(&walker, marker, thread);
     }
     offer_found(locals, marker, locals_root(locals->live, ROOT_LOCAL, object), is_whole);
