@@ -8,6 +8,7 @@ static __always_inline void count_collection(void)
 {
     __sync_fetch_and_add(&state.collections, 1);
     __sync_fetch_and_add(&state.era, 1);
+    state.last_collected_ns = bpf_ktime_get_ns();
     state.last_collected_id = state.last_id;
 }
 

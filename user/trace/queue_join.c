@@ -203,10 +203,15 @@ static enum join_progress finish_reading(struct queue_join *join)
 
 void queue_join_note_collections(struct queue_join *join)
 {
-    uint64_t id = join->probes->state->last_collected_id;
+    const volatile struct state *state = join->probes->state;
+    uint64_t id = state->last_collected_id;
 
-    if (id != join->latest.id)
-        join->latest = (struct collected){id, jvm_clock_read(join->clock)};
+    if (id == join->latest.id)
+        return;
+    join->latest = (struct collected){id, jvm_clock_read(join->clock)};
+    /* We may learn of it only once the JVM has been stopped. */
+    join->latest.at.running_s =
+        jvm_clock_running_at(join->clock, (double)(state->last_collected_ns - state->start_ns) / 1e9);
 }
 
 /* An object gets its id a moment before the JVM lists it. If a collection falls in between, it would pass for
