@@ -120,3 +120,12 @@ def small_disk(running, tmp_path):
         return disk
 
     return mount
+
+
+@pytest.fixture
+def stripped(jdk, tmp_path):
+    """The JDK, and the file with its symbols."""
+    copy, symbols = jdk.with_private_libjvm(tmp_path / "jdk"), tmp_path / "libjvm.debuginfo"
+    subprocess.run(["objcopy", "--only-keep-debug", copy.libjvm, symbols], check=True)
+    subprocess.run(["strip", "--remove-section=.gnu_debuglink", copy.libjvm], check=True)
+    return copy, symbols

@@ -122,6 +122,16 @@ def test_each_holder_is_where_its_objects_accumulate(start_jvm, survey):
         assert leading(survey(jvm), 6) == leading(found, 6)
 
 
+def test_plumbing_is_not_taken_for_a_holder(start_jvm, survey, survey_dump):
+    jvm = start_jvm("-Xmx256m")
+    jvm.call("Plumbing.fill", 4000)
+    for found in survey(jvm), survey_dump(jvm):
+        assert holder(found, "Plumbing.ranking")["entries"] == pytest.approx(4000, rel=0.01)
+        assert held(holder(found, 'thread "job-*-*-*-*-*"')) > 4e6
+        assert held(holder(found, "Plumbing.buffers")) > 4000 * 64
+        assert all(held(one) < 10_000 for one in found["holders"] if "Plumbing.firstBuffer" in one["path"][0])
+
+
 def test_what_two_holders_share_is_retained_by_neither(start_jvm, survey, survey_dump):
     jvm = start_jvm("-Xmx512m")
     jvm.call("Crowd.share", COUNT)

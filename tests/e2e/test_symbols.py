@@ -17,15 +17,6 @@ def run(*command):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-@pytest.fixture
-def stripped(jdk, tmp_path):
-    """The JDK, and the file with its symbols."""
-    copy, symbols = jdk.with_private_libjvm(tmp_path / "jdk"), tmp_path / "libjvm.debuginfo"
-    run("objcopy", "--only-keep-debug", copy.libjvm, symbols)
-    run("strip", "--remove-section=.gnu_debuglink", copy.libjvm)
-    return copy, symbols
-
-
 def assert_traced(jvm, tracer):
     jvm.call("Resources.keep", 0, 100)
     jvm.call("Heap.collectFully")

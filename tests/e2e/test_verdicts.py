@@ -119,6 +119,18 @@ def test_a_healthy_program_has_no_suspect(trace_service, capture, handler, pair,
         assert report["summary"].startswith("No suspect:")
 
 
+@pytest.mark.parametrize("version, flag", [(17, "-XX:+UseG1GC"), case(8, "-XX:+UseConcMarkSweepGC", is_routine=False)])
+def test_with_no_symbols_the_holder_alone_is_the_finding(start_jvm, attach, stripped, flag):
+    jvm = start_jvm(flag, "-Xmx256m", jdk=stripped[0])
+    jvm.call("Service.start", "Leaks", "growingMap", 0)
+    tracer = attach(jvm, "--fail-on-leak")
+    jvm.call("Service.serveFor", SECONDS)
+    report = tracer.stop(status=3)
+
+    assert_leaks(report, "Leaks.responses", "workloads.Leaks", "growingMap")
+    assert report["sites"] == [] and "look for the code that adds to it" in tracer.text
+
+
 def test_a_leak_that_paused_with_the_load_is_still_named(trace_service, capture):
     report = trace_service("Leaks", "growingMap", seconds=24, idle_seconds=14)
     corpus.record(capture, "leak", "growingMap", "drained")

@@ -85,6 +85,15 @@ void text_write_holder_path(FILE *out, guint indent, const struct holder *holder
     page_print(out, indent, 2, "%s", path->str);
 }
 
+static bool has_line(const struct jvm_report *jvm, guint rank)
+{
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        if (report_site(jvm, i)->holder == rank && report_site(jvm, i)->verdict != VERDICT_OK)
+            return true;
+    }
+    return false;
+}
+
 static void write_holder(FILE *out, const struct jvm_report *jvm, guint rank)
 {
     const struct heap_survey *survey = jvm->survey;
@@ -120,6 +129,9 @@ static void write_holder(FILE *out, const struct jvm_report *jvm, guint rank)
                                class->class_name);
     }
     page_print(out, 4, 2, "= %s", line->str);
+    if (holder->verdict == VERDICT_LEAK && !has_line(jvm, rank))
+        page_print(out, 4, 2,
+                   "no sample shows where its entries are made: look for the code that adds to it");
 }
 
 static void write_holders(FILE *out, const struct jvm_report *jvm, guint top)
