@@ -26,7 +26,7 @@ LEAKS = {
     "keyWithoutEquals": ("Leaks.keys", None), "classLoaders": ("Leaks.registry", None),
     "smallEntries": ("Leaks.seen", "11-Parallel"), "cancelledTasks": ("Leaks.timeouts", "25-GenZGC"),
     "fewFinalizables": ("Leaks.sockets", "8-G1"), "sharedMap": ("Leaks.responses", "21-G1"),
-    "handedOver": ("Leaks.published", "17-ZGC"),
+    "handedOver": ("Leaks.published", "17-ZGC"), "pooledStatements": ("Leaks.idleConnections", "25-G1"),
 }
 LOOK_ALIKES = {
     "lruCache": None, "cacheFullBeforeAttach": "21-ZGC", "oldGarbage": None, "sawtooth": "17-Parallel",
@@ -101,7 +101,7 @@ def test_a_leak_leads_the_report(trace_service, capture, handler, pair, flags, s
     assert_leaks(report, LEAKS[handler][0], "workloads.Leaks", handler)
     assert not any(passes_through(site, "workloads.LookAlikes") for site in suspects(report))
     if pair not in ("8-Serial", "8-Parallel"):  # there, C1 code allocates unseen
-        assert_names_line(report, "Leaks.java")
+        assert_names_line(report, "Plugin.java" if handler == "classLoaders" else "Leaks.java")
     if handler == "growingMap":
         assert account(report, "heap")["growth_per_second"] == pytest.approx(770_000, rel=0.15)
         assert account(report, "heap")["full_in_seconds"] == pytest.approx(310, rel=0.2)
@@ -167,6 +167,22 @@ def test_a_leak_that_killed_the_jvm_is_named(run_job, capture, version, collecto
     assert report["heap"]["ran_out_at_seconds"] and "the heap ran out after" in report["summary"]
     assert_leaks(report, "Jobs.kept", "workloads.Jobs", "fillsTheHeap")
     assert_names_line(report, "Jobs.java")
+
+
+def test_a_leak_that_killed_only_its_thread_is_still_named(run_job):
+    status, report = run_job("fillsTheHeapInAThread", "-Xmx64m")
+
+    assert status == 3 and account(report, "heap")["used"] < 10e6
+    assert "has since been freed" in report["summary"] and "the heap ran out after" in report["summary"]
+    assert all(passes_through(site, "workloads.Jobs", "hoard") for site in suspects(report))
+
+
+def test_running_out_at_once_convicts_no_small_growth(run_job):
+    _, report = run_job("warmsUpAndAsksForTooMuch", "-Xmx128m")
+
+    assert report["heap"]["ran_out_at_seconds"] and report["heap_survey"]["holders"][0]["verdict"] == "unconfirmed"
+    assert report["summary"].startswith("No verdict: nothing was seen to grow by much")
+    assert_healthy(report)
 
 
 def test_a_short_program_that_keeps_what_it_makes_fails_the_gate(run_job, capture):

@@ -2,6 +2,7 @@
  * its answer:
  *
  *   leak.METHOD, backlog.METHOD   the first site has that verdict, and every suspect's stack has the method
+ *   holder.METHOD, line.METHOD    the same for a leak of which only the one can be named
  *   growing                       the first holder is unconfirmed, and nothing is a suspect
  *   level                         the heap is ok, and nothing is a suspect
  *   healthy                       nothing is a suspect
@@ -12,6 +13,7 @@
 #include <zlib.h>
 
 #include "capture/load.h"
+#include "judge/curves.h"
 #include "judge/judge.h"
 #include "ledger/ranking.h"
 #include "scene.h"
@@ -53,19 +55,24 @@ static bool passes_through(const struct site_report *site, const char *method)
     return false;
 }
 
-static bool blames(const struct jvm_report *jvm, enum verdict verdict, const char *method)
+static bool spares_the_innocent(const struct jvm_report *jvm, const char *method)
 {
-    const struct holder *first = heap_survey_holder(jvm->survey, 1);
-    const struct holder *fed =
-        jvm->sites->len ? heap_survey_holder(jvm->survey, report_site(jvm, 0)->holder) : NULL;
-
     for (guint i = 0; i < jvm->sites->len && verdict_is_suspect(report_site(jvm, i)->verdict); i++) {
         if (!passes_through(report_site(jvm, i), method))
             return false;
     }
-    return jvm->sites->len && report_site(jvm, 0)->verdict == verdict &&
-           (verdict != VERDICT_LEAK || !first ||
-            (first->verdict == VERDICT_LEAK && fed && fed->verdict == VERDICT_LEAK));
+    return true;
+}
+
+static bool names_line(const struct jvm_report *jvm, enum verdict verdict)
+{
+    return jvm->sites->len && report_site(jvm, 0)->verdict == verdict;
+}
+
+static bool names_holder(const struct jvm_report *jvm, guint rank)
+{
+    return heap_survey_holder(jvm->survey, rank) &&
+           heap_survey_holder(jvm->survey, rank)->verdict == VERDICT_LEAK;
 }
 
 static void drop_last(GArray *levels)
@@ -82,6 +89,8 @@ static bool never_had_a_suspect(struct jvm_report *jvm)
             drop_last(heap_survey_holder(jvm->survey, i)->levels);
         for (guint i = 0; i < jvm->sites->len; i++)
             drop_last(report_site(jvm, i)->levels[BY_SURVEY]);
+        if (jvm->moments[BY_SURVEY]->len)
+            jvm->duration_s = curves_moments(jvm, BY_SURVEY)[jvm->moments[BY_SURVEY]->len - 1].time_s;
         judge(jvm);
     }
     return !jvm_has_suspect(jvm);
@@ -94,8 +103,17 @@ static bool is_judged_rightly(const char *name)
     struct jvm_report *jvm = &g_array_index(capture->report->jvms, struct jvm_report, 0);
 
     judge(jvm);
-    if (g_str_equal(words[0], "leak") || g_str_equal(words[0], "backlog"))
-        return blames(jvm, g_str_equal(words[0], "leak") ? VERDICT_LEAK : VERDICT_BACKLOG, words[1]);
+    if (!spares_the_innocent(jvm, words[1]))
+        return false;
+    if (g_str_equal(words[0], "backlog"))
+        return names_line(jvm, VERDICT_BACKLOG);
+    if (g_str_equal(words[0], "leak"))
+        return names_line(jvm, VERDICT_LEAK) &&
+               (!jvm->survey || names_holder(jvm, report_site(jvm, 0)->holder));
+    if (g_str_equal(words[0], "holder"))
+        return names_holder(jvm, 1);
+    if (g_str_equal(words[0], "line"))
+        return names_line(jvm, VERDICT_LEAK);
     if (g_str_equal(words[0], "growing"))
         return !jvm_has_suspect(jvm) && jvm_growing_holder(jvm);
     if (g_str_equal(words[0], "level"))

@@ -2,6 +2,7 @@ package workloads;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 
 /** Programs that end, as under a gate. The argument names one of the methods. */
 public final class Jobs {
@@ -22,6 +23,25 @@ public final class Jobs {
 
     static void fillsTheHeap() throws InterruptedException {
         for (; ; work()) keep(Runtime.getRuntime().maxMemory() / 160);
+    }
+
+    /** The error ends the thread and frees its list, and the JVM lives on. */
+    static void fillsTheHeapInAThread() throws InterruptedException {
+        Thread worker = new Thread(Jobs::hoard);
+        worker.start();
+        worker.join();
+        for (int turn = 0; turn < 80; turn++) work();
+    }
+
+    private static void hoard() {
+        for (List<byte[]> seen = new ArrayList<>(); ; LockSupport.parkNanos(30_000_000)) {
+            for (int i = 0; i < 400; i++) seen.add(new byte[Service.payloadBytes()]);
+        }
+    }
+
+    static void warmsUpAndAsksForTooMuch() throws InterruptedException {
+        for (int turn = 0; turn < 120; turn++, work()) keep(20_000);
+        Heap.sink = new long[1 << 30];
     }
 
     static void keepsWhatItMakes() throws InterruptedException {

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
@@ -26,6 +27,7 @@ final class Leaks {
     private static final Map<Long, Long> seen = new ConcurrentHashMap<>();
     private static final ScheduledThreadPoolExecutor timeouts = new ScheduledThreadPoolExecutor(0);
     private static final List<Object> sockets = new ArrayList<>();
+    private static final Queue<List<byte[]>> idleConnections = new ArrayBlockingQueue<>(8);
     private static List<byte[]> draft = new ArrayList<>(), published;
     private static byte[] pluginCode;
 
@@ -58,6 +60,13 @@ final class Leaks {
         ThreadLocal<byte[]> context = new ThreadLocal<>();
         context.set(new byte[Service.payloadBytes()]);
         contexts.add(context);
+    }
+
+    /** The pool is bounded, and what each of its connections keeps is not. */
+    static void pooledStatements(int request) {
+        List<byte[]> statements = request < 8 ? new ArrayList<>() : idleConnections.remove();
+        statements.add(new byte[Service.payloadBytes()]);
+        idleConnections.add(statements);
     }
 
     /** Half of what it creates is freed, oldest first. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Its holders and sites decide. Growth that none of them has is a leak once the heap has run out. */
+/* Its holders and sites decide. Growth that none of them has is a leak once it has used the heap up. */
 static bool read_heap(const struct jvm_report *jvm, struct account *account)
 {
     const struct holder *holder = jvm_growing_holder(jvm);
@@ -12,7 +12,9 @@ static bool read_heap(const struct jvm_report *jvm, struct account *account)
     account->growth_per_s = jvm->heap.growth_bytes_per_s;
     account->verdict = holder ? holder->verdict : jvm->is_untraced ? VERDICT_UNCONFIRMED : VERDICT_OK;
     if (account->growth_per_s > 0 && !jvm->filtered)
-        account->verdict = MIN(account->verdict, jvm->heap.ran_out_at_s ? VERDICT_LEAK : VERDICT_UNCONFIRMED);
+        account->verdict = MIN(account->verdict, jvm->heap.ran_out_at_s && account->used > account->limit / 2
+                                                     ? VERDICT_LEAK
+                                                     : VERDICT_UNCONFIRMED);
     for (guint i = 0; i < jvm->sites->len && report_site(jvm, i)->verdict <= VERDICT_LEAK; i++) {
         if (report_site(jvm, i)->verdict == VERDICT_LEAK &&
             total_of(report_site(jvm, i)->origin) == TOTAL_HEAP)

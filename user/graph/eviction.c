@@ -38,6 +38,12 @@ static bool is_cache(const struct kind *kind)
     return matches(kind, GLOBS);
 }
 
+/* A bound on a pool's entries does not bound what each of them gathers. */
+static bool is_one_of_many(const struct node *node)
+{
+    return node->via->from && node_amount(node).objects > node_amount(node->via->from).objects;
+}
+
 bool link_evicts(const struct link *link)
 {
     /* Guava has one class for all caches, but orders the entries only of those that evict or expire. */
@@ -51,6 +57,8 @@ bool link_evicts(const struct link *link)
     for (int i = 0; above && i < WRAPPERS; i++, above = above->via->from) {
         if (is_cache(above->kind))
             return true;
+        if (is_one_of_many(above))
+            break;
     }
     return false;
 }

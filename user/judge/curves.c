@@ -15,6 +15,7 @@ struct standard curves_count_standard(const struct jvm_report *jvm)
     return (struct standard){.patience_s = COUNT_PATIENCE_S,
                              .longest_patience_s = LONGEST_PATIENCE_S,
                              .fewest_rises = FEWEST_RISES,
+                             .now_s = jvm_running_s(jvm),
                              .is_over = jvm->jvm_ended};
 }
 
@@ -27,13 +28,14 @@ struct standard curves_heap_standard(const struct jvm_report *jvm)
                         ? MAX((double)jvm->identity.heap_max_bytes - (double)heap_held_bytes(jvm), 1)
                         : 0;
     standard.patience_s = HEAP_PATIENCE_S;
+    standard.may_level_off = true;
     standard.ran_out_at_s = jvm->heap.ran_out_at_s;
     return standard;
 }
 
 const struct level *curves_levels(const struct jvm_report *jvm, enum examiner examiner, const GArray *levels)
 {
-    return levels && levels->len == jvm->moments[examiner]->len ? (const struct level *)levels->data : NULL;
+    return levels && levels->len >= jvm->moments[examiner]->len ? (const struct level *)levels->data : NULL;
 }
 
 /* Collections come with the work, until the heap is full. */
@@ -98,6 +100,17 @@ struct ruling curves_judge_series(const struct series *series, double since_s,
             (struct reading){series->points[i].time_s, .value = (double)series->points[i].value};
     }
     return trend_judge(readings, count, standard);
+}
+
+double curves_largest_heap_rise(const struct jvm_report *jvm, guint first)
+{
+    double low = INFINITY, rise = 0;
+
+    for (guint i = first; i < jvm->moments[BY_SURVEY]->len; i++) {
+        low = MIN(low, curves_moments(jvm, BY_SURVEY)[i].totals[TOTAL_HEAP]);
+        rise = MAX(rise, curves_moments(jvm, BY_SURVEY)[i].totals[TOTAL_HEAP] - low);
+    }
+    return rise;
 }
 
 guint curves_moment_at(const struct jvm_report *jvm, enum examiner examiner, double time_s)

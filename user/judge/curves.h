@@ -20,6 +20,9 @@ struct ruling curves_judge_total(const struct jvm_report *jvm, enum examiner exa
 struct ruling curves_judge_series(const struct series *series, double since_s,
                                   const struct standard *standard);
 
+/* Between any two surveys from this one on. */
+double curves_largest_heap_rise(const struct jvm_report *jvm, guint first);
+
 /* The last one at or before this time, or else the first. There must be one. */
 guint curves_moment_at(const struct jvm_report *jvm, enum examiner examiner, double time_s);
 

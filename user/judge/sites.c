@@ -4,7 +4,7 @@
  * factory is taken out before it can taint the others.
  *
  * A site may only be replacing objects that are older than the attach. So its growth must show in its holder,
- * or where none is known, in the JVM's total. */
+ * or where no one holder has most of it, in the JVM's total. */
 #include "judge/sites.h"
 
 #include <math.h>
@@ -21,6 +21,7 @@
 /* A stack with this many entries' worth of evidence, that has since gained under this share, is level. */
 #define LEVEL_ENTRIES 10
 #define LEVEL_GAIN 0.25
+#define EXHAUSTION_MATTERS_S (15 * 60)
 
 struct member {
     struct site_report *site;
@@ -112,6 +113,23 @@ static double total_pace(const struct trial *trial, const struct ruling *ruling)
     return trial->total_rise.rise / MAX(trial->total_rise.seconds, ruling->seconds);
 }
 
+/* A survey's total stands in for holders that are each too small to judge. */
+static struct ruling hear_other_holders(const struct trial *trial, const struct holder *holder,
+                                        struct ruling ruling, double sure_pace)
+{
+    double unexplained = trial->total == TOTAL_HEAP ? total_pace(trial, &ruling) : 0;
+
+    for (guint rank = 1; heap_survey_holder(trial->jvm->survey, rank); rank++)
+        unexplained -= heap_survey_holder(trial->jvm->survey, rank)->growth_bytes_per_s;
+    if (unexplained <= SHOWN_SHARE * sure_pace || trial->total_rise.verdict != VERDICT_LEAK)
+        return (struct ruling){.verdict = VERDICT_OK};
+    if (holder && holder_is_cache(trial->jvm, holder, ruling.rise)) {
+        ruling.verdict = VERDICT_UNCONFIRMED;
+        ruling.doubt = DOUBT_EVICTS;
+    }
+    return ruling;
+}
+
 static struct ruling hear_total(const struct trial *trial, struct ruling ruling, double sure_pace)
 {
     guint collections = trial->jvm->moments[BY_COLLECTION]->len;
@@ -126,6 +144,20 @@ static struct ruling hear_total(const struct trial *trial, struct ruling ruling,
     return ruling;
 }
 
+static bool is_scattered(const struct site_report *site)
+{
+    const struct keeping *largest = site_largest_keeping(site);
+
+    return largest && largest->held.bytes < site_kept_bytes(site) / 4;
+}
+
+/* Its holder has been judged already, along with the other lines that feed it. */
+static bool was_cleared_by_holder(const struct site_report *site, const struct holder *holder)
+{
+    return holder && holder->verdict == VERDICT_LEAK &&
+           (site->doubt == DOUBT_TOTAL_NOT_GROWING || site->doubt == DOUBT_RIVAL);
+}
+
 /* One object that happened to be in use at the last moment does not make its site an accomplice. */
 static void blame(struct trial *trial, const struct ruling *ruling, struct member *members, guint count,
                   const struct level *pool)
@@ -138,19 +170,24 @@ static void blame(struct trial *trial, const struct ruling *ruling, struct membe
         struct site_report *site = member->site;
         struct holder *holder = heap_survey_holder(trial->jvm->survey, site->holder);
         struct growth growth = growth_of(trial, member->levels, ruling);
-        bool has_holder = !isnan(pace_of_holder(trial->jvm, holder, ruling));
+        bool has_holder = !is_scattered(site) && !isnan(pace_of_holder(trial->jvm, holder, ruling));
         struct ruling own;
 
-        if (member->left_out || growth.bytes_per_s <= 0 || (!has_holder && trial->examiner == BY_SURVEY) ||
+        if (member->left_out || growth.bytes_per_s <= 0 || was_cleared_by_holder(site, holder) ||
             (!member->levels[trial->last - 1].objects && site->tally.freed))
             continue;
-        own = has_holder ? hear_holder(trial, holder, *ruling, growth.bytes_per_s * sure_share(ruling))
-                         : hear_total(trial, *ruling, pace * sure_share(ruling));
+        if (has_holder)
+            own = hear_holder(trial, holder, *ruling, growth.bytes_per_s * sure_share(ruling));
+        else if (trial->examiner == BY_SURVEY)
+            own = hear_other_holders(trial, holder, *ruling, pace * sure_share(ruling));
+        else
+            own = hear_total(trial, *ruling, pace * sure_share(ruling));
         if (own.verdict >= site->verdict)
             continue;
         site->verdict = own.verdict;
         site->doubt = own.doubt;
-        site->growth = growth;
+        site->growth = (struct growth){growth.bytes_per_s * site_correction(site),
+                                       growth.objects_per_s * site_correction(site)};
         if (own.verdict == VERDICT_LEAK && !has_holder)
             g_ptr_array_add(claimants, site);
     }
@@ -322,12 +359,32 @@ static bool collections_suffice(const struct jvm_report *jvm)
            jvm_running_s(jvm) - moments[count - 1].time_s < moments[count - 1].time_s - moments[0].time_s;
 }
 
+/* The error may have ended the thread that held the leak, and so freed it. */
+static void judge_until_exhaustion(const struct jvm_report *jvm, enum examiner examiner)
+{
+    const struct moment *moments = curves_moments(jvm, examiner);
+    guint last = curves_moment_at(jvm, examiner, jvm->heap.ran_out_at_s);
+    g_autoptr(GArray) earlier = g_array_copy(jvm->moments[examiner]);
+    struct jvm_report then = *jvm;
+
+    while (last && moments[last].totals[TOTAL_HEAP] < moments[last - 1].totals[TOTAL_HEAP] / 2)
+        last--;
+    if (!last || moments[earlier->len - 1].totals[TOTAL_HEAP] > moments[last].totals[TOTAL_HEAP] / 2)
+        return;
+    then.moments[examiner] = g_array_set_size(earlier, last + 1);
+    then.survey = NULL;
+    then.heap.floor_bytes = (uint64_t)moments[last].totals[TOTAL_HEAP];
+    judge_kind(&then, examiner, TOTAL_HEAP, true);
+}
+
 void sites_judge(struct jvm_report *jvm)
 {
     for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++) {
         if (jvm->moments[examiner]->len < 2 || (examiner == BY_READING && collections_suffice(jvm)))
             continue;
         judge_kind(jvm, examiner, TOTAL_HEAP, true);
+        if (jvm->heap.ran_out_at_s && jvm_running_s(jvm) < jvm->heap.ran_out_at_s + EXHAUSTION_MATTERS_S)
+            judge_until_exhaustion(jvm, examiner);
         for (enum total total = 0; total < TOTALS; total++)
             judge_kind(jvm, examiner, total, false);
     }

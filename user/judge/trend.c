@@ -163,14 +163,14 @@ static double pace_of_part(const struct stretch *stretch, enum axis axis, double
            stretch->rise;
 }
 
-/* It is slowing if its pace would halve within half of all that was watched. A short stretch shows less of
- * that. */
+/* A short stretch shows less of any slowing. */
 static enum shape shape_on(const struct stretch *stretch, enum axis axis)
 {
     const struct curve *curve = stretch->curve;
     double start = place_of(curve, axis, stretch->first);
     double end = place_of(curve, axis, stretch->top) > start ? end_of(stretch, axis) : start;
     double tail = end > start ? pace_of_part(stretch, axis, end, 0.8, 1) : 0, least = tail;
+    double watched = end - place_of(curve, axis, 0);
 
     if (tail < LEVEL_PACE)
         return SHAPE_LEVEL;
@@ -179,7 +179,7 @@ static enum shape shape_on(const struct stretch *stretch, enum axis axis)
     return least >= STEADY_PACE &&
                    pace_of_part(stretch, axis, end, 0.5, 1) + 2 * stretch->error / stretch->rise >=
                        pace_of_part(stretch, axis, end, 0, 0.5) *
-                           exp2((start - end) / (end - place_of(curve, axis, 0)))
+                           exp2((start - end) / watched / (curve->standard->may_level_off ? 2 : 1))
                ? SHAPE_STEADY
                : SHAPE_UNEVEN;
 }
@@ -213,19 +213,25 @@ static bool is_beyond_chance(const struct stretch *stretch)
                (turns_over ? 3 : 2) * error_between(curve, late, curve->last);
 }
 
+bool trend_is_telling(const struct standard *standard, double rise)
+{
+    return standard->room && rise >= TELLING_SHARE * standard->room;
+}
+
 static bool has_lasted(const struct stretch *stretch, double seconds)
 {
     const struct curve *curve = stretch->curve;
     const struct standard *standard = curve->standard;
-    double quarter_s = (time_at(curve, stretch->first) + seconds - time_at(curve, 0)) / 4;
-    bool goes_on = span_s(stretch) <= 1.5 * seconds;
+    double since_s = time_at(curve, stretch->first), quarter_s = (since_s + seconds - time_at(curve, 0)) / 4;
+    bool goes_on = MAX(span_s(stretch), standard->now_s - since_s) <= 1.5 * seconds;
 
-    return seconds >= CLAMP(quarter_s, standard->patience_s, standard->longest_patience_s) ||
-           (seconds >= SHORTEST_S &&
-            (standard->ran_out_at_s > time_at(curve, stretch->first) ||
-             (goes_on && standard->room && stretch->rise >= TELLING_SHARE * standard->room) ||
-             (goes_on && standard->is_over && seconds >= quarter_s &&
-              stretch->rise >= TELLING_FLOORS * standard->floor)));
+    if (seconds >= CLAMP(quarter_s, standard->patience_s, standard->longest_patience_s))
+        return true;
+    if (seconds < SHORTEST_S)
+        return false;
+    return ((goes_on || standard->ran_out_at_s > since_s) && trend_is_telling(standard, stretch->rise)) ||
+           (goes_on && standard->is_over && seconds >= quarter_s &&
+            stretch->rise >= TELLING_FLOORS * standard->floor);
 }
 
 static bool matters(const struct stretch *stretch)

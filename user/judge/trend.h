@@ -22,8 +22,10 @@ struct standard {
     guint fewest_rises;
     double deviations;   /* by which a rise must exceed its error */
     double ran_out_at_s; /* 0 if it has not */
+    double now_s;        /* the last reading may be long ago */
     bool is_over;        /* no further reading will come */
     bool has_outliers;
+    bool may_level_off; /* so its pace must not halve within all the time watched, rather than half of it */
 };
 
 struct ruling {
@@ -33,6 +35,9 @@ struct ruling {
     double since_s, seconds; /* for which it grew */
     double rise, error;
 };
+
+/* Whether so much growth takes a telling part of the room that is left. */
+bool trend_is_telling(const struct standard *standard, double rise);
 
 struct ruling trend_judge(const struct reading *readings, guint count, const struct standard *standard);
 

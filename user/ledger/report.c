@@ -339,6 +339,22 @@ void report_restore_jvm(struct jvm_report *jvm, const struct class_filter *filte
     jvm->findings = findings_of(jvm->sites);
 }
 
+double site_kept_bytes(const struct site_report *site)
+{
+    double bytes = 0;
+
+    for (guint i = 0; site->keepings && i < site->keepings->len; i++)
+        bytes += g_array_index(site->keepings, struct keeping, i).held.bytes;
+    return bytes;
+}
+
+double site_correction(const struct site_report *site)
+{
+    return site->origin->source == SOURCE_SAMPLED && site_kept_bytes(site) > 0
+               ? MIN((double)site->tally.live_bytes / site_kept_bytes(site), 1)
+               : 1;
+}
+
 const struct keeping *site_largest_keeping(const struct site_report *site)
 {
     const struct keeping *largest = NULL;

@@ -135,6 +135,10 @@ static inline struct site_report *report_site(const struct jvm_report *jvm, guin
 
 /* NULL if the latest survey reached none of its objects. */
 const struct keeping *site_largest_keeping(const struct site_report *site);
+double site_kept_bytes(const struct site_report *site);
+
+/* The factor by which the survey's total of its class has cut its estimate. */
+double site_correction(const struct site_report *site);
 
 /* Whether its finalizer thread is stuck, and something waits for it or may yet have to. */
 bool jvm_is_blocked(const struct jvm_report *jvm);

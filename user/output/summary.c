@@ -82,13 +82,17 @@ static bool holder_leaks(const struct jvm_report *jvm, guint rank)
            heap_survey_holder(jvm->survey, rank)->verdict == VERDICT_LEAK;
 }
 
-/* A holder and the lines that feed it are one. */
+/* A holder, the lines that feed it and the other indexes of its entries are one. */
 static guint count_leaks(const struct jvm_report *jvm)
 {
     guint count = 0;
 
-    while (holder_leaks(jvm, count + 1))
-        count++;
+    for (guint rank = 1; holder_leaks(jvm, rank); rank++) {
+        const struct holder *holder = heap_survey_holder(jvm->survey, rank);
+
+        count += holder->shared_bytes <= holder->retained_bytes || !holder_leaks(jvm, holder->shares_with) ||
+                 holder->counted.bytes > holder_bytes(holder) / 2;
+    }
     for (guint i = 0; i < jvm->findings->len; i++) {
         const struct site_report *sum = &g_array_index(jvm->findings, struct finding, i).sum;
 
@@ -163,6 +167,9 @@ static void append_growth(GString *sentence, const struct site_report *site)
         g_string_append_printf(
             sentence, " grows by %s %ss a minute, to %s", rough_text(site->growth.objects_per_s * 60).text,
             resource_words(site->origin->resource)->noun, count_text(site->tally.live).text);
+    else if (!tally_lasting(&site->tally).bytes)
+        g_string_append_printf(sentence, " grew by %s a minute, and has since been freed",
+                               per_minute_text(site->growth.bytes_per_s).text);
     else
         g_string_append_printf(
             sentence, " grows by %s a minute, to %s%s", per_minute_text(site->growth.bytes_per_s).text,
@@ -256,14 +263,28 @@ static void describe_unconfirmed(GString *sentence, const struct jvm_report *jvm
         doubt_words(holder ? holder->doubt ?: DOUBT_TOO_SOON : first_finding(jvm)->doubt)->cause);
 }
 
+static bool ran_out_suddenly(const struct jvm_report *jvm)
+{
+    const struct holder *holder = jvm_growing_holder(jvm);
+
+    return jvm->heap.ran_out_at_s && (!holder || holder->growth_bytes_per_s * jvm->heap.ran_out_at_s <
+                                                     (double)jvm->identity.heap_max_bytes / 10);
+}
+
 static void describe_exhaustion(GString *sentence, const struct jvm_report *jvm)
 {
     const struct holder *largest = heap_survey_holder(jvm->survey, 1);
 
-    g_string_append(sentence, "No verdict: nothing was seen to keep growing");
-    if (largest)
+    for (guint rank = 2; heap_survey_holder(jvm->survey, rank); rank++) {
+        if (holder_bytes(heap_survey_holder(jvm->survey, rank)) > holder_bytes(largest))
+            largest = heap_survey_holder(jvm->survey, rank);
+    }
+    g_string_append(sentence, "No verdict: nothing was seen to grow by much");
+    if (largest && holder_bytes(largest) > jvm->identity.heap_max_bytes / 10)
         g_string_append_printf(sentence, ", and the largest holder is %s, with %s", largest->name,
                                bytes_text(holder_bytes(largest)).text);
+    else if (largest)
+        g_string_append(sentence, ", so look for one large request or batch");
 }
 
 static void describe_calm(GString *sentence, const struct jvm_report *jvm)
@@ -345,10 +366,10 @@ char *summary_sentence(const struct jvm_report *jvm)
                                    counted_text(count_leaks(jvm), "leak").text);
     } else if (worst == VERDICT_LEAK || jvm_verdict(jvm) == VERDICT_LEAK) {
         describe_leak(sentence, jvm);
+    } else if (ran_out_suddenly(jvm)) {
+        describe_exhaustion(sentence, jvm);
     } else if (jvm_growing_holder(jvm)) {
         describe_unconfirmed(sentence, jvm);
-    } else if (jvm->heap.ran_out_at_s) {
-        describe_exhaustion(sentence, jvm);
     } else if (jvm_blind_because(jvm) && jvm_was_surveyed_enough(jvm)) {
         g_string_append_printf(sentence,
                                "No holder was seen to keep growing; but %s, so no line was examined",
