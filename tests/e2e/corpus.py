@@ -30,8 +30,9 @@ def record(capture, *name):
     with closing(sqlite3.connect(capture, isolation_level=None)) as database:
         for table in UNJUDGED:
             database.execute(f"DROP TABLE {table}")
+        [[last]] = database.execute("SELECT coalesce(max(holder_rank), 0) FROM sites WHERE verdict = 'leak'")
         for table in _tables_with(database, "holder"):
-            database.execute(f"DELETE FROM {table} WHERE holder >= {HOLDERS}")
+            database.execute(f"DELETE FROM {table} WHERE holder >= {max(HOLDERS, last)}")
         _drop_sites_without_curves(database)
         database.executescript("UPDATE jvms SET node = NULL, container_id = NULL; PRAGMA page_size = 512; VACUUM")
     path = Path(os.environ["CORPUS"]) / (".".join(map(str, name)) + ".jleak.gz")

@@ -5,7 +5,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 
-/** Handlers for {@link Service} that each need one of the judge's rarer rules. Only {@link #guilty} leaks. */
+/** Handlers for {@link Service} that each need one of the judge's rarer rules. Only `guilty` leaks. */
 final class Shapes {
     private static final int SECOND = 1000;
     private static final Map<Integer, Object> entries = new HashMap<>();
@@ -106,13 +106,17 @@ final class Shapes {
 
     /** One factory serves a small cache and a leak that is spread over many stacks. */
     static void sharedFactory(int request) {
-        ring[request % (4 * SECOND)] = payload(2);
-        if (request % 2 == 0) descend(Service.random.nextInt(), 7);
+        ring[request % (4 * SECOND)] = descend(0, 7);
+        if (request % 2 == 0) guilty(request, Service.random.nextInt());
     }
 
-    private static void descend(int path, int levels) {
-        if (levels == 0) guilty(entries, entries.size(), 4);
-        else if (path % 2 == 0) descend(path >> 1, levels - 1);
-        else descend(path >> 1, levels - 1);
+    private static void guilty(int request, int path) {
+        entries.put(request, descend(path, 7));
+    }
+
+    private static Object descend(int path, int levels) {
+        if (levels == 0) return payload(3);
+        if (path % 2 == 0) return descend(path >> 1, levels - 1);
+        return descend(path >> 1, levels - 1);
     }
 }

@@ -104,7 +104,7 @@ static bool may_all_stay(const struct keeping *keeping, const struct ruling *rul
 static bool fits_growth(const struct keeping *keeping, const struct holder *holder,
                         const struct ruling *ruling)
 {
-    return covered_share(keeping, ruling) >= 0.5 || may_all_stay(keeping, ruling) ||
+    return may_all_stay(keeping, ruling) ||
            (double)holder->counted.bytes - sure_bytes(keeping) < ruling->rise * 0.75;
 }
 
