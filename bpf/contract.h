@@ -587,7 +587,7 @@ struct state {
     __u64 last_id;
     __u64 last_collected_id; /* no collection has seen an object with a higher id */
     __u64 last_collected_ns;
-    __u64 abandoned_id;      /* the entries up to this one may have missed a collection */
+    __u64 abandoned_id; /* the entries up to this one may have missed a collection */
     __u64 collections, old_collections;
     __u64 program_clock;
     __u64 used_bytes; /* after the latest collection */

@@ -13,7 +13,8 @@ SURVEYED = {  # handler: answer, seconds, requests before the attach, heap
     "manyThreads": ("line", 30, 0, "256m"), "secondTooth": ("healthy", 49, 0, "1g"),
     "afterWarmUp": ("leak", 45, 0, "2g"), "twoSteps": ("healthy", 30, 0, "1g"),
 }
-COLLECTED = {"besideFullCache": ("healthy", 40_000), "beyondFullCache": ("healthy", 40_000), "sharedFactory": ("leak", 0)}
+COLLECTED = {  # handler: answer, requests before the attach
+    "besideFullCache": ("healthy", 40_000), "beyondFullCache": ("healthy", 40_000), "sharedFactory": ("leak", 0)}
 
 
 def check(report, capture, answer, handler):

@@ -42,7 +42,7 @@ const struct level *curves_levels(const struct jvm_report *jvm, enum examiner ex
 static struct reading *place_readings(const struct jvm_report *jvm, enum examiner examiner)
 {
     const struct moment *moments = curves_moments(jvm, examiner);
-    struct reading *readings = g_new(struct reading, jvm->moments[examiner]->len);
+    struct reading *readings = g_new0(struct reading, jvm->moments[examiner]->len);
     bool counts_collections = examiner == BY_COLLECTION && !jvm->heap.ran_out_at_s;
 
     for (guint i = 0; i < jvm->moments[examiner]->len; i++)

@@ -368,7 +368,8 @@ char *summary_sentence(const struct jvm_report *jvm)
         describe_leak(sentence, jvm);
     } else if (ran_out_suddenly(jvm)) {
         describe_exhaustion(sentence, jvm);
-    } else if (jvm_growing_holder(jvm)) {
+    } else if (jvm_growing_holder(jvm) ||
+               (worst == VERDICT_UNCONFIRMED && !jvm_blind_because(jvm) && !jvm_never_ran(jvm))) {
         describe_unconfirmed(sentence, jvm);
     } else if (jvm_blind_because(jvm) && jvm_was_surveyed_enough(jvm)) {
         g_string_append_printf(sentence,
@@ -381,8 +382,6 @@ char *summary_sentence(const struct jvm_report *jvm)
                                jvm->identity.unfollowed_because);
     } else if (jvm_never_ran(jvm)) {
         g_string_append(sentence, "No verdict: the JVM was stopped or frozen for the whole trace");
-    } else if (worst == VERDICT_UNCONFIRMED) {
-        describe_unconfirmed(sentence, jvm);
     } else {
         describe_calm(sentence, jvm);
         describe_survivors(sentence, jvm);

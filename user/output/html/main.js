@@ -29,7 +29,8 @@ function unpack(jvm) {
     const site = Object.assign({rank: i + 1, live: 0, queued: 0, freed: 0, unknown: 0, bytes: 0, growth: 0}, packed);
     const held = site.live + site.queued;
     site.behindBlocker = jvm.queue.activity === "stuck" && site.queued > 0 && !site.blocker;
-    return Object.assign(site, {held, created: held + (site.young || 0) + site.freed + site.unknown, suspect: isSuspect(site)});
+    const created = held + (site.young || 0) + site.freed + site.unknown;
+    return Object.assign(site, {held, created, suspect: isSuspect(site)});
   });
   let path = [];
   for (const [index, shared, ...frames] of jvm.stacks) {

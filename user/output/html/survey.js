@@ -42,7 +42,8 @@ function showGrowingList(selector, rows, render, firstRows = FIRST_ROWS) {
 }
 
 function showHolders(survey, firstRows) {
-  showGrowingList("#holders", survey.holders, holders => holders.map((holder, i) => holderRow(holder, i, survey)), firstRows);
+  showGrowingList("#holders", survey.holders, holders => holders.map((holder, i) => holderRow(holder, i, survey)),
+    firstRows);
 }
 
 function showSurvey({survey, heapLimit}) {
