@@ -13,7 +13,6 @@
 #include <zlib.h>
 
 #include "capture/load.h"
-#include "judge/curves.h"
 #include "judge/judge.h"
 #include "ledger/ranking.h"
 #include "scene.h"
@@ -89,8 +88,7 @@ static bool never_had_a_suspect(struct jvm_report *jvm)
             drop_last(heap_survey_holder(jvm->survey, i)->levels);
         for (guint i = 0; i < jvm->sites->len; i++)
             drop_last(report_site(jvm, i)->levels[BY_SURVEY]);
-        if (jvm->moments[BY_SURVEY]->len)
-            jvm->duration_s = curves_moments(jvm, BY_SURVEY)[jvm->moments[BY_SURVEY]->len - 1].time_s;
+        g_array_set_size(jvm->moments[BY_COLLECTION], 0);
         judge(jvm);
     }
     return !jvm_has_suspect(jvm);

@@ -15,8 +15,24 @@ struct standard curves_count_standard(const struct jvm_report *jvm)
     return (struct standard){.patience_s = COUNT_PATIENCE_S,
                              .longest_patience_s = LONGEST_PATIENCE_S,
                              .fewest_rises = FEWEST_RISES,
-                             .now_s = jvm_running_s(jvm),
                              .is_over = jvm->jvm_ended};
+}
+
+static struct moment last_moment(const struct jvm_report *jvm, enum examiner examiner)
+{
+    guint count = jvm->moments[examiner]->len;
+
+    return count ? curves_moments(jvm, examiner)[count - 1] : (struct moment){0};
+}
+
+/* Surveys stall in a heap that is nearly full. If the program has stalled too, the latest is still current.
+ */
+static double time_by_work(const struct jvm_report *jvm)
+{
+    struct moment survey = last_moment(jvm, BY_SURVEY), collection = last_moment(jvm, BY_COLLECTION);
+
+    return MIN(collection.time_s,
+               survey.time_s * (double)collection.allocated_bytes / (double)MAX(survey.allocated_bytes, 1));
 }
 
 struct standard curves_heap_standard(const struct jvm_report *jvm)
@@ -29,6 +45,7 @@ struct standard curves_heap_standard(const struct jvm_report *jvm)
                         : 0;
     standard.patience_s = HEAP_PATIENCE_S;
     standard.may_level_off = true;
+    standard.now_s = time_by_work(jvm);
     standard.ran_out_at_s = jvm->heap.ran_out_at_s;
     return standard;
 }

@@ -218,6 +218,14 @@ bool trend_is_telling(const struct standard *standard, double rise)
     return standard->room && rise >= TELLING_SHARE * standard->room;
 }
 
+static bool used_up_the_room(const struct stretch *stretch)
+{
+    const struct standard *standard = stretch->curve->standard;
+
+    return standard->ran_out_at_s > time_at(stretch->curve, stretch->first) &&
+           trend_is_telling(standard, stretch->rise);
+}
+
 static bool has_lasted(const struct stretch *stretch, double seconds)
 {
     const struct curve *curve = stretch->curve;
@@ -229,7 +237,7 @@ static bool has_lasted(const struct stretch *stretch, double seconds)
         return true;
     if (seconds < SHORTEST_S)
         return false;
-    return ((goes_on || standard->ran_out_at_s > since_s) && trend_is_telling(standard, stretch->rise)) ||
+    return used_up_the_room(stretch) || (goes_on && trend_is_telling(standard, stretch->rise)) ||
            (goes_on && standard->is_over && seconds >= quarter_s &&
             stretch->rise >= TELLING_FLOORS * standard->floor);
 }
@@ -267,7 +275,8 @@ static struct ruling judge_stretch(const struct curve *curve, guint first)
                         shape_on(&stretch, BY_CLOCK) == SHAPE_STEADY ? span_s(&stretch) : growth_s(&stretch),
                         stretch.rise,
                         stretch.error};
-    if (shape == SHAPE_UNEVEN || is_recovering(&stretch))
+    /* A program slows down as its heap runs out. */
+    if ((shape == SHAPE_UNEVEN && !used_up_the_room(&stretch)) || is_recovering(&stretch))
         ruling.doubt = DOUBT_UNSTEADY;
     else if (count_rises(&stretch) < curve->standard->fewest_rises || !has_lasted(&stretch, ruling.seconds))
         ruling.doubt = DOUBT_TOO_SOON;
