@@ -20,6 +20,7 @@ struct sighting {
     double since_s, next_look_s, jvm_since_s;
     struct process *settled; /* a JVM that was given or turned away: it tells when the pid is free again */
     guint scan;
+    bool has_no_program; /* as a kernel thread */
 };
 
 struct discovery {
@@ -46,6 +47,13 @@ void discovery_free(struct discovery *discovery)
     g_free(discovery);
 }
 
+static double next_look_s(const struct sighting *sighting)
+{
+    double age_s = now_s() - sighting->since_s;
+
+    return age_s < YOUNG_S ? 0 : now_s() + MIN(age_s, LONGEST_REST_S);
+}
+
 static bool is_due(struct sighting *sighting, const struct listed_process *process)
 {
     char path[sizeof("/proc/2147483647/exe")];
@@ -54,8 +62,17 @@ static bool is_due(struct sighting *sighting, const struct listed_process *proce
     if (sighting->settled && process_is_alive(sighting->settled))
         return false;
     g_snprintf(path, sizeof(path), "/proc/%d/exe", process->pid);
-    if (stat(path, &program) != 0)
+    if (sighting->has_no_program && sighting->folder == process->folder && now_s() < sighting->next_look_s)
         return false;
+    sighting->has_no_program = stat(path, &program) != 0;
+    if (sighting->has_no_program) {
+        if (sighting->folder != process->folder)
+            sighting->since_s = now_s();
+        sighting->folder = process->folder;
+        sighting->program = 0;
+        sighting->next_look_s = next_look_s(sighting);
+        return false;
+    }
     if (sighting->settled || sighting->folder != process->folder || sighting->program != program.st_ino ||
         sighting->program_device != program.st_dev) {
         process_free(sighting->settled);
@@ -72,14 +89,13 @@ static bool is_matching_jvm(const struct selection_rules *rules, pid_t pid)
 
 static bool is_wanted(const struct selection_rules *rules, struct sighting *sighting, pid_t pid)
 {
-    double age_s = now_s() - sighting->since_s;
     double patience_s = selection_needs_pod(rules) ? POD_PATIENCE_WITH_RULES_S : POD_PATIENCE_S;
     struct placement placement;
     struct names *names;
     bool is_admitted;
 
     if (!is_matching_jvm(rules, pid)) {
-        sighting->next_look_s = age_s < YOUNG_S ? 0 : now_s() + MIN(age_s, LONGEST_REST_S);
+        sighting->next_look_s = next_look_s(sighting);
         return false;
     }
     names = names_new();

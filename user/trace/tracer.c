@@ -412,7 +412,9 @@ enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, double pati
 
     if (!jvm_is_stopped(tracer))
         idle_s = MIN(idle_s, surveyor_due_s(tracer->surveyor) - now_s());
-    wait_and_tend(tracer, MIN(idle_s, MIN(patience_s, WAKE_INTERVAL_S)), wake_fd);
+    wait_and_tend(tracer,
+                  MIN(idle_s, MIN(patience_s, WAKE_INTERVAL_S * (tracer->is_frugal ? FRUGAL_SLOWDOWN : 1))),
+                  wake_fd);
     if (!jvm_runs(tracer))
         return TRACER_JVM_ENDED;
     surveyor_tend(tracer->surveyor, !jvm_is_stopped(tracer));

@@ -3,7 +3,8 @@
 #include "base/clock.h"
 
 #define FLOOR_RISE_SHARE 0.02 /* of the heap's limit */
-#define SMALL_SURVEY_CPU_S 0.03
+#define LEAST_FLOOR_RISE_BYTES 4e6
+#define SMALL_SURVEY_CPU_S 0.1
 
 struct rhythm {
     double core_share;
@@ -48,10 +49,11 @@ void schedule_clear(struct schedule *schedule)
 void schedule_observe(struct schedule *schedule, uint64_t floor_bytes, bool something_rises)
 {
     schedule->floor_bytes = MIN(schedule->floor_bytes ?: floor_bytes, floor_bytes);
-    set_urged(schedule, something_rises ||
-                            (double)(floor_bytes - schedule->floor_bytes) >
-                                FLOOR_RISE_SHARE * (double)schedule->heap_limit ||
-                            now_s() < schedule->attached_s + FIRST_URGED_S[schedule->pace]);
+    set_urged(schedule,
+              something_rises ||
+                  (double)(floor_bytes - schedule->floor_bytes) >
+                      MAX(FLOOR_RISE_SHARE * (double)schedule->heap_limit, LEAST_FLOOR_RISE_BYTES) ||
+                  now_s() < schedule->attached_s + FIRST_URGED_S[schedule->pace]);
 }
 
 double schedule_due_s(const struct schedule *schedule)
