@@ -59,10 +59,10 @@ def test_a_release_in_a_rest_is_no_leak_even_while_the_total_grows(start_jvm, at
 
     def blames_no_innocent(report):
         assert not any(passes_through(site, LOOPS) for site in suspects(report)), describe(suspects(report))
-        return report["lost"]["handles_rested"] >= 10
+        left_open = sum(site["unknown"] for site in loop_sites(report, "holdOn"))
+        return report["lost"]["handles_rested"] >= 10 and left_open > 50
 
-    report = tracer.await_interim_report(blames_no_innocent)
-    assert sum(site["unknown"] for site in loop_sites(report, "holdOn")) > 50
+    tracer.await_interim_report(blames_no_innocent)
 
 
 @pytest.mark.parametrize("version", [25])

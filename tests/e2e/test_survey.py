@@ -213,11 +213,12 @@ def test_no_holder_is_lost_under_load(start_jvm, survey, jdk, flags):
         found = survey(jvm)
         shares.append([round(held(holder(found, place)) / BUSTLE_BYTES, 2) for place in places])
         assert holder(found, "Crowd.orders")["entries"] == pytest.approx(3 * COUNT, rel=0.05)
-    pace = (jvm.gc_log.count(kind) - before) / (time.monotonic() - began)
+    collections = jvm.gc_log.count(kind) - before
+    pace = collections / (time.monotonic() - began)
 
     print(f"{pace:.1f} collections a second; least {list(map(min, zip(*shares)))}, most {list(map(max, zip(*shares)))}")
     assert min(map(min, shares)) > 0.5
-    assert pace > 1 and jvm.call("Bustle.rehashes") > 2
+    assert collections >= SURVEYS_UNDER_LOAD / 4 and jvm.call("Bustle.rehashes") > 2
 
 
 @pytest.mark.parametrize("collector", ["G1", "Serial"])

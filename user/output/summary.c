@@ -235,8 +235,14 @@ static void describe_leak(GString *sentence, const struct jvm_report *jvm)
         g_string_append_printf(sentence, "the heap grows by %s a minute, in no single holder or line",
                                per_minute_text(jvm->heap.growth_bytes_per_s).text);
     }
-    if (count_leaks(jvm) > 1)
-        g_string_append_printf(sentence, " (the first of %u leaks)", count_leaks(jvm));
+    if (count_leaks(jvm) > 1) {
+        g_string_append_printf(sentence, " (the first of %u leaks", count_leaks(jvm));
+        if (!site && !first_leak_of(jvm, 1) && first_leak_of(jvm, 0)) {
+            g_string_append(sentence, "; another is ");
+            append_site(sentence, jvm, first_leak_of(jvm, 0));
+        }
+        g_string_append_c(sentence, ')');
+    }
     if (site && site->origin->resource) {
         g_autofree char *words = g_strconcat("it ", limit_words(site->origin), NULL);
 
