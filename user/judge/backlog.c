@@ -142,6 +142,17 @@ static double pace_since_growth(const struct site_report *site, const struct tre
                : 0;
 }
 
+/* One that is captured in shifts stands still between them. */
+static double pace_of_site(const struct site_report *site, const struct trend *trend)
+{
+    struct ruling ruling;
+
+    if (site->tally.estimated || !site->waiting)
+        return pace_since_growth(site, trend);
+    ruling = judge_peaks(&site->queued, 0, LEAST_PILE);
+    return ruling_pace(&ruling);
+}
+
 /* Every caller queues up, and the longest share is just the busiest. So those that take far less of the
  * thread's time than of its queue are innocent. */
 static void judge_in_growing_queue(struct jvm_report *jvm, double *paces)
@@ -165,12 +176,8 @@ static void judge_in_growing_queue(struct jvm_report *jvm, double *paces)
     others_are_quick = others_looks < expected_looks - DEVIATIONS * sqrt(expected_looks);
     for (guint i = 0; i < jvm->sites->len; i++) {
         struct site_report *site = report_site(jvm, i);
-        struct ruling ruling = judge_peaks(&site->queued, 0, LEAST_PILE);
 
-        /* One that is captured in shifts stands still between them. */
-        paces[i] = site->tally.estimated ? pace_since_growth(site, &queue->trend)
-                   : site->waiting       ? ruling_pace(&ruling)
-                                         : 0;
+        paces[i] = pace_of_site(site, &queue->trend);
         if (others_are_quick && are_most(queue, hogged) && is_hog(queue, site->looks))
             site->finalizer_share = (double)site->looks / (double)queue->looks;
         if (site->finalizer_share > 0 ||

@@ -172,6 +172,7 @@ static void blame(struct trial *trial, const struct ruling *ruling, struct membe
         struct growth growth = growth_of(trial, member->levels, ruling);
         bool has_holder = !is_scattered(site) && !isnan(pace_of_holder(trial->jvm, holder, ruling));
         struct ruling own;
+        double factor;
 
         if (member->left_out || growth.bytes_per_s <= 0 || was_cleared_by_holder(site, holder) ||
             (!member->levels[trial->last - 1].objects && site->tally.freed))
@@ -186,8 +187,8 @@ static void blame(struct trial *trial, const struct ruling *ruling, struct membe
             continue;
         site->verdict = own.verdict;
         site->doubt = own.doubt;
-        site->growth = (struct growth){growth.bytes_per_s * site_correction(site),
-                                       growth.objects_per_s * site_correction(site)};
+        factor = site_correction(site);
+        site->growth = (struct growth){growth.bytes_per_s * factor, growth.objects_per_s * factor};
         if (own.verdict == VERDICT_LEAK && !has_holder)
             g_ptr_array_add(claimants, site);
     }

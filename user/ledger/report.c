@@ -350,9 +350,9 @@ double site_kept_bytes(const struct site_report *site)
 
 double site_correction(const struct site_report *site)
 {
-    return site->origin->source == SOURCE_SAMPLED && site_kept_bytes(site) > 0
-               ? MIN((double)site->tally.live_bytes / site_kept_bytes(site), 1)
-               : 1;
+    double kept = site->origin->source == SOURCE_SAMPLED ? site_kept_bytes(site) : 0;
+
+    return kept > 0 ? MIN((double)site->tally.live_bytes / kept, 1) : 1;
 }
 
 const struct keeping *site_largest_keeping(const struct site_report *site)
