@@ -50,6 +50,17 @@ static double size_of(const struct site_report *site)
     return site->origin->resource == RESOURCE_DESCRIPTOR ? 1 : MAX(tally_mean_bytes(&site->tally), 1);
 }
 
+static enum verdict verdict_on_left_open(const struct site_report *site, double since_s)
+{
+    return curves_judge_series(&site->left_open, since_s, &(struct standard){.fewest_rises = 2}).verdict;
+}
+
+/* One that was closed and made again at the same address looks open, until a pool has been all round. */
+static bool may_be_recycling(const struct site_report *site, double rise, double since_s)
+{
+    return (double)site->tally.found_closed > rise && verdict_on_left_open(site, since_s) != VERDICT_LEAK;
+}
+
 static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_report *site, double rise,
                               double since_s)
 {
@@ -60,7 +71,7 @@ static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_re
     double closed_per_s = (double)site->tally.found_closed / (now_s - series_at(&shifts->total, 0).time_s);
 
     if (rise < DOUBT_FACTOR * missed || rise < closed_per_s * LOOK_LAG_S ||
-        2 * site->tally.unwatched > site->tally.left_open)
+        2 * site->tally.unwatched > site->tally.left_open || may_be_recycling(site, rise, since_s))
         return DOUBT_RELEASES_MISSED;
     if (rise - missed < FEWEST_LEFT_OPEN + DEVIATIONS * sqrt(unseen))
         return DOUBT_FEW_SAMPLES;
@@ -77,10 +88,8 @@ static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_re
 /* 0 unless it keeps rising, and the total could hold that. */
 static double rise_of(const struct jvm_report *jvm, const struct site_report *site, double since_s)
 {
-    const struct standard standard = {.fewest_rises = 2};
-    double rise = curves_judge_series(&site->left_open, since_s, &standard).verdict == VERDICT_OK
-                      ? 0
-                      : rise_since(&site->left_open, since_s);
+    double rise =
+        verdict_on_left_open(site, since_s) == VERDICT_OK ? 0 : rise_since(&site->left_open, since_s);
 
     return rise * size_of(site) * LEAST_PART_OF_SIZE <=
                    rise_since(&jvm->shifts[site->origin->resource].total, since_s)

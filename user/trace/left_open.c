@@ -11,7 +11,7 @@ enum {
 };
 
 struct site_count {
-    uint64_t open, unwatched, found_closed; /* each counted once */
+    uint64_t open, unwatched, found_closed; /* of the evidence, each counted once */
     uint64_t open_parts, closed_parts, bytes;
 };
 
@@ -20,6 +20,9 @@ struct watched {
     int site;
     uint64_t mark, parts, bytes;
     uint64_t since, next_look; /* in refreshes */
+    /* Not from before the first rest: a pool leaves its fill open then, with no unseen release to offset it.
+     */
+    bool is_evidence;
 };
 
 struct left_open {
@@ -67,9 +70,9 @@ static void count_as_closed(struct left_open *left, const struct watched *watche
 
     if (!process_is_alive(left->process))
         return;
-    count->open--;
-    count->found_closed++;
-    left->found_closed[watched->key.space]++;
+    count->open -= watched->is_evidence;
+    count->found_closed += watched->is_evidence;
+    left->found_closed[watched->key.space] += watched->is_evidence;
     if (watched->key.space != SPACE_MEMORY) {
         count->open_parts -= watched->parts;
         count->closed_parts += watched->parts;
@@ -105,7 +108,7 @@ static void watch(struct left_open *left, struct watched *watched)
     watched->mark = mark_of(left->process, watched);
     left->knows_allocator |= is_memory && watched->mark;
     if (is_memory && !left->knows_allocator)
-        g_array_index(left->sites, struct site_count, watched->site).unwatched++;
+        g_array_index(left->sites, struct site_count, watched->site).unwatched += watched->is_evidence;
     else if (!watched->mark)
         count_as_closed(left, watched);
     else if (g_hash_table_size(left->watched) < WATCHED_LIMIT)
@@ -115,13 +118,17 @@ static void watch(struct left_open *left, struct watched *watched)
 static void take(void *context, struct handle_key key, const struct handle *handle)
 {
     struct left_open *left = context;
-    struct watched watched = {key, stacks_site(left->stacks, handle->stack_id), .parts = handle->parts,
-                              .bytes = handle->bytes, .since = left->refreshes};
+    struct watched watched = {key,
+                              stacks_site(left->stacks, handle->stack_id),
+                              .parts = handle->parts,
+                              .bytes = handle->bytes,
+                              .since = left->refreshes,
+                              .is_evidence = handle->shift > 0};
     struct site_count *count;
 
     g_array_set_size(left->sites, MAX(left->sites->len, (guint)watched.site + 1));
     count = &g_array_index(left->sites, struct site_count, watched.site);
-    count->open++;
+    count->open += watched.is_evidence;
     count->open_parts += handle->parts;
     count->bytes += handle_bytes(handle);
     stacks_let_go(left->stacks, handle->stack_id);
