@@ -12,6 +12,10 @@ enum {
     BYTES_PER_NODE = 65536,
     /* Objects that moved after they were counted may be counted twice. */
     MOVED_DIVISOR = 50,
+    /* They may all be one holder's, so fewer are put up with while it costs little to begin again. */
+    STRICT_MOVED_DIVISOR = 500,
+    STRICT_ATTEMPTS = 2,
+    STRICT_OBJECTS = 4 << 20,
     UNREADABLE_DIVISOR = 1000,
     FEW_UNREADABLE = 16,
     PROGRESS_DIVISOR = 20,
@@ -118,6 +122,14 @@ bool marker_is_wanted(struct marker *marker)
     return marker->trouble != TROUBLE_GIVEN_UP;
 }
 
+static uint64_t tolerated_moved_bytes(const struct marker *marker)
+{
+    bool is_strict = marker->spoiled < STRICT_ATTEMPTS && marker->lasting.objects < STRICT_OBJECTS;
+
+    return (marker->lasting.bytes + marker->passing.bytes) /
+           (is_strict ? STRICT_MOVED_DIVISOR : MOVED_DIVISOR);
+}
+
 bool settle(struct marker *marker)
 {
     enum calm calm =
@@ -129,7 +141,7 @@ bool settle(struct marker *marker)
         marker->is_broken = true;
         areas_unmark_passing(marker->areas);
     }
-    if (marker->areas->moved_bytes > (marker->lasting.bytes + marker->passing.bytes) / MOVED_DIVISOR ||
+    if (marker->areas->moved_bytes > tolerated_moved_bytes(marker) ||
         marker->areas->moved_stacks > marker->lasting_stacks / MOVED_DIVISOR)
         marker->trouble = MAX(marker->trouble, TROUBLE_OLD_MOVED);
     return !is_troubled(marker);
@@ -192,7 +204,7 @@ static void offer_roots(struct marker *marker)
                      g_array_index(marker->registered, uint64_t, i));
 }
 
-static void run_round(struct marker *marker, guint spoiled)
+static void run_round(struct marker *marker)
 {
     marker->is_broken = false;
     g_array_set_size(marker->registered, 0);
@@ -201,7 +213,7 @@ static void run_round(struct marker *marker, guint spoiled)
         !marker->client.ask(marker->client.context, &marker->witnesses, !marker->rounds++))
         marker->trouble = TROUBLE_GIVEN_UP;
     if (marker->feeder->begin_round)
-        marker->feeder->begin_round(marker->feeder, spoiled);
+        marker->feeder->begin_round(marker->feeder, marker->spoiled);
     for (marker->tier = 0; marker->tier < TIERS && !marker->is_broken && !is_troubled(marker);
          marker->tier++) {
         offer_roots(marker);
@@ -238,7 +250,7 @@ static bool explain(struct marker *marker, guint attempts, GError **error)
 
 bool marker_run(struct marker *marker, GError **error)
 {
-    guint spoiled = 0, fruitless = 0, nonsense = 0;
+    guint fruitless = 0, nonsense = 0;
     double progress_s = now_s(), began_s = progress_s;
 
     if (marker->feeder->settle && !settle(marker))
@@ -246,7 +258,7 @@ bool marker_run(struct marker *marker, GError **error)
     for (;;) {
         uint64_t known = marker->lasting.objects;
 
-        run_round(marker, spoiled);
+        run_round(marker);
         if (!marker->is_broken && !is_troubled(marker))
             return true;
         if (!is_troubled(marker))
@@ -260,12 +272,13 @@ bool marker_run(struct marker *marker, GError **error)
         }
         nonsense += marker->trouble == TROUBLE_NONSENSE;
         if (marker->trouble == TROUBLE_GIVEN_UP || !marker->feeder->settle || nonsense >= FEWEST_SPOILED ||
-            ++spoiled >= MOST_SPOILED || (spoiled >= FEWEST_SPOILED && now_s() > began_s + PATIENCE_S))
-            return explain(marker, spoiled, error);
+            ++marker->spoiled >= MOST_SPOILED ||
+            (marker->spoiled >= FEWEST_SPOILED && now_s() > began_s + PATIENCE_S))
+            return explain(marker, marker->spoiled, error);
         forget_survey(marker);
         begin_survey(marker);
         if (!settle(marker))
-            return explain(marker, spoiled, error);
+            return explain(marker, marker->spoiled, error);
     }
 }
 

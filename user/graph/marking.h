@@ -61,7 +61,7 @@ struct marker {
     struct witnesses witnesses;
     struct marking_client client;
 
-    guint rounds;
+    guint rounds, spoiled;
     enum tier tier;
     bool is_broken; /* objects have moved in this round, so only lasting ones are followed to its end */
     enum trouble trouble;
