@@ -1,8 +1,10 @@
 package workloads;
 
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.LockSupport;
 
 /** Handlers for {@link Service} that each need one of the judge's rarer rules. Only `guilty` leaks. */
@@ -10,6 +12,8 @@ final class Shapes {
     private static final int SECOND = 1000;
     private static final Map<Integer, Object> entries = new HashMap<>();
     private static final Object[] ring = new Object[40 * SECOND];
+    private static final AtomicReferenceArray<Object> slots = new AtomicReferenceArray<>(50 * SECOND);
+    private static Object[] stack = new Object[16];
     private static final Map<Integer, Object> oversized = new LinkedHashMap<Integer, Object>() {
         private static final long serialVersionUID = 1;
 
@@ -44,6 +48,27 @@ final class Shapes {
 
     static void oversizedCache(int request) {
         guilty(oversized, request, 10);
+    }
+
+    static void fillingSlots(int request) {
+        slots.set(request % slots.length(), payload(1));
+    }
+
+    static void oversizedSlots(int request) {
+        guilty(slots, request);
+    }
+
+    private static void guilty(AtomicReferenceArray<Object> array, int request) {
+        array.set(request % array.length(), payload(1));
+    }
+
+    static void growingArray(int request) {
+        guilty(request);
+    }
+
+    private static void guilty(int request) {
+        if (request >= stack.length) stack = Arrays.copyOf(stack, 2 * request);
+        stack[request] = payload(1);
     }
 
     /** Entries expire after a minute, and the map was full before the attach. */

@@ -218,6 +218,7 @@ const struct table_schema HOLDERS_TABLE = {"holders", OWNED_BY_JVM, "holder", si
     VALUE("shared_bytes", shared_bytes),
     VALUE("shares_with", shares_with),
     VALUE("evicts", evicts),
+    VALUE("full_bytes", full_bytes),
     VALUE("loose_share", loose_share),
     WORD_OF("verdict", verdict, verdict_word, VERDICT_OK),
     WORD_OF("unconfirmed_because", doubt, doubt_word, DOUBTS - 1),

@@ -14,6 +14,7 @@ enum {
     /* A collection within another is a holder of its own if it is in a few of that one's entries. */
     FEW_PER_OUTER = 8,
     FEW_OF_ENTRIES = 4,
+    LEAST_SLOT_BYTES = 4,
     LISTED_HOLDERS = 200,
     LISTED_CLASSES = 8,
 };
@@ -24,10 +25,10 @@ struct place {
     struct place *top; /* the link at which its holder begins */
     struct place *heaviest;
     struct amount own;
-    uint64_t arrays, largest_mean_bytes;
+    uint64_t arrays, array_bytes, largest_mean_bytes;
     uint64_t bytes_below; /* its own too, but only of the same holder */
     /* At a top: */
-    bool is_collection;
+    bool is_collection, has_inner_collection;
     uint64_t objects;
     double loose_entries;
     double shared_bytes, borrowed_bytes; /* counted here but held elsewhere too, and the reverse */
@@ -100,6 +101,7 @@ static void weigh_links(struct division *division)
 
         amount_add(&place->own, amount);
         place->arrays += kind_has_elements(node->kind) ? amount.objects : 0;
+        place->array_bytes += kind_has_elements(node->kind) ? amount.bytes : 0;
         place->largest_mean_bytes = MAX(place->largest_mean_bytes, amount.bytes / MAX(amount.objects, 1));
     }
 }
@@ -123,6 +125,7 @@ static void divide(struct division *division)
         place->top->objects += place->own.objects;
         if (place->top == place)
             continue;
+        place->top->has_inner_collection |= fan_of(place) >= LEAST_FAN;
         above = &division->places[link_above(place->link)->id];
         above->bytes_below += place->bytes_below;
         if (!above->heaviest || place->bytes_below >= above->heaviest->bytes_below)
@@ -272,6 +275,25 @@ static bool is_searchable(const struct link *link)
     return !link->from || (link->field && (link->key || !is_container(link->field->owner)));
 }
 
+/* A container that grows replaces its array, or the object that has it. */
+static bool is_irreplaceable(const struct link *link)
+{
+    while (link->field && link->field->is_final && !is_searchable(link))
+        link = link_above(link);
+    return link->field && link->field->is_final;
+}
+
+static uint64_t bytes_when_full(const struct place *top)
+{
+    double slots = (double)top->array_bytes / LEAST_SLOT_BYTES, entries = (double)entries_of(top);
+
+    if (top->arrays != 1 || top->link->chain || top->has_inner_collection || !entries || entries > slots ||
+        !is_irreplaceable(top->link))
+        return 0;
+    return top->array_bytes +
+           llround(MIN((double)(top->bytes_below - top->array_bytes) * slots / entries, 1e18));
+}
+
 static void describe(struct division *division, const struct place *top, struct heap_survey *survey)
 {
     const struct link *end = path_end(top);
@@ -285,6 +307,7 @@ static void describe(struct division *division, const struct place *top, struct 
                     .shared_bytes = shared_bytes + llround(top->borrowed_bytes),
                     .shares_with = top->partner ? top->partner->rank : 0,
                     .evicts = top->is_collection && link_evicts(top->link),
+                    .full_bytes = top->is_collection ? bytes_when_full(top) : 0,
                     .loose_share = MIN(top->loose_entries / (double)MAX(entries_of(top), 1), 1),
                     .verdict = VERDICT_UNCONFIRMED,
                 });

@@ -149,7 +149,7 @@ const struct kind *kinds_add(struct kinds *kinds, const char *name, const struct
     for (guint i = 0; i < inherited; i++)
         kind->fields[i] = super->fields[i];
     for (guint i = 0; i < count; i++)
-        kind->fields[inherited + i] = (struct field){name, fields[i], kind, role_of(name, fields[i]), 0};
+        kind->fields[inherited + i] = (struct field){name, fields[i], kind, .role = role_of(name, fields[i])};
     known = g_hash_table_lookup(kinds->kinds, kind);
     if (known) {
         g_free(kind);
@@ -177,6 +177,11 @@ const struct field *kinds_add_static(struct kinds *kinds, const char *owner, con
 void kinds_note_drops_eldest(struct kinds *kinds, const struct kind *kind)
 {
     ((struct kind *)g_hash_table_lookup(kinds->kinds, kind))->drops_eldest = true;
+}
+
+void field_note_final(const struct field *field, bool is_final)
+{
+    ((struct field *)field)->is_final = is_final;
 }
 
 bool kind_extends(const struct kind *kind, const struct kind *other)

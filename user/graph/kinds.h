@@ -37,6 +37,7 @@ struct field {
     const struct kind *declarer; /* NULL if it is static */
     enum field_role role;
     uint32_t alike; /* the index of the field that stands for it, as `first` does for `last` */
+    bool is_final;  /* a dump does not tell */
 };
 
 struct kind {
@@ -63,6 +64,7 @@ const struct kind *kinds_add(struct kinds *kinds, const char *name, const struct
 const struct field *kinds_add_static(struct kinds *kinds, const char *owner, const char *name);
 
 void kinds_note_drops_eldest(struct kinds *kinds, const struct kind *kind);
+void field_note_final(const struct field *field, bool is_final);
 
 bool kind_extends(const struct kind *kind, const struct kind *other);
 bool kind_has_elements(const struct kind *kind);

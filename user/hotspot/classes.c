@@ -9,6 +9,7 @@ enum {
     SIBLING_LIMIT = 1 << 18,
     FIELD_BYTES_LIMIT = 1 << 21, /* a class has at most 65,535 fields */
     ACCESS_STATIC = 8,
+    ACCESS_FINAL = 16,
     ARRAY_DATA = 4, /* Array<u1> and Array<u2> have an int length first */
     /* We look fields up by name only in the JDK's own classes. */
     JDK_FIELD_LIMIT = 1024,
@@ -100,7 +101,8 @@ static void list_slots(const struct jvm *jvm, uint64_t klass, uint64_t fields, G
     for (uint64_t i = 0; i < count; i++) {
         struct declared_field field = {
             ((uint32_t)slots[i].packed_high << 16 | slots[i].packed_low) >> FIELD_TAG_BITS,
-            slots[i].name_index, slots[i].signature_index, slots[i].access_flags & ACCESS_STATIC};
+            slots[i].name_index, slots[i].signature_index, slots[i].access_flags & ACCESS_STATIC,
+            slots[i].access_flags & ACCESS_FINAL};
 
         g_array_append_val(list, field);
     }
@@ -119,10 +121,13 @@ static void list_stream(const struct jvm *jvm, uint64_t fields, GArray *list)
     varint_unsigned(&stream); /* the count of injected fields, which come last */
     for (uint32_t i = 0; i < MIN(count, UINT16_MAX) && !stream.overrun; i++) {
         struct declared_field field = {.name_index = varint_unsigned(&stream)};
+        uint32_t access;
 
         field.signature_index = varint_unsigned(&stream);
         field.offset = varint_unsigned(&stream);
-        field.is_static = varint_unsigned(&stream) & ACCESS_STATIC;
+        access = varint_unsigned(&stream);
+        field.is_static = access & ACCESS_STATIC;
+        field.is_final = access & ACCESS_FINAL;
         for (int items = __builtin_popcount(varint_unsigned(&stream) & FIELD_OPTIONAL_ITEMS); items; items--)
             varint_unsigned(&stream);
         g_array_append_val(list, field);

@@ -18,7 +18,7 @@ uint64_t class_find_below_object(struct jvm *jvm, const char *internal_name);
 struct declared_field {
     uint32_t offset;
     uint16_t name_index, signature_index; /* in the class's pool */
-    bool is_static;
+    bool is_static, is_final;
 };
 
 /* Those of its source code that this very class declares. */

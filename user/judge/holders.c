@@ -35,6 +35,7 @@ bool holder_is_cache(const struct jvm_report *jvm, const struct holder *holder, 
     struct standard standard = curves_heap_standard(jvm);
 
     return (holder->evicts ||
+            (holder->full_bytes && !trend_is_telling(&standard, (double)holder->full_bytes)) ||
             holder->loose_share * (double)holder->counted.bytes > LOOSE_SHARE * rise_bytes) &&
            !(jvm->heap.ran_out_at_s && trend_is_telling(&standard, rise_bytes)) &&
            (double)heap_held_bytes(jvm) < CROWDED_SHARE * (double)jvm->identity.heap_max_bytes;

@@ -37,6 +37,7 @@ struct holder {
     guint shares_with;       /* the one that holds most of those, counted from 1; 0 if it is not listed */
     GArray *classes;         /* struct class_amount: the largest of what was counted here */
     bool evicts;             /* by its class */
+    uint64_t full_bytes;     /* about the most that it can hold, if it is one array for good; else 0 */
     double loose_share;      /* of its entries: references to what nothing holds strongly */
     /* In a trace: */
     const char *key; /* holder_key() */

@@ -114,7 +114,8 @@ static const struct doubt_words DOUBT_WORDS[DOUBTS] = {
          "Raise --max-cpu until there are no breaks."},
     [DOUBT_TOO_SOON] = {"too_soon", "it has not grown for long enough to tell it from a warm-up",
                         "Trace for a minute or more."},
-    [DOUBT_EVICTS] = {"evicts", "it is a cache that drops entries by itself, and the heap has room",
+    [DOUBT_EVICTS] = {"evicts",
+                      "it is a cache that has a fixed size or drops entries by itself, and the heap has room",
                       "Check that its bound fits the heap."},
 };
 

@@ -27,6 +27,7 @@ struct klass_offsets {
 struct named_offset {
     const char *name;
     uint32_t offset;
+    bool is_final;
 };
 
 struct oop_map {
@@ -329,7 +330,7 @@ static GArray *name_fields(struct klasses *klasses, struct klass *klass, const G
     const uint32_t *first = (const uint32_t *)offsets->data;
 
     for (guint i = 0; i < offsets->len; i++)
-        g_array_append_vals(named, &(struct named_offset){injected, first[i]}, 1);
+        g_array_append_vals(named, &(struct named_offset){injected, first[i], false}, 1);
     for (guint i = 0; fields && i < fields->len; i++) {
         const struct declared_field *field = &g_array_index(fields, struct declared_field, i);
         const uint32_t *found = bsearch(&field->offset, first, offsets->len, sizeof(*first), compare_offsets);
@@ -337,8 +338,8 @@ static GArray *name_fields(struct klasses *klasses, struct klass *klass, const G
             found && field->is_static == are_static ? pool_text(klasses->jvm, pool, field->name_index) : NULL;
 
         if (name)
-            g_array_index(named, struct named_offset, found - first).name =
-                names_string(klasses->names, name);
+            g_array_index(named, struct named_offset, found - first) =
+                (struct named_offset){names_string(klasses->names, name), *found, field->is_final};
         if (name && !are_static && !klass->may_chain)
             klass->may_chain = is_own_type(klasses->jvm, klass, pool, field->signature_index);
     }
@@ -397,6 +398,9 @@ static enum klass_form read_instance(struct klasses *klasses, struct klass *klas
                             (const char *const *)names->pdata, names->len);
     if (!klass->kind || klass->kind->field_count > MOST_REFERENCES)
         return FORM_DAMAGED;
+    for (guint i = 0, inherited = klass->kind->field_count - named->len; i < named->len; i++)
+        field_note_final(&klass->kind->fields[inherited + i],
+                         g_array_index(named, struct named_offset, i).is_final);
     if (drops_eldest(klasses, klass))
         kinds_note_drops_eldest(klasses->kinds, klass->kind);
     if (super) {
@@ -462,8 +466,10 @@ const GArray *klasses_statics(struct klasses *klasses, struct klass *klass, uint
         const struct named_offset *one = &g_array_index(named, struct named_offset, i);
         struct static_field field = {kinds_add_static(klasses->kinds, klass->name, one->name), one->offset};
 
-        if (field.field)
-            g_array_append_val(klass->statics, field);
+        if (!field.field)
+            continue;
+        field_note_final(field.field, one->is_final);
+        g_array_append_val(klass->statics, field);
     }
     return klass->statics;
 }
