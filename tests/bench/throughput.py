@@ -61,15 +61,16 @@ def print_direct_account(turns, part):
 def measure(name, arguments):
     flags = ["-XX:+UseG1GC", f"-Xms{arguments.heap}", f"-Xmx{arguments.heap}"]
     with Twins(installed_jdk(), flags, WORKLOADS[name], WARM_UP_CPU_S) as twins:
-        sides = {"none": nullcontext, "jleakbpf": twins.under_jleakbpf, **twins.rivals(arguments.async_profiler)}
+        ours = {"jleakbpf": twins.under_jleakbpf, "--no-surveys": partial(twins.under_jleakbpf, "--no-surveys")}
+        sides = {"none": nullcontext, **ours, **twins.rivals(arguments.async_profiler)}
         rounds = interleave(arguments.rounds, {
-            side: partial(take_turn, twins, watching, arguments.trace if side == "jleakbpf" else arguments.turn)
+            side: partial(take_turn, twins, watching, arguments.trace if side in ours else arguments.turn)
             for side, watching in sides.items()})
     print(f"{name}: {arguments.rounds} rounds; throughput kept (95% interval)")
     for side in list(sides)[1:]:
         pairs = [(turns["none"]["whole"].pace(), turns[side]["whole"].pace()) for turns in rounds]
         print(f"    {side}: {mean_ratio(pairs)}", flush=True)
-        for part in ("whole", "later half") if side == "jleakbpf" else ():
+        for part in ("whole", "later half") if side in ours else ():
             print_direct_account([turns[side] for turns in rounds], part)
 
 

@@ -65,8 +65,8 @@ class Twins(ExitStack):
         return self.read(tracer) - before
 
     @contextmanager
-    def under_jleakbpf(self):
-        with Tracer(self.jvm.pid, [], self._new_folder()) as tracer:
+    def under_jleakbpf(self, *options):
+        with Tracer(self.jvm.pid, list(options), self._new_folder()) as tracer:
             tracer.await_tracing()
             yield tracer
             tracer.stop()

@@ -17,6 +17,8 @@
 #define SNAPSHOTS_PER_TRACE 8.0
 #define WAKE_INTERVAL_S 1.0 /* nothing wakes us for an exec or a stop */
 #define FRUGAL_SLOWDOWN 5.0
+#define FRUGAL_SNAPSHOTS_PER_TRACE 3.0
+#define LONGEST_FRUGAL_INTERVAL_S 10.0
 #define RETRY_INTERVAL_S 0.002
 #define SECOND_LOOK_INTERVAL_S 0.05
 #define SECOND_LOOK_LIMIT_S 2.0
@@ -97,15 +99,22 @@ static bool queue_is_quiet(const struct tracer *tracer)
     return !queue_join_result(tracer->join)->length && finalizer_watch_undecided_for_s(tracer->watch) < 0;
 }
 
+static double frugal_interval_s(const struct tracer *tracer)
+{
+    return CLAMP((now_s() - tracer->start_s) / FRUGAL_SNAPSHOTS_PER_TRACE,
+                 SNAPSHOT_INTERVAL_S * FRUGAL_SLOWDOWN, LONGEST_FRUGAL_INTERVAL_S);
+}
+
 /* With cold caches, even a small snapshot costs a fifth of what the probes may in a second. */
 static double snapshot_interval_s(const struct tracer *tracer)
 {
-    double shortest_s = tracer->is_frugal ? SNAPSHOT_INTERVAL_S * FRUGAL_SLOWDOWN
-                                          : CLAMP((now_s() - tracer->start_s) / SNAPSHOTS_PER_TRACE,
-                                                  SNAPSHOT_INTERVAL_S, LONGEST_SNAPSHOT_INTERVAL_S);
+    double shortest_s = CLAMP((now_s() - tracer->start_s) / SNAPSHOTS_PER_TRACE, SNAPSHOT_INTERVAL_S,
+                              LONGEST_SNAPSHOT_INTERVAL_S);
 
     if (!queue_is_quiet(tracer))
         return SNAPSHOT_INTERVAL_S;
+    if (tracer->is_frugal)
+        return frugal_interval_s(tracer);
     return CLAMP(tracer->census_took_s * QUIET_REST_FACTOR, shortest_s,
                  SNAPSHOT_INTERVAL_S * FRUGAL_SLOWDOWN);
 }
@@ -412,9 +421,9 @@ enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, double pati
 
     if (!jvm_is_stopped(tracer))
         idle_s = MIN(idle_s, surveyor_due_s(tracer->surveyor) - now_s());
-    wait_and_tend(tracer,
-                  MIN(idle_s, MIN(patience_s, WAKE_INTERVAL_S * (tracer->is_frugal ? FRUGAL_SLOWDOWN : 1))),
-                  wake_fd);
+    wait_and_tend(
+        tracer, MIN(idle_s, MIN(patience_s, tracer->is_frugal ? frugal_interval_s(tracer) : WAKE_INTERVAL_S)),
+        wake_fd);
     if (!jvm_runs(tracer))
         return TRACER_JVM_ENDED;
     surveyor_tend(tracer->surveyor, !jvm_is_stopped(tracer));
