@@ -65,18 +65,22 @@ static void add_cells(const struct table_schema *table)
 
 int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 {
-    const struct table_schema *tables[] = {&OPTIONS_TABLE, &FRAMES_TABLE, &JVMS_TABLE,        &LOSSES_TABLE,
-                                           &SITES_TABLE,   &DUMPS_TABLE,  &DUMP_OBJECTS_TABLE};
+    const struct table_schema *tables[] = {&OPTIONS_TABLE,      &FRAMES_TABLE,       &JVMS_TABLE,
+                                           &LOSSES_TABLE,       &SITES_TABLE,        &DUMPS_TABLE,
+                                           &DUMP_OBJECTS_TABLE, &SURVEYS_TABLE,      &SURVEY_CLASSES_TABLE,
+                                           &HOLDERS_TABLE,      &HOLDER_STEPS_TABLE, &HOLDER_CLASSES_TABLE};
     const char *path = fuzzer_setting("FUZZ_CAPTURE");
     g_autofree char *ending_list = format_endings();
+    GError *error = NULL;
 
     cells = g_array_new(false, false, sizeof(struct cell));
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         add_cells(tables[i]);
     for (const struct list_schema *list = LISTS; list->table.name; list++)
         add_cells(&list->table);
-    original = capture_load(path, NULL, NULL);
-    g_assert_true(original && g_file_get_contents(path, &seed, &seed_bytes, NULL));
+    original = capture_load(path, NULL, &error);
+    g_assert_no_error(error);
+    g_assert_true(g_file_get_contents(path, &seed, &seed_bytes, NULL));
     edited_path = g_strconcat(path, ".edited", NULL);
     edited_fd = open(edited_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     endings = g_strsplit(ending_list, ", ", 0);

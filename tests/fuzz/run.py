@@ -22,7 +22,7 @@ COMPILED_FRAMES = ["-Xcomp", "-XX:CompileCommand=quiet", "-XX:CompileCommand=com
                    "-XX:CompileCommand=compileonly,java.io.BufferedReader::*"]
 ORDER_BYTES = 12  # of an order in overlay.c, and an edit in fuzz_capture.c
 QUARANTINE_MB = 16  # more than an input frees; with the default of 256, each allocation is of cold memory
-SITES_KEPT = 8
+SITES_KEPT, HOLDERS_KEPT = 8, 4
 SET_EDGE, FIRST_EDGES = 3, (0, 2, 3, 7)  # edits that give a whole column NULL, -1, INT_MAX or 9e35
 WITH_CLASS_FILTER = 0x80
 
@@ -67,9 +67,10 @@ def small_capture(running, folder):
     tracer.stop()
     jvm.process.kill()
     with closing(sqlite3.connect(capture, isolation_level=None)) as database:
-        for table, in database.execute("SELECT s.name FROM sqlite_schema s, pragma_table_info(s.name) c "
-                                       "WHERE s.type = 'table' AND c.name = 'site'").fetchall():
-            database.execute(f"DELETE FROM {table} WHERE site >= {SITES_KEPT}")
+        for column, kept in ("site", SITES_KEPT), ("holder", HOLDERS_KEPT):
+            for table, in database.execute("SELECT s.name FROM sqlite_schema s, pragma_table_info(s.name) c "
+                                           "WHERE s.type = 'table' AND c.name = ?", [column]).fetchall():
+                database.execute(f"DELETE FROM {table} WHERE {column} >= {kept}")
         # What so short a run lacks.
         database.executescript("""
             UPDATE sites SET verdict = 'leak', unconfirmed_because = NULL, growth_bytes_per_second = 9 WHERE site = 3;
@@ -77,11 +78,8 @@ def small_capture(running, folder):
             INSERT INTO constructors (jvm, site, signature, count) VALUES (0, 0, '(I)V', 1);
             INSERT INTO unmatched_globs (jvm, glob, near_miss, nearest_class) VALUES (0, 'B', 'package', 'a.B');
             INSERT INTO queued_without_site (jvm, class, count) VALUES (0, 'a.B', 2);
-            INSERT INTO surveys (jvm, strong_objects, strong_bytes) VALUES (0, 9, 900);
-            INSERT INTO survey_classes (jvm, class, objects, bytes) VALUES (0, 'a.B', 9, 900);
-            INSERT INTO holders (jvm, holder, name, verdict, retained_bytes) VALUES (0, 0, 'static a.B.c', 'ok', 800);
-            INSERT INTO holder_steps (jvm, holder, step) VALUES (0, 0, 'static a.B.c');
-            INSERT INTO holder_classes (jvm, holder, class, objects, bytes) VALUES (0, 0, 'a.B', 8, 800);
+            DELETE FROM survey_classes WHERE rowid > 8;
+            UPDATE holders SET verdict = 'leak', unconfirmed_because = NULL, shares_with = 0 WHERE holder = 0;
             INSERT INTO losses (jvm, reason, count) VALUES (0, 'unheard_of', 1);
             VACUUM""")
         [columns] = database.execute("SELECT count(*) FROM sqlite_schema s, pragma_table_info(s.name)").fetchone()
