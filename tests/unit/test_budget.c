@@ -138,12 +138,26 @@ static void test_no_mixture_of_crews_passes_the_share(void **state G_GNUC_UNUSED
     }
 }
 
+static void test_probes_that_came_off_late_are_back_within_20_seconds(void **state G_GNUC_UNUSED)
+{
+    struct trial trial = {budget_new(SHARE), .cores = 0.2, .demand[CREW_ZLIB] = 0.2};
+    int rests;
+
+    run(&trial, 20);
+    trial.budget.accounts[CREW_ZLIB].balance_s = -0.05;
+    run(&trial, 1);
+    rests = trial.rests[CREW_ZLIB];
+    assert_between(run(&trial, 19), 0, 0.005);
+    assert_true(trial.rests[CREW_ZLIB] > rests);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_flood_keeps_to_the_ordinary_share_and_spoils_no_second),
         cmocka_unit_test(test_a_quiet_crew_never_rests_beside_a_flood),
         cmocka_unit_test(test_a_growing_resource_gets_what_is_held_back),
+        cmocka_unit_test(test_probes_that_came_off_late_are_back_within_20_seconds),
         cmocka_unit_test(test_the_share_is_of_the_cores_that_the_jvm_uses),
         cmocka_unit_test(test_the_whole_cpu_buys_exactness),
         cmocka_unit_test(test_no_mixture_of_crews_passes_the_share),

@@ -27,6 +27,7 @@
 #define OPENING_S 15.0
 #define FEWEST_CORES 0.5
 #define CALM_AFTER_S 5.0
+#define OVERDUE_AFTER_S 10.0
 #define SHORTEST_PERIOD_S 1.0
 #define SPARE_SPENT_IN_S 4.0
 #define FEWEST_SAMPLES_PER_S 20.0
@@ -61,13 +62,20 @@ static bool samples(enum crew crew)
     return crew == CREW_SAMPLES || crew == CREW_LARGE_SAMPLES;
 }
 
+/* At a spot check's rate, probes that came off late would rest for minutes. */
+static bool is_overdue(const struct budget *budget, enum crew crew)
+{
+    return crew >= CREW_FIRST_OF_HANDLES && budget->accounts[crew].rested_s > OVERDUE_AFTER_S;
+}
+
 /* A break blurs a short trace most, so sampling is spared one at first, if that is enough to do it. */
 static bool gets_held_back(const struct budget *budget, enum crew crew)
 {
     const struct account *account = &budget->accounts[crew];
 
-    return account->is_urgent || (crew == CREW_SAMPLES && budget->age_s < OPENING_S &&
-                                  isinf(account->worked_s) && !account->is_resting);
+    return account->is_urgent || is_overdue(budget, crew) ||
+           (crew == CREW_SAMPLES && budget->age_s < OPENING_S && isinf(account->worked_s) &&
+            !account->is_resting);
 }
 
 double budget_quota_s(const struct budget *budget, enum crew crew)
@@ -192,6 +200,7 @@ void budget_review(struct budget *budget, const struct spending *spending)
 
         account->demand = lately(account->demand, spending->spent_s[crew], spending->seconds);
         account->worked_s += spending->seconds;
+        account->rested_s += account->is_resting ? spending->seconds : 0;
         account->balance_s +=
             account->rate * spending->seconds - spending->spent_s[crew] + spending->borrowed_s[crew];
         surplus_s = MAX(account->balance_s - most_saved_s(budget, crew), 0);
@@ -221,7 +230,7 @@ double budget_rest_left_s(const struct budget *budget, enum crew crew)
 void budget_end_rest(struct budget *budget, enum crew crew)
 {
     budget->accounts[crew].is_resting = false;
-    budget->accounts[crew].worked_s = 0;
+    budget->accounts[crew].worked_s = budget->accounts[crew].rested_s = 0;
 }
 
 void budget_forgive(struct budget *budget, enum crew crew)

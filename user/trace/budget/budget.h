@@ -16,6 +16,7 @@ struct account {
     double toggle_s;  /* what it last cost to take its probes off and put them back */
     double period_s;  /* of its next rest and shift */
     double worked_s;  /* since its last rest; infinite before the first */
+    double rested_s;  /* in its present rest */
     bool is_resting;
     bool wants_more; /* it passes over what it has no time for, and so never seems to need more */
     bool is_urgent;  /* the total of its resource keeps growing */
