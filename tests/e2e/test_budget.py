@@ -32,7 +32,7 @@ def on_loops(*routine, others=()):
                                                      for loop in (*routine, *others)])
 
 
-@on_loops("arena", "file", others=["gunzip", "socket"])
+@on_loops("gunzip", "file", others=["arena", "socket"])
 def test_one_handle_in_a_thousand_is_found_in_a_hot_loop(start_jvm, attach, loop):
     jvm = start_loop(start_jvm, loop)
     tracer = attach(jvm, "-i", "1s")
@@ -63,6 +63,22 @@ def test_a_release_in_a_rest_is_no_leak_even_while_the_total_grows(start_jvm, at
         return report["lost"]["handles_rested"] >= 10 and left_open > 50
 
     tracer.await_interim_report(blames_no_innocent)
+
+
+@on_loops("file", others=["arena", "gunzip"])
+def test_a_leak_beside_a_pool_gets_the_growth(start_jvm, attach, loop):
+    jvm = start_loop(start_jvm, loop)
+    jvm.call("Loops.pool", 2000)
+    tracer = attach(jvm, "-i", "1s")
+    jvm.call("Loops.keepOneIn", KEPT_ONE_IN)
+
+    def leak_leads(report):
+        assert not any(passes_through(site, LOOPS, "holdOn") for site in suspects(report)), describe(suspects(report))
+        leak, pool = (sum(site["growth_objects_per_minute"] or 0 for site in loop_sites(report, method))
+                      for method in ("leak", "holdOn"))
+        return leak > 2 * pool and sum(site["unknown"] for site in loop_sites(report, "holdOn")) > 4000
+
+    tracer.await_interim_report(leak_leads)
 
 
 @pytest.mark.parametrize("version", [25])

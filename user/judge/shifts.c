@@ -13,10 +13,12 @@
 #define DOUBT_FACTOR 4.0
 /* About so long may pass before a look finds a handle closed. */
 #define LOOK_LAG_S 10.0
+#define POOL_FINDS 20.0 /* more than threads leave open by chance */
 /* A hot loop that causes no collection for so long leaves nothing to a Cleaner. */
 #define UNCOLLECTED_S 20.0
 /* A nominal size is what a handle may come to need. */
 #define LEAST_PART_OF_SIZE 0.125
+#define ESTIMATE_SLACK 2.0
 
 enum {
     FEWEST_COLLECTIONS = 2,
@@ -50,15 +52,12 @@ static double size_of(const struct site_report *site)
     return site->origin->resource == RESOURCE_DESCRIPTOR ? 1 : MAX(tally_mean_bytes(&site->tally), 1);
 }
 
-static enum verdict verdict_on_left_open(const struct site_report *site, double since_s)
+/* One that was closed and made again at the same address looks open, so looks find only some of a pool's. */
+static bool is_seen_releasing(const struct site_report *site, double rise, double watched_s)
 {
-    return curves_judge_series(&site->left_open, since_s, &(struct standard){.fewest_rises = 2}).verdict;
-}
+    double found = (double)site->tally.found_closed;
 
-/* One that was closed and made again at the same address looks open, until a pool has been all round. */
-static bool may_be_recycling(const struct site_report *site, double rise, double since_s)
-{
-    return (double)site->tally.found_closed > rise && verdict_on_left_open(site, since_s) != VERDICT_LEAK;
+    return rise < found / watched_s * LOOK_LAG_S || (found >= POOL_FINDS && 2 * found > rise);
 }
 
 static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_report *site, double rise,
@@ -68,10 +67,10 @@ static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_re
     double unseen = rise_since(&shifts->unseen_released, since_s);
     double missed = MAX(unseen - rise_since(&shifts->found_released, since_s), 0);
     double now_s = series_last(&shifts->total).time_s;
-    double closed_per_s = (double)site->tally.found_closed / (now_s - series_at(&shifts->total, 0).time_s);
 
-    if (rise < DOUBT_FACTOR * missed || rise < closed_per_s * LOOK_LAG_S ||
-        2 * site->tally.unwatched > site->tally.left_open || may_be_recycling(site, rise, since_s))
+    if (rise < DOUBT_FACTOR * missed ||
+        is_seen_releasing(site, rise, now_s - series_at(&shifts->total, 0).time_s) ||
+        2 * site->tally.unwatched > site->tally.left_open)
         return DOUBT_RELEASES_MISSED;
     if (rise - missed < FEWEST_LEFT_OPEN + DEVIATIONS * sqrt(unseen))
         return DOUBT_FEW_SAMPLES;
@@ -88,8 +87,10 @@ static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_re
 /* 0 unless it keeps rising, and the total could hold that. */
 static double rise_of(const struct jvm_report *jvm, const struct site_report *site, double since_s)
 {
-    double rise =
-        verdict_on_left_open(site, since_s) == VERDICT_OK ? 0 : rise_since(&site->left_open, since_s);
+    const struct standard standard = {.fewest_rises = 2};
+    double rise = curves_judge_series(&site->left_open, since_s, &standard).verdict == VERDICT_OK
+                      ? 0
+                      : rise_since(&site->left_open, since_s);
 
     return rise * size_of(site) * LEAST_PART_OF_SIZE <=
                    rise_since(&jvm->shifts[site->origin->resource].total, since_s)
@@ -97,33 +98,69 @@ static double rise_of(const struct jvm_report *jvm, const struct site_report *si
                : 0;
 }
 
+/* What a site's rise says of the total's. */
+struct claim {
+    double rise;    /* in captures */
+    double handles; /* that those stand for */
+    double weight;  /* of its part in the total's growth */
+    bool is_excessive;
+};
+
+/* The further a claim passes all that the total gained, the less it explains. */
+static struct claim claim_of(const struct jvm_report *jvm, const struct site_report *site,
+                             const struct ruling *total)
+{
+    double rise = rise_of(jvm, site, total->since_s);
+    double handles = rise * MAX((double)site->tally.unknown / (double)MAX(site->tally.left_open, 1), 1);
+    double amount = handles * size_of(site);
+    double most =
+        total->rise * (site->origin->resource == RESOURCE_ZLIB ? 1 / LEAST_PART_OF_SIZE : ESTIMATE_SLACK);
+
+    return (struct claim){rise, handles, amount > most ? most * pow(most / amount, 2) : amount,
+                          amount > most};
+}
+
+/* `pace` is its part of the total's. Streams are counted instead, as their size is nominal. */
+static struct growth growth_of(const struct site_report *site, const struct claim *claim, double pace,
+                               double seconds)
+{
+    double handles_per_s = pace / size_of(site);
+
+    return (struct growth){handles_per_s * tally_mean_bytes(&site->tally),
+                           site->origin->resource == RESOURCE_ZLIB && !claim->is_excessive
+                               ? MAX(claim->handles / seconds, handles_per_s)
+                               : handles_per_s};
+}
+
 static void judge_resource(struct jvm_report *jvm, enum resource resource)
 {
     const struct standard standard = {
         .patience_s = SHORTEST_SPAN_S, .longest_patience_s = SHORTEST_SPAN_S, .fewest_rises = 2};
     struct ruling total = curves_judge_series(&jvm->shifts[resource].total, 0, &standard);
-    g_autofree double *rises = g_new0(double, jvm->sites->len);
-    double all_rises = 0;
+    g_autofree struct claim *claims = g_new0(struct claim, jvm->sites->len);
+    double weights = 0;
 
     for (guint i = 0; total.seconds >= SHORTEST_SPAN_S && i < jvm->sites->len; i++) {
         const struct site_report *site = report_site(jvm, i);
 
         if (site->origin->source == SOURCE_NATIVE && site->origin->resource == resource) {
-            rises[i] = rise_of(jvm, site, total.since_s);
-            all_rises += rises[i] * size_of(site);
+            claims[i] = claim_of(jvm, site, &total);
+            weights += claims[i].weight;
         }
     }
     for (guint i = 0; i < jvm->sites->len; i++) {
         struct site_report *site = report_site(jvm, i);
-        enum doubt doubt = rises[i] > 0 ? doubt_about(jvm, site, rises[i], total.since_s) : DOUBT_NONE;
+        const struct claim *claim = &claims[i];
+        enum doubt doubt = claim->weight <= 0    ? DOUBT_NONE
+                           : claim->is_excessive ? DOUBT_RELEASES_MISSED
+                                                 : doubt_about(jvm, site, claim->rise, total.since_s);
         enum verdict verdict = doubt ? VERDICT_UNCONFIRMED : VERDICT_LEAK;
 
-        if (rises[i] <= 0 || verdict >= site->verdict)
+        if (claim->weight <= 0 || verdict >= site->verdict)
             continue;
         site->verdict = verdict;
         site->doubt = doubt;
-        site->growth.objects_per_s = ruling_pace(&total) * rises[i] / all_rises;
-        site->growth.bytes_per_s = site->growth.objects_per_s * tally_mean_bytes(&site->tally);
+        site->growth = growth_of(site, claim, ruling_pace(&total) * claim->weight / weights, total.seconds);
     }
 }
 

@@ -11,7 +11,7 @@ enum {
 };
 
 struct site_count {
-    uint64_t open, unwatched, found_closed; /* of the evidence, each counted once */
+    uint64_t open, unwatched, found_closed; /* each counted once; the first two only if it is evidence */
     uint64_t open_parts, closed_parts, bytes;
 };
 
@@ -71,7 +71,7 @@ static void count_as_closed(struct left_open *left, const struct watched *watche
     if (!process_is_alive(left->process))
         return;
     count->open -= watched->is_evidence;
-    count->found_closed += watched->is_evidence;
+    count->found_closed++;
     left->found_closed[watched->key.space] += watched->is_evidence;
     if (watched->key.space != SPACE_MEMORY) {
         count->open_parts -= watched->parts;
