@@ -47,7 +47,7 @@ def test_class_filters_by_glob_with_dots_or_slashes(start_jvm, attach):
 def test_top_limits_the_text_report_only(start_jvm, attach, tmp_path):
     path = tmp_path / "report.txt"
     jvm = start_jvm()
-    tracer = attach(jvm, "--top", 2, "-o", path, "--class", RESOURCE, *EXACT)
+    tracer = attach(jvm, "--top", 2, "--no-surveys", "-o", path, "--class", RESOURCE, *EXACT)
     for site in range(5):
         jvm.call("Resources.keep", site, 7001 + 100 * site)
 

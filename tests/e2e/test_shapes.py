@@ -13,7 +13,7 @@ SURVEYED = {  # handler: answer, seconds, requests before the attach, heap
     "manyThreads": ("line", 30, 0, "256m"), "secondTooth": ("healthy", 49, 0, "1g"),
     "afterWarmUp": ("leak", 45, 0, "2g"), "twoSteps": ("healthy", 30, 0, "1g"),
     "fillingSlots": ("growing", 30, 0, "1g"), "oversizedSlots": ("leak", 30, 0, "256m"),
-    "growingArray": ("leak", 30, 0, "1g"),
+    "growingArray": ("leak", 30, 0, "1g"), "growingInSlots": ("leak", 30, 4000, "1g"),
 }
 COLLECTED = {  # handler: answer, requests before the attach
     "besideFullCache": ("healthy", 40_000), "beyondFullCache": ("healthy", 40_000), "sharedFactory": ("leak", 0)}

@@ -13,6 +13,7 @@ final class Shapes {
     private static final Map<Integer, Object> entries = new HashMap<>();
     private static final Object[] ring = new Object[40 * SECOND];
     private static final AtomicReferenceArray<Object> slots = new AtomicReferenceArray<>(50 * SECOND);
+    private static final Object[] stripes = new Object[4 * SECOND];
     private static Object[] stack = new Object[16];
     private static final Map<Integer, Object> oversized = new LinkedHashMap<Integer, Object>() {
         private static final long serialVersionUID = 1;
@@ -60,6 +61,15 @@ final class Shapes {
 
     private static void guilty(AtomicReferenceArray<Object> array, int request) {
         array.set(request % array.length(), payload(1));
+    }
+
+    /** Each slot gets a map, and each map a new entry now and then. */
+    static void growingInSlots(int request) {
+        int slot = request % (4 * SECOND);
+        if (stripes[slot] == null) stripes[slot] = new HashMap<Integer, Object>();
+        @SuppressWarnings("unchecked")
+        Map<Integer, Object> stripe = (Map<Integer, Object>) stripes[slot];
+        guilty(stripe, request, 1);
     }
 
     static void growingArray(int request) {

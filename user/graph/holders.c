@@ -26,9 +26,10 @@ struct place {
     struct place *heaviest;
     struct amount own;
     uint64_t arrays, array_bytes, largest_mean_bytes;
+    bool has_array;       /* of any type */
     uint64_t bytes_below; /* its own too, but only of the same holder */
     /* At a top: */
-    bool is_collection, has_inner_collection;
+    bool is_collection, entries_can_grow;
     uint64_t objects;
     double loose_entries;
     double shared_bytes, borrowed_bytes; /* counted here but held elsewhere too, and the reverse */
@@ -83,6 +84,14 @@ static bool accumulates(const struct place *place)
            (fan_of(place) >= LEAST_FAN || place->largest_mean_bytes >= LARGE_OBJECT_BYTES);
 }
 
+static bool can_grow(const struct place *place)
+{
+    const struct link *link = place->link;
+
+    return link->chain || link->recurs || link->is_cut || fan_of(place) >= LEAST_FAN ||
+           (place->has_array && !(link->field && link->field->is_final));
+}
+
 static bool begins_holder(const struct place *place, const struct place *outer)
 {
     uint64_t parents = MAX(parents_of(place->link), node_amount(place->link->from).objects);
@@ -102,6 +111,7 @@ static void weigh_links(struct division *division)
         amount_add(&place->own, amount);
         place->arrays += kind_has_elements(node->kind) ? amount.objects : 0;
         place->array_bytes += kind_has_elements(node->kind) ? amount.bytes : 0;
+        place->has_array |= g_str_has_suffix(node->kind->name, "[]");
         place->largest_mean_bytes = MAX(place->largest_mean_bytes, amount.bytes / MAX(amount.objects, 1));
     }
 }
@@ -125,7 +135,7 @@ static void divide(struct division *division)
         place->top->objects += place->own.objects;
         if (place->top == place)
             continue;
-        place->top->has_inner_collection |= fan_of(place) >= LEAST_FAN;
+        place->top->entries_can_grow |= can_grow(place);
         above = &division->places[link_above(place->link)->id];
         above->bytes_below += place->bytes_below;
         if (!above->heaviest || place->bytes_below >= above->heaviest->bytes_below)
@@ -287,7 +297,7 @@ static uint64_t bytes_when_full(const struct place *top)
 {
     double slots = (double)top->array_bytes / LEAST_SLOT_BYTES, entries = (double)entries_of(top);
 
-    if (top->arrays != 1 || top->link->chain || top->has_inner_collection || !entries || entries > slots ||
+    if (top->arrays != 1 || top->link->chain || top->entries_can_grow || !entries || entries > slots ||
         !is_irreplaceable(top->link))
         return 0;
     return top->array_bytes +
