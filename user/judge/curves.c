@@ -5,6 +5,7 @@
 #define HEAP_PATIENCE_S 20.0 /* a program's caches fill, and its batches build up, for some seconds */
 #define COUNT_PATIENCE_S 1.5
 #define LONGEST_PATIENCE_S 600.0
+#define STALLED_PACE 0.33 /* of its earlier allocation; one that has only finished loading keeps more */
 
 enum {
     FEWEST_RISES = 3
@@ -30,9 +31,10 @@ static struct moment last_moment(const struct jvm_report *jvm, enum examiner exa
 static double time_by_work(const struct jvm_report *jvm)
 {
     struct moment survey = last_moment(jvm, BY_SURVEY), collection = last_moment(jvm, BY_COLLECTION);
+    double worked_s =
+        survey.time_s * ((double)collection.allocated_bytes / (double)MAX(survey.allocated_bytes, 1) - 1);
 
-    return MIN(collection.time_s,
-               survey.time_s * (double)collection.allocated_bytes / (double)MAX(survey.allocated_bytes, 1));
+    return MIN(collection.time_s, survey.time_s + worked_s / STALLED_PACE);
 }
 
 struct standard curves_heap_standard(const struct jvm_report *jvm)
