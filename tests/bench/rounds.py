@@ -22,6 +22,8 @@ def summary(values, digits):
 def mean_ratio(pairs):
     """The geometric mean of second over first, and its 95% confidence interval."""
     logs = [math.log(second / first) for first, second in pairs]
+    if len(logs) == 1:
+        return f"{math.exp(logs[0]):.3f}"
     student_t = 1.96 + 2.4 / (len(logs) - 2) if len(logs) > 2 else 12.71  # within 2%
     mean, margin = statistics.fmean(logs), student_t * statistics.stdev(logs) / math.sqrt(len(logs))
     return f"{math.exp(mean):.3f} ({math.exp(mean - margin):.3f} to {math.exp(mean + margin):.3f})"
