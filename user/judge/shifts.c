@@ -25,6 +25,14 @@ enum {
     FEWEST_HEIGHTS = 3,
 };
 
+/* What a site's rise says of the total's. */
+struct claim {
+    double rise;    /* in captures */
+    double handles; /* that those stand for */
+    double weight;  /* of its part in the total's growth */
+    bool is_excessive;
+};
+
 bool shifts_total_grows(const struct shift_history *shifts)
 {
     const struct series *total = &shifts->total;
@@ -60,15 +68,16 @@ static bool is_seen_releasing(const struct site_report *site, double rise, doubl
     return rise < found / watched_s * LOOK_LAG_S || (found >= POOL_FINDS && 2 * found > rise);
 }
 
-static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_report *site, double rise,
-                              double since_s)
+static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_report *site,
+                              const struct claim *claim, double since_s)
 {
     const struct shift_history *shifts = &jvm->shifts[site->origin->resource];
+    double rise = claim->rise;
     double unseen = rise_since(&shifts->unseen_released, since_s);
     double missed = MAX(unseen - rise_since(&shifts->found_released, since_s), 0);
     double now_s = series_last(&shifts->total).time_s;
 
-    if (rise < DOUBT_FACTOR * missed ||
+    if (claim->is_excessive || rise < DOUBT_FACTOR * missed ||
         is_seen_releasing(site, rise, now_s - series_at(&shifts->total, 0).time_s) ||
         2 * site->tally.unwatched > site->tally.left_open)
         return DOUBT_RELEASES_MISSED;
@@ -97,14 +106,6 @@ static double rise_of(const struct jvm_report *jvm, const struct site_report *si
                ? rise
                : 0;
 }
-
-/* What a site's rise says of the total's. */
-struct claim {
-    double rise;    /* in captures */
-    double handles; /* that those stand for */
-    double weight;  /* of its part in the total's growth */
-    bool is_excessive;
-};
 
 /* The further a claim passes all that the total gained, the less it explains. */
 static struct claim claim_of(const struct jvm_report *jvm, const struct site_report *site,
@@ -151,9 +152,7 @@ static void judge_resource(struct jvm_report *jvm, enum resource resource)
     for (guint i = 0; i < jvm->sites->len; i++) {
         struct site_report *site = report_site(jvm, i);
         const struct claim *claim = &claims[i];
-        enum doubt doubt = claim->weight <= 0    ? DOUBT_NONE
-                           : claim->is_excessive ? DOUBT_RELEASES_MISSED
-                                                 : doubt_about(jvm, site, claim->rise, total.since_s);
+        enum doubt doubt = claim->weight > 0 ? doubt_about(jvm, site, claim, total.since_s) : DOUBT_NONE;
         enum verdict verdict = doubt ? VERDICT_UNCONFIRMED : VERDICT_LEAK;
 
         if (claim->weight <= 0 || verdict >= site->verdict)
