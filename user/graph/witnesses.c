@@ -22,7 +22,7 @@ void witnesses_clear(struct witnesses *witnesses)
 static struct witness *add_witness(struct witnesses *witnesses, uint64_t address)
 {
     struct witness *witness = witnesses_find(witnesses, address);
-    uint64_t bit = witness_hash(address) >> (64 - WITNESS_FILTER_BITS);
+    uint64_t bit = witness_filter_bit(address);
 
     if (!witness) {
         witness = g_new(struct witness, 1);

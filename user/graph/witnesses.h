@@ -8,6 +8,7 @@
 enum {
     WITNESSES_PER_LINK = 32, /* after so many, the nth has a chance of this in n */
     WITNESS_FILTER_BITS = 21,
+    WITNESS_GRAIN_SHIFT = 7,
 };
 
 struct witness {
@@ -41,10 +42,16 @@ static inline uint64_t witness_hash(uint64_t address)
     return (hash ^ hash >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
 }
 
+/* Not a hash: neighbours then share a line of the filter, which stays in the processor's cache. */
+static inline uint64_t witness_filter_bit(uint64_t address)
+{
+    return (address >> WITNESS_GRAIN_SHIFT) % (1 << WITNESS_FILTER_BITS);
+}
+
 /* NULL for most objects. */
 static inline struct witness *witnesses_find(const struct witnesses *witnesses, uint64_t address)
 {
-    uint64_t bit = witness_hash(address) >> (64 - WITNESS_FILTER_BITS);
+    uint64_t bit = witness_filter_bit(address);
 
     return witnesses->filter[bit / 64] >> bit % 64 & 1
                ? g_hash_table_lookup(witnesses->by_address, GSIZE_TO_POINTER(address))
