@@ -349,6 +349,34 @@ static void test_ids_are_found_however_they_are_spread(G_GNUC_UNUSED void **stat
     id_index_clear(&index);
 }
 
+static void test_ids_that_lie_close_together_are_told_from_their_neighbours(G_GNUC_UNUSED void **state)
+{
+    static const uint64_t FIRST = 0x700000001;
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+
+    for (guint alignment = 1; alignment <= 1024; alignment *= 4) {
+        struct id_index index;
+        uint64_t id = FIRST;
+
+        id_index_init(&index);
+        for (int i = 0; i < 20000; i++) {
+            g_array_append_val(index.ids, id);
+            id += (uint64_t)alignment * g_rand_int_range(random, 1, i < 15000 ? 6 : 100);
+        }
+        id_index_seal(&index);
+        for (guint node = 0; node + 1 < index.ids->len; node++) {
+            const uint64_t *pair = &g_array_index(index.ids, uint64_t, node);
+
+            assert_int_equal(id_index_find(&index, pair[0]), node);
+            if (pair[0] + 1 < pair[1])
+                assert_int_equal(id_index_find(&index, pair[0] + 1), NO_NODE);
+            if (pair[0] + alignment < pair[1])
+                assert_int_equal(id_index_find(&index, pair[0] + alignment), NO_NODE);
+        }
+        id_index_clear(&index);
+    }
+}
+
 #define dump_test(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
 int main(void)
@@ -365,6 +393,7 @@ int main(void)
         dump_test(test_a_class_that_extends_itself_is_refused),
         dump_test(test_any_changed_byte_is_survived),
         cmocka_unit_test(test_ids_are_found_however_they_are_spread),
+        cmocka_unit_test(test_ids_that_lie_close_together_are_told_from_their_neighbours),
     };
 
     return cmocka_run_group_tests_name("hprof", tests, NULL, NULL);

@@ -57,6 +57,19 @@ static inline bool areas_is_marked(const struct areas *areas, const struct area 
            (area->marks[cell / 64] | (area->spilled ? area->spilled[cell / 64] : 0)) >> cell % 64 & 1;
 }
 
+/* gcc drops the call of a function that only prefetches. */
+static inline __attribute__((always_inline)) void areas_prefetch_mark(const struct areas *areas,
+                                                                      uint64_t address)
+{
+    const struct area *area = areas_at(areas, address);
+    uint64_t word = areas_cell(areas, address) / 64;
+
+    if (area && area->marks)
+        __builtin_prefetch(&area->marks[word]);
+    if (area && area->spilled)
+        __builtin_prefetch(&area->spilled[word]);
+}
+
 uint64_t *areas_new_bitmap(const struct areas *areas);
 
 static inline void areas_mark(const struct areas *areas, struct area *area, uint64_t address)

@@ -7,7 +7,8 @@
 enum {
     AREA_SHIFT = 22,
     NEARBY_NODES = 64,
-    PREPARED = 32,
+    PREPARED = 16,
+    PREPARED_EDGES = 4,
 };
 
 struct class_facts {
@@ -41,11 +42,21 @@ static void add(struct dump_feeder *dump, struct object *object, uint32_t node, 
     object->count += node != NO_NODE;
 }
 
+static inline __attribute__((always_inline)) void prefetch_marks(const struct dump_feeder *dump,
+                                                                 uint32_t node)
+{
+    uint32_t count;
+    const uint32_t *edges = objects_edges(dump->objects, node, &count);
+
+    for (uint32_t i = 0; i < MIN(count, PREPARED_EDGES); i++)
+        areas_prefetch_mark(&dump->feeder.areas, dump_feeder_address(edges[i]));
+}
+
 static enum opening open_object(struct feeder *feeder, uint64_t address, bool may_fetch,
                                 struct object *object)
 {
     struct dump_feeder *dump = dump_of(feeder);
-    uint32_t node = node_at(address), count;
+    uint32_t node = node_at(address), ahead, count;
     const struct dump_class *class;
     const uint32_t *edges;
     const GArray *slots;
@@ -53,6 +64,10 @@ static enum opening open_object(struct feeder *feeder, uint64_t address, bool ma
 
     if (!may_fetch && node - dump->latest + NEARBY_NODES > 2 * NEARBY_NODES)
         return NOT_AT_HAND;
+    /* A chain of neighbours mostly goes on the same way. */
+    ahead = node + (node - dump->latest) * PREPARED;
+    if (!may_fetch && ahead < dump->objects->count)
+        prefetch_marks(dump, ahead);
     dump->latest = node;
     class = objects_class(dump->objects, node);
     kind = dump->objects->nodes[node].kind;
@@ -84,19 +99,22 @@ static enum opening open_slice(struct feeder *feeder, uint64_t array, uint32_t f
     return OPENED;
 }
 
+/* Each call takes an entry one step further into the cache: its node, its edges, and their targets' marks. */
 static guint prepare(struct feeder *feeder, const struct entry_to_read *entries, guint count,
                      G_GNUC_UNUSED bool are_new)
 {
     const struct dump_objects *objects = dump_of(feeder)->objects;
 
-    for (guint i = PREPARED; i < MIN(count, 2 * PREPARED); i++)
+    for (guint i = 2 * PREPARED; i < MIN(count, 3 * PREPARED); i++)
         __builtin_prefetch(&objects->nodes[node_at(entries[i].address)]);
-    for (guint i = 0; i < MIN(count, PREPARED); i++) {
+    for (guint i = PREPARED; i < MIN(count, 2 * PREPARED); i++) {
         const struct dump_node *node = &objects->nodes[node_at(entries[i].address)];
 
         if (node->kind != NODE_LEAF)
             __builtin_prefetch(&g_array_index(objects->edges, uint32_t, node->first_edge));
     }
+    for (guint i = 0; i < MIN(count, PREPARED); i++)
+        prefetch_marks(dump_of(feeder), node_at(entries[i].address));
     return MIN(count, PREPARED);
 }
 

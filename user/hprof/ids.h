@@ -27,8 +27,8 @@ static inline void id_table_set(GHashTable *table, uint64_t id, gconstpointer va
 struct id_index {
     GArray *ids; /* uint64_t: append to it, then seal */
     struct id_region *regions;
-    guint region_shift;
-    GArray *bucket_starts; /* uint32_t: places in `ids` */
+    guint region_shift, alignment_shift;
+    GArray *buckets; /* struct id_bucket */
 };
 
 void id_index_init(struct id_index *index);
