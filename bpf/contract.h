@@ -90,7 +90,8 @@ struct thread_layout {
     /* In JavaThread. The mounted object is the virtual thread while one runs, else the same as the other. */
     __u32 java_object, mounted_object;
     __u32 next, stack_base, stack_size, state;
-    __u32 state_in_native; /* a value */
+    __u32 os_thread, os_thread_id; /* the second is in OSThread */
+    __u32 state_in_native;         /* a value */
     __u32 allocated_bytes, buffer_start, buffer_top;
     /* In java.lang.Thread. From JDK 19 the group lies in a holder, which a virtual thread lacks. */
     __u32 name, holder, group;
@@ -216,6 +217,14 @@ enum handle_space {
     SPACE_MEMORY,
     SPACE_ZLIB,
     SPACE_DESCRIPTOR,
+    /* The probes of the rest are armed only while their account grows. */
+    FIRST_ARMED_SPACE,
+    SPACE_MALLOC = FIRST_ARMED_SPACE,
+    SPACE_MAPPING,
+    /* These have no probes of releases: user space finds them gone (trace/sweeps.h). */
+    FIRST_SWEPT_SPACE,
+    SPACE_THREAD = FIRST_SWEPT_SPACE,
+    SPACE_CLASS,
     HANDLE_SPACES,
 };
 
@@ -249,18 +258,35 @@ static inline enum handle_space space_of(enum crew crew)
     return (crew - CREW_FIRST_OF_HANDLES) / 2;
 }
 
-/* Each stack walk costs the verifier 20 ms, so the probes of all handles share
- * a program. One that has an enum handle_kind for its role sees that kind acquired. */
+/* Each stack walk costs the verifier 20 ms, so the probes of all handles share a program. A probe's role says
+ * what lies at its place. */
 enum handle_role {
-    ROLE_RELEASES = 0x10,
-    ROLE_ALLOCATES, /* the entries of Unsafe's allocators, which know the size */
-    ROLE_REALLOCATES,
+    ROLE_RELEASES,      /* a handle */
+    ROLE_ACQUIRES,      /* a handle */
+    ROLE_ACQUIRES_PAIR, /* the address of two descriptors */
+    ROLE_REPLACES,      /* a descriptor, which may have been open already */
+    /* At the entry of an allocator: */
+    ROLE_ASKS,         /* a size */
+    ROLE_ASKS_PRODUCT, /* a size, and the first argument is a count */
+    ROLE_ASKS_INTO,    /* a size, and the first argument is where the block's address goes */
+    ROLE_GRANTS,       /* at its end: the block */
+};
+
+enum handle_place {
+    PLACE_RESULT,
+    PLACE_FIRST,
+    PLACE_SECOND,
+    PLACE_THIRD,
+    PLACE_FOURTH,
+    PLACE_FOURTH_OF_SYSTEM_CALL,
+    PLACES,
 };
 
 union cookie {
     struct {
         __u32 trap_ns; /* no probe can time its own trap */
-        __u16 crew, role;
+        __u8 crew;
+        __u8 role, place, kind; /* of a handle */
     };
     __u64 bits;
 };
@@ -301,13 +327,20 @@ enum {
     RAW_FRAME_LIMIT = 384,
     /* The first ids are shared by the stacks that found no slot: one for each enum raw_source, with
      * RAW_HANDLE once for each enum handle_kind. */
-    SHARED_STACK_IDS = 8,
+    SHARED_STACK_IDS = 18,
 };
 
 enum stack_slot_hash {
     SLOT_FREE,
     SLOT_RETIRING, /* user space is about to free it: see trace/stacks.c */
     SLOT_FIRST_HASH,
+};
+
+/* Of a stack of HANDLE_RELEASER. */
+enum releaser {
+    RELEASER_UNKNOWN,
+    RELEASER_PROGRAM,
+    RELEASER_CLEANER,
 };
 
 /* A stack id is the index of its slot. Objects that are still in the table are counted there, not here. */
@@ -321,6 +354,7 @@ struct stack_slot {
     __u16 welcomed;       /* see budget/welcome.bpf.h */
     __u8 shared_id;       /* tells its source even if its record is lost */
     __u8 announced;
+    __u8 releaser;     /* enum releaser, which user space tells from the stack's frames */
     __u8 thinning;     /* only one in 2^thinning of its objects is kept */
     __u8 most_thinned; /* the most that any of them ever was; its counts are then estimates */
 };
@@ -424,6 +458,25 @@ enum handle_kind {
     HANDLE_DEFLATER,
     HANDLE_FILE,
     HANDLE_SOCKET,
+    HANDLE_PIPE,
+    HANDLE_SELECTOR,
+    HANDLE_EVENT,
+    HANDLE_DUPLICATE,
+    HANDLE_MALLOC,
+    HANDLE_MAPPING,
+    HANDLE_THREAD,
+    HANDLE_LOADER,
+    HANDLE_CLASS,
+    HANDLE_RELEASER, /* no handle: the stack of a thread's first release */
+    HANDLE_KINDS,
+};
+
+/* Sizes that weigh one site against another, where none can be measured. The first two are zlib's documented
+ * needs at the settings that Java uses. */
+enum {
+    INFLATER_BYTES = 40 << 10,
+    DEFLATER_BYTES = 262 << 10,
+    NOMINAL_BYTES = 16 << 10,
 };
 
 struct handle_key {
@@ -435,6 +488,7 @@ struct handle {
     __u64 id;
     __u64 bytes;
     __u64 parts; /* what it stands for, in OBJECT_PARTS */
+    __u64 mark;  /* tells a thread or class from a later one at its address; 0 if unknown */
     __u32 stack_id, thread_key, born_tick;
     __u32 shift; /* of its releases; once that is over, its release may have gone unseen */
 };
@@ -452,6 +506,7 @@ enum phase {
     PHASE_CLOSING, /* past its limit: it takes on nothing new, but sees through what it has */
     PHASE_SPENT,   /* past its grace too, and user space has been told */
     PHASE_RESTING, /* its probes are off, or going or coming */
+    PHASE_UNARMED, /* they have never been on */
 };
 
 enum {
@@ -478,7 +533,7 @@ struct meter {
 };
 
 enum {
-    CREW_MASK = 15 /* Linux 6.1 forgets a bound that was compared, once the value has been spilled */
+    CREW_MASK = 31 /* Linux 6.1 forgets a bound that was compared, once the value has been spilled */
 };
 
 _Static_assert(CREWS <= CREW_MASK + 1, "every crew needs a meter");
@@ -635,6 +690,7 @@ enum record_kind {
     RECORD_THREAD,
     RECORD_BIRTH,
     RECORD_CONSTRUCTION,
+    RECORD_RELEASE,
     RECORD_WAKE, /* a table has started a new chunk, or old objects were examined */
 };
 
@@ -648,6 +704,7 @@ enum raw_source {
 struct stack_record {
     __u64 klass;
     __u64 class_generation;
+    __u64 caller; /* of malloc; else 0 */
     __u32 stack_id;
     __u32 klass_fingerprint;
     __u16 depth;
@@ -678,6 +735,13 @@ struct birth_record {
     __u64 id;
     __u64 time_ns;
     __u32 thread_key;
+};
+
+/* By a thread that may turn out to be a Cleaner's. */
+struct release_record {
+    __u32 kind;
+    __u32 stack_id, releaser_id;
+    __u32 parts;
 };
 
 struct construction_record {

@@ -16,5 +16,5 @@ struct task_struct {
 } __attribute__((preserve_access_index));
 
 struct pt_regs {
-    unsigned long r15, r13, bp, r8, ax, cx, dx, si, di, ip, sp;
+    unsigned long r15, r13, bp, r10, r8, ax, cx, dx, si, di, ip, sp;
 } __attribute__((preserve_access_index));

@@ -36,7 +36,7 @@ static __always_inline bool is_working(enum crew crew)
 
 static __always_inline bool is_resting(enum crew crew)
 {
-    return meter_of(crew)->phase == PHASE_RESTING;
+    return meter_of(crew)->phase >= PHASE_RESTING;
 }
 
 static __always_inline bool is_making_up(const struct meter *meter, __u64 now_ns)

@@ -43,7 +43,7 @@ static __always_inline __u32 capture_stack(struct thread_state *mine, const stru
     walker->record.source = source;
     walker->record.klass = klass;
     walker->record.klass_fingerprint = class.fingerprint;
-    walker->hash = mix(mix(source, klass), class.bits);
+    walker->hash = mix(mix(source, klass), class.bits ^ walker->record.caller);
     walk_stack(walker, regs, source == RAW_USDT);
     if (walker->record.end == WALK_BROKEN)
         count_loss(KERNEL_LOSS_STACK_BROKEN);

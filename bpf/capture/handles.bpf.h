@@ -13,35 +13,12 @@ struct {
     __type(value, struct handle);
 } handles SEC(".maps");
 
-static __always_inline bool is_named(const struct java_text *name, const char start[WORD], __u32 length)
-{
-    __u64 letters = name->words[0];
-
-    for (int i = 0; name->is_utf16 && i < WORD; i++)
-        ((__u8 *)&letters)[i] = ((const __u16 *)name->words)[i];
-    return letters == *(const __u64 *)start && (!length || name->bytes == length << (name->is_utf16 != 0));
-}
-
-#define IS_NAMED(name, whole) is_named(name, whole, sizeof(whole) - 1)
-
-static __always_inline bool has_digit_after_word(const struct java_text *name)
-{
-    return (__u8)((name->is_utf16 ? name->words[2] : name->words[1]) - '0') < 10;
-}
-
-/* The threads on which the JDK releases what the program has lost hold of. */
-static __always_inline bool cleans_up(const struct java_text *name)
-{
-    return IS_NAMED(name, "Finalizer") || IS_NAMED(name, "Secondary finalizer") ||
-           IS_NAMED(name, "Reference Handler") || IS_NAMED(name, "Common-Cleaner") ||
-           (is_named(name, "Cleaner-", 0) && has_digit_after_word(name));
-}
-
-/* A child between vfork and exec shares the JVM's breakpoints, but has descriptors of its own. */
-static __always_inline struct thread_state *handling_thread(struct hit *hit)
-{
-    return bpf_get_current_task_btf()->vfork_done ? NULL : current_thread_state(hit);
-}
+/* What a probe has seen acquired. */
+struct acquisition {
+    struct handle_key key;
+    __u64 bytes, mark;
+    __u64 twin; /* the other descriptor of a pair, plus one */
+};
 
 static __always_inline void retire_handle(const struct handle_key *key, const struct handle *handle,
                                           bool is_cleaned)
@@ -57,15 +34,20 @@ static __always_inline void retire_handle(const struct handle_key *key, const st
     __sync_fetch_and_add(&state.handle_changes, 1);
 }
 
+/* To get a handle again proves that it was released, in a way that we do not probe. */
+__noinline int retire_stale_handle(__u64 value, __u64 space)
+{
+    struct handle_key key = {value, space};
+    const struct handle *stale = bpf_map_lookup_elem(&handles, &key);
+
+    if (stale)
+        retire_handle(&key, stale, false);
+    return 0;
+}
+
 static __always_inline bool takes_on_handles(enum handle_space space)
 {
     return is_working(releases_of(space)) && is_working(acquisitions_of(space));
-}
-
-/* The JVM also opens and closes files for itself, on whatever thread is at hand. */
-static __always_inline bool is_in_native_method(__u64 thread)
-{
-    return is_in_native(thread) && read_word(thread + settings.code.thread_anchor);
 }
 
 /* Early in a shift it may have been in use for only a moment, as those are that the shift's grace sees off.
@@ -84,61 +66,75 @@ __noinline int count_unknown_release(__u64 space, bool is_older, __u64 now_ns)
     return 0;
 }
 
-/* Before the release itself, after which another thread may get the same handle. */
-static __always_inline void release_handle(struct thread_state *mine, const struct pt_regs *regs,
-                                           struct handle_key key, __u64 now_ns)
+/* Before the release itself, after which another thread may get the same handle. Returns whether it was in
+ * the table. */
+__noinline bool release_handle(__u64 value, __u64 space, __u32 releaser_id)
 {
+    struct handle_key key = {value, space};
     const struct handle *handle = bpf_map_lookup_elem(&handles, &key);
-    bool is_java = find_java_thread(mine, regs);
-    bool is_cleaned =
-        is_java && thread_key(&mine->name, mine->walker.thread) && cleans_up(&mine->name.record.name);
+    const struct stack_slot *slot = stack_slot(releaser_id);
+    enum releaser releaser = slot && releaser_id >= SHARED_STACK_IDS ? slot->releaser : RELEASER_PROGRAM;
 
-    if (handle)
-        retire_handle(&key, handle, is_cleaned);
-    else if (key.space != SPACE_DESCRIPTOR || (is_java && is_in_native_method(mine->walker.thread)))
-        count_unknown_release(key.space, key.space != SPACE_MEMORY || !is_cleaned, now_ns);
+    if (!handle)
+        return false;
+    if (releaser == RELEASER_UNKNOWN)
+        send_unhurried(&(struct release_record){RECORD_RELEASE, handle->stack_id, releaser_id, handle->parts},
+                       sizeof(struct release_record));
+    retire_handle(&key, handle, releaser == RELEASER_CLEANER);
+    return true;
 }
 
-static __always_inline void add_handle(struct thread_state *mine, const struct pt_regs *regs,
-                                       const struct handle_key *key, enum handle_kind kind, __u64 bytes,
-                                       __u64 now_ns)
+/* Takes over the entry's hold on its stack id. */
+__noinline int add_handle(const struct acquisition *acquired, struct entry *entry, __u64 parts, __u64 now_ns)
 {
-    __u64 space = key->space;
-    struct handle handle = {.bytes = bytes, .shift = meter_of(releases_of(space))->shift};
-    struct entry entry = {.stack_id = capture_stack(mine, regs, RAW_HANDLE, kind, (union class_facts){0})};
-    struct stack_slot *slot = stack_slot(entry.stack_id);
+    struct stack_slot *slot = entry ? stack_slot(entry->stack_id) : NULL;
+    struct handle handle = {.parts = parts};
 
-    give_birth(mine, &entry, now_ns);
-    barrier_var(space);
-    handle.id = entry.id;
-    handle.parts = weigh_capture(&mine->handles[space < HANDLE_SPACES ? space : 0], acquisitions_of(space),
-                                 mine->walker.thread, now_ns);
-    handle.stack_id = entry.stack_id;
-    handle.thread_key = entry.thread_key;
-    handle.born_tick = entry.born_tick;
-    if (bpf_map_update_elem(&handles, key, &handle, BPF_NOEXIST) != 0) {
+    if (!acquired || !entry || !slot)
+        return 0;
+    handle.id = entry->id;
+    handle.bytes = acquired->bytes;
+    handle.mark = acquired->mark;
+    handle.stack_id = entry->stack_id;
+    handle.thread_key = entry->thread_key;
+    handle.born_tick = entry->born_tick;
+    handle.shift = meter_of(releases_of(acquired->key.space))->shift;
+    if (bpf_map_update_elem(&handles, &acquired->key, &handle, BPF_NOEXIST) != 0) {
         count_loss(KERNEL_LOSS_HANDLES_FULL);
-        if (slot)
-            count_departure(slot, DEPARTED_UNKNOWN, handle.parts, handle_bytes(&handle));
-        return;
+        count_departure(slot, DEPARTED_UNKNOWN, handle.parts, handle_bytes(&handle));
+        return 0;
     }
     __sync_fetch_and_add(&state.handle_changes, 1);
     if (settings.report_births)
-        announce_birth(&entry, now_ns);
+        announce_birth(entry, now_ns);
+    return 0;
 }
 
-static __always_inline void acquire_handle(struct thread_state *mine, const struct pt_regs *regs,
-                                           struct handle_key key, enum handle_kind kind, __u64 bytes,
-                                           __u64 now_ns)
+/* A thread has no room to keep its pace in every space, so time serves for the armed ones. */
+static __always_inline __u64 weigh_handle(struct thread_state *mine, __u64 space, __u64 now_ns)
 {
-    const struct handle *stale = bpf_map_lookup_elem(&handles, &key);
+    __u64 crew = acquisitions_of(space);
 
-    /* To get it again proves that it was released, in a way that we do not probe. */
-    if (stale)
-        retire_handle(&key, stale, false);
-    if (takes_on_handles(key.space) && find_java_thread(mine, regs) &&
-        is_in_native_method(mine->walker.thread))
-        add_handle(mine, regs, &key, kind, bytes, now_ns);
-    if (kind == HANDLE_MEMORY)
-        state.has_acquired_memory = true;
+    barrier_var(space);
+    if (space >= FIRST_ARMED_SPACE)
+        return stretched(meter_of(crew), OBJECT_PARTS, now_ns);
+    return weigh_capture(&mine->handles[space], crew, mine->walker.thread, now_ns);
+}
+
+static __always_inline void acquire_handle(struct thread_state *mine, struct acquisition *acquired,
+                                           __u32 stack_id, __u64 now_ns)
+{
+    struct entry entry = {.stack_id = stack_id};
+    struct stack_slot *slot = stack_slot(stack_id);
+    __u64 parts = weigh_handle(mine, acquired->key.space, now_ns);
+
+    give_birth(mine, &entry, now_ns);
+    if (acquired->twin && slot)
+        __sync_fetch_and_add(&slot->holders, 1);
+    add_handle(acquired, &entry, parts, now_ns);
+    if (!acquired->twin)
+        return;
+    acquired->key.handle = acquired->twin - 1;
+    entry.id = __sync_fetch_and_add(&state.last_id, 1) + 1;
+    add_handle(acquired, &entry, parts, now_ns);
 }

@@ -59,11 +59,12 @@ static __always_inline bool find_java_thread(struct thread_state *mine, const st
     mine->walker.thread = regs->r15;
     if (owns_stack(mine->walker.thread, regs->sp))
         return true;
-    if (bpf_ktime_get_ns() < mine->search_again_ns)
-        return false;
-    search_threads(mine, regs->sp);
-    if (owns_stack(mine->walker.thread, regs->sp))
-        return true;
-    mine->search_again_ns = bpf_ktime_get_ns() + SEARCH_AGAIN_AFTER_NS;
+    if (bpf_ktime_get_ns() >= mine->search_again_ns) {
+        search_threads(mine, regs->sp);
+        if (owns_stack(mine->walker.thread, regs->sp))
+            return true;
+        mine->search_again_ns = bpf_ktime_get_ns() + SEARCH_AGAIN_AFTER_NS;
+    }
+    mine->walker.thread = 0;
     return false;
 }

@@ -34,14 +34,21 @@ struct object_meter {
     struct arrears arrears;
 };
 
+/* Between the entry of an allocator and its end. */
+struct request {
+    __u64 sp, bytes;
+    __u64 result_at; /* 0 if the block is returned */
+};
+
 struct thread_state {
     struct walker walker;
     struct thread_name name;
     struct buffer_meter meter;
-    struct object_meter objects, handles[HANDLE_SPACES];
-    __u64 search_at, search_again_ns;         /* for its JavaThread */
-    __u64 allocating_at_sp, allocating_bytes; /* between the entry of Unsafe's allocator and its end */
-    __u64 last_allocation;                    /* its address, mixed with the count of collections */
+    struct object_meter objects, handles[FIRST_ARMED_SPACE];
+    __u64 search_at, search_again_ns; /* for its JavaThread */
+    struct request of_unsafe, of_malloc;
+    __u64 last_allocation; /* its address, mixed with the count of collections */
+    __u32 releaser_id;     /* the stack of its first release, or 0 */
     bool is_paid_for;
 };
 

@@ -104,7 +104,9 @@ static __always_inline void walk_stack(struct walker *walker, const struct pt_re
     }
     walker->at = caller;
     walker->is_leaf = leaf && in_code_cache(THIS_JVM, caller.pc);
-    if (!walker->is_leaf)
+    if (walker->skips_java)
+        step = STEP_END;
+    else if (!walker->is_leaf)
         step = step_to_anchor(walker, walker->thread + settings.code.thread_anchor);
     else if (in_interpreter(THIS_JVM, caller.pc))
         walker->top_bcp = regs->r13;

@@ -15,6 +15,7 @@ struct walker {
     __u64 chunk, chunk_end; /* while the walk is on the heap */
     __u64 top_bcp;          /* of an interpreted frame that has not saved its own */
     bool is_leaf;           /* the frame at the cursor called the probe itself */
+    bool skips_java;        /* this call was not made for Java code */
     __u64 hash;
     __u64 window_low, window_high;
     __u64 window[STACK_WINDOW_WORDS];

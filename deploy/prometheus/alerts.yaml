@@ -40,6 +40,16 @@ groups:
           summary: "The heap of {{ $labels.main_class }} will be full in {{ $value | humanizeDuration }}"
           report: *report
 
+      # The heap has an alert of its own, and the process's memory leaks only through another account.
+      - alert: JvmAccountFullSoon
+        expr: jleakbpf_account_full_in_seconds{account!~"heap|process_memory"} < 4 * 3600
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.main_class }} leaks {{ $labels.account }}, and reaches a limit in {{ $value | humanizeDuration }}"
+          report: *report
+
       - alert: JvmDescriptorsNearLimit
         expr: jleakbpf_descriptors / (jleakbpf_descriptors_limit > 0) > 0.9
         for: 10m

@@ -10,24 +10,33 @@ import time
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from accounts import timing_bpf
 from harness.jdk import find_jdk
+from harness.natives import load_natives
 from rounds import interleave, mean_ratio
 from twins import Reading, Twins
 
 LOOPS = ["arena", "buffer", "file", "gunzip", "socket", "allocate", "large", "finalizable", "thread", "safepoint",
-         "collect", "class", "arena+leak", "gunzip+leak"]
-LUMPY = {"buffer", "finalizable", "safepoint", "collect", "class"}  # these do nothing in some seconds
+         "collect", "class", "arena+leak", "gunzip+leak", "malloc", "malloc+malloc", "thread+thread", "class+loader"]
+LUMPY = {"buffer", "finalizable", "safepoint", "collect", "class", "class+loader"}  # these do nothing in some seconds
 FLAGS = ["-XX:+UseG1GC", "-Xms512m", "-Xmx512m"]
 WARM_UP_CPU_S, QUIET_S, KEPT_ONE_IN = 4, 1.5, 1000
 
 
 def start_loop(name, start_jvm):
     jvm = start_jvm()
-    jvm.call("Loops.start", name.removesuffix("+leak"))
-    if name.endswith("+leak"):
+    loop, _, leak = name.partition("+")
+    if loop == "malloc":
+        with TemporaryDirectory() as folder:
+            load_natives(jvm, Path(folder))
+    jvm.call("Loops.start", loop)
+    if leak == "leak":
         jvm.call("Loops.keepOneIn", KEPT_ONE_IN)
+    elif leak:
+        jvm.call("Outside.leak", leak)
     return jvm, partial(jvm.call, "Loops.done")
 
 

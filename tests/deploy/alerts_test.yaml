@@ -156,3 +156,18 @@ tests:
           - exp_labels: {severity: warning, instance: "b:1", job: jleakbpf}
             exp_annotations:
               summary: The agent at b:1 does not answer
+
+  - name: an account that is soon full, and not one that has days or is the heap
+    interval: 1m
+    input_series:
+      - {series: 'jleakbpf_account_full_in_seconds{instance="a:1", pid="1", main_class="Shop", account="threads"}', values: 600x30}
+      - {series: 'jleakbpf_account_full_in_seconds{instance="a:1", pid="1", account="heap"}', values: 600x30}
+      - {series: 'jleakbpf_account_full_in_seconds{instance="a:1", pid="2", account="classes"}', values: 900000x30}
+    alert_rule_test:
+      - eval_time: 11m
+        alertname: JvmAccountFullSoon
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: "a:1", pid: 1, main_class: Shop, account: threads}
+            exp_annotations:
+              summary: Shop leaks threads, and reaches a limit in 10m 0s
+              report: http://a:1/jvms/1/report.html

@@ -36,9 +36,9 @@ def resource_counts(report):
 
 
 def losses(report):
-    """Without the breaks in sampling and the surveys given up, which depend on how fast a workload can go."""
+    """Without the breaks in sampling and armed probes and the surveys given up, which depend on a workload's pace."""
     return {reason: count for reason, count in report["lost"].items()
-            if count and reason not in ("sampling_rested", "survey_failed")}
+            if count and reason not in ("sampling_rested", "armed_rested", "survey_failed")}
 
 
 def suspects(report):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cases import INSTALLED
+from cases import INSTALLED, case
 from harness.jdk import VERSIONS
 from harness.waiting import wait_until
 from reports import EXACT, describe, losses, passes_through, suspects
@@ -100,12 +100,6 @@ def native_suspects(report):
     return [site for site in suspects(report) if site["source"] == "native"]
 
 
-def trace_through_collections(jvm, attach, until=bool):
-    tracer = attach(jvm, "-i", "500ms")
-    jvm.call("Background.collectFully", 250)
-    return tracer.await_interim_report(lambda report: report["old_collections"] >= 12 and until(report))
-
-
 @pytest.mark.parametrize("version, kind, limit", [
     (17, "buffer", "MaxDirectMemorySize"), (25, "deflater", ""), (21, "socket", "the limit on open files"),
     (8, "file", "the limit on open files")])
@@ -113,8 +107,8 @@ def test_a_leak_leads_among_many_well_closed_handles(start_jvm, attach, kind, li
     jvm = started(start_jvm)
     jvm.call("Handles.inBackground", "keep", kind, 2, 0)
     jvm.call("Handles.inBackground", "close", "file" if kind == "socket" else kind, 20, 0)
-    # A thousand buffers a second are past the budget, and shifts take longer to show a leak.
-    report = trace_through_collections(jvm, attach, lambda seen: native_suspects(seen) or not losses(seen))
+    jvm.call("Background.collectFully", 250)
+    report = attach(jvm, "-i", "1s").await_interim_report(native_suspects)
 
     leaks = native_suspects(report)
     assert [(site["verdict"], site["class"], site["finding"]) for site in leaks] == [("leak", CLASSES[kind], 1)]
@@ -122,13 +116,13 @@ def test_a_leak_leads_among_many_well_closed_handles(start_jvm, attach, kind, li
     assert limit in report["summary"]
 
 
-@pytest.mark.parametrize("fate", ["close", "pool"])
-@pytest.mark.parametrize("kind", ["memory", "inflater", "file"])
+@pytest.mark.parametrize("fate, kind", [case(fate, kind, is_routine=fate == "pool")
+                                        for fate in ("close", "pool") for kind in ("memory", "inflater", "file")])
 def test_closing_everything_or_a_bounded_pool_is_no_suspect(start_jvm, attach, fate, kind):
     jvm = started(start_jvm)
-    jvm.call("Handles.pool", kind, 900, 900)  # full before the attach, and turning over more slowly than we trace
-    jvm.call("Handles.inBackground", fate, kind, 3, 900)
-    report = trace_through_collections(jvm, attach)
+    jvm.call("Handles.pool", kind, 1500, 1500)  # full before the attach, and turning over more slowly than we trace
+    jvm.call("Handles.inBackground", fate, kind, 1, 1500)
+    report = attach(jvm, "-i", "1s").await_interim_report(lambda seen: seen["duration_seconds"] > 25)
 
     assert totals(native_sites(report, fate), CLASSES[kind], ["created"]) > (100,)
     assert describe(suspects(report)) == []

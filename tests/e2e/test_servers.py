@@ -98,3 +98,19 @@ def test_a_slow_leak_in_a_heap_that_is_mostly_leaked_is_named_within_90_seconds(
     assert "(OrderServlet.java:" in report["summary"]
     assert all(passes_through(site, "workloads.OrderServlet", "audit") for site in suspects(report))
     assert report["accounts"][0]["growth_per_second"] == pytest.approx(50_000, rel=0.3)
+
+
+@pytest.mark.parametrize("leaves_hook", ["true", "false"])
+def test_redeploying_leaks_class_loaders_only_if_a_shutdown_hook_is_left(start_jvm, attach, leaves_hook):
+    jvm = start_jvm(classes=server_classes())
+    jvm.call("Redeployer.start", leaves_hook)
+    report = attach(jvm, "-d", "60s").await_report()
+    [classes] = [one for one in report["accounts"] if one["name"] == "classes"]
+    print(report["summary"])
+
+    assert sum(site["created"] for site in report["sites"] if site["class"] == "<class loader>") > 20
+    if leaves_hook == "false":
+        assert suspects(report) == [] and "leak" not in {one["verdict"] for one in report["accounts"]}
+    else:
+        assert report["summary"].startswith("Leak: class loaders grow by")
+        assert "ApplicationShutdownHooks.hooks" in report["heap_survey"]["holders"][classes["holder"] - 1]["path"][0]

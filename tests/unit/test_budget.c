@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "trace/budget/budget.h"
+#include "trace/budget/crews.h"
 
 #define STEP_S 0.001
 #define SHARE 0.02
@@ -32,7 +33,8 @@ static double spend(struct trial *trial, enum crew crew, struct spending *spendi
         cost_s += TOGGLE_S;
         trial->rests[crew]++;
         budget_begin_rest(&trial->budget, crew, g_random_double());
-    } else if (account->is_resting && budget_rest_left_s(&trial->budget, crew) < STEP_S) {
+    } else if (account->is_resting && !account->is_idle &&
+               budget_rest_left_s(&trial->budget, crew) < STEP_S) {
         budget_end_rest(&trial->budget, crew);
     }
     trial->spent_s[crew] += cost_s;
@@ -131,7 +133,12 @@ static void test_no_mixture_of_crews_passes_the_share(void **state G_GNUC_UNUSED
         for (enum crew crew = 0; crew < CREWS; crew++) {
             trial.demand[crew] = g_random_boolean() ? pow(10, g_random_double_range(-4, -0.5)) : 0;
             trial.budget.accounts[crew].is_urgent = crew >= CREW_MEMORY && g_random_boolean();
+            if (crew_is_armed_by_growth(crew))
+                budget_begin_rest(&trial.budget, crew, 0);
         }
+        run(&trial, 3); /* before any account can be seen to grow */
+        for (enum crew crew = releases_of(FIRST_ARMED_SPACE); crew < CREWS; crew++)
+            trial.budget.accounts[crew].is_idle = !trial.budget.accounts[crew].is_urgent;
         run(&trial, 10);
         assert_between(run(&trial, 30), 0, 1.1 * SHARE);
         assert_between(trial.worst_second_s, 0, 0.1);

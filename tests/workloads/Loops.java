@@ -159,6 +159,7 @@ public final class Loops {
             case "safepoint": return () -> made(Thread.getAllStackTraces());
             case "collect": return Loops::collect;
             case "class": return defining();
+            case "malloc": return Loops::allocateNatively;
             default: throw new IllegalArgumentException(name);
         }
     }
@@ -189,6 +190,11 @@ public final class Loops {
         System.gc();
         LockSupport.parkNanos(200_000);
         return NOTHING;
+    }
+
+    private static AutoCloseable allocateNatively() {
+        long block = Natives.allocate(0, 64);
+        return () -> Natives.free(block);
     }
 
     private static AutoCloseable startThread() {

@@ -3,18 +3,22 @@
 
 #include "ledger/report.h"
 
-enum {
-    ACCOUNTS = 2
-};
-
 struct account {
-    const char *name;
-    bool is_in_bytes;
+    enum account_kind kind;
     uint64_t used, limit; /* 0 if it has none */
     double growth_per_s;
-    double full_in_s; /* negative if never */
+    double full_in_s;  /* negative if never */
+    const char *bound; /* what it then reaches */
     enum verdict verdict;
+    enum doubt doubt;
+    guint holder; /* counted from 1, or 0 */
 };
 
 /* Those that are known of a JVM that was judged, most urgent first. Returns how many there are. */
 guint accounts_read(const struct jvm_report *jvm, struct account accounts[static ACCOUNTS]);
+
+/* Where the pool lends out that has most of what the account's sites hold, or NULL. */
+const struct frame *account_pool(const struct jvm_report *jvm, enum account_kind kind);
+
+/* Negative if never. */
+double seconds_until_spent(struct allowance allowance, double per_s);

@@ -6,6 +6,10 @@
 
 #define HASH_SLOT_BYTES 32
 
+enum {
+    SHORTEST_HEX_ID = 4
+};
+
 struct names {
     GMutex lock;
     GHashTable *strings;
@@ -109,4 +113,21 @@ bool is_jdk_class(const char *class_name)
         if (g_str_has_prefix(class_name, JDK_PACKAGES[i]))
             return true;
     return false;
+}
+
+const char *names_pattern(struct names *names, const char *name)
+{
+    g_autoptr(GString) pattern = g_string_new(NULL);
+
+    for (const char *c = name; c && *c;) {
+        size_t hex = c == name || !g_ascii_isalnum(c[-1]) ? strspn(c, "0123456789abcdefABCDEF") : 0;
+        size_t digits = hex >= SHORTEST_HEX_ID && !g_ascii_isalnum(c[hex]) &&
+                                (strcspn(c, "0123456789") < hex || g_str_has_suffix(pattern->str, "*-"))
+                            ? hex
+                            : strspn(c, "0123456789");
+
+        g_string_append_c(pattern, digits ? '*' : *c);
+        c += MAX(digits, 1);
+    }
+    return pattern->len ? names_string(names, pattern->str) : NULL;
 }

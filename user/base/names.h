@@ -63,3 +63,6 @@ bool names_are_full(struct names *names);
 const char *names_string(struct names *names, const char *text);
 const struct frame *names_frame(struct names *names, struct frame frame);
 const struct frame *names_unknown_frame(struct names *names);
+
+/* With a * for each number, decimal or hexadecimal, as in "pool-*-thread-*". NULL if it is empty. */
+const char *names_pattern(struct names *names, const char *name);

@@ -51,6 +51,8 @@ static bool add_jvm(void *context, guint64 number, G_GNUC_UNUSED guint64 owner, 
     row->jvm.queue.finalizing_origin = finalizing->class_name ? finalizing : NULL;
     row->jvm.sites = g_array_new(false, false, sizeof(struct site_report));
     row->jvm.dumps = dumps_new();
+    for (enum account_kind kind = 0; kind < ACCOUNTS; kind++)
+        row->jvm.accounts[kind].verdict = VERDICT_OK;
     for (const struct list_schema *list = LISTS; list->table.name; list++) {
         if (list->table.owner == OWNED_BY_JVM && !list->is_series)
             *(GArray **)((char *)&row->jvm + list->offset) = g_array_new(false, false, list->table.row_bytes);
@@ -169,6 +171,54 @@ static bool add_point(struct series *series, const struct point *point)
     return true;
 }
 
+static bool add_account(void *context, guint64 number, G_GNUC_UNUSED guint64 owner, void *data)
+{
+    struct jvm_report *jvm = jvm_at(context, number);
+    const struct account_table_row *row = data;
+
+    if (!jvm || row->ruling.verdict == VERDICT_BACKLOG)
+        return false;
+    jvm->gauges.accounts[row->kind] = row->allowance;
+    jvm->accounts[row->kind] = row->ruling;
+    return true;
+}
+
+static bool add_memory(void *context, guint64 number, G_GNUC_UNUSED guint64 owner, void *data)
+{
+    struct jvm_report *jvm = jvm_at(context, number);
+    const struct class_count *row = data;
+
+    for (enum memory_part part = 0; jvm && part < MEMORY_PARTS; part++) {
+        if (g_str_equal(memory_part_word(part), row->class_name))
+            jvm->gauges.memory[part] = row->count;
+    }
+    return jvm;
+}
+
+static bool add_untraced(void *context, guint64 number, G_GNUC_UNUSED guint64 owner, void *data)
+{
+    struct jvm_report *jvm = jvm_at(context, number);
+    const struct untraced_row *row = data;
+
+    if (jvm)
+        jvm->identity.untraced_because[row->resource] = row->because;
+    return jvm;
+}
+
+static bool add_total(void *context, guint64 number, G_GNUC_UNUSED guint64 owner, void *data)
+{
+    struct jvm_report *jvm = jvm_at(context, number);
+    const struct total_row *row = data;
+
+    for (guint i = 0; jvm && i < TOTALS_SERIES; i++) {
+        g_autofree char *name = totals_series_name(i);
+
+        if (g_strcmp0(name, row->name) == 0)
+            return add_point(totals_series(&jvm->totals, i), &row->point);
+    }
+    return jvm;
+}
+
 static char *owner_at(const struct loading *loading, guint64 number, guint64 rank)
 {
     struct jvm_report *jvm = jvm_at(loading, number);
@@ -207,6 +257,10 @@ static const char *read_tables(struct loading *loading)
         {&FRAMES_TABLE, add_frame},
         {&JVMS_TABLE, add_jvm},
         {&LOSSES_TABLE, add_loss},
+        {&ACCOUNTS_TABLE, add_account},
+        {&MEMORY_TABLE, add_memory},
+        {&UNTRACED_TABLE, add_untraced},
+        {&TOTALS_TABLE, add_total},
         {&SITES_TABLE, add_site},
         {&DUMPS_TABLE, add_dump},
         {&DUMP_OBJECTS_TABLE, add_dump_object},

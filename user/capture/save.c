@@ -173,6 +173,28 @@ static void save_survey(struct saving *saving, guint number, const struct heap_s
     }
 }
 
+static void save_accounts(struct saving *saving, struct keys keys, const struct jvm_report *jvm)
+{
+    for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++)
+        insert(saving, &ACCOUNTS_TABLE, keys,
+               &(struct account_table_row){kind, jvm->gauges.accounts[kind], jvm->accounts[kind]});
+    for (enum memory_part part = 0; part < MEMORY_PARTS; part++)
+        insert(saving, &MEMORY_TABLE, keys,
+               &(struct class_count){memory_part_word(part), jvm->gauges.memory[part]});
+    for (enum resource resource = FIRST_RESOURCE; resource < RESOURCE_COUNT; resource++) {
+        if (jvm->identity.untraced_because[resource])
+            insert(saving, &UNTRACED_TABLE, keys,
+                   &(struct untraced_row){resource, jvm->identity.untraced_because[resource]});
+    }
+    for (guint i = 0; i < TOTALS_SERIES; i++) {
+        const struct series *series = totals_series(&jvm->totals, i);
+        g_autofree char *name = totals_series_name(i);
+
+        for (guint j = 0; j < series->length; j++)
+            insert(saving, &TOTALS_TABLE, keys, &(struct total_row){name, series->points[j]});
+    }
+}
+
 static void save_jvm(struct saving *saving, guint number, const struct jvm_report *jvm)
 {
     struct keys keys = {{number}, 1};
@@ -183,6 +205,7 @@ static void save_jvm(struct saving *saving, guint number, const struct jvm_repor
     insert(saving, &JVMS_TABLE, keys, &row);
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
         insert(saving, &LOSSES_TABLE, keys, &(struct class_count){loss_words(loss)->key, jvm->lost[loss]});
+    save_accounts(saving, keys, jvm);
     save_lists(saving, OWNED_BY_JVM, keys, jvm);
     for (guint i = 0; i < jvm->sites->len; i++) {
         const struct site_report *site = &g_array_index(jvm->sites, struct site_report, i);
@@ -203,10 +226,11 @@ static void finalize_statement(gpointer statement)
 
 static void begin_saving(struct saving *saving)
 {
-    const struct table_schema *tables[] = {&OPTIONS_TABLE,      &JVMS_TABLE,         &LOSSES_TABLE,
-                                           &FRAMES_TABLE,       &SITES_TABLE,        &DUMPS_TABLE,
-                                           &DUMP_OBJECTS_TABLE, &SURVEYS_TABLE,      &SURVEY_CLASSES_TABLE,
-                                           &HOLDERS_TABLE,      &HOLDER_STEPS_TABLE, &HOLDER_CLASSES_TABLE};
+    const struct table_schema *tables[] = {
+        &OPTIONS_TABLE,        &JVMS_TABLE,    &LOSSES_TABLE,       &FRAMES_TABLE,
+        &SITES_TABLE,          &DUMPS_TABLE,   &DUMP_OBJECTS_TABLE, &SURVEYS_TABLE,
+        &SURVEY_CLASSES_TABLE, &HOLDERS_TABLE, &HOLDER_STEPS_TABLE, &HOLDER_CLASSES_TABLE,
+        &ACCOUNTS_TABLE,       &MEMORY_TABLE,  &TOTALS_TABLE,       &UNTRACED_TABLE};
     g_autofree char *setup = g_strdup_printf(
         "PRAGMA journal_mode = OFF; PRAGMA application_id = %d; PRAGMA user_version = %d; BEGIN",
         CAPTURE_APPLICATION_ID, CAPTURE_VERSION);

@@ -39,7 +39,12 @@
 
 static const char *resource_word(unsigned resource)
 {
-    return resource_words(resource)->key;
+    return resource_row(resource)->key;
+}
+
+static const char *account_word(unsigned kind)
+{
+    return account_row(kind)->name;
 }
 
 static const char *doubt_word(unsigned doubt)
@@ -109,10 +114,12 @@ const struct table_schema JVMS_TABLE = {"jvms", OWNED_BY_NONE, "jvm", sizeof(ROW
     VALUE("heap_floor_bytes", jvm.heap.floor_bytes),
     VALUE("heap_growth_per_second", jvm.heap.growth_bytes_per_s),
     VALUE("heap_ran_out_seconds", jvm.heap.ran_out_at_s),
-    VALUE("direct_bytes", jvm.native.direct_bytes.used),
-    VALUE("direct_bytes_limit", jvm.native.direct_bytes.limit),
-    VALUE("descriptors", jvm.native.descriptors.used),
-    VALUE("descriptors_limit", jvm.native.descriptors.limit),
+    VALUE("direct_bytes", jvm.gauges.accounts[ACCOUNT_DIRECT_MEMORY].used),
+    VALUE("direct_bytes_limit", jvm.gauges.accounts[ACCOUNT_DIRECT_MEMORY].limit),
+    VALUE("descriptors", jvm.gauges.accounts[ACCOUNT_DESCRIPTORS].used),
+    VALUE("descriptors_limit", jvm.gauges.accounts[ACCOUNT_DESCRIPTORS].limit),
+    VALUE("class_loaders", jvm.gauges.loaders),
+    VALUE("metaspace_limit", jvm.gauges.metaspace_limit),
     WORD_OF("sampling", jvm.sampling.state, sampling_word, SAMPLING_UNAVAILABLE),
     VALUE("samples_offered", jvm.sampling.offered),
     VALUE("samples_kept", jvm.sampling.kept),
@@ -240,6 +247,37 @@ const struct table_schema HOLDER_CLASSES_TABLE = {"holder_classes", OWNED_BY_HOL
 static const struct column POINTS[] = {VALUE("seconds", time_s), VALUE("value", value), VALUE("peak", peak), {0}};
 #undef ROW
 
+#define ROW struct total_row
+const struct table_schema TOTALS_TABLE = {"total_series", OWNED_BY_JVM, NULL, sizeof(ROW), (const struct column[]){
+    NAME("name", name), VALUE("seconds", point.time_s), VALUE("value", point.value), VALUE("peak", point.peak), {0}}};
+#undef ROW
+
+#define ROW struct account_table_row
+const struct table_schema ACCOUNTS_TABLE = {"accounts", OWNED_BY_JVM, NULL, sizeof(ROW), (const struct column[]){
+    WORD_OF("name", kind, account_word, ACCOUNTS - 1),
+    VALUE("used", allowance.used),
+    VALUE("used_limit", allowance.limit),
+    WORD_OF("verdict", ruling.verdict, verdict_word, VERDICT_OK),
+    WORD_OF("unconfirmed_because", ruling.doubt, doubt_word, DOUBTS - 1),
+    VALUE("growth_per_second", ruling.growth_per_s),
+    VALUE("metaspace_per_second", ruling.metaspace_per_s),
+    VALUE("loaders_per_second", ruling.loaders_per_s),
+    VALUE("awaits_collection", ruling.awaits_collection),
+    VALUE("holder_rank", ruling.holder),
+    {0}}};
+#undef ROW
+
+#define ROW struct account_part
+static const struct column ACCOUNT_PARTS[] = {
+    WORD_OF("account", account, account_word, ACCOUNTS - 1), NAME("name", name), VALUE("thread_group", group),
+    VALUE("amount", amount), {0}};
+#undef ROW
+
+#define ROW struct untraced_row
+const struct table_schema UNTRACED_TABLE = {"untraced_resources", OWNED_BY_JVM, NULL, sizeof(ROW), (const struct column[]){
+    WORD_OF("resource", resource, resource_word, RESOURCE_COUNT - 1), NAME("because", because), {0}}};
+#undef ROW
+
 #define ROW struct moment
 static const struct column MOMENTS[] = {
     VALUE("seconds", time_s),
@@ -248,9 +286,6 @@ static const struct column MOMENTS[] = {
     VALUE("heap_bytes", totals[TOTAL_HEAP]),
     VALUE("heap_holds_garbage", heap_holds_garbage),
     VALUE("finalizable", totals[TOTAL_FINALIZABLE]),
-    VALUE("memory_bytes", totals[TOTAL_MEMORY]),
-    VALUE("zlib_streams", totals[TOTAL_ZLIB]),
-    VALUE("descriptors", totals[TOTAL_DESCRIPTORS]),
     {0}};
 #undef ROW
 
@@ -276,6 +311,8 @@ static const struct column KEEPINGS[] = {
 static const struct column CLASS_COUNTS[] = {NAME("class", class_name), VALUE("count", count), {0}};
 const struct table_schema LOSSES_TABLE = {"losses", OWNED_BY_JVM, NULL, sizeof(ROW),
     (const struct column[]){NAME("reason", class_name), VALUE("count", count), {0}}};
+const struct table_schema MEMORY_TABLE = {"memory_parts", OWNED_BY_JVM, NULL, sizeof(ROW),
+    (const struct column[]){NAME("part", class_name), VALUE("bytes", count), {0}}};
 #undef ROW
 
 #define ROW struct unmatched_glob
@@ -296,10 +333,6 @@ static const struct column CONSTRUCTORS[] = {NAME("signature", signature), VALUE
     {{name, OWNED_BY_JVM, NULL, sizeof(struct row), columns}, offsetof(struct jvm_report, member), is_series}
 #define OF_SITE(name, row, columns, member, is_series) \
     {{name, OWNED_BY_SITE, NULL, sizeof(struct row), columns}, offsetof(struct site_report, member), is_series}
-#define SHIFTS(prefix, resource) \
-    OF_JVM(prefix "_total_series", point, POINTS, shifts[resource].total, true), \
-    OF_JVM(prefix "_unseen_series", point, POINTS, shifts[resource].unseen_released, true), \
-    OF_JVM(prefix "_found_series", point, POINTS, shifts[resource].found_released, true)
 
 const struct list_schema LISTS[] = {
     OF_JVM("survey_moments", moment, MOMENTS, moments[BY_SURVEY], false),
@@ -310,9 +343,7 @@ const struct list_schema LISTS[] = {
     OF_SITE("reading_levels", level, LEVELS, levels[BY_READING], false),
     {{"holder_levels", OWNED_BY_HOLDER, NULL, sizeof(struct level), LEVELS}, offsetof(struct holder, levels), false},
     OF_SITE("keepings", keeping, KEEPINGS, keepings, false),
-    SHIFTS("memory", RESOURCE_MEMORY),
-    SHIFTS("zlib", RESOURCE_ZLIB),
-    SHIFTS("descriptors", RESOURCE_DESCRIPTOR),
+    OF_JVM("account_parts", account_part, ACCOUNT_PARTS, gauges.parts, false),
     OF_SITE("left_open_series", point, POINTS, left_open, true),
     OF_JVM("finalized_series", point, POINTS, queue.finalized, true),
     OF_JVM("finalizer_classes", class_count, CLASS_COUNTS, queue.looked_at, false),

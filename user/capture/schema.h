@@ -70,6 +70,23 @@ struct site_row {
     struct origin origin;
 };
 
+struct account_table_row {
+    enum account_kind kind;
+    struct allowance allowance;
+    struct account_ruling ruling;
+};
+
+struct total_row {
+    const char *name; /* totals_series_name() */
+    struct point point;
+};
+
+struct untraced_row {
+    enum resource resource;
+    const char *because;
+};
+
+extern const struct table_schema ACCOUNTS_TABLE, MEMORY_TABLE, TOTALS_TABLE, UNTRACED_TABLE;
 extern const struct table_schema OPTIONS_TABLE, FRAMES_TABLE, JVMS_TABLE, LOSSES_TABLE, SITES_TABLE,
     DUMPS_TABLE, DUMP_OBJECTS_TABLE, SURVEYS_TABLE, SURVEY_CLASSES_TABLE, HOLDERS_TABLE, HOLDER_STEPS_TABLE,
     HOLDER_CLASSES_TABLE;

@@ -6,6 +6,7 @@
 #include "cli/leak_gate.h"
 #include "cli/publisher.h"
 #include "output/diff.h"
+#include "output/diff_accounts.h"
 #include "output/diff_holders.h"
 #include "output/whois.h"
 
@@ -73,6 +74,7 @@ static enum exit_status compare(const struct options *options, const struct capt
                     "two surveys.");
         return STATUS_FAILED;
     }
+    diff_write_accounts(stdout, before->report, after->report);
     return STATUS_DONE;
 }
 

@@ -129,9 +129,9 @@ static bool print_coverage(const struct groundwork *groundwork)
     if (jvm->unfollowed_because)
         page_print(stdout, 0, 6, "FAIL  objects can only be counted, as %s. %s", jvm->unfollowed_because,
                    doubt_words(DOUBT_NOT_FOLLOWED)->remedy);
-    for (enum resource resource = RESOURCE_MEMORY; resource < RESOURCE_COUNT; resource++) {
+    for (enum resource resource = FIRST_RESOURCE; resource < RESOURCE_COUNT; resource++) {
         if (jvm->untraced_because[resource])
-            page_print(stdout, 0, 6, "note  %s not traced: %s", resource_words(resource)->subject,
+            page_print(stdout, 0, 6, "note  %s not traced: %s", resource_row(resource)->subject,
                        jvm->untraced_because[resource]);
     }
     if (groundwork->sampling.refills_unseen)

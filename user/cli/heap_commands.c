@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "accounts/gauges.h"
 #include "base/clock.h"
 #include "capture/load.h"
 #include "cli/console.h"
@@ -32,15 +33,26 @@ static bool show_progress(G_GNUC_UNUSED void *context, uint64_t bytes)
 }
 
 static enum exit_status publish(struct publisher *publisher, struct jvm_identity identity,
-                                struct heap_survey *survey)
+                                struct heap_survey *survey, struct gauge_reading gauges)
 {
     struct report *report = report_new();
     bool is_written;
 
-    report_add_survey(report, identity, survey);
+    report_add_survey(report, identity, survey, gauges);
     is_written = publisher_write(publisher, report);
     report_free(report);
     return is_written ? STATUS_DONE : STATUS_FAILED;
+}
+
+static struct gauge_reading read_gauges(struct jvm *jvm, struct names *names)
+{
+    struct heap *heap = heap_new(jvm);
+    struct gauges *gauges = gauges_new(jvm, heap, names);
+    struct gauge_reading reading = gauges_read(gauges, (struct gauging){1, .wants_parts = true});
+
+    gauges_free(gauges);
+    heap_free(heap);
+    return reading;
 }
 
 static enum exit_status survey_jvm(struct jvm *jvm, struct publisher *publisher, struct names *names,
@@ -58,7 +70,7 @@ static enum exit_status survey_jvm(struct jvm *jvm, struct publisher *publisher,
     struct heap_survey *survey = live_heap_survey(jvm, &collector.layout, names,
                                                   &(struct marking_client){.listener = show_progress}, error);
 
-    return survey ? publish(publisher, identity, survey) : STATUS_FAILED;
+    return survey ? publish(publisher, identity, survey, read_gauges(jvm, names)) : STATUS_FAILED;
 }
 
 int heap_command(const struct options *options)
@@ -122,7 +134,7 @@ static enum exit_status survey_dump(const char *path, struct question *question,
     survey->dump_name = names_string(question->names, name);
     return publish(publisher,
                    traced ? traced->identity : (struct jvm_identity){.java_version = "", .collector = ""},
-                   survey);
+                   survey, (struct gauge_reading){0});
 }
 
 int why_command(const struct options *options)

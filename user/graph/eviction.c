@@ -1,7 +1,7 @@
 #include "graph/eviction.h"
 
 enum {
-    WRAPPERS = 4 /* objects between a cache and its entries */
+    LAYERS = 4 /* objects between a cache and its entries */
 };
 
 static bool matches(const struct kind *kind, const char *const *globs)
@@ -54,7 +54,7 @@ bool link_evicts(const struct link *link)
         if (link->nodes[i] && matches(link->nodes[i]->kind, ENTRIES))
             return true;
     }
-    for (int i = 0; above && i < WRAPPERS; i++, above = above->via->from) {
+    for (int i = 0; above && i < LAYERS; i++, above = above->via->from) {
         if (is_cache(above->kind))
             return true;
         if (is_one_of_many(above))

@@ -35,6 +35,7 @@ struct place {
     double shared_bytes, borrowed_bytes; /* counted here but held elsewhere too, and the reverse */
     struct place *partner;
     double partner_bytes;
+    uint32_t wrappers[WRAPPERS];
     guint rank; /* from 1, if it is listed */
 };
 
@@ -322,6 +323,7 @@ static void describe(struct division *division, const struct place *top, struct 
                     .verdict = VERDICT_UNCONFIRMED,
                 });
 
+    memcpy(holder->wrappers, top->wrappers, sizeof(holder->wrappers));
     if (holder->entries == 1)
         holder->entries = 0;
     for (const struct link *link = end; link; link = link_above(link)) {
@@ -378,6 +380,44 @@ static void count_classes(const struct division *division, struct heap_survey *s
     }
 }
 
+/* A Cleaner's list has the wrappers that the program has dropped. */
+static void count_wrappers(const struct division *division, struct heap_survey *survey)
+{
+    for (guint i = 0; i < division->paths->nodes->len; i++) {
+        const struct node *node = division->paths->nodes->pdata[i];
+        const struct link *root = node->kind->wrapper ? link_root(node->via) : NULL;
+        uint64_t count = node_amount(node).objects;
+
+        if (!root || grip_of(node->via) == GRIP_SOFT || grip_of(node->via) == GRIP_WEAK)
+            continue;
+        if (grip_of(node->via) == GRIP_FINALIZER ||
+            (!root->field && !root->is_cut && root->root->kind == ROOT_CLEANER)) {
+            survey->dropped_wrappers[node->kind->wrapper] += count;
+        } else {
+            survey->held_wrappers[node->kind->wrapper] += count;
+            division->places[node->via->id].top->wrappers[node->kind->wrapper] += count;
+        }
+    }
+}
+
+/* Wrappers are small, and what they stand for is not. */
+static void list_wrapper_holders(GPtrArray *tops)
+{
+    struct place **all = (struct place **)tops->pdata;
+
+    for (enum wrapper wrapper = WRAPPER_NONE + 1; tops->len > LISTED_HOLDERS && wrapper < WRAPPERS;
+         wrapper++) {
+        guint last = LISTED_HOLDERS - wrapper, most = last;
+        struct place *displaced = all[last];
+
+        for (guint i = LISTED_HOLDERS; i < tops->len; i++)
+            most = all[i]->wrappers[wrapper] > all[most]->wrappers[wrapper] ? i : most;
+        all[last] = all[most];
+        all[most] = displaced;
+    }
+    qsort(all, MIN(tops->len, LISTED_HOLDERS), sizeof(*all), compare_places);
+}
+
 struct heap_survey *holders_find(struct marker *marker)
 {
     const struct paths *paths = marker_paths(marker);
@@ -392,11 +432,14 @@ struct heap_survey *holders_find(struct marker *marker)
     hear_witnesses(&division, marker_witnesses(marker));
     find_shared(&division);
     find_loose(&division);
+    count_wrappers(&division, survey);
     for (guint i = 0; i < paths->links->len; i++) {
         if (places[i].top == &places[i] && places[i].bytes_below && grip_of(places[i].link) == GRIP_STRONG)
             g_ptr_array_add(tops, &places[i]);
     }
     g_ptr_array_sort(tops, compare_places);
+    if (tops->len)
+        list_wrapper_holders(tops);
     for (guint i = 0; i < MIN(tops->len, LISTED_HOLDERS); i++)
         ((struct place *)tops->pdata[i])->rank = i + 1;
     for (guint i = 0; i < MIN(tops->len, LISTED_HOLDERS); i++)

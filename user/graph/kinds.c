@@ -112,6 +112,14 @@ static enum tier tier_awaited(const char *name, const struct kind *super)
     return super ? super->waits_for : TIER_STATICS;
 }
 
+/* Up to JDK 17, reflection makes a loader for each method that it calls often. */
+static enum wrapper wrapper_of(const char *name, const struct kind *super)
+{
+    if (g_str_has_suffix(name, ".reflect.DelegatingClassLoader"))
+        return WRAPPER_NONE;
+    return wrapper_named(name) ?: super ? super->wrapper : WRAPPER_NONE;
+}
+
 /* A collection of the JDK's may have several ways to its entries. Which one gets there first is chance, so
  * the best stands for all. 0 if it is none. */
 static guint rank_as_way(const struct field *field)
@@ -144,7 +152,11 @@ const struct kind *kinds_add(struct kinds *kinds, const char *name, const struct
     if (kinds->fields + inherited + count > MOST_FIELDS)
         return NULL;
     kind = g_malloc(sizeof(*kind) + (inherited + count) * sizeof(struct field));
-    *kind = (struct kind){name, super, g_hash_table_size(kinds->kinds), tier_awaited(name, super),
+    *kind = (struct kind){name,
+                          super,
+                          g_hash_table_size(kinds->kinds),
+                          tier_awaited(name, super),
+                          wrapper_of(name, super),
                           .field_count = inherited + count};
     for (guint i = 0; i < inherited; i++)
         kind->fields[i] = super->fields[i];

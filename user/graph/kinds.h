@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "accounts/kinds.h"
 #include "base/names.h"
 
 /* Roots are admitted in this order, and an object belongs to the first that reaches it. */
@@ -45,7 +46,8 @@ struct kind {
     const struct kind *super;
     uint32_t id;
     enum tier waits_for; /* where its referent, or a virtual thread's stack, is admitted; else TIER_STATICS */
-    bool drops_eldest;   /* a LinkedHashMap that overrides removeEldestEntry() */
+    enum wrapper wrapper;
+    bool drops_eldest; /* a LinkedHashMap that overrides removeEldestEntry() */
     uint32_t field_count;
     struct field fields[]; /* the inherited ones first */
 };

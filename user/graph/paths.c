@@ -8,7 +8,6 @@ enum {
     MOST_JDK_REPEATS = 4,
     SPARE_ROOM_DIVISOR = 4, /* for the nodes under links that were cut */
     MOST_ROOTS = 1 << 14,
-    SHORTEST_HEX_ID = 4,
 };
 
 struct link_key {
@@ -98,27 +97,10 @@ static struct link *intern_link(struct paths *paths, struct link_key key, struct
     return link;
 }
 
-static const char *without_numbers(struct names *names, const char *thread)
-{
-    g_autoptr(GString) pattern = g_string_new(NULL);
-
-    for (const char *c = thread; c && *c;) {
-        size_t hex = c == thread || !g_ascii_isalnum(c[-1]) ? strspn(c, "0123456789abcdefABCDEF") : 0;
-        size_t digits = hex >= SHORTEST_HEX_ID && !g_ascii_isalnum(c[hex]) &&
-                                (strcspn(c, "0123456789") < hex || g_str_has_suffix(pattern->str, "*-"))
-                            ? hex
-                            : strspn(c, "0123456789");
-
-        g_string_append_c(pattern, digits ? '*' : *c);
-        c += MAX(digits, 1);
-    }
-    return pattern->len ? names_string(names, pattern->str) : NULL;
-}
-
 struct link *paths_root(struct paths *paths, const struct root *root, enum tier tier)
 {
     struct known_root wanted = {
-        {without_numbers(paths->names, root->thread), root->frame ? root->frame->class_name : NULL,
+        {names_pattern(paths->names, root->thread), root->frame ? root->frame->class_name : NULL,
          root->frame ? root->frame->method : NULL, root->kind, tier, root->is_virtual},
         *root,
         NULL};

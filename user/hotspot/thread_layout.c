@@ -11,6 +11,8 @@ static void read_java_thread(struct vmstructs *vm, struct thread_layout *threads
     threads->java_object_is_handle = vm_is_handle(vm, "JavaThread::_threadObj");
     threads->state = vm_offset(vm, "JavaThread::_thread_state");
     threads->state_in_native = vm_constant(vm, "_thread_in_native");
+    threads->os_thread = vm_offset(vm, "JavaThread::_osthread|Thread::_osthread");
+    threads->os_thread_id = vm_offset(vm, "OSThread::_thread_id");
     threads->stack_base = vm_offset(vm, "JavaThread::_stack_base");
     threads->stack_size = vm_offset(vm, "JavaThread::_stack_size");
     threads->allocated_bytes = vm_offset(vm, "Thread::_allocated_bytes");

@@ -67,9 +67,8 @@ static bool thread_has_class(const struct jvm *jvm, struct heap *heap, uint64_t 
     return g_strcmp0(name, class) == 0;
 }
 
-char *thread_name(const struct jvm *jvm, struct heap *heap, uint64_t object)
+static char *read_string(const struct jvm *jvm, struct heap *heap, uint64_t string)
 {
-    uint64_t string = heap_field(heap, object, jvm->threads.name);
     uint64_t array = heap_field(heap, string, jvm->threads.string_value);
     uint32_t layout = jvm_uint(jvm, heap_klass(heap, array) + jvm->code.klass_layout_helper, sizeof(layout));
     bool is_chars = !jvm->threads.string_coder;
@@ -82,6 +81,33 @@ char *thread_name(const struct jvm *jvm, struct heap *heap, uint64_t object)
                              text.words, text.bytes))
         return NULL;
     return text_from_java(&text);
+}
+
+char *thread_name(const struct jvm *jvm, struct heap *heap, uint64_t object)
+{
+    return read_string(jvm, heap, heap_field(heap, object, jvm->threads.name));
+}
+
+bool thread_label(const struct jvm *jvm, struct heap *heap, uint64_t thread, struct names *names,
+                  struct thread_label *label)
+{
+    struct heap_activity before = heap_activity(heap), after;
+    g_autofree char *name = NULL, *group = NULL;
+    uint64_t object, holder;
+
+    if (before.in_pause)
+        return false;
+    heap_forget(heap);
+    object = object_of(jvm, heap, thread);
+    holder = jvm->threads.holder ? heap_field(heap, object, jvm->threads.holder) : object;
+    name = thread_name(jvm, heap, object);
+    group = read_string(
+        jvm, heap, heap_field(heap, heap_field(heap, holder, jvm->threads.group), jvm->threads.group_name));
+    after = heap_activity(heap);
+    if (!name || after.in_pause || after.has_ended || after.collections != before.collections)
+        return false;
+    *label = (struct thread_label){names_pattern(names, name) ?: "", names_string(names, group)};
+    return true;
 }
 
 bool thread_has_name(const struct jvm *jvm, struct heap *heap, uint64_t thread, const char *name)
@@ -191,10 +217,8 @@ static bool take_running(struct walker *walker, pid_t tid, struct thread_stack *
 
 pid_t thread_id(const struct jvm *jvm, uint64_t thread)
 {
-    uint64_t os_thread =
-        jvm_word(jvm, thread + vm_offset(jvm->vm, "JavaThread::_osthread|Thread::_osthread"));
-
-    return (pid_t)jvm_uint(jvm, os_thread + vm_offset(jvm->vm, "OSThread::_thread_id"), sizeof(pid_t));
+    return (pid_t)jvm_uint(jvm, jvm_word(jvm, thread + jvm->threads.os_thread) + jvm->threads.os_thread_id,
+                           sizeof(pid_t));
 }
 
 void thread_stack_take(struct jvm *jvm, uint64_t thread, struct thread_stack *stack)

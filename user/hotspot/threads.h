@@ -14,6 +14,14 @@ uint64_t threads_allocated_bytes(const struct jvm *jvm);
 /* Of a java.lang.Thread, to be freed, or NULL. A long one is cut. */
 char *thread_name(const struct jvm *jvm, struct heap *heap, uint64_t object);
 
+struct thread_label {
+    const char *pattern, *group; /* see names_pattern(); the group may be NULL */
+};
+
+/* Of a JavaThread. False if a collection was in the way. */
+bool thread_label(const struct jvm *jvm, struct heap *heap, uint64_t thread, struct names *names,
+                  struct thread_label *label);
+
 /* The JavaThread whose java.lang.Thread is of this class, or 0. */
 uint64_t thread_find(struct jvm *jvm, struct heap *heap, const char *class);
 

@@ -19,6 +19,16 @@ struct standard curves_count_standard(const struct jvm_report *jvm)
                              .is_over = jvm->jvm_ended};
 }
 
+struct standard curves_gauge_standard(double patience_s, double floor)
+{
+    return (struct standard){.floor = floor,
+                             .patience_s = patience_s,
+                             .longest_patience_s = MAX(LONGEST_PATIENCE_S, patience_s),
+                             .fewest_rises = FEWEST_RISES,
+                             .has_outliers = true,
+                             .may_level_off = true};
+}
+
 static struct moment last_moment(const struct jvm_report *jvm, enum examiner examiner)
 {
     guint count = jvm->moments[examiner]->len;

@@ -10,6 +10,9 @@
 struct standard curves_heap_standard(const struct jvm_report *jvm);
 struct standard curves_count_standard(const struct jvm_report *jvm);
 
+/* For what any reading examines. */
+struct standard curves_gauge_standard(double patience_s, double floor);
+
 /* NULL unless there is one for each moment. */
 const struct level *curves_levels(const struct jvm_report *jvm, enum examiner examiner, const GArray *levels);
 

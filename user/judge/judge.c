@@ -2,6 +2,8 @@
 
 #include "judge/backlog.h"
 #include "judge/curves.h"
+#include "judge/gauges.h"
+#include "judge/handles.h"
 #include "judge/holders.h"
 #include "judge/shifts.h"
 #include "judge/sites.h"
@@ -47,8 +49,10 @@ void judge_jvm(struct jvm_report *jvm)
     acquit_sites(jvm);
     backlog_judge(jvm);
     holders_judge(jvm);
+    gauges_judge(jvm);
     sites_judge(jvm);
     shifts_judge(jvm);
+    handles_clear_bystanders(jvm);
     jvm->heap.growth_bytes_per_s = heap_growth(jvm);
     rank_holders(jvm);
 }

@@ -3,6 +3,6 @@
 
 #include "ledger/report.h"
 
-/* Sets the verdicts and the growth of the JVM's sites, holders, heap and finalizer queue, and ranks its
+/* Sets the verdicts and the growth of the JVM's sites, holders and accounts, and ranks its
  * holders. */
 void judge_jvm(struct jvm_report *jvm);

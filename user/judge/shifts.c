@@ -57,7 +57,12 @@ static double rise_since(const struct series *series, double since_s)
 /* In the total's unit. */
 static double size_of(const struct site_report *site)
 {
-    return site->origin->resource == RESOURCE_DESCRIPTOR ? 1 : MAX(tally_mean_bytes(&site->tally), 1);
+    return resource_row(site->origin->resource)->has_sizes ? MAX(tally_mean_bytes(&site->tally), 1) : 1;
+}
+
+static bool has_nominal_size(const struct site_report *site)
+{
+    return resource_row(site->origin->resource)->has_sizes && !origin_row(site->origin)->is_measured;
 }
 
 /* One that was closed and made again at the same address looks open, so looks find only some of a pool's. */
@@ -71,7 +76,7 @@ static bool is_seen_releasing(const struct site_report *site, double rise, doubl
 static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_report *site,
                               const struct claim *claim, double since_s)
 {
-    const struct shift_history *shifts = &jvm->shifts[site->origin->resource];
+    const struct shift_history *shifts = &jvm->totals.shifts[site->origin->resource];
     double rise = claim->rise;
     double unseen = rise_since(&shifts->unseen_released, since_s);
     double missed = MAX(unseen - rise_since(&shifts->found_released, since_s), 0);
@@ -84,7 +89,7 @@ static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_re
     if (rise - missed < FEWEST_LEFT_OPEN + DEVIATIONS * sqrt(unseen))
         return DOUBT_FEW_SAMPLES;
     /* Only a collection releases what is left to a Cleaner, as every direct buffer is. */
-    if (g_str_equal(site->origin->class_name, DIRECT_BUFFER_CLASS))
+    if (account_row(origin_row(site->origin)->account)->releasing != BY_THE_PROGRAM)
         return rise_since(&jvm->old_collection_series, since_s) < FEWEST_COLLECTIONS ? DOUBT_FEW_COLLECTIONS
                                                                                      : DOUBT_NONE;
     return rise_since(&jvm->collection_series, since_s) < FEWEST_COLLECTIONS &&
@@ -102,7 +107,7 @@ static double rise_of(const struct jvm_report *jvm, const struct site_report *si
                       : rise_since(&site->left_open, since_s);
 
     return rise * size_of(site) * LEAST_PART_OF_SIZE <=
-                   rise_since(&jvm->shifts[site->origin->resource].total, since_s)
+                   rise_since(&jvm->totals.shifts[site->origin->resource].total, since_s)
                ? rise
                : 0;
 }
@@ -114,8 +119,7 @@ static struct claim claim_of(const struct jvm_report *jvm, const struct site_rep
     double rise = rise_of(jvm, site, total->since_s);
     double handles = rise * MAX((double)site->tally.unknown / (double)MAX(site->tally.left_open, 1), 1);
     double amount = handles * size_of(site);
-    double most =
-        total->rise * (site->origin->resource == RESOURCE_ZLIB ? 1 / LEAST_PART_OF_SIZE : ESTIMATE_SLACK);
+    double most = total->rise * (has_nominal_size(site) ? 1 / LEAST_PART_OF_SIZE : ESTIMATE_SLACK);
 
     return (struct claim){rise, handles, amount > most ? most * pow(most / amount, 2) : amount,
                           amount > most};
@@ -128,7 +132,7 @@ static struct growth growth_of(const struct site_report *site, const struct clai
     double handles_per_s = pace / size_of(site);
 
     return (struct growth){handles_per_s * tally_mean_bytes(&site->tally),
-                           site->origin->resource == RESOURCE_ZLIB && !claim->is_excessive
+                           has_nominal_size(site) && !claim->is_excessive
                                ? MAX(claim->handles / seconds, handles_per_s)
                                : handles_per_s};
 }
@@ -137,7 +141,7 @@ static void judge_resource(struct jvm_report *jvm, enum resource resource)
 {
     const struct standard standard = {
         .patience_s = SHORTEST_SPAN_S, .longest_patience_s = SHORTEST_SPAN_S, .fewest_rises = 2};
-    struct ruling total = curves_judge_series(&jvm->shifts[resource].total, 0, &standard);
+    struct ruling total = curves_judge_series(&jvm->totals.shifts[resource].total, 0, &standard);
     g_autofree struct claim *claims = g_new0(struct claim, jvm->sites->len);
     double weights = 0;
 
@@ -165,6 +169,6 @@ static void judge_resource(struct jvm_report *jvm, enum resource resource)
 
 void shifts_judge(struct jvm_report *jvm)
 {
-    for (enum resource resource = RESOURCE_MEMORY; resource < RESOURCE_COUNT; resource++)
+    for (enum resource resource = FIRST_RESOURCE; resource < RESOURCE_COUNT; resource++)
         judge_resource(jvm, resource);
 }

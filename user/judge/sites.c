@@ -10,6 +10,7 @@
 #include <math.h>
 
 #include "judge/curves.h"
+#include "judge/handles.h"
 #include "judge/holders.h"
 #include "ledger/lines.h"
 
@@ -45,12 +46,10 @@ struct trial {
     guint last; /* moment */
     struct ruling total_rise;
     GArray *claims;
+    bool counts_objects;          /* else its total is in bytes */
+    const struct handle_row *row; /* NULL unless it is of handles */
+    enum doubt doubt;             /* about all of those */
 };
-
-static bool counts_objects(enum total total)
-{
-    return total != TOTAL_HEAP && total != TOTAL_MEMORY;
-}
 
 static struct growth growth_of(const struct trial *trial, const struct level *levels,
                                const struct ruling *ruling)
@@ -132,12 +131,8 @@ static struct ruling hear_other_holders(const struct trial *trial, const struct 
 
 static struct ruling hear_total(const struct trial *trial, struct ruling ruling, double sure_pace)
 {
-    guint collections = trial->jvm->moments[BY_COLLECTION]->len;
-
-    if (trial->examiner == BY_READING)
-        ruling.doubt = collections ? DOUBT_FEW_COLLECTIONS : DOUBT_NO_OLD_COLLECTION;
-    else if (collections <= trial->standard.fewest_rises)
-        ruling.doubt = DOUBT_FEW_COLLECTIONS;
+    if (trial->doubt)
+        ruling.doubt = trial->doubt;
     else if (total_pace(trial, &ruling) <= SHOWN_SHARE * sure_pace)
         ruling.doubt = DOUBT_TOTAL_NOT_GROWING;
     ruling.verdict = ruling.doubt ? VERDICT_UNCONFIRMED : VERDICT_LEAK;
@@ -163,7 +158,7 @@ static void blame(struct trial *trial, const struct ruling *ruling, struct membe
                   const struct level *pool)
 {
     struct growth whole = growth_of(trial, pool, ruling);
-    double pace = counts_objects(trial->total) ? whole.objects_per_s : whole.bytes_per_s;
+    double pace = trial->counts_objects ? whole.objects_per_s : whole.bytes_per_s;
     g_autoptr(GPtrArray) claimants = g_ptr_array_new();
 
     for (const struct member *member = members; member < members + count; member++) {
@@ -290,7 +285,9 @@ static void hold_trial(struct trial *trial, bool of_samples)
             curves_levels(trial->jvm, trial->examiner, site->levels[trial->examiner]);
 
         if (levels && site->verdict > trial->sought && site->doubt != DOUBT_NOT_FOLLOWED && can_leak(site) &&
-            total_of(site->origin) == trial->total && (site->origin->source == SOURCE_SAMPLED) == of_samples)
+            total_of(site->origin) == trial->total &&
+            (!trial->row || handle_rows_are_alike(trial->row, origin_row(site->origin))) &&
+            (site->origin->source == SOURCE_SAMPLED) == of_samples)
             g_array_append_vals(summoned,
                                 &(struct member){site, stack_from_line(site->origin), levels, false}, 1);
     }
@@ -330,34 +327,63 @@ static void weigh_claims(const struct trial *trial)
     }
 }
 
+static void hold_trials(struct trial *trial, bool of_samples)
+{
+    g_autoptr(GArray) claims = g_array_new(false, false, sizeof(struct claim));
+
+    trial->claims = claims;
+    trial->last = trial->jvm->moments[trial->examiner]->len - 1;
+    for (trial->sought = VERDICT_LEAK; trial->sought < VERDICT_OK; trial->sought++)
+        hold_trial(trial, of_samples);
+    weigh_claims(trial);
+    trial->claims = NULL;
+}
+
 /* With no collection, a survey must wait out a program's first seconds even for what is counted exactly. */
 static void judge_kind(struct jvm_report *jvm, enum examiner examiner, enum total total, bool of_samples)
 {
-    g_autoptr(GArray) claims = g_array_new(false, false, sizeof(struct claim));
     struct standard counts = curves_count_standard(jvm);
     struct trial trial = {jvm,
                           examiner,
                           total,
                           of_samples || examiner == BY_SURVEY ? curves_heap_standard(jvm) : counts,
-                          .last = jvm->moments[examiner]->len - 1,
                           .total_rise = curves_judge_total(jvm, examiner, total, &counts),
-                          .claims = claims};
+                          .counts_objects = total != TOTAL_HEAP};
 
+    if (jvm->moments[BY_COLLECTION]->len <= counts.fewest_rises)
+        trial.doubt = DOUBT_FEW_COLLECTIONS;
     if (!of_samples)
         trial.standard.floor = trial.standard.room = 0;
-    for (trial.sought = VERDICT_LEAK; trial.sought < VERDICT_OK; trial.sought++)
-        hold_trial(&trial, of_samples);
-    weigh_claims(&trial);
+    hold_trials(&trial, of_samples);
 }
 
-/* Old collections tell of the present while they keep coming. */
-static bool collections_suffice(const struct jvm_report *jvm)
+static bool is_first_of_its_kind(guint index)
 {
-    guint count = jvm->moments[BY_COLLECTION]->len;
-    const struct moment *moments = curves_moments(jvm, BY_COLLECTION);
+    guint first = 0;
 
-    return count > curves_count_standard(jvm).fewest_rises &&
-           jvm_running_s(jvm) - moments[count - 1].time_s < moments[count - 1].time_s - moments[0].time_s;
+    while (!handle_rows_are_alike(handle_row(first), handle_row(index)))
+        first++;
+    return first == index && handle_row(index)->resource;
+}
+
+static void judge_handles(const struct jvm_report *jvm, const struct handle_row *row)
+{
+    struct backing backing = handles_backing(jvm, row);
+    g_autoptr(GArray) moments = g_array_copy(jvm->moments[BY_READING]);
+    struct jvm_report then = *jvm;
+    struct trial trial = {&then,
+                          BY_READING,
+                          TOTALS,
+                          backing.standard,
+                          .total_rise = backing.total_rise,
+                          .counts_objects = backing.counts_objects,
+                          .row = row,
+                          .doubt = backing.doubt};
+
+    then.moments[BY_READING] =
+        g_array_set_size(moments, curves_moment_at(jvm, BY_READING, backing.until_s) + 1);
+    if (moments->len >= 2)
+        hold_trials(&trial, false);
 }
 
 /* The error may have ended the thread that held the leak, and so freed it. */
@@ -380,13 +406,17 @@ static void judge_until_exhaustion(const struct jvm_report *jvm, enum examiner e
 
 void sites_judge(struct jvm_report *jvm)
 {
-    for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++) {
-        if (jvm->moments[examiner]->len < 2 || (examiner == BY_READING && collections_suffice(jvm)))
+    for (enum examiner examiner = BY_SURVEY; examiner <= BY_COLLECTION; examiner++) {
+        if (jvm->moments[examiner]->len < 2)
             continue;
         judge_kind(jvm, examiner, TOTAL_HEAP, true);
         if (jvm->heap.ran_out_at_s && jvm_running_s(jvm) < jvm->heap.ran_out_at_s + EXHAUSTION_MATTERS_S)
             judge_until_exhaustion(jvm, examiner);
         for (enum total total = 0; total < TOTALS; total++)
             judge_kind(jvm, examiner, total, false);
+    }
+    for (guint i = 0; jvm->moments[BY_READING]->len && handle_row(i); i++) {
+        if (is_first_of_its_kind(i))
+            judge_handles(jvm, handle_row(i));
     }
 }

@@ -3,5 +3,5 @@
 
 #include "ledger/report.h"
 
-/* The holders must have been judged. */
+/* The holders and the accounts must have been judged. */
 void sites_judge(struct jvm_report *jvm);

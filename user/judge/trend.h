@@ -41,6 +41,13 @@ bool trend_is_telling(const struct standard *standard, double rise);
 
 struct ruling trend_judge(const struct reading *readings, guint count, const struct standard *standard);
 
+static inline struct ruling ruling_doubted(struct ruling ruling, enum doubt doubt)
+{
+    ruling.verdict = VERDICT_UNCONFIRMED;
+    ruling.doubt = doubt;
+    return ruling;
+}
+
 static inline double ruling_pace(const struct ruling *ruling)
 {
     return ruling->seconds > 0 ? ruling->rise / ruling->seconds : 0;

@@ -3,6 +3,7 @@
 #include "ledger/history.h"
 
 #define NOTEWORTHY_BYTES_PER_S 1e4
+#define FEWEST_GAINED_WRAPPERS 3
 
 void examinations_init(struct examinations *examinations)
 {
@@ -22,7 +23,7 @@ void examinations_clear(struct examinations *examinations)
 enum total total_of(const struct origin *origin)
 {
     if (origin->source == SOURCE_NATIVE)
-        return TOTAL_MEMORY + MAX(origin->resource, RESOURCE_MEMORY) - RESOURCE_MEMORY;
+        return TOTALS;
     return origin->source == SOURCE_FINALIZABLE ? TOTAL_FINALIZABLE : TOTAL_HEAP;
 }
 
@@ -123,36 +124,6 @@ static void record_registered(struct examinations *examinations, const struct qu
     examinations->registered_is_stale = false;
 }
 
-/* As of the latest old collection, and up to a constant. The JVM counts its descriptors and its direct
- * buffers. For the rest, what was released of the older ones is taken to be of the size of the newer. After a
- * rest they cannot be told from those that were acquired in it, and the memory outside the heap serves. */
-static double native_total(enum resource resource, const struct sites *sites, const struct snapshot *snapshot)
-{
-    struct tally counted = {0}, uncounted = {0};
-    double older = (double)snapshot->native.older_released[resource];
-    double all_bytes = (double)snapshot->native.shifts[resource].total;
-
-    for (guint i = 0; i < count_tallies(sites, snapshot); i++) {
-        const struct origin *origin = &sites_at(sites, i)->origin;
-
-        if (origin->source == SOURCE_NATIVE && origin->resource == resource)
-            tally_add(resource == RESOURCE_DESCRIPTOR || g_str_equal(origin->class_name, DIRECT_BUFFER_CLASS)
-                          ? &counted
-                          : &uncounted,
-                      tally_at(snapshot, i));
-    }
-    if (resource == RESOURCE_DESCRIPTOR)
-        return (double)snapshot->native.descriptors.used -
-               (counted.alive.objects - counted.survivors.objects);
-    if (resource == RESOURCE_ZLIB)
-        return all_bytes ? all_bytes / MAX(tally_mean_bytes(&uncounted), 1)
-                         : uncounted.survivors.objects - older;
-    if (all_bytes && tally_created(&uncounted))
-        return all_bytes - (counted.alive.bytes - counted.survivors.bytes);
-    return (double)snapshot->native.direct_bytes.used - (counted.alive.bytes - counted.survivors.bytes) +
-           uncounted.survivors.bytes - older * uncounted.alive.bytes / MAX(uncounted.alive.objects, 1);
-}
-
 /* What a collection found dead is freed or released only afterwards, so its moment stays open until the next.
  */
 static void record_collection(struct examinations *examinations, const struct sites *sites,
@@ -174,7 +145,7 @@ static void record_collection(struct examinations *examinations, const struct si
         const struct site *site = sites_at(sites, i);
         const struct tally *tally = tally_at(snapshot, i);
 
-        if (is_new || site->origin.source == SOURCE_NATIVE)
+        if (is_new && site->origin.source != SOURCE_NATIVE)
             timeline_set(timeline, site, &tally->survivors, departed(tally));
         if (site->origin.source == SOURCE_FINALIZABLE)
             unexamined += tally->alive.objects - tally->survivors.objects;
@@ -182,8 +153,6 @@ static void record_collection(struct examinations *examinations, const struct si
     latest->totals[TOTAL_HEAP] = (double)snapshot->heap.floor_bytes;
     latest->heap_holds_garbage = snapshot->heap.floor_holds_garbage;
     record_registered(examinations, &snapshot->queue, unexamined, &latest->totals[TOTAL_FINALIZABLE]);
-    for (enum resource resource = RESOURCE_MEMORY; resource < RESOURCE_COUNT; resource++)
-        latest->totals[TOTAL_MEMORY + resource - RESOURCE_MEMORY] = native_total(resource, sites, snapshot);
 }
 
 static void record_reading(struct timeline *timeline, const struct sites *sites,
@@ -219,6 +188,40 @@ static bool keeps_rising(const struct timeline *timeline, const struct level *le
             return false;
     }
     return timeline->length > 1;
+}
+
+static uint64_t wrappers_under(const struct heap_survey *survey, const char *key, enum wrapper wrapper)
+{
+    uint64_t count = 0;
+
+    for (guint rank = 1; rank <= survey->holders->len; rank++) {
+        if (heap_survey_holder(survey, rank)->key == key)
+            count += heap_survey_holder(survey, rank)->wrappers[wrapper];
+    }
+    return count;
+}
+
+guint examinations_gaining_holder(const struct examinations *examinations, enum wrapper wrapper)
+{
+    const struct heap_survey *first = examinations->first_survey, *latest = examinations->survey;
+    double most = FEWEST_GAINED_WRAPPERS - 1, all;
+    guint gainer = 0;
+
+    if (!latest)
+        return 0;
+    all = (double)latest->held_wrappers[wrapper] - (double)first->held_wrappers[wrapper];
+    for (guint rank = 1; all >= FEWEST_GAINED_WRAPPERS && rank <= latest->holders->len; rank++) {
+        const struct holder *holder = heap_survey_holder(latest, rank);
+        double gain = holder->wrappers[wrapper] ? (double)holder->wrappers[wrapper] -
+                                                      (double)wrappers_under(first, holder->key, wrapper)
+                                                : 0;
+
+        if (gain > most && 3 * gain > all) {
+            most = gain;
+            gainer = rank;
+        }
+    }
+    return gainer;
 }
 
 bool examinations_show_a_rise(const struct examinations *examinations)

@@ -11,14 +11,16 @@ static const struct frame *line_of(const struct site_report *site)
 }
 
 /* Handles do not add up with objects, or with handles of another kind. */
-static const char *kind_of(const struct site_report *site)
+static guint kind_of(const struct site_report *site)
 {
-    return site->origin->source == SOURCE_NATIVE ? site->origin->class_name : NULL;
+    return site->origin->source == SOURCE_NATIVE
+               ? site->origin->resource * WRAPPERS + origin_row(site->origin)->wrapper
+               : 0;
 }
 
 static guint hash_line(gconstpointer site)
 {
-    return g_direct_hash(line_of(site)) ^ g_direct_hash(kind_of(site));
+    return g_direct_hash(line_of(site)) ^ kind_of(site);
 }
 
 static gboolean read_as_one(gconstpointer left, gconstpointer right)

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "accounts/kinds.h"
 #include "base/names.h"
 #include "ledger/verdict.h"
 
@@ -40,6 +41,7 @@ struct holder {
     uint64_t full_bytes;     /* about the most that it can hold, if it is one array for good; else 0 */
     double loose_share;      /* of its entries: references to what nothing holds strongly */
     /* In a trace: */
+    uint32_t wrappers[WRAPPERS];
     const char *key; /* holder_key() */
     GArray *levels;  /* struct level, at each survey; NULL in the ledger */
     enum verdict verdict;
@@ -55,8 +57,10 @@ struct heap_survey {
     uint64_t dumped_objects; /* garbage included */
     uint64_t unreadable;     /* references that led to no object */
     bool omits_unmounted;    /* the locals of unmounted virtual threads, as JDK 21's dumps do (JDK-8299426) */
-    GArray *classes;         /* struct class_amount of the reachable objects, largest first */
-    GArray *holders;         /* struct holder, in their rank */
+    uint64_t held_wrappers[WRAPPERS],
+        dropped_wrappers[WRAPPERS]; /* strongly, and only for a Cleaner or finalizer */
+    GArray *classes;                /* struct class_amount of the reachable objects, largest first */
+    GArray *holders;                /* struct holder, in their rank */
 };
 
 /* It is shared by counting references, and borrows its strings. */

@@ -7,19 +7,6 @@ static void clear_dump(gpointer dump)
     g_array_unref(((struct heap_dump *)dump)->objects);
 }
 
-void shift_history_clear(struct shift_history *shifts)
-{
-    series_clear(&shifts->total);
-    series_clear(&shifts->unseen_released);
-    series_clear(&shifts->found_released);
-}
-
-struct shift_history shift_history_copy(const struct shift_history *shifts)
-{
-    return (struct shift_history){series_copy(&shifts->total), series_copy(&shifts->unseen_released),
-                                  series_copy(&shifts->found_released)};
-}
-
 GArray *dumps_new(void)
 {
     GArray *dumps = g_array_new(false, true, sizeof(struct heap_dump));

@@ -3,14 +3,10 @@
 
 #include "ledger/examinations.h"
 #include "ledger/ledger.h"
+#include "ledger/totals.h"
 
 enum {
     LOOKS = 256
-};
-
-/* Of one resource, from its first rest: see judge/shifts.h. */
-struct shift_history {
-    struct series total, unseen_released, found_released;
 };
 
 /* What the finalizer thread was seen working on. */
@@ -33,13 +29,10 @@ struct history {
     struct examinations examinations;
     struct look looks[LOOKS]; /* the latest, in a ring */
     uint64_t look_count;
-    struct shift_history shifts[RESOURCE_COUNT];
+    struct totals totals;
 };
 
 const struct history *ledger_history(const struct ledger *ledger);
-
-struct shift_history shift_history_copy(const struct shift_history *shifts);
-void shift_history_clear(struct shift_history *shifts);
 
 /* An array of struct heap_dump that holds a reference to their objects. */
 GArray *dumps_new(void);

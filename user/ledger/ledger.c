@@ -53,6 +53,7 @@ void snapshot_clear(struct snapshot *snapshot)
     g_clear_pointer(&snapshot->objects, g_array_unref);
     g_clear_pointer(&snapshot->survey, heap_survey_unref);
     g_clear_pointer(&snapshot->keepings, g_array_unref);
+    g_clear_pointer(&snapshot->gauges.parts, g_array_unref);
     g_clear_pointer(&snapshot->makers, g_array_unref);
     g_clear_pointer(&snapshot->constructors, g_array_unref);
     g_clear_pointer(&snapshot->queue.untracked, g_array_unref);
@@ -70,8 +71,7 @@ void ledger_free(struct ledger *ledger)
     series_clear(&ledger->history.old_collections);
     g_array_unref(ledger->history.dumps);
     examinations_clear(&ledger->history.examinations);
-    for (guint i = 0; i < RESOURCE_COUNT; i++)
-        shift_history_clear(&ledger->history.shifts[i]);
+    totals_clear(&ledger->history.totals);
     sites_free(ledger->history.sites);
     names_free(ledger->names);
     g_free(ledger);
@@ -175,36 +175,20 @@ static void record_queue(struct history *history)
     }
 }
 
-static bool is_in_shifts(const struct snapshot *snapshot, const struct origin *origin)
-{
-    return origin->source == SOURCE_NATIVE && snapshot->native.shifts[origin->resource].total;
-}
-
-static void record_shifts(struct history *history)
+static void record_left_open(struct history *history)
 {
     const struct snapshot *latest = &history->latest;
 
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-        const struct shift_reading *reading = &latest->native.shifts[resource];
-        struct shift_history *shifts = &history->shifts[resource];
-
-        if (!reading->total)
-            continue;
-        series_add(&shifts->total, latest->time_s, reading->total, SITE_POINTS);
-        series_add(&shifts->unseen_released, latest->time_s, reading->unseen_released, SITE_POINTS);
-        series_add(&shifts->found_released, latest->time_s, reading->found_released, SITE_POINTS);
-    }
     for (guint i = 0; i < sites_count(history->sites); i++) {
         struct site *site = sites_at(history->sites, i);
         struct tally tally = history_tally(history, i);
+        double first_s = series_at(&history->totals.shifts[site->origin.resource].total, 0).time_s;
 
-        if (is_in_shifts(latest, &site->origin) && (tally.left_open || site->left_open.length)) {
-            double first_s = history->shifts[site->origin.resource].total.points[0].time_s;
-
-            if (!site->left_open.length && first_s < latest->time_s)
-                series_add(&site->left_open, first_s, 0, SITE_POINTS);
-            series_add(&site->left_open, latest->time_s, tally.left_open, SITE_POINTS);
-        }
+        if (!tally.left_open && !site->left_open.length)
+            continue;
+        if (!site->left_open.length && first_s < latest->time_s)
+            series_add(&site->left_open, first_s, 0, SITE_POINTS);
+        series_add(&site->left_open, latest->time_s, tally.left_open, SITE_POINTS);
     }
 }
 
@@ -216,7 +200,7 @@ static void record_progress(struct history *history)
         return;
     series_add(&history->collections, latest->time_s, latest->collections, COLLECTION_POINTS);
     series_add(&history->old_collections, latest->time_s, latest->old_collections, COLLECTION_POINTS);
-    record_shifts(history);
+    record_left_open(history);
     for (guint i = 0; i < sites_count(history->sites); i++) {
         struct series *series = &sites_at(history->sites, i)->live_bytes;
         struct tally tally = history_tally(history, i);
@@ -243,6 +227,9 @@ void ledger_record(struct ledger *ledger, struct snapshot snapshot)
 {
     struct history *history = &ledger->history;
 
+    if (snapshot.survey)
+        totals_record_survey(&history->totals, snapshot.survey, snapshot.surveyed_at_s);
+    totals_record(&history->totals, history->sites, &snapshot, &history->latest);
     snapshot_clear(&history->latest);
     examinations_record(&history->examinations, history->sites, ledger->names, &snapshot);
     estimates_correct(&snapshot, history->sites, &history->examinations);

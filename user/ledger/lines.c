@@ -40,6 +40,37 @@ guint stack_first_application_frame(const struct stack *stack)
     return i;
 }
 
+static bool lends(const struct frame *frame)
+{
+    static const char *const VERBS[] = {"borrow", "acquire",  "allocate",  "lease",
+                                        "obtain", "checkOut", "checkout",  "take",
+                                        "get",    "newChunk", "newDirect", "createPoolEntry"};
+    const char *name = strrchr(frame->class_name, '.') ?: frame->class_name;
+    bool has_verb = false;
+
+    if (!is_application_frame(frame) || !strstr(name, "Pool") || strstr(name, "ThreadPool"))
+        return false;
+    for (guint i = 0; i < G_N_ELEMENTS(VERBS); i++)
+        has_verb |= g_str_has_prefix(frame->method, VERBS[i]);
+    return has_verb;
+}
+
+/* A pool that is being made lends nothing yet. */
+const struct frame *origin_pool_frame(const struct origin *origin)
+{
+    const struct frame *pool = NULL;
+
+    for (guint i = 0; resource_row(origin->resource)->is_lent && i < origin->stack.depth; i++) {
+        const struct frame *frame = origin->stack.frames[i];
+
+        if (lends(frame))
+            pool = frame;
+        else if (pool && frame->class_name == pool->class_name && g_str_equal(frame->method, "<init>"))
+            return NULL;
+    }
+    return pool;
+}
+
 guint stack_first_difference(const struct stack *a, const struct stack *b)
 {
     guint i = 0;

@@ -12,6 +12,9 @@ struct stack stack_from_line(const struct origin *origin);
 /* The index of the innermost frame outside the JDK, or the stack's depth if there is none. */
 guint stack_first_application_frame(const struct stack *stack);
 
+/* The outermost frame at which a library's pool lends something out, or NULL. */
+const struct frame *origin_pool_frame(const struct origin *origin);
+
 /* How many inner frames the two have in common. */
 guint stack_first_difference(const struct stack *a, const struct stack *b);
 

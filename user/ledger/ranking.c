@@ -113,6 +113,8 @@ void rank_holders(struct jvm_report *jvm)
         renumber(&old[i].shares_with, new_ranks, count);
         g_array_index(jvm->survey->holders, struct holder, new_ranks[i + 1] - 1) = old[i];
     }
+    for (enum account_kind kind = 0; kind < ACCOUNTS; kind++)
+        renumber(&jvm->accounts[kind].holder, new_ranks, count);
     for (guint i = 0; i < jvm->sites->len; i++) {
         struct site_report *site = report_site(jvm, i);
 

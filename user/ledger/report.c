@@ -43,8 +43,8 @@ static void clear_jvm(gpointer data)
     g_array_unref(jvm->queue.looked_at);
     for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++)
         g_array_unref(jvm->moments[examiner]);
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        shift_history_clear(&jvm->shifts[resource]);
+    totals_clear(&jvm->totals);
+    g_clear_pointer(&jvm->gauges.parts, g_array_unref);
     series_clear(&jvm->collection_series);
     series_clear(&jvm->old_collection_series);
     g_array_unref(jvm->dumps);
@@ -249,8 +249,10 @@ static void copy_examinations(struct jvm_report *jvm, const struct history *hist
 
     for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++)
         jvm->moments[examiner] = timeline_copy_moments(&examinations->timelines[examiner]);
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        jvm->shifts[resource] = shift_history_copy(&history->shifts[resource]);
+    for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++)
+        jvm->accounts[kind].holder = examinations_gaining_holder(examinations, account_row(kind)->wrapper);
+    jvm->accounts[ACCOUNT_CLASSES].holder =
+        examinations_gaining_holder(examinations, WRAPPER_LOADER) ?: jvm->accounts[ACCOUNT_CLASSES].holder;
     jvm->survey = examinations->survey ? heap_survey_copy(examinations->survey) : NULL;
     for (guint rank = 1; heap_survey_holder(jvm->survey, rank); rank++) {
         struct holder *holder = heap_survey_holder(jvm->survey, rank);
@@ -281,11 +283,15 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
         .heap = {latest->heap.used_bytes, latest->heap.floor_bytes, latest->heap.ran_out_at_s, 0},
         .unsurveyed_because = latest->unsurveyed_because,
         .native = latest->native,
+        .totals = totals_copy(&history->totals),
+        .gauges = latest->gauges,
         .sampling = latest->sampling,
         .filtered = class_filter_is_set(filter),
         .total = history_total(history),
     };
 
+    if (jvm.gauges.parts)
+        g_array_ref(jvm.gauges.parts);
     memcpy(jvm.lost, latest->lost, sizeof(jvm.lost));
     jvm.lost[LOSS_DUMP_FORGOTTEN] = history->dumps_recorded - history->dumps->len;
     g_array_append_vals(jvm.dumps, history->dumps->data, history->dumps->len);
@@ -305,7 +311,8 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
     return &g_array_index(report->jvms, struct jvm_report, report->jvms->len - 1);
 }
 
-void report_add_survey(struct report *report, struct jvm_identity identity, struct heap_survey *survey)
+void report_add_survey(struct report *report, struct jvm_identity identity, struct heap_survey *survey,
+                       struct gauge_reading gauges)
 {
     struct jvm_report jvm = {
         .identity = identity,
@@ -314,6 +321,7 @@ void report_add_survey(struct report *report, struct jvm_identity identity, stru
                   .untracked = g_array_new(false, false, sizeof(struct class_count)),
                   .looked_at = g_array_new(false, false, sizeof(struct class_count))},
         .survey = survey,
+        .gauges = gauges,
         .is_untraced = true,
         .sites = g_array_new(false, false, sizeof(struct site_report)),
         .classes = g_array_new(false, false, sizeof(struct class_count)),
@@ -322,6 +330,10 @@ void report_add_survey(struct report *report, struct jvm_identity identity, stru
 
     for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++)
         jvm.moments[examiner] = g_array_new(false, false, sizeof(struct moment));
+    for (enum account_kind kind = 0; kind < ACCOUNTS; kind++)
+        jvm.accounts[kind].verdict = VERDICT_OK;
+    if (identity.pid && !survey->dump_name)
+        jvm.gauges.accounts[ACCOUNT_ZLIB_STREAMS].used = survey->held_wrappers[WRAPPER_STREAM];
     jvm.identity.attached_unix_ms = survey->taken_unix_ms;
     jvm.findings = findings_of(jvm.sites);
     g_array_append_val(report->jvms, jvm);
@@ -453,27 +465,22 @@ double seconds_until_full(const struct jvm_report *jvm, double bytes_per_s)
     return bytes_per_s > 0 && limit ? (limit - MIN(held, limit)) / bytes_per_s : -1;
 }
 
-static double seconds_until_spent(struct allowance allowance, double per_s)
+double site_pace(const struct site_report *site)
 {
-    return per_s > 0 && allowance.limit
-               ? (double)(allowance.limit - MIN(allowance.used, allowance.limit)) / per_s
-               : -1;
+    return account_row(origin_row(site->origin)->account)->is_in_bytes ? site->growth.bytes_per_s
+                                                                       : site->growth.objects_per_s;
 }
 
 double seconds_until_limit(const struct jvm_report *jvm, const struct site_report *site)
 {
-    if (site->origin->resource == RESOURCE_DESCRIPTOR)
-        return seconds_until_spent(jvm->native.descriptors, site->growth.objects_per_s);
-    if (site->origin->source != SOURCE_NATIVE)
-        return seconds_until_full(jvm, site->growth.bytes_per_s);
-    if (g_str_equal(site->origin->class_name, DIRECT_BUFFER_CLASS))
-        return seconds_until_spent(jvm->native.direct_bytes, site->growth.bytes_per_s);
-    return -1;
+    return site->origin->resource
+               ? seconds_until_spent(jvm->gauges.accounts[origin_row(site->origin)->account], site_pace(site))
+               : seconds_until_full(jvm, site->growth.bytes_per_s);
 }
 
 bool forgets_to_close(const struct origin *origin, const struct tally *tally)
 {
-    return origin->resource != RESOURCE_MEMORY && (tally->cleaned || tally->queued_open);
+    return resource_row(origin->resource)->has_close && (tally->cleaned || tally->queued_open);
 }
 
 bool sampling_misses_much(const struct sampling *sampling)

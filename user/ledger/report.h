@@ -65,6 +65,16 @@ struct heap_report {
     double growth_bytes_per_s; /* of the leaking holders, or else of the whole; 0 unless it keeps rising */
 };
 
+/* What the judge makes of a gauged account's own curve. */
+struct account_ruling {
+    enum verdict verdict;
+    enum doubt doubt;
+    double growth_per_s, metaspace_per_s; /* 0 if `ok`; the second only of classes */
+    double loaders_per_s;                 /* of classes, if their loaders are what stays */
+    bool awaits_collection;               /* what grows was dropped, and lies in the old generation */
+    guint holder;                         /* of its wrappers, counted from 1, or 0 */
+};
+
 struct queue_report {
     double read_at_s; /* negative if never */
     uint64_t length;
@@ -93,7 +103,9 @@ struct jvm_report {
     struct heap_survey *survey;     /* the latest whole one, or NULL */
     const char *unsurveyed_because; /* why the latest attempt failed, or NULL */
     GArray *moments[EXAMINERS];     /* struct moment */
-    struct shift_history shifts[RESOURCE_COUNT];
+    struct totals totals;
+    struct gauge_reading gauges;
+    struct account_ruling accounts[ACCOUNTS];
     bool is_untraced; /* there is only its identity and the survey; a dump's has no pid */
     struct native_reading native;
     struct sampling sampling;
@@ -122,8 +134,9 @@ void report_free(struct report *report);
 const struct jvm_report *report_add_jvm(struct report *report, const struct ledger *ledger,
                                         const struct class_filter *filter);
 
-/* Takes over the survey. */
-void report_add_survey(struct report *report, struct jvm_identity identity, struct heap_survey *survey);
+/* Takes over the survey, and the parts of the gauges. */
+void report_add_survey(struct report *report, struct jvm_identity identity, struct heap_survey *survey,
+                       struct gauge_reading gauges);
 
 /* Works out what a capture does not store of a JVM that was judged before. */
 void report_restore_jvm(struct jvm_report *jvm, const struct class_filter *filter);
@@ -174,8 +187,11 @@ bool verdict_is_suspect(enum verdict verdict);
 /* Negative if the heap is not growing, or its limit is unknown. */
 double seconds_until_full(const struct jvm_report *jvm, double bytes_per_s);
 
-/* For a site that grows: the same for its own limit, which is the heap unless it is native. */
+/* For a site that grows: the same for its account's own limit. */
 double seconds_until_limit(const struct jvm_report *jvm, const struct site_report *site);
+
+/* In its account's unit. */
+double site_pace(const struct site_report *site);
 
 /* Whether some of its streams or descriptors were left to a Cleaner or finalizer. Memory may have no close().
  */

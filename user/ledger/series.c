@@ -67,6 +67,15 @@ struct point series_at(const struct series *series, double time_s)
     return series->points[i];
 }
 
+struct series series_until(const struct series *series, double time_s)
+{
+    struct series early = *series;
+
+    while (early.length && series_last(&early).time_s > time_s)
+        early.length--;
+    return early;
+}
+
 struct point series_floor(const struct series *series, double from_s, double until_s)
 {
     const struct point *lowest = NULL;

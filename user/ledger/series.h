@@ -27,6 +27,9 @@ struct point series_last(const struct series *series);
 /* The last point at or before this time, or else the first one. */
 struct point series_at(const struct series *series, double time_s);
 
+/* Its points up to this time, which stay its own. */
+struct series series_until(const struct series *series, double time_s);
+
 /* The lowest point from one time to another, the latest of equals. Where the stretch holds none, the lower of
  * its two neighbours stands in. */
 struct point series_floor(const struct series *series, double from_s, double until_s);

@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "accounts/kinds.h"
 #include "base/names.h"
 #include "base/placement.h"
 #include "ledger/heap_survey.h"
@@ -15,16 +16,6 @@ enum source {
     SOURCE_NATIVE,
 };
 
-enum resource {
-    RESOURCE_NONE,
-    RESOURCE_MEMORY,
-    RESOURCE_ZLIB,
-    RESOURCE_DESCRIPTOR,
-    RESOURCE_COUNT,
-};
-
-#define DIRECT_BUFFER_CLASS "java.nio.DirectByteBuffer"
-
 /* What makes a site: a class and the stack that created it. */
 struct origin {
     const char *class_name;
@@ -33,6 +24,11 @@ struct origin {
     struct stack stack;
     guint own_constructors; /* leading frames that construct the object itself; the `new` line follows them */
 };
+
+static inline const struct handle_row *origin_row(const struct origin *origin)
+{
+    return handle_row_of(origin->resource, origin->class_name);
+}
 
 enum {
     NO_SITE = -1
@@ -138,10 +134,26 @@ struct allowance {
     uint64_t used, limit;
 };
 
-/* Of a resource whose probes have had to rest. Its sites are then estimates. */
+/* Some of an account: its descriptors of one kind, or its threads of one name pattern and group. */
+struct account_part {
+    enum account_kind account;
+    const char *name, *group; /* the second may be NULL */
+    uint64_t amount;
+};
+
+/* The accounts outside the heap. One that is all zero is unknown. */
+struct gauge_reading {
+    struct allowance accounts[ACCOUNTS];
+    uint64_t memory[MEMORY_PARTS]; /* these add up to the process's */
+    uint64_t loaders, metaspace_limit;
+    bool is_mapped_anew; /* else the memory, classes and mappings are from an earlier reading */
+    GArray *parts;       /* struct account_part, or NULL */
+};
+
+/* Once a resource's probes have had to rest, its sites are estimates. */
 struct shift_reading {
     bool has_rested;
-    uint64_t total; /* the process's descriptors, or its bytes outside the heap; 0 if unknown */
+    uint64_t data_bytes; /* the process's, outside the heap; 0 unless a resource with sizes needs them */
     /* Running counts of releases: those seen of handles acquired in a rest, and those found afterwards of
      * handles that were left open. */
     uint64_t unseen_released, found_released;
@@ -149,9 +161,7 @@ struct shift_reading {
 
 struct native_reading {
     struct shift_reading shifts[RESOURCE_COUNT];
-    uint64_t
-        older_released[RESOURCE_COUNT]; /* streams and blocks from before the attach, but no direct buffers */
-    struct allowance direct_bytes, descriptors;
+    uint64_t older_released[RESOURCE_COUNT]; /* handles from before the attach, but no direct buffers */
 };
 
 enum sampling_state {
@@ -222,6 +232,7 @@ enum loss {
     LOSS_SAMPLING_RESTED,    /* times that these probes were off, to keep within --max-cpu */
     LOSS_OBJECTS_RESTED,
     LOSS_HANDLES_RESTED,
+    LOSS_ARMED_RESTED,
     LOSS_FOLLOWING_RESTED,
     LOSS_CLOCK_RESTED,
     LOSS_SAMPLING_REFUSED, /* attempts to put any of them back that failed */
@@ -254,6 +265,7 @@ struct snapshot {
     const char *unsurveyed_because; /* why the latest attempt failed, or NULL */
     struct heap_reading heap;
     struct native_reading native;
+    struct gauge_reading gauges;
     struct sampling sampling;
     struct queue_reading queue;
     uint64_t lost[LOSS_COUNT];

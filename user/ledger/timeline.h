@@ -12,10 +12,7 @@ enum {
 enum total {
     TOTAL_HEAP,        /* bytes */
     TOTAL_FINALIZABLE, /* objects */
-    TOTAL_MEMORY,      /* bytes; these three are in the order of enum resource */
-    TOTAL_ZLIB,        /* streams */
-    TOTAL_DESCRIPTORS,
-    TOTALS,
+    TOTALS,            /* those of handles are in totals.h */
 };
 
 struct moment {
@@ -37,7 +34,7 @@ struct level {
 enum examiner {
     BY_SURVEY,
     BY_COLLECTION, /* of old objects */
-    BY_READING,    /* only of handles, some of which a collection may yet release */
+    BY_READING,    /* of handles, and nothing else examines those */
     EXAMINERS,
 };
 

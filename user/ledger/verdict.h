@@ -21,5 +21,6 @@ enum doubt {
     DOUBT_RELEASES_MISSED,
     DOUBT_TOO_SOON,
     DOUBT_EVICTS,
+    DOUBT_POOL, /* its caller only found a pool empty */
     DOUBTS,
 };

@@ -34,10 +34,18 @@ static enum change_kind kind_of(const struct site_change *change)
     return change->after && held_objects(change->after) ? CHANGE_SHRANK : CHANGE_WENT;
 }
 
+static bool is_nominal(const struct origin *origin)
+{
+    return origin->source == SOURCE_NATIVE && !origin_row(origin)->is_measured;
+}
+
 static char *side_text(const struct site_report *site)
 {
     if (!site)
         return g_strdup("absent");
+    if (is_nominal(site->origin))
+        return g_strdup_printf("%s%s, %s", site->tally.estimated ? "about " : "",
+                               count_text(held_objects(site)).text, verdict_word(site->verdict));
     return g_strdup_printf(
         "%s%s (%s), %s", site->tally.estimated ? "about " : "",
         (site->tally.estimated ? rough_text((double)held_objects(site)) : count_text(held_objects(site)))
@@ -50,9 +58,13 @@ static void write_change(FILE *out, const struct site_change *change)
     const struct origin *origin = change->origin;
     g_autofree char *before = side_text(change->before), *after = side_text(change->after);
     struct stack stack = stack_from_new(origin);
+    uint64_t first = change->before ? held_objects(change->before) : 0,
+             second = change->after ? held_objects(change->after) : 0;
 
     page_print(out, 2, 4, "%c%s  %s: %s -> %s", change->bytes > 0 ? '+' : '-',
-               bytes_text(llround(fabs(change->bytes))).text, origin->class_name, before, after);
+               is_nominal(origin) ? count_text(MAX(first, second) - MIN(first, second)).text
+                                  : bytes_text(llround(fabs(change->bytes))).text,
+               origin->class_name, before, after);
     if (stack.depth)
         stack_print_briefly(out, 6, &stack, BRIEF_FRAMES);
     if (change->is_guessed)

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "accounts/accounts.h"
+#include "output/json_accounts.h"
 #include "output/json_survey.h"
 #include "output/json_values.h"
 #include "output/summary.h"
@@ -19,14 +19,9 @@ static void put(json_t *object, const char *key, json_t *value)
     json_object_set_new(object, key, value);
 }
 
-static json_t *rounded(double value)
-{
-    return json_real(round(value * 1e6) / 1e6 + 0.0); /* the sum turns -0 into 0 */
-}
-
 static json_t *rounded_if(bool known, double value)
 {
-    return known ? rounded(value) : json_null();
+    return known ? json_from_real(value) : json_null();
 }
 
 /* Writes the object without its closing brace, and releases it. */
@@ -53,7 +48,7 @@ static json_t *finalizing_json(const struct queue_report *queue)
 
     put(object, "class", json_from_text(queue->thread.object_class));
     put(object, "tracked", json_boolean(queue->finalizing_origin));
-    put(object, "seen_seconds", rounded(queue->thread.object_seen_s));
+    put(object, "seen_seconds", json_from_real(queue->thread.object_seen_s));
     put_stack(object, queue->finalizing_origin);
     return object;
 }
@@ -65,8 +60,9 @@ static json_t *series_json(const struct series *series)
     for (guint i = 0; i < series->length; i++) {
         const struct point *point = &series->points[i];
 
-        json_array_append_new(points, json_pack("{so sI sI}", "seconds", rounded(point->time_s), "length",
-                                                (json_int_t)point->value, "peak", (json_int_t)point->peak));
+        json_array_append_new(points,
+                              json_pack("{so sI sI}", "seconds", json_from_real(point->time_s), "length",
+                                        (json_int_t)point->value, "peak", (json_int_t)point->peak));
     }
     return points;
 }
@@ -89,7 +85,7 @@ static json_t *queue_json(const struct queue_report *queue)
     json_t *object = json_object();
 
     put(object, "length", json_integer(queue->length));
-    put(object, "growth_per_second", rounded(queue->trend.per_second));
+    put(object, "growth_per_second", json_from_real(queue->trend.per_second));
     put(object, "trend", json_string(direction_word(queue->trend.direction)));
     put(object, "read_at_seconds", rounded_if(queue->read_at_s >= 0, queue->read_at_s));
     put(object, "predates_collection", json_boolean(queue->predates_collection));
@@ -132,30 +128,10 @@ static json_t *heap_json(const struct jvm_report *jvm)
     put(object, "max_bytes", json_integer(jvm->identity.heap_max_bytes));
     put(object, "used_bytes", json_integer(jvm->heap.used_bytes));
     put(object, "floor_bytes", json_integer(jvm->heap.floor_bytes));
-    put(object, "growth_bytes_per_minute", rounded(jvm->heap.growth_bytes_per_s * 60));
+    put(object, "growth_bytes_per_minute", json_from_real(jvm->heap.growth_bytes_per_s * 60));
     put(object, "seconds_until_full", rounded_if(until_full_s >= 0, until_full_s));
     put(object, "ran_out_at_seconds", rounded_if(jvm->heap.ran_out_at_s, jvm->heap.ran_out_at_s));
     return object;
-}
-
-static json_t *accounts_json(const struct jvm_report *jvm)
-{
-    struct account accounts[ACCOUNTS];
-    guint count = accounts_read(jvm, accounts);
-    json_t *list = json_array();
-
-    for (const struct account *account = accounts; account < accounts + count; account++) {
-        json_t *object =
-            json_pack("{ss ss}", "name", account->name, "unit", account->is_in_bytes ? "bytes" : "count");
-
-        put(object, "used", json_integer(account->used));
-        put(object, "limit", account->limit ? json_integer(account->limit) : json_null());
-        put(object, "growth_per_second", rounded(account->growth_per_s));
-        put(object, "full_in_seconds", rounded_if(account->full_in_s >= 0, account->full_in_s));
-        put(object, "verdict", json_string(verdict_word(account->verdict)));
-        json_array_append_new(list, object);
-    }
-    return list;
 }
 
 static json_t *allowance_json(struct allowance allowance)
@@ -169,20 +145,21 @@ static json_t *native_json(const struct jvm_report *jvm)
 {
     json_t *untraced = json_object();
 
-    for (enum resource resource = RESOURCE_MEMORY; resource < RESOURCE_COUNT; resource++) {
+    for (enum resource resource = FIRST_RESOURCE; resource < RESOURCE_COUNT; resource++) {
         if (jvm->identity.untraced_because[resource])
-            put(untraced, resource_words(resource)->key,
+            put(untraced, resource_row(resource)->key,
                 json_from_text(jvm->identity.untraced_because[resource]));
     }
-    return json_pack("{so so so}", "direct_bytes", allowance_json(jvm->native.direct_bytes), "descriptors",
-                     allowance_json(jvm->native.descriptors), "untraced", untraced);
+    return json_pack("{so so so}", "direct_bytes",
+                     allowance_json(jvm->gauges.accounts[ACCOUNT_DIRECT_MEMORY]), "descriptors",
+                     allowance_json(jvm->gauges.accounts[ACCOUNT_DESCRIPTORS]), "untraced", untraced);
 }
 
 static void put_resource(json_t *object, const struct site_report *site)
 {
     const struct tally *tally = &site->tally;
 
-    put(object, "resource", json_string(resource_words(site->origin->resource)->key));
+    put(object, "resource", json_string(resource_row(site->origin->resource)->key));
     put(object, "forgets_close", json_boolean(forgets_to_close(site->origin, tally)));
     if (site->origin->source == SOURCE_NATIVE) {
         put(object, "closed", json_integer(tally->freed - tally->cleaned));
@@ -278,10 +255,10 @@ static void write_site(FILE *out, const struct jvm_report *jvm, const struct sit
         json_integer(llround(margin_of(tally->alive.bytes_variance)) + tally->young_bytes));
     put(object, "young", json_integer(tally->young));
     put(object, "young_bytes", json_integer(tally->young_bytes));
-    put(object, "growth_bytes_per_minute", rounded(site->growth.bytes_per_s * 60));
-    put(object, "growth_objects_per_minute", rounded(site->growth.objects_per_s * 60));
-    put(object, "growth_share", rounded(site->growth_share));
-    put(object, "finalizer_share", rounded(site->finalizer_share));
+    put(object, "growth_bytes_per_minute", json_from_real(site->growth.bytes_per_s * 60));
+    put(object, "growth_objects_per_minute", json_from_real(site->growth.objects_per_s * 60));
+    put(object, "growth_share", json_from_real(site->growth_share));
+    put(object, "finalizer_share", json_from_real(site->finalizer_share));
     put(object, "oldest_age_seconds", rounded_if(tally->live || tally->queued, tally->oldest_age_s));
     put(object, "oldest_queued_age_seconds", rounded_if(tally->queued, tally->oldest_queued_age_s));
     put(object, "collections_survived", json_integer(site->collections_survived));
@@ -314,8 +291,8 @@ static void put_trace(json_t *object, const struct jvm_report *jvm)
 {
     put(object, "unfollowed_because", json_from_text(jvm->identity.unfollowed_because));
     put(object, "symbols_wanted", json_from_text(jvm->identity.symbols_wanted));
-    put(object, "duration_seconds", rounded(jvm->duration_s));
-    put(object, "stopped_seconds", rounded(jvm->stoppage.total_s));
+    put(object, "duration_seconds", json_from_real(jvm->duration_s));
+    put(object, "stopped_seconds", json_from_real(jvm->stoppage.total_s));
     put(object, "jvm_stopped", json_boolean(jvm->stoppage.goes_on));
     put(object, "collections", json_integer(jvm->collections));
     put(object, "old_collections", json_integer(jvm->old_collections));
@@ -342,7 +319,7 @@ static void write_jvm(FILE *out, const struct jvm_report *jvm, bool list_objects
         put_trace(object, jvm);
     else if (jvm->identity.heap_max_bytes)
         put(object, "heap", json_pack("{sI}", "max_bytes", (json_int_t)jvm->identity.heap_max_bytes));
-    put(object, "accounts", accounts_json(jvm));
+    put(object, "accounts", json_from_accounts(jvm));
     put(object, "heap_survey", json_from_survey(jvm->survey));
     open_object(out, object);
     fputs(", \"sites\": [", out);

@@ -1,5 +1,7 @@
 #include "output/json_values.h"
 
+#include <math.h>
+
 #include "output/vocabulary.h"
 
 json_t *json_from_text(const char *text)
@@ -29,4 +31,9 @@ json_t *json_from_stack(const struct stack *stack)
         json_array_append_new(frames, entry);
     }
     return frames;
+}
+
+json_t *json_from_real(double value)
+{
+    return json_real(round(value * 1e6) / 1e6 + 0.0); /* the sum turns -0 into 0 */
 }

@@ -1,5 +1,8 @@
 #include "output/metrics.h"
 
+#include <math.h>
+
+#include "accounts/accounts.h"
 #include "base/hash.h"
 #include "output/page.h"
 #include "output/site_label.h"
@@ -14,8 +17,8 @@ struct family {
 };
 
 static const struct family JVM_FAMILIES[] = {
-    {"suspect",
-     "1 if a site or a holder is a backlog or a leak, or the finalizer queue is stuck or growing."},
+    {"suspect", "1 if a site, a holder or an account is a backlog or a leak, or the finalizer queue is stuck "
+                "or growing."},
     {"followed", "0 if no line could be named: libjvm.so is stripped, or the collector is not followed."},
     {"finalizer_queue_length", "Objects waiting for their finalize()."},
     {"finalizer_queue_growth_per_second", "The trend of the finalizer queue's length."},
@@ -44,10 +47,10 @@ static double jvm_value(const struct jvm_report *jvm, size_t family)
         jvm->survey ? heap_held_bytes(jvm) : jvm->heap.floor_bytes,
         jvm->identity.heap_max_bytes,
         jvm->heap.growth_bytes_per_s,
-        jvm->native.descriptors.used,
-        jvm->native.descriptors.limit,
-        jvm->native.direct_bytes.used,
-        jvm->native.direct_bytes.limit,
+        jvm->gauges.accounts[ACCOUNT_DESCRIPTORS].used,
+        jvm->gauges.accounts[ACCOUNT_DESCRIPTORS].limit,
+        jvm->gauges.accounts[ACCOUNT_DIRECT_MEMORY].used,
+        jvm->gauges.accounts[ACCOUNT_DIRECT_MEMORY].limit,
         jvm->old_collections,
     };
 
@@ -225,6 +228,47 @@ static void write_holders(FILE *out, const struct jvm_report *jvms, char *const 
     }
 }
 
+/* NAN where there is none to give. */
+static double account_value(const struct account *account, size_t family)
+{
+    const double values[] = {
+        account->used, account->limit ? (double)account->limit : NAN,
+        account->growth_per_s > 0 ? account->growth_per_s : NAN, account->verdict == VERDICT_LEAK ? 1 : NAN,
+        account->verdict == VERDICT_LEAK && account->full_in_s >= 0 ? account->full_in_s : NAN};
+
+    return values[family];
+}
+
+static void write_accounts(FILE *out, const struct jvm_report *jvms, char *const *labels)
+{
+    static const struct family FAMILIES[] = {
+        {"account_used", "What an account has in use: bytes for the heap and memory, and else a count."},
+        {"account_limit", "Its limit, if it has one."},
+        {"account_growth_per_second", "Its growth, if it grows."},
+        {"account_leak", "1 for each account that leaks."},
+        {"account_full_in_seconds", "When a leaking account reaches a limit."},
+    };
+    struct account accounts[ACCOUNTS];
+
+    for (size_t family = 0; family < G_N_ELEMENTS(FAMILIES); family++) {
+        write_heading(out, FAMILIES[family]);
+        for (guint i = 0; labels[i]; i++) {
+            for (guint j = 0, count = accounts_read(&jvms[i], accounts); j < count; j++) {
+                if (!isnan(account_value(&accounts[j], family)))
+                    write_with_label(out, FAMILIES[family].name, labels[i], "account",
+                                     account_row(accounts[j].kind)->name,
+                                     account_value(&accounts[j], family));
+            }
+        }
+    }
+    write_heading(out, (struct family){"resident_bytes", "The process's resident memory, by part."});
+    for (guint i = 0; labels[i]; i++) {
+        for (enum memory_part part = 0; part < MEMORY_PARTS; part++)
+            write_with_label(out, "resident_bytes", labels[i], "part", memory_part_word(part),
+                             jvms[i].gauges.memory[part]);
+    }
+}
+
 static void write_jvms(FILE *out, const struct jvm_report *jvms, char *const *labels)
 {
     write_heading(out, (struct family){"jvm_info", "1 for each traced JVM."});
@@ -256,6 +300,7 @@ void metrics_write_report(FILE *out, const struct report *report, const struct f
     for (guint i = 0; i < report->jvms->len; i++)
         labels[i] = g_string_free(jvm_labels(&jvms[i]), false);
     write_jvms(out, jvms, labels);
+    write_accounts(out, jvms, labels);
     write_sites(out, report, options->top);
     write_holders(out, jvms, labels, options->top);
 }

@@ -22,9 +22,14 @@ struct quantity count_text(uint64_t count)
     return quantity("%s,%03" PRIu64, count_text(count / 1000).text, count % 1000);
 }
 
+const char *plural_ending(const char *noun)
+{
+    return g_str_has_suffix(noun, "ss") ? "es" : "s";
+}
+
 struct quantity counted_text(uint64_t count, const char *noun)
 {
-    return quantity("%s %s%s", count_text(count).text, noun, count == 1 ? "" : "s");
+    return quantity("%s %s%s", count_text(count).text, noun, count == 1 ? "" : plural_ending(noun));
 }
 
 struct quantity rough_text(double count)

@@ -16,3 +16,5 @@ struct quantity duration_text(double seconds);                  /* 4.2s, 5m 03s 
 struct quantity time_text(int64_t unix_ms);                     /* 2024-05-01 12:30:00 UTC */
 struct quantity rate_text(double per_second);                   /* 0.4/s, 30/h; without its sign */
 struct quantity share_text(double share);                       /* 42%, <1% */
+
+const char *plural_ending(const char *noun);

@@ -2,6 +2,7 @@
 
 #include "output/quantity.h"
 #include "output/stack_text.h"
+#include "output/summary_accounts.h"
 #include "output/text_survey.h"
 #include "output/vocabulary.h"
 
@@ -156,17 +157,21 @@ static void describe_growing(GString *sentence, const struct jvm_report *jvm)
 
 static void append_growth(GString *sentence, const struct site_report *site)
 {
-    if (site->origin->resource == RESOURCE_DESCRIPTOR && site->tally.left_open)
-        g_string_append_printf(sentence, " grows by about %s descriptors a minute",
-                               rough_text(site->growth.objects_per_s * 60).text);
+    const struct handle_row *row = origin_row(site->origin);
+    bool is_counted =
+        !row->is_measured || (site->origin->source == SOURCE_FINALIZABLE && !site->tally.estimated);
+
+    if (is_counted && site->tally.estimated)
+        g_string_append_printf(sentence, " grows by about %s %s%s a minute",
+                               rough_text(site->growth.objects_per_s * 60).text, row->noun,
+                               plural_ending(row->noun));
     else if (site->tally.left_open)
         g_string_append_printf(sentence, " grows by about %s a minute",
                                per_minute_text(site->growth.bytes_per_s).text);
-    else if ((site->origin->source == SOURCE_FINALIZABLE || site->origin->resource > RESOURCE_MEMORY) &&
-             !site->tally.estimated)
-        g_string_append_printf(
-            sentence, " grows by %s %ss a minute, to %s", rough_text(site->growth.objects_per_s * 60).text,
-            resource_words(site->origin->resource)->noun, count_text(site->tally.live).text);
+    else if (is_counted)
+        g_string_append_printf(sentence, " grows by %s %s%s a minute, to %s",
+                               rough_text(site->growth.objects_per_s * 60).text, row->noun,
+                               plural_ending(row->noun), count_text(site->tally.live).text);
     else if (!tally_lasting(&site->tally).bytes)
         g_string_append_printf(sentence, " grew by %s a minute, and has since been freed",
                                per_minute_text(site->growth.bytes_per_s).text);
@@ -190,15 +195,13 @@ static void append_forecast(GString *sentence, const struct jvm_report *jvm, con
         g_string_append_printf(sentence, "; %s in %s", words, duration_text(seconds).text);
 }
 
-/* The first leaking finding that feeds this holder, or with a rank of 0, that has a limit of its own or no
- * leaking holder. */
+/* The first leaking finding that feeds this holder, or with a rank of 0, that has no leaking holder. */
 static const struct site_report *first_leak_of(const struct jvm_report *jvm, guint rank)
 {
     for (guint i = 0; i < jvm->findings->len; i++) {
         const struct site_report *sum = &g_array_index(jvm->findings, struct finding, i).sum;
 
-        if (sum->verdict == VERDICT_LEAK &&
-            (rank ? sum->holder == rank : sum->origin->resource || !holder_leaks(jvm, sum->holder)))
+        if (sum->verdict == VERDICT_LEAK && (rank ? sum->holder == rank : !holder_leaks(jvm, sum->holder)))
             return sum;
     }
     return NULL;
@@ -216,15 +219,36 @@ static void describe_leaking_holder(GString *sentence, const struct jvm_report *
     }
 }
 
-/* It leads with what runs out first. */
+static void describe_leaking_account(GString *sentence, const struct jvm_report *jvm,
+                                     const struct account *account)
+{
+    const struct site_report *culprit = account_culprit(jvm, account->kind);
+    struct account accounts[ACCOUNTS];
+    guint count = accounts_read(jvm, accounts);
+
+    g_string_append(sentence, "Leak: ");
+    account_append_growth(sentence, jvm, account);
+    if (culprit && culprit->origin->stack.depth) {
+        g_string_append(sentence, "; the growth is ");
+        append_site(sentence, jvm, culprit);
+    } else if (culprit) {
+        g_string_append_printf(sentence, "; the growth is %s, outside Java code",
+                               culprit->origin->class_name);
+    }
+    account_append_cause(sentence, jvm, account);
+    account_append_forecast(sentence, jvm, account);
+    for (const struct account *other = accounts; other < accounts + count; other++) {
+        if (other->verdict == VERDICT_LEAK && other->kind != account->kind &&
+            other->kind != ACCOUNT_PROCESS_MEMORY)
+            g_string_append_printf(sentence, "; %s grow%s too", account_row(other->kind)->title,
+                                   account_row(other->kind)->is_in_bytes ? "s" : "");
+    }
+}
+
 static void describe_leak(GString *sentence, const struct jvm_report *jvm)
 {
-    const struct site_report *site = first_leak_of(jvm, 0);
-    double heap_s = seconds_until_full(jvm, jvm->heap.growth_bytes_per_s);
-    double site_s = site && site->origin->resource ? seconds_until_limit(jvm, site) : -1;
+    const struct site_report *site = holder_leaks(jvm, 1) ? NULL : first_leak_of(jvm, 0);
 
-    if (holder_leaks(jvm, 1) && (site_s < 0 || (heap_s >= 0 && heap_s < site_s)))
-        site = NULL;
     g_string_append(sentence, "Leak: ");
     if (site) {
         append_site(sentence, jvm, site);
@@ -243,13 +267,9 @@ static void describe_leak(GString *sentence, const struct jvm_report *jvm)
         }
         g_string_append_c(sentence, ')');
     }
-    if (site && site->origin->resource) {
-        g_autofree char *words = g_strconcat("it ", limit_words(site->origin), NULL);
-
-        append_forecast(sentence, jvm, words, site_s);
-    } else if (!jvm->heap.ran_out_at_s) {
-        append_forecast(sentence, jvm, "the heap is full", heap_s);
-    }
+    if (!jvm->heap.ran_out_at_s)
+        append_forecast(sentence, jvm, "the heap is full",
+                        seconds_until_full(jvm, jvm->heap.growth_bytes_per_s));
 }
 
 /* It names no line, as its reader would act on that. */
@@ -362,6 +382,7 @@ char *summary_sentence(const struct jvm_report *jvm)
     GString *sentence = g_string_new(NULL);
     enum verdict worst = jvm->findings->len ? first_finding(jvm)->verdict : VERDICT_OK;
     bool stuck = jvm_is_blocked(jvm);
+    struct account account;
 
     if (jvm->is_untraced) {
         survey_append_summary(sentence, jvm);
@@ -370,10 +391,16 @@ char *summary_sentence(const struct jvm_report *jvm)
         if (count_leaks(jvm))
             g_string_append_printf(sentence, "; see also %s below",
                                    counted_text(count_leaks(jvm), "leak").text);
+    } else if (account_find_leading(jvm, VERDICT_LEAK, &account)) {
+        describe_leaking_account(sentence, jvm, &account);
     } else if (worst == VERDICT_LEAK || jvm_verdict(jvm) == VERDICT_LEAK) {
         describe_leak(sentence, jvm);
     } else if (ran_out_suddenly(jvm)) {
         describe_exhaustion(sentence, jvm);
+    } else if (account_find_leading(jvm, VERDICT_UNCONFIRMED, &account)) {
+        g_string_append(sentence, "Unconfirmed growth: ");
+        account_append_growth(sentence, jvm, &account);
+        g_string_append_printf(sentence, ", but %s", doubt_words(account.doubt ?: DOUBT_TOO_SOON)->cause);
     } else if (jvm_growing_holder(jvm) ||
                (worst == VERDICT_UNCONFIRMED && !jvm_blind_because(jvm) && !jvm_never_ran(jvm))) {
         describe_unconfirmed(sentence, jvm);
@@ -392,6 +419,7 @@ char *summary_sentence(const struct jvm_report *jvm)
         describe_calm(sentence, jvm);
         describe_survivors(sentence, jvm);
     }
+    accounts_append_nearly_spent(sentence, jvm);
     if (jvm->heap.ran_out_at_s)
         g_string_append_printf(sentence, "; the heap ran out after %s",
                                duration_text(jvm->heap.ran_out_at_s).text);

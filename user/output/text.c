@@ -54,42 +54,11 @@ static void write_circumstances(FILE *out, const struct jvm_report *jvm)
                        : "");
 }
 
-static void write_heap(FILE *out, const struct jvm_report *jvm)
-{
-    const struct heap_report *heap = &jvm->heap;
-    g_autoptr(GString) line = g_string_new(bytes_text(heap_held_bytes(jvm)).text);
-
-    if (!heap_held_bytes(jvm))
-        return;
-    if (jvm->identity.heap_max_bytes)
-        g_string_append_printf(line, " of %s", bytes_text(jvm->identity.heap_max_bytes).text);
-    if (jvm->survey)
-        g_string_append(line, " held at the latest survey");
-    else
-        g_string_append_printf(line, " in use after the latest %scollection",
-                               heap->floor_bytes ? "old " : "");
-    if (heap->growth_bytes_per_s > 0)
-        g_string_append_printf(line, ", growing by %s a minute",
-                               per_minute_text(heap->growth_bytes_per_s).text);
-    if (heap->ran_out_at_s)
-        g_string_append_printf(line, "; OutOfMemoryError after %s", duration_text(heap->ran_out_at_s).text);
-    page_print(out, 0, 2, "Heap: %s", line->str);
-}
-
-static void write_limits(FILE *out, const struct native_reading *native)
-{
-    if (native->direct_bytes.limit && native->direct_bytes.used)
-        page_print(out, 0, 2, "Direct buffers: %s of %s (MaxDirectMemorySize)",
-                   bytes_text(native->direct_bytes.used).text, bytes_text(native->direct_bytes.limit).text);
-    if (native->descriptors.limit)
-        page_print(out, 0, 2, "Descriptors: %s of %s", count_text(native->descriptors.used).text,
-                   count_text(native->descriptors.limit).text);
-}
-
 static void write_untraced(FILE *out, const struct jvm_report *jvm, guint top)
 {
     text_write_survey_source(out, jvm);
     write_pod(out, jvm);
+    text_write_accounts(out, jvm);
     text_write_survey(out, jvm, top);
 }
 
@@ -97,8 +66,7 @@ static void write_trace(FILE *out, const struct jvm_report *jvm, guint top)
 {
     write_circumstances(out, jvm);
     fputc('\n', out);
-    write_heap(out, jvm);
-    write_limits(out, &jvm->native);
+    text_write_accounts(out, jvm);
     text_write_queue(out, jvm);
     text_write_finalizer_thread(out, jvm);
     text_write_untracked(out, jvm);

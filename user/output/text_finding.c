@@ -57,13 +57,17 @@ static void write_growth(FILE *out, const struct jvm_report *jvm, const struct s
 {
     g_autoptr(GString) line = g_string_new(NULL);
     double until_full_s = seconds_until_limit(jvm, site);
+    const struct handle_row *row = origin_row(site->origin);
+    g_autofree char *limit = limit_words(site->origin);
 
-    g_string_printf(line, "grows by %s (%s %ss) a minute", per_minute_text(site->growth.bytes_per_s).text,
-                    rough_text(site->growth.objects_per_s * 60).text,
-                    resource_words(site->origin->resource)->noun);
+    if (row->is_measured)
+        g_string_printf(line, "grows by %s (%s %ss) a minute", per_minute_text(site->growth.bytes_per_s).text,
+                        rough_text(site->growth.objects_per_s * 60).text, row->noun);
+    else
+        g_string_printf(line, "grows by %s %s%s a minute", rough_text(site->growth.objects_per_s * 60).text,
+                        row->noun, plural_ending(row->noun));
     if (site->verdict == VERDICT_LEAK && until_full_s >= 0 && until_full_s < FORECAST_LIMIT_S)
-        g_string_append_printf(line, ", which alone %s in %s", limit_words(site->origin),
-                               duration_text(until_full_s).text);
+        g_string_append_printf(line, ", which alone %s in %s", limit, duration_text(until_full_s).text);
     page_print(out, 4, 2, "%s", line->str);
     if (site->doubt)
         page_print(out, 4, 2, "but %s", doubt_words(site->doubt)->cause);
@@ -97,28 +101,24 @@ static void append_exact_counts(GString *line, const struct tally *tally, bool f
     g_string_append_printf(line, " of %s created", count_text(tally_created(tally)).text);
 }
 
-static void append_handle_counts(GString *line, const struct tally *tally, enum resource resource)
+static void append_handle_counts(GString *line, const struct tally *tally, const struct handle_row *row)
 {
-    bool is_memory = resource == RESOURCE_MEMORY;
-
     if (tally->estimated)
         g_string_append(line, "estimated from shifts: ");
-    g_string_append_printf(line, "%s still %s",
-                           counted_text(tally->live, resource_words(resource)->noun).text,
-                           is_memory ? "held" : "open");
+    g_string_append_printf(line, "%s still %s", counted_text(tally->live, row->noun).text, row->held);
     if (tally->estimated && tally->live)
         g_string_append_printf(line, " (+/-%s)", rough_text(margin_of(tally->alive.objects_variance)).text);
-    if (tally->live && resource != RESOURCE_DESCRIPTOR)
-        g_string_append_printf(line, " (%s%s)", is_memory ? "" : "about ",
-                               bytes_text(tally->live_bytes).text);
-    g_string_append_printf(line, ", %s %s by the program, %s released only by a Cleaner or finalizer",
-                           count_text(tally->freed - tally->cleaned).text, is_memory ? "freed" : "closed",
-                           count_text(tally->cleaned).text);
+    if (tally->live && row->is_measured)
+        g_string_append_printf(line, " (%s)", bytes_text(tally->live_bytes).text);
+    g_string_append_printf(line, ", %s %s", count_text(tally->freed - tally->cleaned).text, row->released);
+    if (tally->cleaned || resource_row(row->resource)->has_close)
+        g_string_append_printf(line, ", %s released only by a Cleaner or finalizer",
+                               count_text(tally->cleaned).text);
     if (tally->unknown)
         g_string_append_printf(line, ", %s unknown", count_text(tally->unknown).text);
     if (tally->left_open)
         g_string_append_printf(line, " (%s seen still %s when a shift ended)",
-                               count_text(tally->left_open).text, is_memory ? "held" : "open");
+                               count_text(tally->left_open).text, row->held);
 }
 
 static void write_closing(FILE *out, const struct finding *finding)
@@ -131,7 +131,7 @@ static void write_closing(FILE *out, const struct finding *finding)
                    count_text(sum->tally.queued - sum->tally.queued_open).text,
                    count_text(sum->tally.queued_open).text);
     if (tally_created(&finding->handles)) {
-        append_handle_counts(line, &finding->handles, sum->origin->resource);
+        append_handle_counts(line, &finding->handles, origin_row(sum->origin));
         page_print(out, 4, 2, "%s", line->str);
     }
     if (forgets_to_close(sum->origin, &sum->tally))
@@ -150,7 +150,7 @@ static void write_counts(FILE *out, const struct jvm_report *jvm, const struct s
         g_string_printf(line, "%s%s created, not followed", tally->estimated ? "about " : "",
                         count_text(tally_created(tally)).text);
     else if (site->origin->source == SOURCE_NATIVE)
-        append_handle_counts(line, tally, site->origin->resource);
+        append_handle_counts(line, tally, origin_row(site->origin));
     else if (tally->estimated)
         append_estimate(line, tally);
     else
@@ -187,8 +187,11 @@ static void write_makers(FILE *out, const struct finding *finding)
                                    share_text(maker->bytes / finding->sum.tally.live_bytes).text);
     }
     if (makers->len)
-        page_print(out, 4, 2, "made by thread%s %s%s", makers->len > 1 ? "s" : "", line->str,
-                   makers->len > NAMED ? " and others" : "");
+        page_print(out, 4, 2, "%s %s%s",
+                   finding->sum.origin->resource == RESOURCE_THREAD ? "named"
+                   : makers->len > 1                                ? "made by threads"
+                                                                    : "made by thread",
+                   line->str, makers->len > NAMED ? " and others" : "");
 }
 
 static void write_constructors(FILE *out, const struct finding *finding)

@@ -86,9 +86,9 @@ void text_write_gaps(FILE *out, const struct jvm_report *jvm)
     if (jvm->total.live && !jvm->old_collections && !jvm->survey)
         page_print(out, 2, 2, "- No collection %s, so some live objects may be garbage. Trace for longer.",
                    jvm->collections ? "examined old objects" : "has run");
-    for (enum resource resource = RESOURCE_MEMORY; resource < RESOURCE_COUNT; resource++) {
+    for (enum resource resource = FIRST_RESOURCE; resource < RESOURCE_COUNT; resource++) {
         if (jvm->identity.untraced_because[resource])
-            page_print(out, 2, 2, "- %s not traced: %s", resource_words(resource)->subject,
+            page_print(out, 2, 2, "- %s not traced: %s", resource_row(resource)->subject,
                        jvm->identity.untraced_because[resource]);
     }
     write_sampling(out, jvm);

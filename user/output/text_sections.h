@@ -5,6 +5,7 @@
 
 #include "ledger/report.h"
 
+void text_write_accounts(FILE *out, const struct jvm_report *jvm);
 void text_write_queue(FILE *out, const struct jvm_report *jvm);
 void text_write_finalizer_thread(FILE *out, const struct jvm_report *jvm);
 void text_write_untracked(FILE *out, const struct jvm_report *jvm);

@@ -20,23 +20,20 @@ const char *source_word(enum source source)
     }[source];
 }
 
-const struct resource_words *resource_words(enum resource resource)
+char *limit_words(const struct origin *origin)
 {
-    static const struct resource_words WORDS[RESOURCE_COUNT] = {
-        [RESOURCE_NONE] = {NULL, "object", NULL},
-        [RESOURCE_MEMORY] = {"memory", "block", "Native memory is"},
-        [RESOURCE_ZLIB] = {"zlib", "stream", "Inflaters and Deflaters are"},
-        [RESOURCE_DESCRIPTOR] = {"descriptor", "descriptor", "Files and sockets are"},
-    };
-
-    return &WORDS[resource];
+    return origin->resource ? g_strconcat("reaches ", account_row(origin_row(origin)->account)->limit, NULL)
+                            : g_strdup("fills the heap");
 }
 
-const char *limit_words(const struct origin *origin)
+struct quantity amount_text(enum account_kind kind, uint64_t amount)
 {
-    if (origin->resource == RESOURCE_DESCRIPTOR)
-        return "reaches the limit on open files";
-    return origin->source == SOURCE_NATIVE ? "reaches MaxDirectMemorySize" : "fills the heap";
+    return account_row(kind)->is_in_bytes ? bytes_text(amount) : count_text(amount);
+}
+
+struct quantity growth_text(enum account_kind kind, double per_s)
+{
+    return account_row(kind)->is_in_bytes ? per_minute_text(per_s) : rough_text(MIN(per_s * 60, 1e18));
 }
 
 const char *stack_end_word(enum stack_end end)
@@ -117,6 +114,9 @@ static const struct doubt_words DOUBT_WORDS[DOUBTS] = {
     [DOUBT_EVICTS] = {"evicts",
                       "it is a cache that has a fixed size or drops entries by itself, and the heap has room",
                       "Check that its bound fits the heap."},
+    [DOUBT_POOL] = {"pool",
+                    "it only refills a pool that it found empty, so another borrower may be the one at fault",
+                    "Look for a path that borrows from the pool and does not give back."},
 };
 
 const struct doubt_words *doubt_words(enum doubt doubt)
@@ -168,6 +168,10 @@ static const struct loss_words LOSSES[] = {
                              "in watching files, sockets, zlib streams or native memory, to spare the JVM's "
                              "CPU; their sites are estimates",
                              "Raise --max-cpu for exact counts."},
+    [LOSS_ARMED_RESTED] = {"armed_rested", "break",
+                           "in watching malloc, mappings, threads or classes, to spare the JVM's CPU or as "
+                           "they had stopped growing; their sites are estimates",
+                           "Raise --max-cpu for exact counts."},
     [LOSS_FOLLOWING_RESTED] =
         {"following_rested", "break",
          "in following collections, which came too fast; each one loses every object that was tracked",

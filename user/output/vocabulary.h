@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ledger/report.h"
+#include "output/quantity.h"
 
 /* Sentences leave out a forecast that reaches further than this. */
 #define FORECAST_LIMIT_S (365 * 86400.0)
@@ -35,12 +36,9 @@ const struct loss_words *loss_words(enum loss loss);
 /* "older than the attach", and "or lost" if an object could have slipped past us. */
 const char *untracked_words(const struct jvm_report *jvm);
 
-struct resource_words {
-    const char *key, *noun;
-    const char *subject; /* starts a sentence */
-};
+/* What a site's growth does at last. To be freed. */
+char *limit_words(const struct origin *origin);
 
-const struct resource_words *resource_words(enum resource resource);
-
-/* What a site's growth does at last. */
-const char *limit_words(const struct origin *origin);
+/* In an account's unit. The second is that of one minute. */
+struct quantity amount_text(enum account_kind kind, uint64_t amount);
+struct quantity growth_text(enum account_kind kind, double per_s);

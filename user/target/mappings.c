@@ -15,7 +15,7 @@
 
 enum {
     MAX_LINE_BYTES = PATH_MAX + 128,
-    MAX_LINES = 4 << 20, /* four times the vm.max_map_count of the most generous distributions */
+    MAX_LINES = 32 << 20, /* of smaps, at the vm.max_map_count of the most generous distributions */
     MAX_MATCHES = 8,
 };
 
@@ -70,10 +70,10 @@ static bool parse_code_mapping(char *line, struct query query, struct mapping *m
 }
 
 /* Stops when `visit` returns false. */
-static bool each_line(const struct process *process, bool (*visit)(void *context, char *line), void *context,
-                      GError **error)
+static bool each_line(const struct process *process, const char *file,
+                      bool (*visit)(void *context, char *line), void *context, GError **error)
 {
-    g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", process_pid(process));
+    g_autofree char *maps_path = g_strdup_printf("/proc/%d/%s", process_pid(process), file);
     FILE *maps = fopen(maps_path, "re");
     if (!maps) {
         fail_to_open("the process's memory map", errno, error);
@@ -109,7 +109,7 @@ static GArray *find_code(const struct process *process, struct query query, GErr
 {
     query.found = g_array_new(false, false, sizeof(struct mapping));
     g_array_set_clear_func(query.found, mapping_clear);
-    if (!each_line(process, add_if_wanted, &query, error))
+    if (!each_line(process, "maps", add_if_wanted, &query, error))
         g_clear_pointer(&query.found, g_array_unref);
     return query.found;
 }
@@ -136,8 +136,51 @@ uint64_t mappings_data_bytes(const struct process *process, uint64_t skipped_low
 {
     struct data_count count = {skipped_low, skipped_high, 0};
 
-    each_line(process, add_if_data, &count, NULL);
+    each_line(process, "maps", add_if_data, &count, NULL);
     return count.bytes;
+}
+
+struct region_reading {
+    void (*take)(void *context, const struct region *region);
+    void *context;
+    struct region region;
+};
+
+/* Each mapping's line is followed by its figures, whose labels begin with a capital. */
+static bool read_region(void *context, char *line)
+{
+    struct region_reading *reading = context;
+    struct region *region = &reading->region;
+    uint64_t inode = 0;
+
+    if (!g_ascii_isupper(*line)) {
+        sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %*x %*s %" SCNu64, &region->start, &region->end, &inode);
+        region->is_file = inode;
+        region->is_java_heap = inode && strstr(line, "/memfd:java_heap");
+    } else if (g_str_has_prefix(line, "Rss:")) {
+        region->resident_bytes = g_ascii_strtoull(line + strlen("Rss:"), NULL, 10) << 10;
+    } else if (g_str_has_prefix(line, "Pss:")) {
+        region->own_bytes = g_ascii_strtoull(line + strlen("Pss:"), NULL, 10) << 10;
+        reading->take(reading->context, region);
+    }
+    return true;
+}
+
+void mappings_each_region(const struct process *process,
+                          void (*take)(void *context, const struct region *region), void *context)
+{
+    each_line(process, "smaps", read_region, &(struct region_reading){.take = take, .context = context},
+              NULL);
+}
+
+guint mapping_mark(const struct process *process, uint64_t start, uint64_t bytes)
+{
+    g_autofree char *link =
+        g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process_pid(process), start,
+                        start + (bytes + getpagesize() - 1) / getpagesize() * getpagesize());
+    g_autofree char *target = g_file_read_link(link, NULL);
+
+    return target ? g_str_hash(target) | 1 : 0;
 }
 
 struct extent {
@@ -160,7 +203,7 @@ uint64_t mappings_end_in(const struct process *process, uint64_t low, uint64_t h
 {
     struct extent extent = {low, high, low};
 
-    each_line(process, extend, &extent, NULL);
+    each_line(process, "maps", extend, &extent, NULL);
     return extent.end;
 }
 

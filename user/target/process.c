@@ -214,39 +214,6 @@ bool process_read_string(const struct process *process, uint64_t address, char *
     return false;
 }
 
-/* Since Linux 6.2 the folder's size is the count; listing it can take milliseconds. */
-uint64_t process_descriptor_count(const struct process *process)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd", process->pid);
-    g_autoptr(GDir) folder = NULL;
-    struct stat status;
-    uint64_t count = 0;
-
-    if (stat(path, &status) == 0 && status.st_size)
-        return status.st_size;
-    for (folder = g_dir_open(path, 0, NULL); folder && g_dir_read_name(folder);)
-        count++;
-    return count;
-}
-
-guint process_descriptor_mark(const struct process *process, int number)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", process->pid, number);
-    g_autofree char *target = g_file_read_link(path, NULL);
-
-    return target ? g_str_hash(target) | 1 : 0;
-}
-
-uint64_t process_descriptor_limit(const struct process *process)
-{
-    static const char label[] = "Max open files";
-    g_autofree char *path = g_strdup_printf("/proc/%d/limits", process->pid);
-    g_autofree char *limits = NULL;
-    const char *line = g_file_get_contents(path, &limits, NULL, NULL) ? strstr(limits, label) : NULL;
-
-    return line ? g_ascii_strtoull(line + strlen(label), NULL, 10) : 0;
-}
-
 double process_cpu_time_s(const struct process *process)
 {
     struct timespec time;

@@ -44,10 +44,3 @@ bool process_read_string(const struct process *process, uint64_t address, char *
 
 /* Of all its threads; 0 once it has ended. */
 double process_cpu_time_s(const struct process *process);
-
-/* Tells what is open under this number from most other things, without naming it. 0 if nothing is. */
-guint process_descriptor_mark(const struct process *process, int number);
-
-/* Both are 0 if they cannot be read. */
-uint64_t process_descriptor_count(const struct process *process);
-uint64_t process_descriptor_limit(const struct process *process);

@@ -79,10 +79,13 @@ static bool note_instruction(const struct decoding *decoding, const cs_insn *ins
         return true;
     if (x86->op_count != 1 || x86->operands[0].type != X86_OP_IMM)
         return false;
-    if (target - decoding->address < decoding->bytes)
+    if (target - decoding->address < decoding->bytes) {
         decoding->targets[target - decoding->address] = true;
-    else
+    } else {
         g_array_append_val(into->exits, target);
+        if (instruction->id == X86_INS_JMP)
+            g_array_append_val(into->tail_calls, instruction->address);
+    }
     return true;
 }
 
@@ -90,6 +93,7 @@ struct decoded decoded_new(void)
 {
     return (struct decoded){.returns = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
                             .exits = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                            .tail_calls = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
                             .syscall_checks = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
 }
 
@@ -97,6 +101,7 @@ void decoded_clear(struct decoded *decoded)
 {
     g_array_unref(decoded->returns);
     g_array_unref(decoded->exits);
+    g_array_unref(decoded->tail_calls);
     g_array_unref(decoded->syscall_checks);
 }
 
@@ -176,6 +181,40 @@ bool returns_find(const struct library *library, const struct function *function
         found += decoded.returns->len;
     }
     return found && found <= RETURN_LIMIT;
+}
+
+/* An entry of the procedure linkage table: (endbr64) (bnd) jmp *address(%rip). */
+static bool is_linkage_stub(const struct library *library, const struct function *near, uint64_t address)
+{
+    static const uint8_t LANDING[] = {0xf3, 0x0f, 0x1e, 0xfa};
+    uint8_t code[sizeof(LANDING) + 3];
+    const uint8_t *jump = code;
+
+    if (!library_read_code(library,
+                           &(struct function){.file_offset = address - near->address + near->file_offset,
+                                              .bytes = sizeof(code)},
+                           code))
+        return false;
+    jump += memcmp(code, LANDING, sizeof(LANDING)) == 0 ? sizeof(LANDING) : 0;
+    jump += *jump == 0xf2;
+    return jump[0] == 0xff && jump[1] == 0x25;
+}
+
+bool returns_find_with_tail_calls(const struct library *library, const struct function *function,
+                                  GArray *returns, GArray *tail_calls)
+{
+    __attribute__((cleanup(decoded_clear))) struct decoded decoded = decoded_new();
+
+    if (!decode_function(library, function, &decoded) || decoded.tail_calls->len != decoded.exits->len ||
+        decoded.returns->len + decoded.exits->len > RETURN_LIMIT)
+        return false;
+    for (guint i = 0; i < decoded.exits->len; i++) {
+        if (!is_linkage_stub(library, function, g_array_index(decoded.exits, uint64_t, i)))
+            return false;
+    }
+    append_offsets(function, decoded.returns, returns);
+    append_offsets(function, decoded.tail_calls, tail_calls);
+    return true;
 }
 
 uint64_t returns_find_calloc_check(const struct library *library, const struct function *function,

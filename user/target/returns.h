@@ -7,6 +7,10 @@
 /* Appends their file offsets (uint64_t), and those of any function that it ends by jumping to. */
 bool returns_find(const struct library *library, const struct function *function, GArray *offsets);
 
+/* The same for one that may end by a jump to another library's function. Those jumps are given apart. */
+bool returns_find_with_tail_calls(const struct library *library, const struct function *function,
+                                  GArray *returns, GArray *tail_calls);
+
 /* The file offset of the branch on which a function tests the result of its first call, with that result in
  * rax, if the call's second argument is `size`; else 0. A branch is far cheaper to probe than a return: see
  * instructions.h. */
@@ -22,6 +26,7 @@ bool returns_find_syscall_checks(const struct library *library, const struct fun
 struct decoded {
     GArray *returns;                    /* uint64_t addresses */
     GArray *exits;                      /* the addresses outside it that it jumps to */
+    GArray *tail_calls;                 /* of those jumps that have no condition */
     uint64_t calloc_size, calloc_check; /* 0 unless it begins with: mov esi, size; call; test rax, rax; je */
     GArray *syscall_checks;             /* of the branch in: syscall; cmp rax, N; ja or jae */
     unsigned syscalls;

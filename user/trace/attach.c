@@ -12,6 +12,8 @@ static bool build_readers(struct tracer *tracer, const struct tracer_options *op
     tracer->clock = jvm_clock_new(jvm, tracer->probes);
     tracer->threads = thread_names_new(tracer->probes);
     tracer->handles = handles_new(tracer->probes);
+    tracer->gauges = gauges_new(jvm, tracer->heap, names);
+    tracer->sweeps = sweeps_new(jvm, tracer->heap, tracer->gauges, names);
     tracer->constructions = constructions_new(jvm, names);
     tracer->tables = tables_new(tracer->probes, options, error);
     if (tracer->tables)
@@ -82,6 +84,8 @@ void tracer_free(struct tracer *tracer)
     queue_join_free(tracer->join);
     records_free(tracer->records);
     left_open_free(tracer->left_open);
+    sweeps_free(tracer->sweeps);
+    gauges_free(tracer->gauges);
     handles_free(tracer->handles);
     constructions_free(tracer->constructions);
     stacks_free(tracer->stacks);

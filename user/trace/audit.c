@@ -72,13 +72,29 @@ static double error_in_objects(const struct audit *audit, const struct snapshot 
                : 0;
 }
 
+static uint64_t total_of_handles(const struct snapshot *snapshot, enum resource resource)
+{
+    return resource_row(resource)->has_sizes
+               ? snapshot->native.shifts[resource].data_bytes
+               : snapshot->gauges.accounts[resource_row(resource)->account].used;
+}
+
+void audit_note_first_totals(struct audit *audit, const struct snapshot *snapshot, uint64_t data_bytes)
+{
+    for (enum resource resource = FIRST_RESOURCE; resource < RESOURCE_COUNT; resource++)
+        audit->first_totals[resource] =
+            resource_row(resource)->has_sizes ? data_bytes : total_of_handles(snapshot, resource);
+}
+
 static double error_in_handles(const struct audit *audit, const struct snapshot *snapshot,
                                const struct tally *sum, enum resource resource)
 {
-    double rise = (double)snapshot->native.shifts[resource].total - (double)audit->first_totals[resource];
-    double size = resource == RESOURCE_DESCRIPTOR ? 1 : MAX(tally_mean_bytes(sum), 1);
+    double rise = (double)total_of_handles(snapshot, resource) - (double)audit->first_totals[resource];
+    double size = resource_row(resource)->has_sizes ? MAX(tally_mean_bytes(sum), 1) : 1;
 
-    return MAX(rise / size - (double)(sum->live + sum->unknown), 0);
+    return snapshot->native.shifts[resource].has_rested
+               ? MAX(rise / size - (double)(sum->live + sum->unknown), 0)
+               : 0;
 }
 
 void audit_margins(const struct audit *audit, const struct stacks *stacks, struct snapshot *snapshot)

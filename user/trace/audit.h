@@ -21,6 +21,8 @@ void audit_addresses(struct audit *audit, struct heap *heap, const struct probes
  * taken for dead, unless their probe has rested. */
 void audit_deaths(struct audit *audit, const struct probes *probes, uint64_t unmatched);
 
+void audit_note_first_totals(struct audit *audit, const struct snapshot *snapshot, uint64_t data_bytes);
+
 /* A rest can hide a whole burst, for which no capture stands. But the JVM lists its finalizable objects, and
  * handles show in the process's totals. Whatever the estimates are out by, in all, goes into the margin of
  * each. */

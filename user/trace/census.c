@@ -38,8 +38,9 @@ static enum loss loss_of_rest(enum crew crew)
     case CREW_SAMPLES:
         return LOSS_SAMPLING_RESTED;
     default:
-        return crew >= CREW_FIRST_OF_HANDLES && crew == acquisitions_of(space_of(crew)) ? LOSS_HANDLES_RESTED
-                                                                                        : LOSS_COUNT;
+        if (crew < CREW_FIRST_OF_HANDLES || crew != acquisitions_of(space_of(crew)))
+            return LOSS_COUNT;
+        return space_of(crew) < FIRST_ARMED_SPACE ? LOSS_HANDLES_RESTED : LOSS_ARMED_RESTED;
     }
 }
 
@@ -184,17 +185,22 @@ static void count_entry(void *context, const struct entry *entry)
 
 static void count_handles(const struct counting *counting)
 {
-    const struct handles *handles = counting->census->handles;
+    const struct census *census = counting->census;
+    const struct handles *handles = census->handles;
 
     for (guint i = 0; i < handles->values->len; i++) {
         const struct handle *handle = &g_array_index(handles->values, struct handle, i);
-        struct entry entry = {.address = g_array_index(handles->keys, struct handle_key, i).handle,
+        const struct handle_key *key = &g_array_index(handles->keys, struct handle_key, i);
+        int site = stacks_site(census->stacks, handle->stack_id);
+        struct entry entry = {.address = key->handle,
                               .id = handle->id,
-                              .thread_key = handle->thread_key,
+                              .thread_key = sweeps_thread_key(census->sweeps, census->threads, key, handle),
                               .born_tick = handle->born_tick};
 
-        count_survivor(counting, &entry, (struct weight){handle->parts, handle_bytes(handle), handle->bytes},
-                       stacks_site(counting->census->stacks, handle->stack_id), false, NULL);
+        if (site != NO_SITE)
+            count_survivor(counting, &entry,
+                           (struct weight){handle->parts, handle_bytes(handle), handle->bytes}, site, false,
+                           NULL);
     }
 }
 

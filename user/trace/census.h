@@ -5,6 +5,7 @@
 #include "trace/listing.h"
 #include "trace/stacks.h"
 #include "trace/survey/sightings.h"
+#include "trace/sweeps.h"
 #include "trace/table.h"
 #include "trace/thread_names.h"
 #include "trace/tracer.h"
@@ -17,7 +18,8 @@ struct census {
     struct left_open *left_open;
     struct listing *listing;
     uint64_t finalizing_id;
-    const struct thread_names *threads;
+    struct thread_names *threads;
+    const struct sweeps *sweeps;
     struct names *names;
     const struct sightings *sightings; /* of the latest survey, or NULL */
     bool needs_keepings;

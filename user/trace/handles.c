@@ -60,6 +60,17 @@ static bool is_abandoned(const struct handles *handles, const struct handle_key 
            handle->shift != handles->probes->state->budget.meters[crew].shift;
 }
 
+bool handles_take(struct handles *handles, guint index, struct handle *handle)
+{
+    const struct handle_key *key = &g_array_index(handles->keys, struct handle_key, index);
+    int table = handles->probes->handles_fd;
+
+    __atomic_fetch_add(&handles->probes->state->handle_changes, 1, __ATOMIC_SEQ_CST);
+    return bpf_map_lookup_elem(table, key, handle) == 0 &&
+           handle->id == g_array_index(handles->values, struct handle, index).id &&
+           bpf_map_lookup_and_delete_elem(table, key, handle) == 0;
+}
+
 void handles_take_abandoned(struct handles *handles,
                             void (*take)(void *context, struct handle_key key, const struct handle *handle),
                             void *context)

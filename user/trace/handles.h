@@ -21,9 +21,10 @@ void handles_take_abandoned(struct handles *handles,
                             void (*take)(void *context, struct handle_key key, const struct handle *handle),
                             void *context);
 
+/* Takes one of the copy out of the table, unless another has taken its place. */
+bool handles_take(struct handles *handles, guint index, struct handle *handle);
+
 static inline enum resource resource_of(enum handle_space space)
 {
-    return (enum resource[]){[SPACE_MEMORY] = RESOURCE_MEMORY,
-                             [SPACE_ZLIB] = RESOURCE_ZLIB,
-                             [SPACE_DESCRIPTOR] = RESOURCE_DESCRIPTOR}[space];
+    return FIRST_RESOURCE + space;
 }

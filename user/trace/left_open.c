@@ -1,7 +1,9 @@
 #include "trace/left_open.h"
 
 #include "base/hash.h"
+#include "target/descriptors.h"
 #include "target/malloc_blocks.h"
+#include "target/mappings.h"
 
 enum {
     WATCHED_LIMIT = 1 << 15,
@@ -53,12 +55,19 @@ void left_open_free(struct left_open *left)
     g_free(left);
 }
 
+static bool is_block(const struct watched *watched)
+{
+    return watched->key.space == SPACE_MEMORY || watched->key.space == SPACE_MALLOC;
+}
+
 /* Stays the same while the handle is open and forgotten. 0 if it is not open. */
 static uint64_t mark_of(const struct process *process, const struct watched *watched)
 {
     if (watched->key.space == SPACE_DESCRIPTOR)
-        return process_descriptor_mark(process, (int)watched->key.handle);
-    if (watched->key.space == SPACE_MEMORY)
+        return descriptor_mark(process, (int)watched->key.handle);
+    if (watched->key.space == SPACE_MAPPING)
+        return mapping_mark(process, watched->key.handle, watched->bytes);
+    if (is_block(watched))
         return malloc_block_mark(process, watched->key.handle, watched->bytes);
     return process_read_uint(process, watched->key.handle + ZLIB_STATE_OFFSET, sizeof(uint64_t));
 }
@@ -73,7 +82,7 @@ static void count_as_closed(struct left_open *left, const struct watched *watche
     count->open -= watched->is_evidence;
     count->found_closed++;
     left->found_closed[watched->key.space] += watched->is_evidence;
-    if (watched->key.space != SPACE_MEMORY) {
+    if (!is_block(watched)) {
         count->open_parts -= watched->parts;
         count->closed_parts += watched->parts;
     }
@@ -99,7 +108,7 @@ static void watch(struct left_open *left, struct watched *watched)
 {
     gpointer key = GSIZE_TO_POINTER(watched->key.handle * HANDLE_SPACES + watched->key.space);
     const struct watched *earlier = g_hash_table_lookup(left->watched, key);
-    bool is_memory = watched->key.space == SPACE_MEMORY;
+    bool is_memory = is_block(watched);
 
     if (earlier) {
         count_as_closed(left, earlier);
@@ -126,12 +135,14 @@ static void take(void *context, struct handle_key key, const struct handle *hand
                               .is_evidence = handle->shift > 0};
     struct site_count *count;
 
+    stacks_let_go(left->stacks, handle->stack_id);
+    if (watched.site == NO_SITE)
+        return;
     g_array_set_size(left->sites, MAX(left->sites->len, (guint)watched.site + 1));
     count = &g_array_index(left->sites, struct site_count, watched.site);
     count->open += watched.is_evidence;
     count->open_parts += handle->parts;
     count->bytes += handle_bytes(handle);
-    stacks_let_go(left->stacks, handle->stack_id);
     watch(left, &watched);
 }
 

@@ -12,6 +12,7 @@
 #include "hotspot/classes.h"
 #include "hotspot/owners.h"
 #include "hotspot/symboliser.h"
+#include "trace/handle_stacks.h"
 #include "trace/handles.h"
 
 enum {
@@ -39,6 +40,7 @@ struct namer {
     struct symboliser *symboliser;
     GHashTable *classes;       /* by Klass */
     uint64_t class_generation; /* of them all */
+    GHashTable *mallocs;       /* their sites' names, by the caller's address */
     GArray *named;
 };
 
@@ -137,29 +139,45 @@ static void pass_over(const struct namer *namer, const struct stack_record *reco
     bpf_map_update_elem(namer->probes->passed_over_fd, &key, &passed_over, BPF_ANY);
 }
 
-static bool passes_through(const struct stack *stack, const char *class)
-{
-    guint i = 0;
-
-    while (i < stack->depth && !is_constructor_of(stack, i, class))
-        i++;
-    return i < stack->depth;
-}
-
 static struct origin bare_origin(enum raw_source source, enum handle_kind kind)
 {
     static const enum source source_of[] = {
         [RAW_FINALIZABLE] = SOURCE_FINALIZABLE, [RAW_SAMPLED] = SOURCE_SAMPLED, [RAW_USDT] = SOURCE_USDT};
-    static const struct origin handles[] = {
-        [HANDLE_MEMORY] = {"<native memory>", SOURCE_NATIVE, .resource = RESOURCE_MEMORY},
-        [HANDLE_INFLATER] = {"java.util.zip.Inflater", SOURCE_NATIVE, .resource = RESOURCE_ZLIB},
-        [HANDLE_DEFLATER] = {"java.util.zip.Deflater", SOURCE_NATIVE, .resource = RESOURCE_ZLIB},
-        [HANDLE_FILE] = {"<file>", SOURCE_NATIVE, .resource = RESOURCE_DESCRIPTOR},
-        [HANDLE_SOCKET] = {"<socket>", SOURCE_NATIVE, .resource = RESOURCE_DESCRIPTOR},
-    };
 
-    _Static_assert(RAW_HANDLE + G_N_ELEMENTS(handles) == SHARED_STACK_IDS, "each kind has a shared id");
-    return source == RAW_HANDLE ? handles[kind] : (struct origin){.source = source_of[source]};
+    _Static_assert(RAW_HANDLE + HANDLE_KINDS == SHARED_STACK_IDS, "each kind has a shared id");
+    if (source != RAW_HANDLE)
+        return (struct origin){.source = source_of[source]};
+    return (struct origin){handle_row(kind)->class_name, SOURCE_NATIVE,
+                           .resource = handle_row(kind)->resource};
+}
+
+/* Foreign functions call it from the JVM's generated code. */
+static const char *name_malloc(struct namer *namer, uint64_t caller)
+{
+    const char *name = g_hash_table_lookup(namer->mallocs, GSIZE_TO_POINTER(caller));
+    g_autoptr(GArray) mappings = name ? NULL : mappings_find_code_at(namer->jvm->process, caller);
+    g_autofree char *file =
+        mappings && mappings->len ? g_path_get_basename(((struct mapping *)mappings->data)->path) : NULL;
+    g_autofree char *text = file ? g_strdup_printf("<malloc in %s>", file) : NULL;
+
+    if (g_hash_table_size(namer->mallocs) > CLASS_LIMIT)
+        g_hash_table_remove_all(namer->mallocs);
+    name = name ?: names_string(namer->names, text) ?: handle_row(HANDLE_MALLOC)->class_name;
+    g_hash_table_insert(namer->mallocs, GSIZE_TO_POINTER(caller), (gpointer)name);
+    return name;
+}
+
+static void name_handle(struct namer *namer, const struct stack_record *record, struct named_stack *named)
+{
+    const struct stack *stack = &named->origin.stack;
+
+    named->is_passed_over = stack_is_no_site(record->klass, stack);
+    if (record->klass == HANDLE_RELEASER)
+        named->releaser = stack_cleans_up(stack) ? RELEASER_CLEANER : RELEASER_PROGRAM;
+    else if (record->klass == HANDLE_MALLOC)
+        named->origin.class_name = name_malloc(namer, record->caller);
+    else if (record->klass == HANDLE_MEMORY && stack_makes_direct_buffer(stack))
+        named->origin.class_name = DIRECT_BUFFER_CLASS;
 }
 
 struct origin namer_origin_without_record(uint32_t shared_id)
@@ -200,9 +218,8 @@ static int name_stack(void *context, void *data, size_t size G_GNUC_UNUSED)
     }
     if (record->source == RAW_FINALIZABLE)
         named.origin.resource = class->owned;
-    if (record->source == RAW_HANDLE && record->klass == HANDLE_MEMORY &&
-        passes_through(&named.origin.stack, DIRECT_BUFFER_CLASS))
-        named.origin.class_name = DIRECT_BUFFER_CLASS;
+    if (record->source == RAW_HANDLE)
+        name_handle(namer, record, &named);
     g_array_append_val(namer->named, named);
     return 0;
 }
@@ -252,6 +269,7 @@ struct namer *namer_new(const struct jvm *jvm, const struct probes *probes, stru
                             options->chosen_classes,
                             .symboliser = symboliser_new(jvm, names, options->full_frames),
                             .classes = g_hash_table_new_full(hash_number, NULL, NULL, free_class),
+                            .mallocs = g_hash_table_new(hash_number, NULL),
                             .named = new_list()};
     g_mutex_init(&namer->lock);
     namer->stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -280,6 +298,7 @@ void namer_free(struct namer *namer)
     ring_buffer__free(namer->ring);
     symboliser_free(namer->symboliser);
     g_hash_table_unref(namer->classes);
+    g_hash_table_unref(namer->mallocs);
     g_array_unref(namer->named);
     g_mutex_clear(&namer->lock);
     g_free(namer);

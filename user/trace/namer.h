@@ -10,7 +10,8 @@ struct named_stack {
     uint64_t klass;
     struct origin origin;
     bool top_is_guess;
-    bool is_passed_over; /* --class does not choose it, so it has no origin */
+    bool is_passed_over; /* it makes no site: --class does not choose it, or see handle_stacks.h */
+    enum releaser releaser;
 };
 
 struct namer;

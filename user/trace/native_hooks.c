@@ -14,36 +14,80 @@ enum placement {
     AT_RETURNS,
     AT_NEW_STREAM, /* these two, or else at the returns */
     AT_SYSTEM_CALLS,
-    AT_ENTRY_IF_PRESENT,
+    AT_RETURNS_OR_CLEARING, /* calloc may end by a jump to memset, with the block as its first argument */
 };
+
+/* clang-format off */
+#define RELEASE(space, place, ...) {space, ROLE_RELEASES, place, 0, AT_ENTRY, __VA_ARGS__}
+#define ASK(space, role, place, ...) {space, role, place, 0, AT_ENTRY, __VA_ARGS__}
+#define GRANT(space, kind, placement, ...) {space, ROLE_GRANTS, PLACE_RESULT, kind, placement, __VA_ARGS__}
+#define OPEN(kind, ...) {SPACE_DESCRIPTOR, ROLE_ACQUIRES, PLACE_RESULT, kind, AT_SYSTEM_CALLS, __VA_ARGS__}
+#define OPEN_AS(role, place, kind, name) {SPACE_DESCRIPTOR, role, place, kind, AT_SYSTEM_CALLS, name, .is_optional = true}
 
 static const struct native_hook {
     enum handle_space space;
-    uint16_t role;
+    enum handle_role role;
+    enum handle_place place;
+    enum handle_kind kind;
     enum placement placement;
     const char *function, *older_name;
+    bool is_optional; /* few call it, and it may be missing or not decode */
 } hooks[] = {
-    {SPACE_MEMORY, ROLE_RELEASES, AT_ENTRY, "Unsafe_FreeMemory0", "Unsafe_FreeMemory"},
-    {SPACE_MEMORY, ROLE_RELEASES, AT_ENTRY, "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
-    {SPACE_MEMORY, ROLE_REALLOCATES, AT_ENTRY, "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
-    {SPACE_MEMORY, ROLE_ALLOCATES, AT_ENTRY, "Unsafe_AllocateMemory0", "Unsafe_AllocateMemory"},
-    {SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_AllocateMemory0", "Unsafe_AllocateMemory"},
-    {SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_ReallocateMemory0", "Unsafe_ReallocateMemory"},
+    RELEASE(SPACE_MEMORY, PLACE_THIRD, "Unsafe_FreeMemory0", .older_name = "Unsafe_FreeMemory"),
+    RELEASE(SPACE_MEMORY, PLACE_THIRD, "Unsafe_ReallocateMemory0", .older_name = "Unsafe_ReallocateMemory"),
+    ASK(SPACE_MEMORY, ROLE_ASKS, PLACE_FOURTH, "Unsafe_ReallocateMemory0", .older_name = "Unsafe_ReallocateMemory"),
+    ASK(SPACE_MEMORY, ROLE_ASKS, PLACE_THIRD, "Unsafe_AllocateMemory0", .older_name = "Unsafe_AllocateMemory"),
+    GRANT(SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_AllocateMemory0", .older_name = "Unsafe_AllocateMemory"),
+    GRANT(SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_ReallocateMemory0", .older_name = "Unsafe_ReallocateMemory"),
 
-    {SPACE_ZLIB, ROLE_RELEASES, AT_ENTRY, "Java_java_util_zip_Inflater_end", NULL},
-    {SPACE_ZLIB, ROLE_RELEASES, AT_ENTRY, "Java_java_util_zip_Deflater_end", NULL},
-    {SPACE_ZLIB, HANDLE_INFLATER, AT_NEW_STREAM, "Java_java_util_zip_Inflater_init", NULL},
-    {SPACE_ZLIB, HANDLE_DEFLATER, AT_NEW_STREAM, "Java_java_util_zip_Deflater_init", NULL},
+    RELEASE(SPACE_ZLIB, PLACE_THIRD, .function = "Java_java_util_zip_Inflater_end"),
+    RELEASE(SPACE_ZLIB, PLACE_THIRD, .function = "Java_java_util_zip_Deflater_end"),
+    {SPACE_ZLIB, ROLE_ACQUIRES, PLACE_RESULT, HANDLE_INFLATER, AT_NEW_STREAM, .function = "Java_java_util_zip_Inflater_init"},
+    {SPACE_ZLIB, ROLE_ACQUIRES, PLACE_RESULT, HANDLE_DEFLATER, AT_NEW_STREAM, .function = "Java_java_util_zip_Deflater_init"},
 
-    {SPACE_DESCRIPTOR, ROLE_RELEASES, AT_ENTRY, "close", NULL},
-    {SPACE_DESCRIPTOR, ROLE_RELEASES, AT_ENTRY_IF_PRESENT, "__close_nocancel",
-     NULL}, /* for fclose and closedir */
-    {SPACE_DESCRIPTOR, HANDLE_FILE, AT_SYSTEM_CALLS, "open64", NULL},
-    {SPACE_DESCRIPTOR, HANDLE_FILE, AT_SYSTEM_CALLS, "openat64", NULL},
-    {SPACE_DESCRIPTOR, HANDLE_SOCKET, AT_SYSTEM_CALLS, "socket", NULL},
-    {SPACE_DESCRIPTOR, HANDLE_SOCKET, AT_SYSTEM_CALLS, "accept", NULL},
-    {SPACE_DESCRIPTOR, HANDLE_SOCKET, AT_SYSTEM_CALLS, "accept4", NULL},
+    RELEASE(SPACE_DESCRIPTOR, PLACE_FIRST, .function = "close"),
+    RELEASE(SPACE_DESCRIPTOR, PLACE_FIRST, "__close_nocancel", .is_optional = true), /* for fclose and closedir */
+    OPEN(HANDLE_FILE, .function = "open64"),
+    OPEN(HANDLE_FILE, .function = "openat64"),
+    OPEN(HANDLE_FILE, "__open_nocancel", .is_optional = true), /* for opendir */
+    OPEN(HANDLE_FILE, "creat64", .is_optional = true),
+    OPEN(HANDLE_FILE, "memfd_create", .is_optional = true),
+    OPEN(HANDLE_SOCKET, .function = "socket"),
+    OPEN(HANDLE_SOCKET, .function = "accept"),
+    OPEN(HANDLE_SOCKET, .function = "accept4"),
+    OPEN_AS(ROLE_ACQUIRES_PAIR, PLACE_FOURTH_OF_SYSTEM_CALL, HANDLE_SOCKET, "socketpair"),
+    OPEN_AS(ROLE_ACQUIRES_PAIR, PLACE_FIRST, HANDLE_PIPE, "pipe"),
+    OPEN_AS(ROLE_ACQUIRES_PAIR, PLACE_FIRST, HANDLE_PIPE, "pipe2"),
+    OPEN(HANDLE_SELECTOR, "epoll_create", .is_optional = true),
+    OPEN(HANDLE_SELECTOR, "epoll_create1", .is_optional = true),
+    OPEN(HANDLE_EVENT, "eventfd", .is_optional = true),
+    OPEN(HANDLE_EVENT, "timerfd_create", .is_optional = true),
+    OPEN(HANDLE_EVENT, "inotify_init", .is_optional = true),
+    OPEN(HANDLE_EVENT, "inotify_init1", .is_optional = true),
+    OPEN_AS(ROLE_REPLACES, PLACE_RESULT, HANDLE_EVENT, "signalfd"),
+    OPEN(HANDLE_DUPLICATE, "dup", .is_optional = true),
+    OPEN_AS(ROLE_REPLACES, PLACE_RESULT, HANDLE_DUPLICATE, "dup3"),
+
+    RELEASE(SPACE_MALLOC, PLACE_FIRST, .function = "free"),
+    RELEASE(SPACE_MALLOC, PLACE_FIRST, .function = "realloc"),
+    ASK(SPACE_MALLOC, ROLE_ASKS, PLACE_FIRST, .function = "malloc"),
+    GRANT(SPACE_MALLOC, HANDLE_MALLOC, AT_RETURNS, .function = "malloc"),
+    ASK(SPACE_MALLOC, ROLE_ASKS, PLACE_SECOND, .function = "realloc"),
+    GRANT(SPACE_MALLOC, HANDLE_MALLOC, AT_RETURNS, "realloc", .is_optional = true),
+    ASK(SPACE_MALLOC, ROLE_ASKS_PRODUCT, PLACE_SECOND, .function = "calloc"),
+    GRANT(SPACE_MALLOC, HANDLE_MALLOC, AT_RETURNS_OR_CLEARING, "calloc", .is_optional = true),
+    ASK(SPACE_MALLOC, ROLE_ASKS_INTO, PLACE_THIRD, .function = "posix_memalign"),
+    GRANT(SPACE_MALLOC, HANDLE_MALLOC, AT_RETURNS, "posix_memalign", .is_optional = true),
+
+    RELEASE(SPACE_MAPPING, PLACE_FIRST, .function = "munmap"),
+    {SPACE_MAPPING, ROLE_ACQUIRES, PLACE_RESULT, HANDLE_MAPPING, AT_SYSTEM_CALLS, .function = "mmap64"},
+
+    {SPACE_THREAD, ROLE_ACQUIRES, PLACE_FIRST, HANDLE_THREAD, AT_ENTRY, .function = "_ZN2os12start_threadE"},
+
+    {SPACE_CLASS, ROLE_ACQUIRES, PLACE_FIRST, HANDLE_LOADER, AT_ENTRY, .function = "_ZN15ClassLoaderDataC2E"},
+    {SPACE_CLASS, ROLE_ACQUIRES, PLACE_SECOND, HANDLE_CLASS, AT_ENTRY, .function = "_ZN15ClassLoaderData9add_classE"},
 };
+/* clang-format on */
 
 static struct library *keep(struct plan *plan, struct library *library)
 {
@@ -66,9 +110,15 @@ static struct library *open_libzip(const struct jvm *jvm, GError **error)
 static bool open_libraries(const struct jvm *jvm, enum handle_space space, struct plan *plan,
                            const struct library *libraries[LIBRARY_LIMIT], GError **error)
 {
-    if (space != SPACE_DESCRIPTOR) {
-        libraries[0] = space == SPACE_MEMORY ? jvm->libjvm : keep(plan, open_libzip(jvm, error));
+    static const char *const ALLOCATORS[] = {"libjemalloc*", "libtcmalloc*", "libmimalloc*"};
+
+    if (space == SPACE_MEMORY || space == SPACE_ZLIB || space >= FIRST_SWEPT_SPACE) {
+        libraries[0] = space == SPACE_ZLIB ? keep(plan, open_libzip(jvm, error)) : jvm->libjvm;
         return libraries[0];
+    }
+    for (guint i = 0; space == SPACE_MALLOC && i < G_N_ELEMENTS(ALLOCATORS); i++) {
+        if (library_is_mapped(jvm->process, ALLOCATORS[i]))
+            return fail(error, "it has another allocator than glibc's");
     }
     libraries[0] = keep(plan, library_open(jvm->process, "libc.so.6", NULL)
                                   ?: library_open(jvm->process, "libc-2.*.so", NULL));
@@ -77,38 +127,48 @@ static bool open_libraries(const struct jvm *jvm, enum handle_space space, struc
     return libraries[0] || fail(error, "its C library is not glibc");
 }
 
+static void plan_offsets(const struct native_hook *hook, enum handle_place place,
+                         const struct library *library, const GArray *offsets, struct plan *plan)
+{
+    enum crew crew = (hook->role == ROLE_RELEASES ? releases_of : acquisitions_of)(hook->space);
+
+    for (guint i = 0; i < offsets->len; i++)
+        plan_add(plan, (struct planned_probe){
+                           "on_handle",
+                           library,
+                           g_array_index(offsets, uint64_t, i),
+                           {.crew = crew, .role = hook->role, .place = place, .kind = hook->kind}});
+}
+
 static bool plan_function(const struct native_hook *hook, const struct library *library,
                           const struct function *function, struct plan *plan, GError **error)
 {
     g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-
+    g_autoptr(GArray) clearings = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     uint64_t check =
         hook->placement == AT_NEW_STREAM ? returns_find_calloc_check(library, function, Z_STREAM_BYTES) : 0;
 
-    if (hook->placement == AT_ENTRY || hook->placement == AT_ENTRY_IF_PRESENT)
+    if (hook->placement == AT_ENTRY)
         g_array_append_vals(offsets, &(uint64_t){instructions_cheap_entry(library, function)}, 1);
     else if (check)
         g_array_append_val(offsets, check);
     else if (!(hook->placement == AT_SYSTEM_CALLS &&
                returns_find_syscall_checks(library, function, offsets)) &&
+             !(hook->placement == AT_RETURNS_OR_CLEARING &&
+               returns_find_with_tail_calls(library, function, offsets, clearings)) &&
              !returns_find(library, function, offsets))
-        return fail(error, "the code of %s in %s does not decode cleanly, so a probe in it would be unsafe",
+        return hook->is_optional ||
+               fail(error, "the code of %s in %s does not decode cleanly, so a probe in it would be unsafe",
                     hook->function, library_path(library));
-    for (guint i = 0; i < offsets->len; i++)
-        plan_add(plan,
-                 (struct planned_probe){
-                     "on_handle",
-                     library,
-                     g_array_index(offsets, uint64_t, i),
-                     {.crew = (hook->role == ROLE_RELEASES ? releases_of : acquisitions_of)(hook->space),
-                      .role = hook->role}});
+    plan_offsets(hook, hook->place, library, offsets, plan);
+    plan_offsets(hook, PLACE_FIRST, library, clearings, plan);
     return true;
 }
 
 static bool plan_hook(const struct native_hook *hook, const struct library *libraries[LIBRARY_LIMIT],
                       struct plan *plan, GError **error)
 {
-    bool is_found = hook->placement == AT_ENTRY_IF_PRESENT;
+    bool is_found = hook->is_optional;
 
     for (int i = 0; i < LIBRARY_LIMIT && libraries[i]; i++) {
         struct function found[VERSIONS_LIMIT];

@@ -1,7 +1,6 @@
 /* The parts of one tracer. attach.c puts them together, and tracer.c drives them. */
 #pragma once
 
-#include "hotspot/direct_buffers.h"
 #include "trace/audit.h"
 #include "trace/budget/steward.h"
 #include "trace/dump_watch.h"
@@ -11,6 +10,7 @@
 #include "trace/queue_join.h"
 #include "trace/records.h"
 #include "trace/survey/surveyor.h"
+#include "trace/sweeps.h"
 
 struct tracer {
     struct ledger *ledger;
@@ -25,6 +25,8 @@ struct tracer {
     struct constructions *constructions;
     struct handles *handles;
     struct left_open *left_open;
+    struct gauges *gauges;
+    struct sweeps *sweeps;
     struct records *records;
     struct queue_join *join;
     struct finalizer_watch *watch;
@@ -37,11 +39,7 @@ struct tracer {
     uint64_t old_collections_seen;
     uint64_t unread_queues;
     struct sampling sampling; /* without its counts */
-    struct direct_buffers direct_buffers;
-    double next_buffer_search_s;
-    bool had_acquired_memory;
-    struct allowance descriptors;
-    uint64_t totals[RESOURCE_COUNT]; /* see struct shift_reading */
+    uint64_t data_bytes;      /* see struct shift_reading */
     struct dump_watch dumps;
     struct audit audit;
     bool ring_has_more, is_frugal, has_called_exec;

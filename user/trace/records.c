@@ -53,6 +53,8 @@ static int handle_record(void *context, void *record, size_t size G_GNUC_UNUSED)
         thread_names_learn(records->threads, record);
     else if (kind == RECORD_BIRTH)
         report_birth(records, record);
+    else if (kind == RECORD_RELEASE)
+        stacks_note_release(records->stacks, record);
     else if (kind == RECORD_CONSTRUCTION)
         count_construction(records, record);
     return ++records->handled % RECORDS_PER_CLOCK_CHECK == 0 && now_s() > records->deadline_s ? -ETIME : 0;

@@ -99,6 +99,7 @@ static void learn(struct stacks *stacks, bool must_be_whole)
             named->origin.stack.frames = NULL;
         }
         known->top_is_guess = named->top_is_guess;
+        stacks->slots[named->stack_id % stacks->count].releaser = named->releaser;
         known->is_named = true;
     }
 }
@@ -208,6 +209,26 @@ void stacks_let_go(struct stacks *stacks, uint32_t stack_id)
     __atomic_fetch_sub(&stacks->slots[stack_id % stacks->count].holders, 1, __ATOMIC_SEQ_CST);
 }
 
+void stacks_note_gone(struct stacks *stacks, const struct handle *handle)
+{
+    volatile struct stack_slot *slot = &stacks->slots[handle->stack_id % stacks->count];
+
+    __atomic_fetch_add(&slot->freed, handle->parts, __ATOMIC_SEQ_CST);
+    __atomic_fetch_add(&slot->departed_bytes, handle_bytes(handle), __ATOMIC_SEQ_CST);
+    stacks_let_go(stacks, handle->stack_id);
+}
+
+void stacks_note_release(struct stacks *stacks, const struct release_record *record)
+{
+    const volatile struct stack_slot *releaser = &stacks->slots[record->releaser_id % stacks->count];
+
+    if (releaser->releaser == RELEASER_UNKNOWN)
+        learn(stacks, true);
+    if (releaser->releaser == RELEASER_CLEANER)
+        __atomic_fetch_add(&stacks->slots[record->stack_id % stacks->count].cleaned, record->parts,
+                           __ATOMIC_SEQ_CST);
+}
+
 static void free_slot(struct stacks *stacks, uint32_t id)
 {
     volatile struct stack_slot *slot = &stacks->slots[id];
@@ -217,7 +238,7 @@ static void free_slot(struct stacks *stacks, uint32_t id)
     forget_origin(&stacks->known[id]);
     stacks->known[id] = (struct known_stack){0};
     slot->departed_bytes = slot->freed = slot->cleaned = slot->unknown = slot->announced = slot->thinning =
-        slot->most_thinned = slot->welcomed = slot->thinned_away = 0;
+        slot->most_thinned = slot->welcomed = slot->thinned_away = slot->releaser = 0;
     slot->hash = SLOT_FREE;
 }
 

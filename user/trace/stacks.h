@@ -13,8 +13,8 @@ void stacks_free(struct stacks *stacks);
 /* Takes over what the namer has ready. */
 void stacks_learn(struct stacks *stacks);
 
-/* A stack whose record never came belongs to a site of its source with no frames. NO_SITE for a class that
- * --class passes over. */
+/* A stack whose record never came belongs to a site of its source with no frames. NO_SITE for one that is
+ * passed over. */
 int stacks_site(struct stacks *stacks, uint32_t stack_id);
 
 /* An examination has found one of its objects alive, so it deserves a site even in a crowded ledger. */
@@ -34,6 +34,11 @@ GArray *stacks_tally_departures(struct stacks *stacks, bool distrusts_deaths);
 
 /* For a handle that user space has taken out of the table. */
 void stacks_let_go(struct stacks *stacks, uint32_t stack_id);
+
+/* The same for one that it has found released. */
+void stacks_note_gone(struct stacks *stacks, const struct handle *handle);
+
+void stacks_note_release(struct stacks *stacks, const struct release_record *record);
 
 /* Frees ids that no object holds, once they run short. Call it between snapshots. */
 void stacks_recycle(struct stacks *stacks);

@@ -34,13 +34,11 @@ void thread_names_free(struct thread_names *names)
     g_free(names);
 }
 
-void thread_names_learn(struct thread_names *names, const struct thread_record *record)
+/* Takes over the texts. */
+static void learn(struct thread_names *names, uint32_t number, char **texts)
 {
-    gpointer key = GUINT_TO_POINTER(record->key), known;
-    char **texts = g_new0(char *, 3);
+    gpointer key = GUINT_TO_POINTER(number), known;
 
-    texts[0] = text_from_java(&record->name);
-    texts[1] = record->group.bytes ? text_from_java(&record->group) : NULL;
     if (g_hash_table_size(names->recent) >= NAME_LIMIT / 2) {
         g_hash_table_unref(names->older);
         names->older = g_steal_pointer(&names->recent);
@@ -51,6 +49,24 @@ void thread_names_learn(struct thread_names *names, const struct thread_record *
         (!known || !g_strv_equal(known, (const char *const *)texts)))
         g_clear_pointer(&texts, g_strfreev);
     g_hash_table_insert(names->recent, key, texts);
+}
+
+void thread_names_learn(struct thread_names *names, const struct thread_record *record)
+{
+    char **texts = g_new0(char *, 3);
+
+    texts[0] = text_from_java(&record->name);
+    texts[1] = record->group.bytes ? text_from_java(&record->group) : NULL;
+    learn(names, record->key, texts);
+}
+
+uint32_t thread_names_key(struct thread_names *names, struct thread_name name)
+{
+    uint32_t key = mix(mix(0, GPOINTER_TO_SIZE(name.name)), GPOINTER_TO_SIZE(name.group)) ?: 1;
+
+    if (!g_hash_table_contains(names->recent, GUINT_TO_POINTER(key)))
+        learn(names, key, g_strdupv((char *[]){(char *)name.name, (char *)name.group, NULL}));
+    return key;
 }
 
 struct thread_name thread_names_find(const struct thread_names *names, uint32_t key)

@@ -16,3 +16,6 @@ struct thread_name {
 };
 
 struct thread_name thread_names_find(const struct thread_names *names, uint32_t key);
+
+/* For interned names that no probe has read. */
+uint32_t thread_names_key(struct thread_names *names, struct thread_name name);

@@ -4,8 +4,10 @@
 
 #include "base/clock.h"
 #include "hotspot/threads.h"
+#include "judge/gauges.h"
 #include "judge/shifts.h"
 #include "ledger/history.h"
+#include "trace/budget/crews.h"
 #include "trace/census.h"
 #include "trace/epoch.h"
 #include "trace/parts.h"
@@ -23,7 +25,8 @@
 #define SECOND_LOOK_INTERVAL_S 0.05
 #define SECOND_LOOK_LIMIT_S 2.0
 #define LONGEST_JOIN_REST_S 10.0
-#define BUFFER_SEARCH_INTERVAL_S 60.0
+#define GAUGES_CORE_SHARE 0.02
+#define FRUGAL_GAUGES_CORE_SHARE 0.001
 #define STEP_PATIENCE_S 0.25
 #define REPORT_PATIENCE_S 8.0
 #define LAST_SURVEY_PATIENCE_S 2.0
@@ -46,6 +49,7 @@ static struct census census_of(const struct tracer *tracer, enum detail detail)
         .listing = queue_join_result(tracer->join)->listing,
         .finalizing_id = finalizer_watch_object_id(tracer->watch),
         .threads = tracer->threads,
+        .sweeps = tracer->sweeps,
         .names = ledger_names(tracer->ledger),
         .sightings = surveyor_sightings(tracer->surveyor),
         .needs_keepings = surveyor_has_news(tracer->surveyor),
@@ -204,65 +208,48 @@ static struct queue_reading describe_queue(const struct tracer *tracer, int obje
     return reading;
 }
 
-/* Finding the JDK's account can take long, so it is not sought at every snapshot. */
-static void read_direct_buffers(struct tracer *tracer)
+static struct gauge_reading read_gauges(struct tracer *tracer, enum detail detail)
 {
-    struct direct_buffers buffers = tracer->direct_buffers;
-    double deadline_s = now_s() + STEP_PATIENCE_S;
-    struct epoch epoch;
-    bool has_acquired = tracer->probes->state->has_acquired_memory;
+    bool is_last = !tracer->probes->state->capturing;
+    struct gauge_reading reading =
+        gauges_read(tracer->gauges, (struct gauging){is_last             ? 1
+                                                     : tracer->is_frugal ? FRUGAL_GAUGES_CORE_SHARE
+                                                                         : GAUGES_CORE_SHARE,
+                                                     detail != DETAIL_COUNTS || !tracer->is_frugal,
+                                                     tracer->probes->state->has_acquired_memory});
 
-    if (!buffers.klass && has_acquired == tracer->had_acquired_memory &&
-        now_s() < tracer->next_buffer_search_s)
-        return;
-    tracer->had_acquired_memory = has_acquired;
-    tracer->next_buffer_search_s = has_acquired ? now_s() + BUFFER_SEARCH_INTERVAL_S : INFINITY;
-    while (can_read_heap(tracer)) {
-        if (epoch_begin(&epoch, tracer->probes, tracer->heap)) {
-            direct_buffers_read(tracer->jvm, tracer->heap, &buffers);
-            if (!buffers.klass || epoch_holds(&epoch)) {
-                tracer->direct_buffers = buffers;
-                return;
-            }
-        }
-        if (!may_retry(tracer, deadline_s))
-            return;
-    }
+    sweeps_run(tracer->sweeps, tracer->handles, tracer->stacks);
+    return reading;
 }
 
-/* The last readings outlive the JVM. */
-static void read_native_limits(struct tracer *tracer, enum detail detail, struct native_reading *native)
+/* Whether the probes do not see the release of everything that they could have seen acquired. */
+static bool needs_data_bytes(const struct tracer *tracer, const struct native_reading *native,
+                             enum handle_space space)
 {
-    uint64_t descriptors = process_descriptor_count(tracer->jvm->process);
+    enum resource resource = resource_of(space);
 
-    if (descriptors && jvm_runs(tracer)) {
-        tracer->descriptors.used = descriptors;
-        if (!tracer->descriptors.limit || detail != DETAIL_COUNTS)
-            tracer->descriptors.limit = process_descriptor_limit(tracer->jvm->process);
-    }
-    native->descriptors = tracer->descriptors;
-    native->direct_bytes = (struct allowance){tracer->direct_buffers.capacity, tracer->direct_buffers.limit};
+    return resource_row(resource)->has_sizes &&
+           (native->shifts[resource].has_rested ||
+            (space >= FIRST_ARMED_SPACE && crew_has_been_armed(tracer->probes->state, releases_of(space))));
 }
 
-/* What estimates of handles are checked against: from the attach, and again once there are any. */
-static void read_totals(struct tracer *tracer, struct native_reading *native)
+/* What estimates of memory are checked against: from the attach, and again once there are any. */
+static void read_data_bytes(struct tracer *tracer, struct snapshot *snapshot)
 {
     const struct object_layout *heap = &tracer->jvm->objects;
-    bool is_first = !tracer->last_snapshot_s;
-    uint64_t bytes =
-        is_first || native->shifts[RESOURCE_MEMORY].has_rested || native->shifts[RESOURCE_ZLIB].has_rested
-            ? mappings_data_bytes(tracer->jvm->process, heap->heap_low, heap->heap_high)
-            : 0;
+    bool is_first = !tracer->last_snapshot_s, is_needed = is_first;
+    uint64_t bytes;
 
-    for (enum resource resource = RESOURCE_MEMORY; resource < RESOURCE_COUNT; resource++) {
-        uint64_t *total = &tracer->totals[resource];
-
-        if (jvm_runs(tracer))
-            *total = (resource == RESOURCE_DESCRIPTOR ? native->descriptors.used : bytes) ?: *total;
-        if (is_first)
-            tracer->audit.first_totals[resource] = *total;
-        if (native->shifts[resource].has_rested)
-            native->shifts[resource].total = *total;
+    for (enum handle_space space = 0; space < HANDLE_SPACES; space++)
+        is_needed |= needs_data_bytes(tracer, &snapshot->native, space);
+    bytes = is_needed ? mappings_data_bytes(tracer->jvm->process, heap->heap_low, heap->heap_high) : 0;
+    if (bytes && jvm_runs(tracer))
+        tracer->data_bytes = bytes;
+    if (is_first)
+        audit_note_first_totals(&tracer->audit, snapshot, tracer->data_bytes);
+    for (enum handle_space space = 0; space < HANDLE_SPACES; space++) {
+        if (needs_data_bytes(tracer, &snapshot->native, space))
+            snapshot->native.shifts[resource_of(space)].data_bytes = tracer->data_bytes;
     }
 }
 
@@ -273,7 +260,10 @@ static void urge_growing_resources(const struct tracer *tracer)
     surveyor_observe(tracer->surveyor);
     steward_urge(tracer->steward, CREW_SAMPLES, examinations_show_a_rise(&history->examinations));
     for (enum handle_space space = 0; space < HANDLE_SPACES; space++) {
-        bool grows = shifts_total_grows(&history->shifts[resource_of(space)]);
+        enum resource resource = resource_of(space);
+        bool grows = space >= FIRST_ARMED_SPACE ? gauge_grows(&history->totals, &history->latest.gauges,
+                                                              resource_row(resource)->account)
+                                                : shifts_total_grows(&history->totals.shifts[resource]);
 
         steward_urge(tracer->steward, releases_of(space), grows);
         steward_urge(tracer->steward, acquisitions_of(space), grows);
@@ -324,6 +314,8 @@ static void discount_stops(struct jvm_clock *clock, struct snapshot *snapshot)
 static bool record_snapshot(struct tracer *tracer, enum detail detail, double patience_s)
 {
     double deadline_s = now_s() + patience_s;
+    struct gauge_reading gauges = read_gauges(tracer, detail);
+    g_autoptr(GArray) parts = g_steal_pointer(&gauges.parts);
     struct snapshot snapshot;
 
     for (;;) {
@@ -340,6 +332,8 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
             return false;
     }
     tracer->census_took_s = now_s() - tracer->start_s - snapshot.time_s;
+    snapshot.gauges = gauges;
+    snapshot.gauges.parts = g_steal_pointer(&parts);
     surveyor_fill(tracer->surveyor, &snapshot);
     snapshot.surveyed_at_s -= tracer->start_s;
     count_allocation(tracer, &snapshot);
@@ -351,9 +345,7 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
     snapshot.lost[LOSS_DUMP_MISSED] = tracer->dumps.missed;
     snapshot.lost[LOSS_QUEUE_UNREAD] = tracer->unread_queues;
     snapshot.queue.predates_collection = queue_join_result(tracer->join)->collections != snapshot.collections;
-    read_direct_buffers(tracer);
-    read_native_limits(tracer, detail, &snapshot.native);
-    read_totals(tracer, &snapshot.native);
+    read_data_bytes(tracer, &snapshot);
     audit_margins(&tracer->audit, tracer->stacks, &snapshot);
     snapshot.jvm_ended = !jvm_runs(tracer);
     if (has_called_exec(tracer)) {

@@ -6,6 +6,7 @@
 
 #include "ledger/lines.h"
 #include "output/html/stacks.h"
+#include "output/json_accounts.h"
 #include "output/json_survey.h"
 #include "output/json_values.h"
 #include "output/summary.h"
@@ -140,6 +141,8 @@ static json_t *site_json(const struct site_report *site, struct name_table *name
     if (line.depth)
         put(object, "line", json_integer(name_table_add_frame(names, line.frames[0])));
     put_tally(object, &site->tally);
+    put_count(object, "nominal",
+              site->origin->source == SOURCE_NATIVE && !origin_row(site->origin)->is_measured);
     put_count(object, "holder", site->holder);
     put_count(object, "growth", llround(site->growth.bytes_per_s * 60));
     put_count(object, "survived", site->collections_survived);
@@ -199,10 +202,7 @@ static void put_circumstances(json_t *object, const struct jvm_report *jvm, stru
     put_count(object, "heap", heap_held_bytes(jvm));
     put_count(object, "heapLimit", jvm->identity.heap_max_bytes);
     put_count(object, "heapGrowth", llround(jvm->heap.growth_bytes_per_s * 60));
-    put_count(object, "direct", jvm->native.direct_bytes.used);
-    put_count(object, "directLimit", jvm->native.direct_bytes.limit);
-    put_count(object, "descriptors", jvm->native.descriptors.used);
-    put_count(object, "descriptorLimit", jvm->native.descriptors.limit);
+    put(object, "accounts", json_from_accounts(jvm));
     put_count(object, "hiddenSites", jvm->hidden_sites);
 }
 

@@ -1,6 +1,6 @@
 // The verdicts, the JVM's vital figures, and the parts that come from the text report.
 /* global names, jvms, find, element, fill, countText, bytesText, durationText */
-/* exported showVerdicts, showOverview, fact */
+/* exported showVerdicts, showOverview, fact, accountFacts */
 
 function circumstances(jvm) {
   const began = `${new Date(jvm.began).toISOString().slice(0, 19).replace("T", " ")} UTC`;
@@ -31,6 +31,22 @@ function fact(title, value, ...remarks) {
   return element("div", {}, element("dt", {}, title), element("dd", {}, element("b", {}, value), remark));
 }
 
+function accountFact(account) {
+  const text = account.unit === "bytes" ? bytesText : countText;
+  const title = account.name[0].toUpperCase() + account.name.slice(1).replace("_", " ");
+  const parts = account.parts.filter(part => part.used).map(part => `${text(part.used)} ${part.name}`);
+  const shown = fact(title, text(account.used), account.limit && `of ${text(account.limit)}`,
+    account.growth_per_second > 0 && `${account.verdict}: +${text(Math.round(account.growth_per_second * 60))} a minute`,
+    account.verdict === "leak" && account.full_in_seconds !== null && `full in ${durationText(account.full_in_seconds)}`);
+  shown.title = parts.join("\n");
+  return shown;
+}
+
+// The heap and the finalizer queue have facts of their own.
+function accountFacts(jvm) {
+  return jvm.accounts.filter(account => account.used && !["heap", "finalizer_queue"].includes(account.name)).map(accountFact);
+}
+
 function facts(jvm) {
   const {queue} = jvm;
   return [
@@ -39,8 +55,7 @@ function facts(jvm) {
     jvm.heap && fact(jvm.survey ? "Heap held" : "Heap after collection", bytesText(jvm.heap),
       jvm.heapLimit && `of ${bytesText(jvm.heapLimit)}`, jvm.heapGrowth && `+${bytesText(jvm.heapGrowth)} a minute`),
     fact("Collections", countText(jvm.collections), `${countText(jvm.oldCollections)} examined old objects`),
-    jvm.direct && jvm.directLimit && fact("Direct buffers", bytesText(jvm.direct), `of ${bytesText(jvm.directLimit)}`),
-    jvm.descriptorLimit && fact("Descriptors", countText(jvm.descriptors || 0), `of ${countText(jvm.descriptorLimit)}`),
+    ...accountFacts(jvm),
     jvm.hiddenSites && fact("Hidden by --class", countText(jvm.hiddenSites), "sites"),
   ];
 }

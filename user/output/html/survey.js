@@ -1,5 +1,5 @@
 // A survey of the heap: its totals, holders and classes.
-/* global find, element, fill, badge, countText, bytesText, fact */
+/* global find, element, fill, badge, countText, bytesText, fact, accountFacts */
 /* exported showSurvey, showHolders */
 
 const FIRST_ROWS = 15, MORE_ROWS = 200;
@@ -46,14 +46,16 @@ function showHolders(survey, firstRows) {
     firstRows);
 }
 
-function showSurvey({survey, heapLimit}) {
+function showSurvey(jvm) {
+  const {survey, heapLimit} = jvm;
   fill(find("#facts"),
     fact("Reachable", bytesText(survey.reachable_bytes), heapLimit && `of ${bytesText(heapLimit)}`,
       `${countText(survey.reachable_objects)} objects`),
     fact("Held only softly", bytesText(survey.soft_bytes), "freed before the heap runs out"),
     fact("Held only for finalizers", bytesText(survey.finalizer_bytes), "freed once they have run"),
     fact("Held only weakly", bytesText(survey.weak_bytes), "not counted as reachable"),
-    survey.unreadable_references > 0 && fact("Lost", countText(survey.unreadable_references), "unreadable references"));
+    survey.unreadable_references > 0 && fact("Lost", countText(survey.unreadable_references), "unreadable references"),
+    accountFacts(jvm));
   showHolders(survey);
   showGrowingList("#classes", survey.classes, classTable);
 }

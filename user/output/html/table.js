@@ -9,7 +9,7 @@ function numberColumn(title, field, text) {
     title,
     descending: true,
     compare: (a, b) => a[field] - b[field],
-    cell: site => site[field] ? `${site.estimated ? "~" : ""}${text(site[field])}` : "–",
+    cell: site => site[field] && !(site.nominal && text === bytesText) ? `${site.estimated ? "~" : ""}${text(site[field])}` : "–",
   };
 }
 

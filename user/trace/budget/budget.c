@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <math.h>
 
+#include "trace/budget/crews.h"
+
 /* Three quarters of the budget are held back, but no more than this much of a raised one. */
 #define ORDINARY_PART 0.25
 #define MOST_HELD_BACK 0.015
@@ -57,6 +59,11 @@ static bool works_in_shifts(const struct account *account)
     return account->is_resting || account->worked_s < CALM_AFTER_S;
 }
 
+bool budget_works_in_shifts(const struct budget *budget, enum crew crew)
+{
+    return works_in_shifts(&budget->accounts[crew]);
+}
+
 static bool samples(enum crew crew)
 {
     return crew == CREW_SAMPLES || crew == CREW_LARGE_SAMPLES;
@@ -73,6 +80,8 @@ static bool gets_held_back(const struct budget *budget, enum crew crew)
 {
     const struct account *account = &budget->accounts[crew];
 
+    if (account->is_idle)
+        return false;
     return account->is_urgent || is_overdue(budget, crew) ||
            (crew == CREW_SAMPLES && budget->age_s < OPENING_S && isinf(account->worked_s) &&
             !account->is_resting);
@@ -113,6 +122,8 @@ static double need_of(const struct budget *budget, enum crew crew)
 {
     const struct account *account = &budget->accounts[crew];
 
+    if (account->is_idle)
+        return 0;
     if (works_in_shifts(account) || account->wants_more)
         return INFINITY;
     return MAX(account->demand * HEADROOM, ordinary_rate(budget) * LEAST_PART);
@@ -181,9 +192,12 @@ struct budget budget_new(double share)
 
     budget.reserve_s = full_reserve_s(&budget);
     for (enum crew crew = 0; crew < CREWS; crew++) {
-        budget.accounts[crew] = (struct account){.worked_s = INFINITY, .wants_more = crew == CREW_SAMPLES};
-        budget.accounts[crew].balance_s =
-            crew == CREW_COLLECTIONS ? most_saved_s(&budget, crew) : budget.reserve_s * POCKET_PART;
+        budget.accounts[crew] = (struct account){.worked_s = INFINITY,
+                                                 .wants_more = crew == CREW_SAMPLES,
+                                                 .is_idle = crew_is_armed_by_growth(crew)};
+        budget.accounts[crew].balance_s = crew == CREW_COLLECTIONS        ? most_saved_s(&budget, crew)
+                                          : budget.accounts[crew].is_idle ? 0
+                                                                          : budget.reserve_s * POCKET_PART;
     }
     set_rates(&budget);
     return budget;
@@ -206,7 +220,7 @@ void budget_review(struct budget *budget, const struct spending *spending)
         surplus_s = MAX(account->balance_s - most_saved_s(budget, crew), 0);
         account->balance_s -= surplus_s;
         budget->reserve_s -= spending->borrowed_s[crew];
-        if (crew != CREW_COLLECTIONS && !gets_held_back(budget, crew))
+        if (crew != CREW_COLLECTIONS && !account->is_idle && !gets_held_back(budget, crew))
             budget->reserve_s += surplus_s;
     }
     budget->reserve_s = MIN(budget->reserve_s, full_reserve_s(budget));

@@ -19,6 +19,7 @@ struct account {
     double rested_s;  /* in its present rest */
     bool is_resting;
     bool wants_more; /* it passes over what it has no time for, and so never seems to need more */
+    bool is_idle;    /* it has no probes, or none that are wanted */
     bool is_urgent;  /* the total of its resource keeps growing */
 };
 
@@ -48,6 +49,7 @@ void budget_end_rest(struct budget *budget, enum crew crew);
 /* For a crew that has been made cheaper, in place of a rest. */
 void budget_forgive(struct budget *budget, enum crew crew);
 
+bool budget_works_in_shifts(const struct budget *budget, enum crew crew);
 double budget_quota_s(const struct budget *budget, enum crew crew);
 /* The crew may borrow what the reserve holds above this. */
 double budget_reserve_floor_s(const struct budget *budget, enum crew crew);

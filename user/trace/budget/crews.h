@@ -15,10 +15,21 @@ struct crew_rules {
 /* A crew comes after the one that it needs. */
 struct crew_rules crew_rules(enum crew crew);
 
+static inline bool crew_is_armed_by_growth(enum crew crew)
+{
+    return crew >= releases_of(FIRST_ARMED_SPACE);
+}
+
 /* Whether its sites have missed anything for lack of time. */
 static inline bool crew_has_rested(const volatile struct state *state, enum crew crew)
 {
-    return state->budget.meters[crew].rests || state->budget.meters[crew].phase != PHASE_WORKING;
+    return state->budget.meters[crew].rests || (state->budget.meters[crew].phase != PHASE_WORKING &&
+                                                state->budget.meters[crew].phase != PHASE_UNARMED);
+}
+
+static inline bool crew_has_been_armed(const volatile struct state *state, enum crew crew)
+{
+    return state->budget.meters[crew].spent_ns;
 }
 
 static inline bool crew_is_resting(const volatile struct state *state, enum crew crew)

@@ -17,13 +17,14 @@
 #define MAKING_UP_S 3.0 /* a shift that lasts longer no longer shows what the program did in the rest */
 #define LEAST_QUOTA_S 1e-4
 #define LONGEST_STRETCH 10000.0
+#define DISARM_AFTER_S 120.0 /* without growth */
 
 struct shift {
     uint64_t spent_ns, borrowed_ns; /* at the last review */
     double marked_s, pace;       /* when its shift or rest began, and how fast it spent in the last shift */
     uint64_t marked_ns;          /* what it had spent by then */
     double toggle_s, unbilled_s; /* our own time in taking it off and putting it back */
-    double retry_s;
+    double retry_s, armed_until_s;
     gint is_urgent;
 };
 
@@ -45,6 +46,15 @@ static volatile struct meter *meter_of(const struct steward *steward, enum crew 
     return &steward->probes->state->budget.meters[crew];
 }
 
+/* Each call of Unsafe's is one of malloc too, so if those come too fast, these do. */
+static bool is_unwanted(const struct steward *steward, enum crew crew, double time_s)
+{
+    return crew_is_armed_by_growth(crew) &&
+           (time_s > steward->shifts[crew].armed_until_s || !probes_has_crew(steward->probes, crew) ||
+            (space_of(crew) == SPACE_MALLOC &&
+             budget_works_in_shifts(&steward->budget, releases_of(SPACE_MEMORY))));
+}
+
 static struct spending read_meters(struct steward *steward)
 {
     double time_s = now_s(), jvm_s = process_cpu_time_s(steward->process);
@@ -63,6 +73,9 @@ static struct spending read_meters(struct steward *steward)
         shift->borrowed_ns = borrowed_ns;
         shift->unbilled_s = 0;
         steward->budget.accounts[crew].is_urgent = g_atomic_int_get(&shift->is_urgent);
+        if (steward->budget.accounts[crew].is_urgent)
+            shift->armed_until_s = time_s + DISARM_AFTER_S;
+        steward->budget.accounts[crew].is_idle = is_unwanted(steward, crew, time_s);
     }
     return spending;
 }
@@ -167,7 +180,7 @@ static void end_rest(struct steward *steward, enum crew crew)
     shift->toggle_s = 0;
     budget_end_rest(&steward->budget, crew);
     set_limit(steward, crew);
-    meter_of(steward, crew)->shift++;
+    meter_of(steward, crew)->shift += meter_of(steward, crew)->rests > 0;
     meter_of(steward, crew)->phase = PHASE_WORKING;
 }
 
@@ -180,7 +193,8 @@ static void review_work(struct steward *steward, enum crew crew)
 {
     volatile struct meter *meter = meter_of(steward, crew);
 
-    if (meter->phase == PHASE_WORKING && !lacks_what_it_needs(steward, crew)) {
+    if (meter->phase == PHASE_WORKING && !lacks_what_it_needs(steward, crew) &&
+        !steward->budget.accounts[crew].is_idle) {
         if (steward->reviewed_s - steward->shifts[crew].marked_s > MAKING_UP_S)
             mark(steward, crew);
     } else if (crew == CREW_COLLECTIONS &&
@@ -213,7 +227,10 @@ static double review_rest(struct steward *steward, enum crew crew)
     bill_toggle(shift, cpu_s);
     if (crew_rules(crew).begin_rest)
         crew_rules(crew).begin_rest(steward->probes->state);
-    if (lacks_what_it_needs(steward, crew))
+    /* No shift makes up for the time in which its account did not grow. */
+    if (steward->budget.accounts[crew].is_idle)
+        mark(steward, crew);
+    if (lacks_what_it_needs(steward, crew) || steward->budget.accounts[crew].is_idle)
         return INFINITY;
     if (left_s > SHORTEST_WAIT_S && !may_join(steward, crew))
         return left_s;
@@ -280,8 +297,12 @@ static bool start(struct steward *steward, GError **error)
     set_limits(steward);
     for (enum crew crew = 0; crew < CREWS; crew++) {
         mark(steward, crew);
-        if (!probes_put_on(steward->probes, crew, process_pid(steward->process)))
+        if (crew_is_armed_by_growth(crew) && probes_has_crew(steward->probes, crew)) {
+            meter_of(steward, crew)->phase = PHASE_UNARMED;
+            budget_begin_rest(&steward->budget, crew, 0);
+        } else if (!probes_put_on(steward->probes, crew, process_pid(steward->process))) {
             return probes_refused(error, "attach a probe");
+        }
     }
     steward->thread = g_thread_new("steward", run, steward);
     return true;

@@ -13,5 +13,6 @@ struct steward *steward_start(struct probes *probes, const struct process *proce
                               GError **error);
 void steward_free(struct steward *steward);
 
-/* Whether the total of the crew's resource keeps growing. From any thread. */
+/* Whether the total of the crew's resource keeps growing, which arms the crews that wait for that. From any
+ * thread. */
 void steward_urge(struct steward *steward, enum crew crew, bool is_urgent);

@@ -1,0 +1,234 @@
+"""What runs out outside the heap, on JVMs that nothing asks to collect."""
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from cases import case, on_every_version
+from harness.natives import load_natives
+from harness.needs import leave_out
+from harness.tracer import read_report, run_tracer
+from reports import describe, passes_through, suspects
+
+OUTSIDE = "workloads.Outside"
+BLOCK_BYTES = 64 << 10
+HEALTHY_SECONDS = 35
+# Its account, the class of its site, and whether a Java object stands for it.
+LEAKS = {
+    "pipe": ("descriptors", "<pipe>", True), "selector": ("descriptors", "<selector>", False),
+    "watcher": ("descriptors", "<event descriptor>", False), "listing": ("descriptors", "<duplicate descriptor>", False),
+    "stream": ("zlib_streams", "java.util.zip.Inflater", True), "thread": ("threads", "<thread>", False),
+    "loader": ("classes", "<class loader>", True), "class": ("classes", "<class>", False),
+    "mapping": ("mappings", "<mapping>", True), "buffer": ("direct_memory", "java.nio.DirectByteBuffer", True),
+    "malloc": ("native_memory", "<malloc in libblocks.so>", False),
+}
+ROUTINE = {"pipe": 17, "listing": 21, "thread": 8, "loader": 25, "class": 11, "mapping": 21, "malloc": 17}
+
+
+def account(report, name):
+    [found] = [one for one in report["accounts"] if one["name"] == name]
+    return found
+
+
+def leaking(report):
+    return [one["name"] for one in report["accounts"] if one["verdict"] == "leak"]
+
+
+@pytest.fixture
+def start(start_jvm, tmp_path):
+    def started(*flags, **options):
+        jvm = start_jvm(*flags, **options)
+        load_natives(jvm, tmp_path)
+        return jvm
+    return started
+
+
+@pytest.mark.parametrize("version, kind", [case(version, kind, is_routine=ROUTINE.get(kind) == version)
+                                           for kind in LEAKS for version in (8, 11, 17, 21, 25)])
+def test_a_leak_is_named_with_its_account_and_line(start, attach, tmp_path, kind):
+    name, site_class, has_wrapper = LEAKS[kind]
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leak", kind)
+    tracer = attach(jvm, "-i", "2s", "-o", tmp_path / "trace.jleak", "--fail-on-leak")
+
+    def names_the_line(report):
+        assert not any(passes_through(site, OUTSIDE, "tidy") for site in suspects(report)), describe(suspects(report))
+        return any(site["class"] == site_class for site in suspects(report)) and report["duration_seconds"] > 25
+
+    tracer.await_interim_report(names_the_line)
+    report = tracer.stop(status=3)
+
+    assert names_the_line(report) and name in leaking(report), report["summary"]
+    assert all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report) if site["source"] == "native")
+    assert report["summary"].startswith("Leak: ") and "(Outside.java:" in report["summary"]
+    if has_wrapper:
+        assert "Outside.kept" in report["heap_survey"]["holders"][account(report, name)["holder"] - 1]["path"][0]
+    if kind == "thread":
+        assert account(report, name)["growth_per_second"] == pytest.approx(jvm.call("Outside.stepsPerMinute") / 60, rel=0.2)
+        assert account(report, name)["parts"][0]["name"] == "poller-*"
+        assert [(one["name"], one["group"]) for one in suspects(report)[0]["threads"]][0] == ("poller-*", "main")
+    if kind == "malloc":
+        [site] = suspects(report)
+        assert site["live_bytes"] == pytest.approx(site["live"] * BLOCK_BYTES, rel=0.01)
+        assert site["growth_objects_per_minute"] == pytest.approx(jvm.call("Outside.stepsPerMinute"), rel=0.2)
+
+    assert run_tracer("report", tmp_path / "trace.jleak", "-o", tmp_path / "again.json").returncode == 0
+    again = read_report(tmp_path / "again.json")
+    assert (again["summary"], again["accounts"]) == (report["summary"], report["accounts"])
+
+
+def test_a_pool_is_named_and_none_of_its_callers(start, attach):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leak", "slab")
+    tracer = attach(jvm, "-i", "2s")
+
+    def names_the_pool(report):
+        assert describe(site for site in suspects(report) if site["source"] == "native") == []
+        return "direct_memory" in leaking(report) and report["duration_seconds"] > 25
+
+    report = tracer.await_interim_report(names_the_pool)
+    assert account(report, "direct_memory")["pool"] == "workloads.Outside$SlabPool"
+    assert "a borrower is not giving back" in report["summary"] and ".java:" not in report["summary"]
+    assert "pool" in {site["unconfirmed_because"] for site in report["sites"]}
+
+
+def test_dead_buffers_in_the_old_generation_are_a_finding(start, attach):
+    jvm = start("-Xms512m", "-Xmx512m", "-Xmn8m", "-XX:MaxTenuringThreshold=0", "-XX:MaxDirectMemorySize=256m")
+    jvm.call("Outside.turnOver", "buffer", 40)
+    report = attach(jvm, "-i", "2s").await_interim_report(leaking)
+
+    direct = report["accounts"][0]
+    assert (direct["name"], direct["awaits_collection"], report["old_collections"]) == ("direct_memory", True, 0)
+    assert "are dead" in report["summary"] and "MaxDirectMemorySize is reached in" in report["summary"]
+    steps_left = (direct["limit"] - direct["used"]) / BLOCK_BYTES
+    assert direct["full_in_seconds"] == pytest.approx(60 * steps_left / jvm.call("Outside.stepsPerMinute"), rel=0.25)
+
+
+def test_garbage_is_no_part_of_the_rate_of_a_leak_of_buffers(start, attach):
+    jvm = start("-Xmx2g", "-Xmn1g")
+    jvm.call("Outside.leak", "buffer")
+    report = attach(jvm, "-i", "1s").await_interim_report(leaking)
+
+    kept_per_second = BLOCK_BYTES * jvm.call("Outside.stepsPerMinute") / 60
+    assert report["collections"] == 0
+    assert account(report, "direct_memory")["growth_per_second"] == pytest.approx(kept_per_second, rel=0.25)
+
+
+def test_a_leak_that_has_reached_its_limit_is_still_named(start, attach):
+    jvm = start("-Xmx256m", launcher=["prlimit", "--nofile=400"])
+    tracer = attach(jvm, "-i", "1s")
+    jvm.call("Outside.leakUpTo", "pipe", 192)
+    report = tracer.await_interim_report(lambda report: report["duration_seconds"] > 25)
+
+    assert jvm.call("Outside.kept") == 192 and account(report, "descriptors")["limit"] == 400
+    assert leaking(report) == ["descriptors"] and passes_through(suspects(report)[0], OUTSIDE, "guilty")
+
+
+@pytest.mark.parametrize("work, grows", [
+    case(["Outside.fillThreadPool"], "threads", is_routine=True, id="threadPool"),
+    case(["Outside.turnOver", "malloc", 200], "native_memory", is_routine=True, id="nativeCache"),
+    case(["Outside.turnOver", "selector", 150], "descriptors", is_routine=False, id="connectionPool"),
+    case(["Outside.turnOver", "slab", 200], "direct_memory", is_routine=False, id="warmingPool"),
+    case(["Outside.churn", "loader"], "classes", is_routine=True, id="droppedLoaders"),
+    case(["Outside.churn", "buffer"], "direct_memory", is_routine=False, id="droppedBuffers"),
+    case(["Outside.churn", "mapping"], "mappings", is_routine=False, id="droppedMappings")])
+def test_what_levels_off_or_is_garbage_is_no_suspect(start, attach, work, grows):
+    jvm = start("-Xmx2g", "-Xmn1g")
+    tracer = attach(jvm, "-i", "1s")
+    first = tracer.await_interim_report(bool)
+    jvm.call(*work)
+
+    def has_lasted(report):
+        assert (leaking(report), describe(suspects(report))) == ([], []), report["summary"]
+        return report["duration_seconds"] > HEALTHY_SECONDS
+
+    report = tracer.await_interim_report(has_lasted)
+    before = sum(one["used"] for one in first["accounts"] if one["name"] == grows)
+    assert account(report, grows)["used"] > before + (8e6 if grows.endswith("memory") else 100)
+
+
+@pytest.mark.parametrize("version", [17])
+def test_a_cleaner_is_told_by_its_stack_and_not_by_its_name(start_jvm, attach):
+    jvm = start_jvm()
+    tracer = attach(jvm, "-i", "300ms")
+    jvm.call("Outside.leaveToCleaner", "janitor", 7)
+    jvm.call("Outside.closeOnThread", "Cleaner-1", 5)
+    jvm.call("Heap.collectFully")
+
+    def fates(report, method):
+        return [(site["closed"], site["cleaned"]) for site in report["sites"]
+                if site["class"] == "<selector>" and passes_through(site, OUTSIDE, method)]
+
+    tracer.await_interim_report(lambda report: fates(report, "leaveToCleaner") == [(0, 7)])
+    assert fates(tracer.stop(), "closeOnThread") == [(5, 0)]
+
+
+def accounts_of(jvm, folder):
+    assert run_tracer("heap", "-p", jvm.pid, "-o", folder / "heap.json").returncode == 0
+    return {one["name"]: one for one in read_report(folder / "heap.json")["accounts"]}
+
+
+@on_every_version(routine=[11, 25])
+def test_the_parts_of_its_memory_agree_with_the_kernel_and_the_jvm(start_jvm, jdk, tmp_path):
+    jvm = start_jvm("-Xms200m", "-Xmx200m", "-XX:+AlwaysPreTouch", "-XX:NativeMemoryTracking=summary")
+    jvm.call("Outside.keep", "class", 15_000)
+    jvm.call("Outside.keep", "buffer", 500)
+    jvm.call("Outside.keep", "thread", 100)
+    summary = subprocess.run([jdk.home / "bin/jcmd", str(jvm.pid), "VM.native_memory", "summary"], check=True,
+                             capture_output=True, text=True).stdout
+    accounts = accounts_of(jvm, tmp_path)
+    resident = int(re.search(r"Rss: +(\d+)", Path(f"/proc/{jvm.pid}/smaps_rollup").read_text())[1]) << 10
+    tracked = {name: int(size) << 10
+               for name, size in re.findall(r"- +([\w ]+) \(reserved=\d+KB, committed=(\d+)KB", summary)}
+    parts = {part["name"]: part["used"] for part in accounts["process_memory"]["parts"]}
+    print(resident, parts, tracked)
+
+    def about(size):
+        return pytest.approx(size, abs=0.05 * resident)
+
+    assert sum(parts.values()) == accounts["process_memory"]["used"] == pytest.approx(resident, rel=0.01)
+    assert parts["heap"] == about(tracked["Java Heap"]) and parts["code"] == about(tracked["Code"])
+    assert parts["metaspace"] == about(tracked["Class"] + tracked.get("Metaspace", 0)) and parts["metaspace"] > 8e6
+    assert parts["direct buffers"] == jvm.call("Handles.directBytes") and parts["thread stacks"] > 100 * 4096
+    assert accounts["classes"]["used"] > 15_000 and accounts["classes"]["loaders"] < 100
+    assert accounts["threads"]["used"] == len(os.listdir(f"/proc/{jvm.pid}/task"))
+    assert accounts["mappings"]["used"] == pytest.approx(Path(f"/proc/{jvm.pid}/maps").read_text().count("\n"), abs=10)
+
+
+def test_the_limit_on_memory_is_the_least_of_its_cgroups(start_jvm, running, tmp_path):
+    ours = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
+    if "memory" in ours:
+        top, file = Path("/sys/fs/cgroup/memory" + ours["memory"]), "memory.limit_in_bytes"
+    else:
+        top, file = Path("/sys/fs/cgroup"), "memory.max"
+    if not os.access(top, os.W_OK):
+        leave_out("cgroups cannot be made")
+    outer = Path(tempfile.mkdtemp(prefix="jleakbpf-test-", dir=top))
+    running.callback(outer.rmdir)
+    (outer / "inner").mkdir()
+    running.callback((outer / "inner").rmdir)
+    (outer / file).write_text(str(300 << 20))
+    join = f'echo $$ > {shlex.quote(str(outer / "inner/cgroup.procs"))} && exec "$@"'
+    jvm = start_jvm("-Xmx64m", launcher=["sh", "-c", join, "sh"])
+
+    assert accounts_of(jvm, tmp_path)["process_memory"]["limit"] == 300 << 20
+
+
+def test_a_limit_is_read_from_a_containers_own_view_of_its_cgroup(start_jvm, tmp_path):
+    view = f'mount -t tmpfs none /sys/fs/cgroup && echo {200 << 20} > /sys/fs/cgroup/memory.max && exec "$@"'
+    jvm = start_jvm("-Xmx64m", launcher=["unshare", "--mount", "sh", "-c", view, "sh"])
+
+    assert accounts_of(jvm, tmp_path)["process_memory"]["limit"] == 200 << 20
+
+
+def test_a_stripped_jvm_has_its_accounts_judged(start, attach, stripped):
+    jvm = start("-Xmx256m", jdk=stripped[0])
+    jvm.call("Outside.leak", "thread")
+    report = attach(jvm, "-i", "2s").await_interim_report(lambda report: "threads" in leaking(report))
+
+    assert report["summary"].startswith("Leak: threads grow by") and report["sites"] == []
+    assert account(report, "threads")["parts"][0]["name"] == "poller-*"

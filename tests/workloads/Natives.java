@@ -1,0 +1,14 @@
+package workloads;
+
+/** A JNI library, tests/e2e/blocks.c. */
+public final class Natives {
+    static final int WAYS = 4;
+
+    public static void load(String path) {
+        System.load(path);
+    }
+
+    static native long allocate(int way, int bytes);
+
+    static native void free(long block);
+}

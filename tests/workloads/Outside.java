@@ -1,0 +1,193 @@
+package workloads;
+
+import java.io.ByteArrayInputStream;
+import java.io.Closeable;
+import java.io.File;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.channels.Pipe;
+import java.nio.channels.Selector;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Timer;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ThreadFactory;
+import java.util.zip.InflaterInputStream;
+
+/** Uses up what lies outside the heap, 20 times a second beside a caller that gives back all that it takes. */
+public final class Outside {
+    private static final int STEP_MILLIS = 50, BLOCK_BYTES = 64 << 10, GARBAGE_BYTES = 100_000;
+    private static final List<Object> kept = new ArrayList<>();
+    private static final Deque<Closeable> recent = new ArrayDeque<>();
+    private static final ExecutorService workers = Executors.newFixedThreadPool(150);
+    private static final Definer definer = new Definer();
+    private static final SlabPool slabs = new SlabPool();
+    private static FileChannel file;
+    private static int serial;
+    private static volatile long beganMillis, steps;
+
+    public static final class Plugin { }
+
+    private interface Step {
+        void run() throws Exception;
+    }
+
+    private static final class Definer extends ClassLoader {
+        Class<?> define(byte[] code) {
+            return defineClass(null, code, 0, code.length);
+        }
+    }
+
+    /** Grows by several buffers at once, for whoever finds it empty. */
+    private static final class SlabPool {
+        private final Deque<ByteBuffer> idle = new ArrayDeque<>();
+
+        Closeable borrow() {
+            for (int i = idle.isEmpty() ? 7 : 0; i > 0; i--) idle.add(ByteBuffer.allocateDirect(BLOCK_BYTES));
+            ByteBuffer buffer = idle.remove();
+            return () -> idle.add(buffer);
+        }
+    }
+
+    public static void leak(String kind) {
+        leakUpTo(kind, Integer.MAX_VALUE);
+    }
+
+    public static void leakUpTo(String kind, int count) {
+        repeat(() -> {
+            for (int i = 0; i < 2; i++) tidy(kind);
+            if (kept.size() < count) guilty(kind);
+        });
+    }
+
+    public static void keep(String kind, int count) throws Exception {
+        for (int i = 0; i < count; i++) guilty(kind);
+    }
+
+    /** Each is dropped, and so left to a collection. */
+    public static void churn(String kind) {
+        repeat(() -> tidy(kind));
+    }
+
+    /** Holds so many, and then releases the oldest for each new one. */
+    public static void turnOver(String kind, int size) {
+        repeat(() -> {
+            recent.add(acquire(kind));
+            if (recent.size() > size) recent.remove().close();
+        });
+    }
+
+    public static void fillThreadPool() {
+        repeat(() -> workers.execute(Thread::yield));
+    }
+
+    public static long stepsPerMinute() {
+        return steps * 60_000L / (System.currentTimeMillis() - beganMillis);
+    }
+
+    public static int kept() {
+        return kept.size();
+    }
+
+    /** Leaves a stream to a Cleaner whose thread has this name. JDK 8 has no such class. */
+    public static void leaveToCleaner(String threadName, int count) throws Exception {
+        Class<?> type = Class.forName("java.lang.ref.Cleaner");
+        ThreadFactory factory = task -> new Thread(() -> task.run(), threadName);
+        Object cleaner = type.getMethod("create", ThreadFactory.class).invoke(null, factory);
+        kept.add(cleaner);
+        for (int i = 0; i < count; i++) {
+            Closeable selector = Selector.open();
+            type.getMethod("register", Object.class, Runnable.class).invoke(cleaner, new Object(), closing(selector));
+        }
+    }
+
+    public static void closeOnThread(String threadName, int count) throws Exception {
+        for (int i = 0; i < count; i++) {
+            Thread thread = new Thread(closing(Selector.open()), threadName);
+            thread.start();
+            thread.join();
+        }
+    }
+
+    private static Runnable closing(Closeable closeable) {
+        return () -> run(closeable::close);
+    }
+
+    private static void repeat(Step step) {
+        beganMillis = System.currentTimeMillis();
+        Background.repeat(STEP_MILLIS, () -> {
+            steps++;
+            for (int i = 0; i < 4; i++) Heap.sink = new byte[GARBAGE_BYTES];
+            run(step);
+        });
+    }
+
+    private static void run(Step step) {
+        try {
+            step.run();
+        } catch (Exception unexpected) {
+            throw new AssertionError(unexpected);
+        }
+    }
+
+    private static void guilty(String kind) throws Exception {
+        kept.add(acquire(kind));
+    }
+
+    /** A class cannot be given back to a loader that stays. */
+    private static void tidy(String kind) throws Exception {
+        if (!kind.equals("class")) acquire(kind).close();
+    }
+
+    private static Closeable acquire(String kind) throws Exception {
+        switch (kind) {
+            case "pipe": return pipe();
+            case "selector": return Selector.open();
+            case "watcher": return FileSystems.getDefault().newWatchService();
+            case "listing": return Files.newDirectoryStream(Paths.get("."));
+            case "stream": return new InflaterInputStream(new ByteArrayInputStream(new byte[0]));
+            case "thread": return new Timer("poller-" + serial++)::cancel;
+            case "loader": return holding(ClassFiles.instantiate(ClassFiles.renamed(Plugin.class, "Plugin", "Plugin.java")));
+            case "class": return holding(definer.define(ClassFiles.renamed(Plugin.class, "Rule" + serial++, "Rule.java")));
+            case "mapping": return holding(file().map(FileChannel.MapMode.READ_ONLY, 0, BLOCK_BYTES));
+            case "buffer": return holding(ByteBuffer.allocateDirect(BLOCK_BYTES));
+            case "slab": return slabs.borrow();
+            case "malloc": return block();
+            default: throw new IllegalArgumentException(kind);
+        }
+    }
+
+    private static Closeable holding(Object object) {
+        return object::hashCode;
+    }
+
+    private static Closeable pipe() throws IOException {
+        Pipe pipe = Pipe.open();
+        return () -> {
+            pipe.sink().close();
+            pipe.source().close();
+        };
+    }
+
+    private static Closeable block() {
+        long block = Natives.allocate(serial++ % Natives.WAYS, BLOCK_BYTES);
+        return () -> Natives.free(block);
+    }
+
+    private static FileChannel file() throws IOException {
+        if (file == null) {
+            RandomAccessFile opened = new RandomAccessFile(new File("mapped.bin"), "rw");
+            opened.setLength(BLOCK_BYTES);
+            file = opened.getChannel();
+        }
+        return file;
+    }
+}

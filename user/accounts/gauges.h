@@ -1,0 +1,24 @@
+/* Reads the accounts outside the heap, from the kernel and the JVM. It needs neither eBPF nor symbols. */
+#pragma once
+
+#include "hotspot/heap.h"
+#include "hotspot/loaded.h"
+#include "ledger/snapshot.h"
+
+struct gauges;
+
+struct gauges *gauges_new(struct jvm *jvm, struct heap *heap, struct names *names);
+void gauges_free(struct gauges *gauges);
+
+struct gauging {
+    double core_share; /* for what takes long to read: until it is due again, its last figures stand; 1 for a
+                          last report */
+    bool wants_parts;  /* for a report */
+    bool has_used_unsafe; /* so there may be direct buffers by now */
+};
+
+/* The last reading outlives the JVM. Its `parts` are the caller's to unref. */
+struct gauge_reading gauges_read(struct gauges *gauges, struct gauging gauging);
+
+/* As of `*since_s`, by CLOCK_MONOTONIC. Its tables are NULL if they were never read. */
+const struct loaded *gauges_loaded(const struct gauges *gauges, double *since_s);

@@ -1,0 +1,123 @@
+#include "hotspot/loaded.h"
+
+#include "base/hash.h"
+#include "hotspot/classes.h"
+
+enum {
+    MOST_CLASSES = 1 << 21,
+    KLASS_BYTES = 512,
+    GRANULE_SHIFT = 16, /* in which the JVM commits its metaspace */
+};
+
+struct klass_offsets {
+    uint32_t subclass, sibling, bytes;
+};
+
+static uint64_t member(const uint8_t *klass, uint32_t offset)
+{
+    uint64_t value;
+
+    memcpy(&value, klass + offset, sizeof(value));
+    return value;
+}
+
+static bool read_offsets(struct jvm *jvm, struct klass_offsets *at)
+{
+    *at = (struct klass_offsets){vm_offset(jvm->vm, "Klass::_subklass"),
+                                 vm_offset(jvm->vm, "Klass::_next_sibling"), 0};
+    at->bytes =
+        MAX(MAX(MAX(at->subclass, at->sibling), MAX(jvm->code.klass_name, jvm->code.klass_layout_helper)),
+            jvm->metadata.klass_pool);
+    if (at->bytes > KLASS_BYTES - WORD)
+        return false;
+    at->bytes += WORD;
+    return true;
+}
+
+static int compare_addresses(gconstpointer left, gconstpointer right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+    return (a > b) - (a < b);
+}
+
+static void note_metadata(struct loaded *loaded, GHashTable *granules, uint64_t address)
+{
+    if (g_hash_table_add(granules, GSIZE_TO_POINTER(address >> GRANULE_SHIFT)))
+        g_array_append_val(loaded->metadata, address);
+}
+
+/* JDK 8 does not export a loader's list of classes, so this goes down from Object. */
+static bool read_classes(struct jvm *jvm, struct loaded *loaded)
+{
+    g_autoptr(GHashTable) granules = g_hash_table_new(hash_number, NULL);
+    g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(uint64_t));
+    uint8_t klass[KLASS_BYTES];
+    struct klass_offsets at;
+
+    if (!read_offsets(jvm, &at))
+        return false;
+    g_array_append_vals(waiting, &(uint64_t){class_find_core(jvm, "java/lang/Object")}, 1);
+    for (guint read = 0; waiting->len;) {
+        uint64_t address = g_array_index(waiting, uint64_t, waiting->len - 1);
+
+        g_array_set_size(waiting, waiting->len - 1);
+        if (!address)
+            continue;
+        if (++read > MOST_CLASSES || !jvm_read(jvm, address, klass, at.bytes))
+            return false;
+        g_array_append_vals(waiting, (uint64_t[]){member(klass, at.sibling), member(klass, at.subclass)}, 2);
+        if ((int32_t)member(klass, jvm->code.klass_layout_helper) < 0) /* an array */
+            continue;
+        if (!g_hash_table_insert(loaded->classes, GSIZE_TO_POINTER(address),
+                                 GSIZE_TO_POINTER(member(klass, jvm->code.klass_name))))
+            return false;
+        note_metadata(loaded, granules, address);
+        note_metadata(loaded, granules, member(klass, jvm->metadata.klass_pool));
+    }
+    g_array_sort(loaded->metadata, compare_addresses);
+    return g_hash_table_size(loaded->classes);
+}
+
+/* JDK 8 does not say which are hidden, but those have the object of an older one. The newest come first. */
+static bool read_loaders(struct jvm *jvm, struct loaded *loaded)
+{
+    static const char HIDDEN[] = "ClassLoaderData::_has_class_mirror_holder|ClassLoaderData::_is_anonymous";
+    uint32_t next = vm_offset(jvm->vm, "ClassLoaderData::_next");
+    uint32_t object = vm_offset(jvm->vm, "ClassLoaderData::_class_loader");
+    uint32_t hidden = vm_has(jvm->vm, HIDDEN) ? vm_offset(jvm->vm, HIDDEN) : 0;
+    g_autoptr(GHashTable) seen = g_hash_table_new(hash_number, NULL),
+                          oldest = g_hash_table_new(hash_number, NULL);
+    uint64_t data = vm_static(jvm->vm, "ClassLoaderDataGraph::_head", WORD);
+    GHashTableIter iterator;
+    gpointer value;
+
+    for (; data; data = jvm_word(jvm, data + next)) {
+        if (!g_hash_table_add(seen, GSIZE_TO_POINTER(data)) || g_hash_table_size(seen) > MOST_CLASSES)
+            return false;
+        if (!hidden || !jvm_uint(jvm, data + hidden, sizeof(bool)))
+            g_hash_table_insert(oldest, GSIZE_TO_POINTER(hidden ? data : jvm_word(jvm, data + object)),
+                                GSIZE_TO_POINTER(data));
+    }
+    g_hash_table_iter_init(&iterator, oldest);
+    while (g_hash_table_iter_next(&iterator, NULL, &value))
+        g_hash_table_add(loaded->loaders, value);
+    return true;
+}
+
+bool loaded_read(struct jvm *jvm, struct loaded *loaded)
+{
+    *loaded = (struct loaded){g_hash_table_new(hash_number, NULL), g_hash_table_new(hash_number, NULL),
+                              g_array_new(false, false, sizeof(uint64_t))};
+    if (read_classes(jvm, loaded) && read_loaders(jvm, loaded))
+        return true;
+    loaded_clear(loaded);
+    return false;
+}
+
+void loaded_clear(struct loaded *loaded)
+{
+    g_clear_pointer(&loaded->classes, g_hash_table_unref);
+    g_clear_pointer(&loaded->loaders, g_hash_table_unref);
+    g_clear_pointer(&loaded->metadata, g_array_unref);
+}

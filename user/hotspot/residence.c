@@ -1,0 +1,100 @@
+#include "hotspot/residence.h"
+
+#include "hotspot/threads.h"
+
+struct range {
+    uint64_t low, high;
+    enum memory_part part;
+};
+
+/* The regions come in ascending order, and so do both lists. */
+struct division {
+    struct residence residence;
+    GArray *ranges;
+    const GArray *metadata;
+    guint next_range, next_metadata;
+};
+
+static int compare_ranges(gconstpointer left, gconstpointer right)
+{
+    uint64_t a = ((const struct range *)left)->low, b = ((const struct range *)right)->low;
+
+    return (a > b) - (a < b);
+}
+
+static void add_range(GArray *ranges, uint64_t low, uint64_t high, enum memory_part part)
+{
+    if (low < high)
+        g_array_append_vals(ranges, &(struct range){low, high, part}, 1);
+}
+
+static GArray *list_ranges(const struct jvm *jvm)
+{
+    GArray *ranges = g_array_new(false, false, sizeof(struct range));
+    g_autoptr(GArray) threads = thread_list(jvm);
+
+    add_range(ranges, jvm->objects.heap_low, jvm->objects.heap_high, MEMORY_HEAP);
+    for (int i = 0; i < CODE_HEAP_LIMIT; i++)
+        add_range(ranges, jvm->code.heaps[i].low, jvm->code.heaps[i].high, MEMORY_CODE);
+    for (guint i = 0; i < threads->len; i++) {
+        uint64_t thread = g_array_index(threads, uint64_t, i),
+                 base = jvm_word(jvm, thread + jvm->threads.stack_base);
+
+        add_range(ranges, base - jvm_word(jvm, thread + jvm->threads.stack_size), base, MEMORY_STACKS);
+    }
+    g_array_sort(ranges, compare_ranges);
+    return ranges;
+}
+
+static bool holds_metadata(struct division *division, const struct region *region)
+{
+    const uint64_t *all = (const uint64_t *)division->metadata->data;
+
+    while (division->next_metadata < division->metadata->len && all[division->next_metadata] < region->start)
+        division->next_metadata++;
+    return division->next_metadata < division->metadata->len && all[division->next_metadata] < region->end;
+}
+
+/* The kernel joins neighbouring mappings, so one may span several parts. Each then gets its share by size.
+ * Returns what none got. */
+static uint64_t share_among_ranges(struct division *division, const struct region *region)
+{
+    const struct range *all = (const struct range *)division->ranges->data;
+    uint64_t left = region->resident_bytes;
+
+    while (division->next_range < division->ranges->len && all[division->next_range].high <= region->start)
+        division->next_range++;
+    for (guint i = division->next_range; left && i < division->ranges->len && all[i].low < region->end; i++) {
+        uint64_t overlap = CLAMP(all[i].high, region->start, region->end) - MAX(all[i].low, region->start);
+        uint64_t bytes = MIN((uint64_t)((double)region->resident_bytes * (double)overlap /
+                                        (double)(region->end - region->start)),
+                             left);
+
+        division->residence.bytes[all[i].part] += bytes;
+        left -= bytes;
+    }
+    return left;
+}
+
+/* Single-generation ZGC maps each page of its heap three times. */
+static void add_region(void *context, const struct region *region)
+{
+    struct division *division = context;
+    struct residence *residence = &division->residence;
+    enum memory_part part = region->is_file                    ? MEMORY_FILES
+                            : holds_metadata(division, region) ? MEMORY_METASPACE
+                                                               : MEMORY_REST;
+    uint64_t bytes = region->is_java_heap ? region->own_bytes : share_among_ranges(division, region);
+
+    residence->bytes[region->is_java_heap ? MEMORY_HEAP : part] += bytes;
+    residence->mappings++;
+}
+
+struct residence residence_read(const struct jvm *jvm, const struct loaded *loaded)
+{
+    g_autoptr(GArray) ranges = list_ranges(jvm);
+    struct division division = {.ranges = ranges, .metadata = loaded->metadata};
+
+    mappings_each_region(jvm->process, add_region, &division);
+    return division.residence;
+}

@@ -1,0 +1,12 @@
+/* Divides the JVM's resident memory among its parts, by where each lies. */
+#pragma once
+
+#include "accounts/kinds.h"
+#include "hotspot/loaded.h"
+
+struct residence {
+    uint64_t bytes[MEMORY_PARTS]; /* direct buffers lie among the rest */
+    uint64_t mappings;
+};
+
+struct residence residence_read(const struct jvm *jvm, const struct loaded *loaded);

@@ -1,0 +1,213 @@
+#include "judge/gauges.h"
+
+#include <math.h>
+
+#include "judge/curves.h"
+
+#define SPENT_SHARE 0.95
+#define HINT_S 3.0
+#define LOADER_PATIENCE_S 20.0
+#define FEWEST_LOADERS 5
+#define HELD_PER_DROPPED 4
+/* What the JVM allocates for itself as these grow: its collector's tables, and its notes of each class,
+ * method and thread. */
+#define PART_OF_HEAP (1.0 / 12)
+#define BYTES_PER_THREAD 128e3
+/* With no site to blame, native memory must grow by more than a compiler takes. */
+#define UNBLAMED_FLOORS 8
+
+enum {
+    FEWEST_COLLECTIONS = 2
+};
+
+static double rise_since(const struct series *series, double since_s)
+{
+    return (double)series_last(series).value - (double)series_at(series, since_s).value;
+}
+
+static double spent_since_s(const struct series *series, uint64_t limit)
+{
+    double since_s = INFINITY;
+
+    for (guint i = series->length;
+         limit && i-- > 0 && (double)series->points[i].value >= SPENT_SHARE * (double)limit;)
+        since_s = series->points[i].time_s;
+    return since_s;
+}
+
+double gauge_spent_since_s(const struct totals *totals, const struct gauge_reading *gauges,
+                           enum account_kind kind)
+{
+    return spent_since_s(&totals->used[kind], gauges->accounts[kind].limit);
+}
+
+/* Of the process, only what lies outside the heap, the code and the files. */
+static struct series leakable_memory(const struct totals *totals)
+{
+    struct series sum = series_copy(&totals->memory[MEMORY_REST]);
+
+    for (guint i = 0; i < sum.length; i++) {
+        static const enum memory_part OTHERS[] = {MEMORY_METASPACE, MEMORY_STACKS, MEMORY_DIRECT};
+
+        for (guint j = 0; j < G_N_ELEMENTS(OTHERS); j++)
+            sum.points[i].value += series_at(&totals->memory[OTHERS[j]], sum.points[i].time_s).value;
+    }
+    return sum;
+}
+
+static double explained_by_jvm(const struct totals *totals, double since_s)
+{
+    return PART_OF_HEAP * MAX(rise_since(&totals->memory[MEMORY_HEAP], since_s), 0) +
+           MAX(rise_since(&totals->memory[MEMORY_METASPACE], since_s), 0) +
+           MAX(rise_since(&totals->memory[MEMORY_CODE], since_s), 0) +
+           BYTES_PER_THREAD * MAX(rise_since(&totals->used[ACCOUNT_THREADS], since_s), 0);
+}
+
+/* A warm-up is steep, so only an account that has none is convicted early by the room that it takes. */
+static struct standard standard_of(const struct gauge_reading *gauges, enum account_kind kind, bool is_over)
+{
+    const struct account_row *row = account_row(kind);
+    struct allowance allowance = gauges->accounts[kind];
+    struct standard standard = curves_gauge_standard(row->patience_s, row->floor);
+
+    if (!row->warms_up) {
+        standard.room = allowance.limit ? MAX((double)allowance.limit - (double)allowance.used, 1) : 0;
+        standard.is_over = is_over;
+    }
+    return standard;
+}
+
+static struct ruling judge_curve(const struct totals *totals, const struct gauge_reading *gauges,
+                                 enum account_kind kind, bool is_over)
+{
+    __attribute__((cleanup(series_clear))) struct series curve =
+        kind == ACCOUNT_PROCESS_MEMORY ? leakable_memory(totals) : series_copy(&totals->used[kind]);
+    struct standard standard = standard_of(gauges, kind, is_over);
+    double spent_s = gauge_spent_since_s(totals, gauges, kind);
+    struct ruling ruling;
+
+    if (isfinite(spent_s) && kind != ACCOUNT_PROCESS_MEMORY) {
+        curve = series_until(&curve, spent_s);
+        standard.ran_out_at_s = spent_s;
+        standard.room = (double)gauges->accounts[kind].limit;
+    }
+    ruling = curves_judge_series(&curve, 0, &standard);
+    if (kind == ACCOUNT_NATIVE_MEMORY && ruling.verdict != VERDICT_OK) {
+        double unexplained = ruling.rise - explained_by_jvm(totals, ruling.since_s);
+
+        if (unexplained < standard.floor)
+            return (struct ruling){.verdict = VERDICT_OK};
+        if (unexplained < UNBLAMED_FLOORS * standard.floor && ruling.verdict == VERDICT_LEAK)
+            ruling = ruling_doubted(ruling, DOUBT_TOO_SOON);
+    }
+    if (ruling.verdict == VERDICT_UNCONFIRMED && account_row(kind)->warms_up &&
+        ruling.seconds < (ruling.doubt == DOUBT_UNSTEADY ? 2 * LOADER_PATIENCE_S : HINT_S))
+        return (struct ruling){.verdict = VERDICT_OK};
+    return ruling;
+}
+
+static struct ruling judge_loaders(const struct totals *totals)
+{
+    struct standard standard = curves_gauge_standard(LOADER_PATIENCE_S, FEWEST_LOADERS);
+
+    return curves_judge_series(&totals->held[WRAPPER_LOADER], 0, &standard);
+}
+
+bool gauge_grows(const struct totals *totals, const struct gauge_reading *gauges, enum account_kind kind)
+{
+    return judge_curve(totals, gauges, kind, false).verdict != VERDICT_OK ||
+           (kind == ACCOUNT_CLASSES && judge_loaders(totals).verdict != VERDICT_OK);
+}
+
+bool gauge_was_collected(const struct jvm_report *jvm, enum account_kind kind)
+{
+    enum releasing releasing = account_row(kind)->releasing;
+
+    return releasing == BY_THE_PROGRAM ||
+           rise_since(releasing == BY_OLD_COLLECTION ? &jvm->old_collection_series : &jvm->collection_series,
+                      jvm_running_s(jvm) / 3) >= FEWEST_COLLECTIONS;
+}
+
+/* Where collections are what releases a resource, its growth may be garbage. Surveys tell. */
+static struct ruling hear_surveys(const struct jvm_report *jvm, enum account_kind kind, struct ruling ruling,
+                                  bool *awaits_collection)
+{
+    const struct account_row *row = account_row(kind);
+    const struct series *held = &jvm->totals.held[row->wrapper],
+                        *dropped = &jvm->totals.dropped[row->wrapper];
+    struct standard standard = curves_gauge_standard(0, 2);
+    bool is_held = curves_judge_series(held, ruling.since_s, &standard).verdict != VERDICT_OK;
+    bool is_dropped = rise_since(dropped, ruling.since_s) > (row->is_in_bytes ? 2 : ruling.rise / 2);
+    bool is_mostly_held =
+        is_held && rise_since(held, ruling.since_s) > HELD_PER_DROPPED * rise_since(dropped, ruling.since_s);
+
+    if (is_mostly_held || gauge_was_collected(jvm, kind)) {
+        *awaits_collection = !is_held && is_dropped;
+        return ruling;
+    }
+    if (series_last(held).time_s < ruling.since_s + ruling.seconds / 2)
+        return ruling_doubted(ruling, DOUBT_NO_OLD_COLLECTION);
+    /* Native code maps files with no wrapper. */
+    return row->wrapper == WRAPPER_MAPPING && !is_dropped ? ruling : (struct ruling){.verdict = VERDICT_OK};
+}
+
+/* Garbage that comes and goes can hide what stays, but surveys count that alone. */
+static struct ruling hear_held(const struct jvm_report *jvm, enum account_kind kind, struct ruling ruling)
+{
+    const struct account_row *row = account_row(kind);
+    const struct series *held = &jvm->totals.held[row->wrapper];
+    double wrappers =
+        (double)series_last(held).value + (double)series_last(&jvm->totals.dropped[row->wrapper]).value;
+    double each = row->is_in_bytes ? (double)jvm->gauges.accounts[kind].used / MAX(wrappers, 1) : 1;
+    struct standard standard = curves_gauge_standard(row->patience_s, row->floor / MAX(each, 1));
+    struct ruling own = curves_judge_series(held, 0, &standard);
+
+    own.rise *= each;
+    return own.verdict < ruling.verdict &&
+                   (double)series_last(&jvm->totals.used[kind]).value >
+                       (double)series_floor(&jvm->totals.used[kind], 0, INFINITY).value + own.rise / 2
+               ? own
+               : ruling;
+}
+
+static double pace_over(const struct series *series, const struct ruling *ruling)
+{
+    double seconds = series_last(series).time_s - series_at(series, ruling->since_s).time_s;
+
+    return seconds > 0 ? MAX(rise_since(series, ruling->since_s), 0) / seconds : 0;
+}
+
+/* A program may go on loading classes for minutes, but not making loaders that stay. */
+static struct ruling hear_loaders(const struct totals *totals, struct ruling ruling,
+                                  struct account_ruling *account)
+{
+    struct ruling loaders = judge_loaders(totals);
+
+    if (loaders.verdict != VERDICT_OK && loaders.verdict <= ruling.verdict && loaders.seconds >= HINT_S) {
+        account->loaders_per_s = ruling_pace(&loaders);
+        ruling = loaders;
+        ruling.rise = MAX(pace_over(&totals->used[ACCOUNT_CLASSES], &ruling) * ruling.seconds, loaders.rise);
+    }
+    if (ruling.verdict != VERDICT_OK)
+        account->metaspace_per_s = pace_over(&totals->memory[MEMORY_METASPACE], &ruling);
+    return ruling;
+}
+
+void gauges_judge(struct jvm_report *jvm)
+{
+    for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++) {
+        struct account_ruling *account = &jvm->accounts[kind];
+        struct ruling ruling = judge_curve(&jvm->totals, &jvm->gauges, kind, jvm->jvm_ended);
+
+        *account = (struct account_ruling){.holder = account->holder};
+        if (ruling.verdict != VERDICT_OK && account_row(kind)->releasing != BY_THE_PROGRAM)
+            ruling = hear_surveys(jvm, kind, ruling, &account->awaits_collection);
+        if (account_row(kind)->releasing == BY_ANY_COLLECTION)
+            ruling = hear_held(jvm, kind, ruling);
+        if (kind == ACCOUNT_CLASSES)
+            ruling = hear_loaders(&jvm->totals, ruling, account);
+        account->verdict = ruling.verdict;
+        account->doubt = ruling.doubt;
+        account->growth_per_s = ruling_pace(&ruling);
+    }
+}

@@ -1,0 +1,18 @@
+/* Which of the accounts outside the heap keep growing, by their own curves. */
+#pragma once
+
+#include "judge/trend.h"
+#include "ledger/report.h"
+
+void gauges_judge(struct jvm_report *jvm);
+
+/* A hint, to arm its probes. */
+bool gauge_grows(const struct totals *totals, const struct gauge_reading *gauges, enum account_kind kind);
+
+/* Since when it has been at its limit, where it can grow no more; else infinite. */
+double gauge_spent_since_s(const struct totals *totals, const struct gauge_reading *gauges,
+                           enum account_kind kind);
+
+/* Whether what is dropped has lately been released: then what stays is no garbage, or none that will soon go.
+ */
+bool gauge_was_collected(const struct jvm_report *jvm, enum account_kind kind);

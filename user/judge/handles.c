@@ -1,0 +1,82 @@
+#include "judge/handles.h"
+
+#include <math.h>
+
+#include "judge/curves.h"
+#include "judge/gauges.h"
+#include "judge/holders.h"
+#include "ledger/lines.h"
+
+#define PATIENCE_S 20.0        /* a pool fills for some seconds */
+#define BACKED_PATIENCE_S 10.0 /* once its account has been convicted */
+
+/* Beside collections, surveys are the better witness of classes, and of a leak that they have seen held. */
+static bool needs_surveys(const struct jvm_report *jvm, const struct handle_row *row)
+{
+    const struct account_ruling *account = &jvm->accounts[row->account];
+    enum releasing releasing = account_row(row->account)->releasing;
+
+    return !gauge_was_collected(jvm, row->account) ||
+           (releasing != BY_THE_PROGRAM && jvm_surveys(jvm) >= DECIDING_SURVEYS &&
+            (releasing == BY_OLD_COLLECTION ||
+             (account->verdict == VERDICT_LEAK && account->holder && !account->awaits_collection)));
+}
+
+struct backing handles_backing(const struct jvm_report *jvm, const struct handle_row *row)
+{
+    const struct account_row *account = account_row(row->account);
+    const struct series *total = &jvm->totals.shifts[row->resource].total;
+    struct standard any_rise = curves_gauge_standard(0, 0);
+    struct backing backing = {
+        curves_gauge_standard(jvm->accounts[row->account].verdict == VERDICT_LEAK ? BACKED_PATIENCE_S
+                                                                                  : PATIENCE_S,
+                              row->floor_bytes),
+        .counts_objects = !resource_row(row->resource)->has_sizes,
+        .until_s = gauge_spent_since_s(&jvm->totals, &jvm->gauges, row->account),
+    };
+    struct series early;
+
+    backing.standard.has_outliers = false;
+    backing.standard.is_over = jvm->jvm_ended && !account->warms_up;
+    if (isfinite(backing.until_s) && jvm->accounts[row->account].verdict == VERDICT_LEAK)
+        backing.standard.patience_s = 0;
+    if (needs_surveys(jvm, row)) {
+        total = &jvm->totals.held[row->wrapper];
+        backing.counts_objects = true;
+        backing.doubt = total->length < 2 ? DOUBT_NO_OLD_COLLECTION : DOUBT_NONE;
+    } else if (row->account != resource_row(row->resource)->account) {
+        total = &jvm->totals.used[row->account];
+    }
+    early = series_until(total, backing.until_s);
+    backing.total_rise = curves_judge_series(&early, 0, &any_rise);
+    return backing;
+}
+
+static void convict_account(struct account_ruling *account, const struct site_report *site)
+{
+    account->verdict = VERDICT_LEAK;
+    account->doubt = DOUBT_NONE;
+    account->growth_per_s = MAX(account->growth_per_s, site_pace(site));
+}
+
+/* The JVM's own blocks grow while it compiles, and are no line's doing. */
+void handles_clear_bystanders(struct jvm_report *jvm)
+{
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        struct site_report *site = report_site(jvm, i);
+        struct account_ruling *account;
+
+        if (site->origin->source != SOURCE_NATIVE || site->verdict == VERDICT_OK)
+            continue;
+        account = &jvm->accounts[origin_row(site->origin)->account];
+        if (g_str_equal(site->origin->class_name, JVM_MALLOC_CLASS) && account->verdict != VERDICT_LEAK) {
+            site->verdict = VERDICT_OK;
+            site->doubt = DOUBT_NONE;
+            site->growth = (struct growth){0};
+        } else if (MIN(site->verdict, account->verdict) == VERDICT_LEAK && origin_pool_frame(site->origin)) {
+            convict_account(account, site);
+            site->verdict = VERDICT_UNCONFIRMED;
+            site->doubt = DOUBT_POOL;
+        }
+    }
+}

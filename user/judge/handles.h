@@ -1,0 +1,19 @@
+/* What bears out the growth of a site of handles, and what clears it. */
+#pragma once
+
+#include "judge/trend.h"
+#include "ledger/report.h"
+
+struct backing {
+    struct standard standard; /* for the sites */
+    struct ruling total_rise;
+    bool counts_objects; /* else the total is in bytes */
+    enum doubt doubt;    /* if nothing tells it from garbage */
+    double until_s;      /* its account has been at its limit since */
+};
+
+/* The accounts must have been judged. */
+struct backing handles_backing(const struct jvm_report *jvm, const struct handle_row *row);
+
+/* Takes back the verdicts of the sites that are only where an account's growth shows. */
+void handles_clear_bystanders(struct jvm_report *jvm);

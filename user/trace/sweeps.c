@@ -1,0 +1,149 @@
+#include "trace/sweeps.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "hotspot/threads.h"
+#include "trace/budget/crews.h"
+
+/* A class is parsed some time before the JVM lists it. */
+#define LISTING_LAG_S 1.0
+
+enum {
+    LABELS_PER_SWEEP = 1024
+};
+
+struct sweeps {
+    const struct jvm *jvm;
+    struct heap *heap;
+    const struct gauges *gauges;
+    struct names *names;
+    GHashTable *labels; /* struct thread_label, by a handle's id */
+};
+
+struct sweep {
+    const struct loaded *loaded;
+    double loaded_since_s; /* since the attach */
+    GHashTable *threads;
+    guint listings, labels_left;
+};
+
+struct sweeps *sweeps_new(const struct jvm *jvm, struct heap *heap, const struct gauges *gauges,
+                          struct names *names)
+{
+    struct sweeps *sweeps = g_new(struct sweeps, 1);
+
+    *sweeps =
+        (struct sweeps){jvm, heap, gauges, names, g_hash_table_new_full(hash_number, NULL, NULL, g_free)};
+    return sweeps;
+}
+
+void sweeps_free(struct sweeps *sweeps)
+{
+    if (!sweeps)
+        return;
+    g_hash_table_unref(sweeps->labels);
+    g_free(sweeps);
+}
+
+static GHashTable *list_threads(const struct jvm *jvm)
+{
+    g_autoptr(GArray) list = thread_list(jvm);
+    GHashTable *threads = g_hash_table_new(hash_number, NULL);
+
+    for (guint i = 0; i < list->len; i++)
+        g_hash_table_add(threads, GSIZE_TO_POINTER(g_array_index(list, uint64_t, i)));
+    return threads;
+}
+
+/* The list may be replaced while it is read, so a thread that it lacks is sought in a second one. */
+static bool thread_is_gone(const struct sweeps *sweeps, struct sweep *sweep, uint64_t thread, uint64_t id)
+{
+    if ((uint64_t)thread_id(sweeps->jvm, thread) != id)
+        return true;
+    for (int tries = 0; tries < 2; tries++) {
+        if (sweep->threads && g_hash_table_contains(sweep->threads, GSIZE_TO_POINTER(thread)))
+            return false;
+        if (sweep->listings == 2)
+            break;
+        g_clear_pointer(&sweep->threads, g_hash_table_unref);
+        sweep->threads = list_threads(sweeps->jvm);
+        sweep->listings++;
+    }
+    return !g_hash_table_contains(sweep->threads, GSIZE_TO_POINTER(thread));
+}
+
+static bool class_is_gone(const struct sweep *sweep, uint64_t address, const struct handle *handle)
+{
+    gpointer name;
+
+    if (!sweep->loaded->classes ||
+        handle->born_tick * (TICK_NS / 1e9) > sweep->loaded_since_s - LISTING_LAG_S ||
+        g_hash_table_contains(sweep->loaded->loaders, GSIZE_TO_POINTER(address)))
+        return false;
+    return !g_hash_table_lookup_extended(sweep->loaded->classes, GSIZE_TO_POINTER(address), NULL, &name) ||
+           (handle->mark && handle->mark != GPOINTER_TO_SIZE(name));
+}
+
+static void keep_label(struct sweeps *sweeps, struct sweep *sweep, GHashTable *kept, uint64_t thread,
+                       uint64_t id)
+{
+    const struct thread_label *known = g_hash_table_lookup(sweeps->labels, GSIZE_TO_POINTER(id));
+    struct thread_label label;
+
+    if (!known && sweep->labels_left && sweep->labels_left-- &&
+        thread_label(sweeps->jvm, sweeps->heap, thread, sweeps->names, &label))
+        known = &label;
+    if (known)
+        g_hash_table_insert(kept, GSIZE_TO_POINTER(id), g_memdup2(known, sizeof(*known)));
+}
+
+static bool has_been_armed(const struct handles *handles)
+{
+    bool is_armed = false;
+
+    for (enum handle_space space = FIRST_SWEPT_SPACE; space < HANDLE_SPACES; space++)
+        is_armed |= crew_has_been_armed(handles->probes->state, acquisitions_of(space));
+    return is_armed;
+}
+
+void sweeps_run(struct sweeps *sweeps, struct handles *handles, struct stacks *stacks)
+{
+    struct sweep sweep = {.labels_left = LABELS_PER_SWEEP};
+    GHashTable *labels;
+
+    if (!has_been_armed(handles) || !process_is_alive(sweeps->jvm->process))
+        return;
+    labels = g_hash_table_new_full(hash_number, NULL, NULL, g_free);
+    sweep.loaded = gauges_loaded(sweeps->gauges, &sweep.loaded_since_s);
+    sweep.loaded_since_s -= in_seconds(handles->probes->state->start_ns);
+    handles_refresh(handles);
+    for (guint i = 0; i < handles->keys->len; i++) {
+        struct handle_key key = g_array_index(handles->keys, struct handle_key, i);
+        struct handle handle = g_array_index(handles->values, struct handle, i);
+        bool is_gone = key.space == SPACE_THREAD
+                           ? thread_is_gone(sweeps, &sweep, key.handle, handle.mark)
+                           : key.space == SPACE_CLASS && class_is_gone(&sweep, key.handle, &handle);
+
+        if (!is_gone && key.space == SPACE_THREAD)
+            keep_label(sweeps, &sweep, labels, key.handle, handle.id);
+        else if (is_gone && process_is_alive(sweeps->jvm->process) && handles_take(handles, i, &handle))
+            stacks_note_gone(stacks, &handle);
+    }
+    if (process_is_alive(sweeps->jvm->process)) {
+        g_hash_table_unref(sweeps->labels);
+        sweeps->labels = g_hash_table_ref(labels);
+    }
+    g_hash_table_unref(labels);
+    g_clear_pointer(&sweep.threads, g_hash_table_unref);
+}
+
+uint32_t sweeps_thread_key(const struct sweeps *sweeps, struct thread_names *threads,
+                           const struct handle_key *key, const struct handle *handle)
+{
+    const struct thread_label *label;
+
+    if (key->space != SPACE_THREAD)
+        return handle->thread_key;
+    label = g_hash_table_lookup(sweeps->labels, GSIZE_TO_POINTER(handle->id));
+    return label ? thread_names_key(threads, (struct thread_name){label->pattern, label->group}) : 0;
+}
