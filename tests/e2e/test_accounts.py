@@ -20,7 +20,8 @@ HEALTHY_SECONDS = 35
 # Its account, the class of its site, and whether a Java object stands for it.
 LEAKS = {
     "pipe": ("descriptors", "<pipe>", True), "selector": ("descriptors", "<selector>", False),
-    "watcher": ("descriptors", "<event descriptor>", False), "listing": ("descriptors", "<duplicate descriptor>", False),
+    "watcher": ("descriptors", "<event descriptor>", False),
+    "listing": ("descriptors", "<duplicate descriptor>", False),
     "stream": ("zlib_streams", "java.util.zip.Inflater", True), "thread": ("threads", "<thread>", False),
     "loader": ("classes", "<class loader>", True), "class": ("classes", "<class>", False),
     "mapping": ("mappings", "<mapping>", True), "buffer": ("direct_memory", "java.nio.DirectByteBuffer", True),
@@ -68,7 +69,8 @@ def test_a_leak_is_named_with_its_account_and_line(start, attach, tmp_path, kind
     if has_wrapper:
         assert "Outside.kept" in report["heap_survey"]["holders"][account(report, name)["holder"] - 1]["path"][0]
     if kind == "thread":
-        assert account(report, name)["growth_per_second"] == pytest.approx(jvm.call("Outside.stepsPerMinute") / 60, rel=0.2)
+        started_per_second = jvm.call("Outside.stepsPerMinute") / 60
+        assert account(report, name)["growth_per_second"] == pytest.approx(started_per_second, rel=0.2)
         assert account(report, name)["parts"][0]["name"] == "poller-*"
         assert [(one["name"], one["group"]) for one in suspects(report)[0]["threads"]][0] == ("poller-*", "main")
     if kind == "malloc":

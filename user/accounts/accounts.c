@@ -88,7 +88,7 @@ static void join_memory(const struct jvm_report *jvm, struct account all[static 
         worst = account_row(kind)->takes_memory ? MIN(worst, all[kind].verdict) : worst;
     if (worst > process->verdict)
         *process = (struct account){process->kind,
-                                    process->used,
+                                    .used = process->used,
                                     process->limit,
                                     worst == VERDICT_OK ? 0 : process->growth_per_s,
                                     -1,

@@ -5,13 +5,13 @@
 
 struct account {
     enum account_kind kind;
+    guint holder;         /* counted from 1, or 0 */
     uint64_t used, limit; /* 0 if it has none */
     double growth_per_s;
     double full_in_s;  /* negative if never */
     const char *bound; /* what it then reaches */
     enum verdict verdict;
     enum doubt doubt;
-    guint holder; /* counted from 1, or 0 */
 };
 
 /* Those that are known of a JVM that was judged, most urgent first. Returns how many there are. */

@@ -71,10 +71,10 @@ struct account_row {
     const char *name;
     const char *title; /* in a sentence; a plural unless it is in bytes */
     const char *limit; /* what it reaches */
-    bool is_in_bytes;
     double floor;      /* the least rise that matters */
     double patience_s; /* for which it must grow, if no site is to blame */
-    bool warms_up;     /* it grows in any JVM that has just started */
+    bool is_in_bytes;
+    bool warms_up; /* it grows in any JVM that has just started */
     bool takes_memory;
     enum releasing releasing;
     enum wrapper wrapper;

@@ -158,7 +158,8 @@ static struct ruling hear_held(const struct jvm_report *jvm, enum account_kind k
     const struct series *held = &jvm->totals.held[row->wrapper];
     double wrappers =
         (double)series_last(held).value + (double)series_last(&jvm->totals.dropped[row->wrapper]).value;
-    double each = row->is_in_bytes ? (double)jvm->gauges.accounts[kind].used / MAX(wrappers, 1) : 1;
+    double used_at_survey = (double)series_at(&jvm->totals.used[kind], series_last(held).time_s).value;
+    double each = row->is_in_bytes ? used_at_survey / MAX(wrappers, 1) : 1;
     struct standard standard = curves_gauge_standard(row->patience_s, row->floor / MAX(each, 1));
     struct ruling own = curves_judge_series(held, 0, &standard);
 

@@ -18,11 +18,11 @@ enum placement {
 };
 
 /* clang-format off */
-#define RELEASE(space, place, ...) {space, ROLE_RELEASES, place, 0, AT_ENTRY, __VA_ARGS__}
-#define ASK(space, role, place, ...) {space, role, place, 0, AT_ENTRY, __VA_ARGS__}
-#define GRANT(space, kind, placement, ...) {space, ROLE_GRANTS, PLACE_RESULT, kind, placement, __VA_ARGS__}
-#define OPEN(kind, ...) {SPACE_DESCRIPTOR, ROLE_ACQUIRES, PLACE_RESULT, kind, AT_SYSTEM_CALLS, __VA_ARGS__}
-#define OPEN_AS(role, place, kind, name) {SPACE_DESCRIPTOR, role, place, kind, AT_SYSTEM_CALLS, name, .is_optional = true}
+#define RELEASE(space, place, ...) {space, ROLE_RELEASES, place, 0, AT_ENTRY, .function = __VA_ARGS__}
+#define ASK(space, role, place, ...) {space, role, place, 0, AT_ENTRY, .function = __VA_ARGS__}
+#define GRANT(space, kind, placement, ...) {space, ROLE_GRANTS, PLACE_RESULT, kind, placement, .function = __VA_ARGS__}
+#define OPEN(kind, ...) {SPACE_DESCRIPTOR, ROLE_ACQUIRES, PLACE_RESULT, kind, AT_SYSTEM_CALLS, .function = __VA_ARGS__}
+#define OPEN_AS(role, place, kind, name) {SPACE_DESCRIPTOR, role, place, kind, AT_SYSTEM_CALLS, .function = (name), .is_optional = true}
 
 static const struct native_hook {
     enum handle_space space;
@@ -30,8 +30,8 @@ static const struct native_hook {
     enum handle_place place;
     enum handle_kind kind;
     enum placement placement;
-    const char *function, *older_name;
     bool is_optional; /* few call it, and it may be missing or not decode */
+    const char *function, *older_name;
 } hooks[] = {
     RELEASE(SPACE_MEMORY, PLACE_THIRD, "Unsafe_FreeMemory0", .older_name = "Unsafe_FreeMemory"),
     RELEASE(SPACE_MEMORY, PLACE_THIRD, "Unsafe_ReallocateMemory0", .older_name = "Unsafe_ReallocateMemory"),
@@ -40,21 +40,21 @@ static const struct native_hook {
     GRANT(SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_AllocateMemory0", .older_name = "Unsafe_AllocateMemory"),
     GRANT(SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_ReallocateMemory0", .older_name = "Unsafe_ReallocateMemory"),
 
-    RELEASE(SPACE_ZLIB, PLACE_THIRD, .function = "Java_java_util_zip_Inflater_end"),
-    RELEASE(SPACE_ZLIB, PLACE_THIRD, .function = "Java_java_util_zip_Deflater_end"),
+    RELEASE(SPACE_ZLIB, PLACE_THIRD, "Java_java_util_zip_Inflater_end"),
+    RELEASE(SPACE_ZLIB, PLACE_THIRD, "Java_java_util_zip_Deflater_end"),
     {SPACE_ZLIB, ROLE_ACQUIRES, PLACE_RESULT, HANDLE_INFLATER, AT_NEW_STREAM, .function = "Java_java_util_zip_Inflater_init"},
     {SPACE_ZLIB, ROLE_ACQUIRES, PLACE_RESULT, HANDLE_DEFLATER, AT_NEW_STREAM, .function = "Java_java_util_zip_Deflater_init"},
 
-    RELEASE(SPACE_DESCRIPTOR, PLACE_FIRST, .function = "close"),
+    RELEASE(SPACE_DESCRIPTOR, PLACE_FIRST, "close"),
     RELEASE(SPACE_DESCRIPTOR, PLACE_FIRST, "__close_nocancel", .is_optional = true), /* for fclose and closedir */
-    OPEN(HANDLE_FILE, .function = "open64"),
-    OPEN(HANDLE_FILE, .function = "openat64"),
+    OPEN(HANDLE_FILE, "open64"),
+    OPEN(HANDLE_FILE, "openat64"),
     OPEN(HANDLE_FILE, "__open_nocancel", .is_optional = true), /* for opendir */
     OPEN(HANDLE_FILE, "creat64", .is_optional = true),
     OPEN(HANDLE_FILE, "memfd_create", .is_optional = true),
-    OPEN(HANDLE_SOCKET, .function = "socket"),
-    OPEN(HANDLE_SOCKET, .function = "accept"),
-    OPEN(HANDLE_SOCKET, .function = "accept4"),
+    OPEN(HANDLE_SOCKET, "socket"),
+    OPEN(HANDLE_SOCKET, "accept"),
+    OPEN(HANDLE_SOCKET, "accept4"),
     OPEN_AS(ROLE_ACQUIRES_PAIR, PLACE_FOURTH_OF_SYSTEM_CALL, HANDLE_SOCKET, "socketpair"),
     OPEN_AS(ROLE_ACQUIRES_PAIR, PLACE_FIRST, HANDLE_PIPE, "pipe"),
     OPEN_AS(ROLE_ACQUIRES_PAIR, PLACE_FIRST, HANDLE_PIPE, "pipe2"),
@@ -68,18 +68,18 @@ static const struct native_hook {
     OPEN(HANDLE_DUPLICATE, "dup", .is_optional = true),
     OPEN_AS(ROLE_REPLACES, PLACE_RESULT, HANDLE_DUPLICATE, "dup3"),
 
-    RELEASE(SPACE_MALLOC, PLACE_FIRST, .function = "free"),
-    RELEASE(SPACE_MALLOC, PLACE_FIRST, .function = "realloc"),
-    ASK(SPACE_MALLOC, ROLE_ASKS, PLACE_FIRST, .function = "malloc"),
-    GRANT(SPACE_MALLOC, HANDLE_MALLOC, AT_RETURNS, .function = "malloc"),
-    ASK(SPACE_MALLOC, ROLE_ASKS, PLACE_SECOND, .function = "realloc"),
+    RELEASE(SPACE_MALLOC, PLACE_FIRST, "free"),
+    RELEASE(SPACE_MALLOC, PLACE_FIRST, "realloc"),
+    ASK(SPACE_MALLOC, ROLE_ASKS, PLACE_FIRST, "malloc"),
+    GRANT(SPACE_MALLOC, HANDLE_MALLOC, AT_RETURNS, "malloc"),
+    ASK(SPACE_MALLOC, ROLE_ASKS, PLACE_SECOND, "realloc"),
     GRANT(SPACE_MALLOC, HANDLE_MALLOC, AT_RETURNS, "realloc", .is_optional = true),
-    ASK(SPACE_MALLOC, ROLE_ASKS_PRODUCT, PLACE_SECOND, .function = "calloc"),
+    ASK(SPACE_MALLOC, ROLE_ASKS_PRODUCT, PLACE_SECOND, "calloc"),
     GRANT(SPACE_MALLOC, HANDLE_MALLOC, AT_RETURNS_OR_CLEARING, "calloc", .is_optional = true),
-    ASK(SPACE_MALLOC, ROLE_ASKS_INTO, PLACE_THIRD, .function = "posix_memalign"),
+    ASK(SPACE_MALLOC, ROLE_ASKS_INTO, PLACE_THIRD, "posix_memalign"),
     GRANT(SPACE_MALLOC, HANDLE_MALLOC, AT_RETURNS, "posix_memalign", .is_optional = true),
 
-    RELEASE(SPACE_MAPPING, PLACE_FIRST, .function = "munmap"),
+    RELEASE(SPACE_MAPPING, PLACE_FIRST, "munmap"),
     {SPACE_MAPPING, ROLE_ACQUIRES, PLACE_RESULT, HANDLE_MAPPING, AT_SYSTEM_CALLS, .function = "mmap64"},
 
     {SPACE_THREAD, ROLE_ACQUIRES, PLACE_FIRST, HANDLE_THREAD, AT_ENTRY, .function = "_ZN2os12start_threadE"},

@@ -44,7 +44,8 @@ function accountFact(account) {
 
 // The heap and the finalizer queue have facts of their own.
 function accountFacts(jvm) {
-  return jvm.accounts.filter(account => account.used && !["heap", "finalizer_queue"].includes(account.name)).map(accountFact);
+  const chartedApart = ["heap", "finalizer_queue"];
+  return jvm.accounts.filter(account => account.used && !chartedApart.includes(account.name)).map(accountFact);
 }
 
 function facts(jvm) {

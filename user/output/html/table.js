@@ -5,11 +5,12 @@
 const ROWS_AT_ONCE = 100;
 
 function numberColumn(title, field, text) {
+  const isMeasured = site => site[field] && !(site.nominal && text === bytesText);
   return {
     title,
     descending: true,
     compare: (a, b) => a[field] - b[field],
-    cell: site => site[field] && !(site.nominal && text === bytesText) ? `${site.estimated ? "~" : ""}${text(site[field])}` : "–",
+    cell: site => isMeasured(site) ? `${site.estimated ? "~" : ""}${text(site[field])}` : "–",
   };
 }
 
