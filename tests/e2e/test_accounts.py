@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from cases import case, on_every_version
+from harness.agent import Agent, new_tag
 from harness.natives import load_natives
 from harness.needs import leave_out
 from harness.tracer import read_report, run_tracer
@@ -81,6 +82,36 @@ def test_a_leak_is_named_with_its_account_and_line(start, attach, tmp_path, kind
     assert run_tracer("report", tmp_path / "trace.jleak", "-o", tmp_path / "again.json").returncode == 0
     again = read_report(tmp_path / "again.json")
     assert (again["summary"], again["accounts"]) == (report["summary"], report["accounts"])
+
+
+def test_the_agent_exports_a_leaking_account(start, running, tmp_path):
+    tag = new_tag()
+    jvm = start(tag, "-Xmx256m", launcher=["prlimit", "--nofile=8000"])
+    agent = running.enter_context(Agent([], tag, tmp_path))
+    agent.await_tracing(jvm.pid)
+    jvm.call("Outside.leak", "pipe")
+    agent.await_total("account_leak", 1, account="descriptors")
+
+    used, limit, growth, full_in = (agent.total(f"account_{name}", account="descriptors")
+                                    for name in ("used", "limit", "growth_per_second", "full_in_seconds"))
+    assert [labels["account"] for labels, _ in agent.metrics("account_leak")] == ["descriptors"]
+    assert limit == 8000 and full_in == pytest.approx((limit - used) / growth, rel=0.25)
+    assert agent.total("suspect") == 1
+    resident = agent.total("account_used", account="process_memory")
+    assert agent.total("resident_bytes") == pytest.approx(resident, rel=0.1)
+
+
+def test_diff_gives_the_accounts_that_changed(start, tmp_path):
+    jvm = start("-Xmx256m")
+    before, after = tmp_path / "before.jleak", tmp_path / "after.jleak"
+    jvm.call("Outside.keep", "pipe", 1)
+    assert run_tracer("heap", "-p", jvm.pid, "-o", before).returncode == 0
+    jvm.call("Outside.keep", "pipe", 50)
+    assert run_tracer("heap", "-p", jvm.pid, "-o", after).returncode == 0
+
+    assert "+100 descriptors:" in " ".join(run_tracer("diff", before, after).stdout.split())
+    assert "-100 descriptors:" in " ".join(run_tracer("diff", after, before).stdout.split())
+    assert "Accounts that changed" not in run_tracer("diff", after, after).stdout
 
 
 def test_a_pool_is_named_and_none_of_its_callers(start, attach):

@@ -111,7 +111,8 @@ def test_a_leak_leads_among_many_well_closed_handles(start_jvm, attach, kind, li
     report = attach(jvm, "-i", "1s").await_interim_report(native_suspects)
 
     leaks = native_suspects(report)
-    assert [(site["verdict"], site["class"], site["finding"]) for site in leaks] == [("leak", CLASSES[kind], 1)]
+    assert [(site["verdict"], site["class"], site["finding"]) for site in leaks] == [("leak", CLASSES[kind], 1)], \
+        describe(leaks)
     assert all(passes_through(site, HANDLES, "keep") for site in suspects(report))
     assert limit in report["summary"]
 

@@ -82,6 +82,8 @@ def test_the_page_tells_the_story_and_keeps_names_as_text(start_jvm, attach, ope
     assert page.one(".verdict.backlog h1").text == report["summary"]
     assert f"{BLOCKER}.finalize" in page.one("#finalizer").text
     assert "Objects made before the attach have no site. Trace while" in page.one("#gaps").text
+    [threads] = [account["used"] for account in report["accounts"] if account["name"] == "threads"]
+    assert f"threads\n{threads}" in page.one("#facts").text.lower()
     assert page.all("#queue-chart .band") and page.all("#live-chart .band") and page.all(".old-collection")
     assert page.one("#queue-chart .legend b").text == str(report["finalizer_queue"]["length"])
     blocker_first = sorted(report["sites"], key=lambda site: not site["blocker"])
