@@ -9,6 +9,7 @@
 
 #define PATIENCE_S 20.0        /* a pool fills for some seconds */
 #define BACKED_PATIENCE_S 10.0 /* once its account has been convicted */
+#define PASSING_SHARE 0.02
 
 /* Beside collections, surveys are the better witness of classes, and of a leak that they have seen held. */
 static bool needs_surveys(const struct jvm_report *jvm, const struct handle_row *row)
@@ -50,6 +51,14 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
     early = series_until(total, backing.until_s);
     backing.total_rise = curves_judge_series(&early, 0, &any_rise);
     return backing;
+}
+
+bool handles_only_pass_through(const struct site_report *site, double growing_s)
+{
+    bool awaits_collections = account_row(origin_row(site->origin)->account)->releasing != BY_THE_PROGRAM;
+
+    return site->tally.freed && (awaits_collections ? !site->collections_survived
+                                                    : site->tally.oldest_age_s < PASSING_SHARE * growing_s);
 }
 
 static void convict_account(struct account_ruling *account, const struct site_report *site)

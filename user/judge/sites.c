@@ -170,7 +170,8 @@ static void blame(struct trial *trial, const struct ruling *ruling, struct membe
         double factor;
 
         if (member->left_out || growth.bytes_per_s <= 0 || was_cleared_by_holder(site, holder) ||
-            (!member->levels[trial->last - 1].objects && site->tally.freed))
+            (!member->levels[trial->last - 1].objects && site->tally.freed) ||
+            (trial->row && handles_only_pass_through(site, ruling->seconds)))
             continue;
         if (has_holder)
             own = hear_holder(trial, holder, *ruling, growth.bytes_per_s * sure_share(ruling));
