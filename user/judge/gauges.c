@@ -20,11 +20,6 @@ enum {
     FEWEST_COLLECTIONS = 2
 };
 
-static double rise_since(const struct series *series, double since_s)
-{
-    return (double)series_last(series).value - (double)series_at(series, since_s).value;
-}
-
 static double spent_since_s(const struct series *series, uint64_t limit)
 {
     double since_s = INFINITY;
@@ -57,10 +52,10 @@ static struct series leakable_memory(const struct totals *totals)
 
 static double explained_by_jvm(const struct totals *totals, double since_s)
 {
-    return PART_OF_HEAP * MAX(rise_since(&totals->memory[MEMORY_HEAP], since_s), 0) +
-           MAX(rise_since(&totals->memory[MEMORY_METASPACE], since_s), 0) +
-           MAX(rise_since(&totals->memory[MEMORY_CODE], since_s), 0) +
-           BYTES_PER_THREAD * MAX(rise_since(&totals->used[ACCOUNT_THREADS], since_s), 0);
+    return PART_OF_HEAP * MAX(series_rise_since(&totals->memory[MEMORY_HEAP], since_s), 0) +
+           MAX(series_rise_since(&totals->memory[MEMORY_METASPACE], since_s), 0) +
+           MAX(series_rise_since(&totals->memory[MEMORY_CODE], since_s), 0) +
+           BYTES_PER_THREAD * MAX(series_rise_since(&totals->used[ACCOUNT_THREADS], since_s), 0);
 }
 
 /* A warm-up is steep, so only an account that has none is convicted early by the room that it takes. */
@@ -124,8 +119,9 @@ bool gauge_was_collected(const struct jvm_report *jvm, enum account_kind kind)
     enum releasing releasing = account_row(kind)->releasing;
 
     return releasing == BY_THE_PROGRAM ||
-           rise_since(releasing == BY_OLD_COLLECTION ? &jvm->old_collection_series : &jvm->collection_series,
-                      jvm_running_s(jvm) / 3) >= FEWEST_COLLECTIONS;
+           series_rise_since(releasing == BY_OLD_COLLECTION ? &jvm->old_collection_series
+                                                            : &jvm->collection_series,
+                             jvm_running_s(jvm) / 3) >= FEWEST_COLLECTIONS;
 }
 
 /* Where collections are what releases a resource, its growth may be garbage. Surveys tell. */
@@ -137,9 +133,9 @@ static struct ruling hear_surveys(const struct jvm_report *jvm, enum account_kin
                         *dropped = &jvm->totals.dropped[row->wrapper];
     struct standard standard = curves_gauge_standard(0, 2);
     bool is_held = curves_judge_series(held, ruling.since_s, &standard).verdict != VERDICT_OK;
-    bool is_dropped = rise_since(dropped, ruling.since_s) > (row->is_in_bytes ? 2 : ruling.rise / 2);
-    bool is_mostly_held =
-        is_held && rise_since(held, ruling.since_s) > HELD_PER_DROPPED * rise_since(dropped, ruling.since_s);
+    bool is_dropped = series_rise_since(dropped, ruling.since_s) > (row->is_in_bytes ? 2 : ruling.rise / 2);
+    bool is_mostly_held = is_held && series_rise_since(held, ruling.since_s) >
+                                         HELD_PER_DROPPED * series_rise_since(dropped, ruling.since_s);
 
     if (is_mostly_held || gauge_was_collected(jvm, kind)) {
         *awaits_collection = !is_held && is_dropped;
@@ -175,7 +171,7 @@ static double pace_over(const struct series *series, const struct ruling *ruling
 {
     double seconds = series_last(series).time_s - series_at(series, ruling->since_s).time_s;
 
-    return seconds > 0 ? MAX(rise_since(series, ruling->since_s), 0) / seconds : 0;
+    return seconds > 0 ? MAX(series_rise_since(series, ruling->since_s), 0) / seconds : 0;
 }
 
 /* A program may go on loading classes for minutes, but not making loaders that stay. */

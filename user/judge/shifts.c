@@ -49,11 +49,6 @@ bool shifts_total_grows(const struct shift_history *shifts)
     return heights >= FEWEST_HEIGHTS && 2 * heights >= total->length - recent;
 }
 
-static double rise_since(const struct series *series, double since_s)
-{
-    return (double)series_last(series).value - (double)series_at(series, since_s).value;
-}
-
 /* In the total's unit. */
 static double size_of(const struct site_report *site)
 {
@@ -78,8 +73,8 @@ static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_re
 {
     const struct shift_history *shifts = &jvm->totals.shifts[site->origin->resource];
     double rise = claim->rise;
-    double unseen = rise_since(&shifts->unseen_released, since_s);
-    double missed = MAX(unseen - rise_since(&shifts->found_released, since_s), 0);
+    double unseen = series_rise_since(&shifts->unseen_released, since_s);
+    double missed = MAX(unseen - series_rise_since(&shifts->found_released, since_s), 0);
     double now_s = series_last(&shifts->total).time_s;
 
     if (claim->is_excessive || rise < DOUBT_FACTOR * missed ||
@@ -90,9 +85,10 @@ static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_re
         return DOUBT_FEW_SAMPLES;
     /* Only a collection releases what is left to a Cleaner, as every direct buffer is. */
     if (account_row(origin_row(site->origin)->account)->releasing != BY_THE_PROGRAM)
-        return rise_since(&jvm->old_collection_series, since_s) < FEWEST_COLLECTIONS ? DOUBT_FEW_COLLECTIONS
-                                                                                     : DOUBT_NONE;
-    return rise_since(&jvm->collection_series, since_s) < FEWEST_COLLECTIONS &&
+        return series_rise_since(&jvm->old_collection_series, since_s) < FEWEST_COLLECTIONS
+                   ? DOUBT_FEW_COLLECTIONS
+                   : DOUBT_NONE;
+    return series_rise_since(&jvm->collection_series, since_s) < FEWEST_COLLECTIONS &&
                    now_s - since_s < UNCOLLECTED_S
                ? DOUBT_FEW_SAMPLES
                : DOUBT_NONE;
@@ -104,10 +100,10 @@ static double rise_of(const struct jvm_report *jvm, const struct site_report *si
     const struct standard standard = {.fewest_rises = 2};
     double rise = curves_judge_series(&site->left_open, since_s, &standard).verdict == VERDICT_OK
                       ? 0
-                      : rise_since(&site->left_open, since_s);
+                      : series_rise_since(&site->left_open, since_s);
 
     return rise * size_of(site) * LEAST_PART_OF_SIZE <=
-                   rise_since(&jvm->totals.shifts[site->origin->resource].total, since_s)
+                   series_rise_since(&jvm->totals.shifts[site->origin->resource].total, since_s)
                ? rise
                : 0;
 }

@@ -67,6 +67,11 @@ struct point series_at(const struct series *series, double time_s)
     return series->points[i];
 }
 
+double series_rise_since(const struct series *series, double since_s)
+{
+    return (double)series_last(series).value - (double)series_at(series, since_s).value;
+}
+
 struct series series_until(const struct series *series, double time_s)
 {
     struct series early = *series;
