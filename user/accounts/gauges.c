@@ -60,19 +60,12 @@ void gauges_free(struct gauges *gauges)
     g_free(gauges);
 }
 
-static uint64_t number_after(const char *status, const char *label)
-{
-    const char *line = status ? strstr(status, label) : NULL;
-
-    return line ? g_ascii_strtoull(line + strlen(label), NULL, 10) : 0;
-}
-
 static struct outline read_outline(const struct process *process)
 {
     g_autofree char *status = proc_thread_file(process_pid(process), process_pid(process), "status");
 
-    return (struct outline){number_after(status, "\nThreads:"), number_after(status, "\nVmSize:"),
-                            number_after(status, "\nVmData:"), number_after(status, "\nVmRSS:")};
+    return (struct outline){proc_number_after(status, "\nThreads:"), proc_number_after(status, "\nVmSize:"),
+                            proc_number_after(status, "\nVmData:"), proc_number_after(status, "\nVmRSS:")};
 }
 
 static bool has_changed(const struct outline *then, const struct outline *now)

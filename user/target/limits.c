@@ -76,13 +76,6 @@ static uint64_t cgroup_limit(const struct process *process, struct controller co
     return least;
 }
 
-static uint64_t soft_limit(const char *table, const char *label)
-{
-    const char *line = table ? strstr(table, label) : NULL;
-
-    return line ? g_ascii_strtoull(line + strlen(label), NULL, 10) : 0;
-}
-
 struct limits limits_of(const struct process *process)
 {
     pid_t pid = process_pid(process);
@@ -93,9 +86,9 @@ struct limits limits_of(const struct process *process)
     return (struct limits){
         lesser(cgroup_limit(process, (struct controller){"memory", "memory.max", "memory.limit_in_bytes"}),
                (uint64_t)get_phys_pages() * getpagesize()),
-        soft_limit(table, "Max open files"),
+        proc_number_after(table, "Max open files"),
         lesser(lesser(cgroup_limit(process, (struct controller){"pids", "pids.max", "pids.max"}),
-                      is_root ? 0 : soft_limit(table, "Max processes")),
+                      is_root ? 0 : proc_number_after(table, "Max processes")),
                lesser(number_in("/proc/sys/kernel/threads-max"), number_in("/proc/sys/kernel/pid_max"))),
         number_in("/proc/sys/vm/max_map_count"),
     };

@@ -38,3 +38,10 @@ char *proc_status_field(pid_t pid, pid_t tid, const char *field)
     value += strlen(label);
     return g_strndup(value, strcspn(value, "\n"));
 }
+
+uint64_t proc_number_after(const char *text, const char *label)
+{
+    const char *line = text ? strstr(text, label) : NULL;
+
+    return line ? g_ascii_strtoull(line + strlen(label), NULL, 10) : 0;
+}
