@@ -265,6 +265,9 @@ enum handle_role {
     ROLE_ACQUIRES,      /* a handle */
     ROLE_ACQUIRES_PAIR, /* the address of two descriptors */
     ROLE_REPLACES,      /* a descriptor, which may have been open already */
+    ROLE_CONTROLS,      /* a descriptor, if the second argument is a command of fcntl that makes one */
+    ROLE_RECEIVES,      /* the address of a msghdr, whose control data may be descriptors */
+    ROLE_ENTERS,        /* nothing: it notes the arguments for a later probe */
     /* At the entry of an allocator: */
     ROLE_ASKS,         /* a size */
     ROLE_ASKS_PRODUCT, /* a size, and the first argument is a count */
@@ -286,7 +289,10 @@ union cookie {
     struct {
         __u32 trap_ns; /* no probe can time its own trap */
         __u8 crew;
-        __u8 role, place, kind; /* of a handle */
+        __u8 role, kind; /* of a handle */
+        __u8 place : 4;
+        __u8 is_handover : 1; /* the result is in the first argument's register */
+        __u8 was_entered : 1; /* the arguments are those that ROLE_ENTERS noted */
     };
     __u64 bits;
 };

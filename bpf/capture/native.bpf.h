@@ -8,7 +8,14 @@ enum {
     MAP_IS_ANONYMOUS = 0x20,
     MOST_ERRNO = 4095,
     UNSAFE_FRAME_BYTES = 1024, /* a malloc so close under Unsafe's allocator is that one's */
+    WRAPPER_FRAME_BYTES = 4096,
+    FCNTL_DUPLICATES = 0,
+    FCNTL_DUPLICATES_CLOEXEC = 1030,
+    MESSAGE_CONTROL_OFFSET = 32, /* in a msghdr; the length follows */
+    CONTROL_HEADER_BYTES = 16,   /* a length, and then a level and a type */
 };
+
+#define CONTROL_IS_RIGHTS (1 | 1ULL << 32) /* SOL_SOCKET, SCM_RIGHTS */
 
 /* One probe's hit. */
 struct call {
@@ -17,14 +24,29 @@ struct call {
     union cookie cookie;
 };
 
-static __always_inline void read_call(struct call *call, const struct pt_regs *regs, union cookie cookie)
+/* False if the arguments were to be noted at an entry that we missed. */
+static __always_inline bool read_call(struct call *call, struct entrance *entrance,
+                                      const struct pt_regs *regs, union cookie cookie)
 {
     __u64 place = cookie.place;
 
-    *call = (struct call){{regs->ax, regs->di, regs->si, regs->dx, regs->cx, regs->r10}, 0, regs->sp, cookie};
+    *call = (struct call){
+        {cookie.is_handover ? regs->di : regs->ax, regs->di, regs->si, regs->dx, regs->cx, regs->r10},
+        0,
+        regs->sp,
+        cookie};
+    if (cookie.was_entered) {
+        if (entrance->sp - call->sp > WRAPPER_FRAME_BYTES)
+            return false;
+        entrance->sp = 0;
+        call->at[PLACE_FIRST] = entrance->first;
+        call->at[PLACE_SECOND] = entrance->second;
+        call->at[PLACE_FOURTH_OF_SYSTEM_CALL] = entrance->fourth;
+    }
     barrier_var(place);
     if (place < PLACES)
         call->value = call->at[place];
+    return true;
 }
 
 /* The JVM also opens and closes files for itself, on whatever thread is at hand. It starts threads and
@@ -55,16 +77,45 @@ static __always_inline bool read_grant(struct request *request, const struct cal
     return acquired->key.handle;
 }
 
+static __always_inline bool read_pair(__u64 address, bool has_twin, struct acquisition *acquired)
+{
+    __u64 pair = read_word(address);
+
+    acquired->key.handle = (__u32)pair;
+    acquired->twin = has_twin ? (pair >> 32) + 1 : 0;
+    return pair;
+}
+
+/* The first two of the first control message. */
+static __always_inline bool read_received(__u64 message, struct acquisition *acquired)
+{
+    __u64 control = read_word(message + MESSAGE_CONTROL_OFFSET);
+
+    return control && (__u32)read_word(message + MESSAGE_CONTROL_OFFSET + 8) > CONTROL_HEADER_BYTES &&
+           read_word(control + 8) == CONTROL_IS_RIGHTS &&
+           read_pair(control + CONTROL_HEADER_BYTES,
+                     (__u32)read_word(control) > CONTROL_HEADER_BYTES + sizeof(int), acquired);
+}
+
 static __always_inline bool read_descriptors(const struct call *call, struct acquisition *acquired)
 {
-    __u64 pair = call->cookie.role == ROLE_ACQUIRES_PAIR ? read_word(call->value) : 0;
+    __u32 command = call->at[PLACE_SECOND];
 
-    acquired->key.handle = (__u32)(pair ?: call->value);
-    acquired->twin = pair ? (pair >> 32) + 1 : 0;
-    if ((__s32)call->at[PLACE_RESULT] < 0 || (call->cookie.role == ROLE_ACQUIRES_PAIR && !pair))
+    if ((__s32)call->at[PLACE_RESULT] < 0)
         return false;
-    /* The JDK begins to close a socket by putting another in its place. */
-    return call->cookie.role != ROLE_REPLACES || !bpf_map_lookup_elem(&handles, &acquired->key);
+    acquired->key.handle = (__u32)call->value;
+    switch (call->cookie.role) {
+    case ROLE_ACQUIRES_PAIR:
+        return read_pair(call->value, true, acquired);
+    case ROLE_RECEIVES:
+        return read_received(call->value, acquired);
+    case ROLE_CONTROLS:
+        return command == FCNTL_DUPLICATES || command == FCNTL_DUPLICATES_CLOEXEC;
+    case ROLE_REPLACES:
+        return !bpf_map_lookup_elem(&handles, &acquired->key);
+    default:
+        return true;
+    }
 }
 
 /* False if the call has acquired nothing that we follow. */
@@ -142,9 +193,14 @@ PROBE(on_handle)
     __u32 stack_id = 0;
     struct call call;
 
-    read_call(&call, regs, hit->cookie);
-    if (!mine || (releases && !call.value && space != SPACE_DESCRIPTOR))
+    if (!mine || !read_call(&call, &mine->entrance, regs, hit->cookie) ||
+        (releases && !call.value && space != SPACE_DESCRIPTOR))
         return;
+    if (hit->cookie.role == ROLE_ENTERS) {
+        mine->entrance =
+            (struct entrance){call.sp, call.at[PLACE_FIRST], call.at[PLACE_SECOND], call.at[PLACE_FOURTH]};
+        return;
+    }
     if (hit->cookie.role >= ROLE_ASKS && hit->cookie.role < ROLE_GRANTS) {
         note_request(space == SPACE_MALLOC ? &mine->of_malloc : &mine->of_unsafe, &call);
         return;

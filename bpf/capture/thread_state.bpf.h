@@ -40,6 +40,11 @@ struct request {
     __u64 result_at; /* 0 if the block is returned */
 };
 
+/* Between the entry of a function and the result of its system call. */
+struct entrance {
+    __u64 sp, first, second, fourth;
+};
+
 struct thread_state {
     struct walker walker;
     struct thread_name name;
@@ -47,6 +52,7 @@ struct thread_state {
     struct object_meter objects, handles[FIRST_ARMED_SPACE];
     __u64 search_at, search_again_ns; /* for its JavaThread */
     struct request of_unsafe, of_malloc;
+    struct entrance entrance;
     __u64 last_allocation; /* its address, mixed with the count of collections */
     __u32 releaser_id;     /* the stack of its first release, or 0 */
     bool is_paid_for;

@@ -11,4 +11,10 @@ public final class Natives {
     static native long allocate(int way, int bytes);
 
     static native void free(long block);
+
+    static native int duplicate();
+
+    static native int receive();
+
+    static native void close(int descriptor);
 }

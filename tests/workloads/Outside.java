@@ -9,6 +9,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.Pipe;
 import java.nio.channels.Selector;
+import java.nio.channels.SocketChannel;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Paths;
@@ -70,6 +71,10 @@ public final class Outside {
 
     public static void keep(String kind, int count) throws Exception {
         for (int i = 0; i < count; i++) guilty(kind);
+    }
+
+    public static void giveBack(String kind, int count) throws Exception {
+        for (int i = 0; i < count; i++) tidy(kind);
     }
 
     /** Each is dropped, and so left to a collection. */
@@ -153,6 +158,10 @@ public final class Outside {
             case "selector": return Selector.open();
             case "watcher": return FileSystems.getDefault().newWatchService();
             case "listing": return Files.newDirectoryStream(Paths.get("."));
+            case "file": return new RandomAccessFile("opened.bin", "rw");
+            case "socket": return SocketChannel.open();
+            case "duplicate": return descriptor(Natives.duplicate());
+            case "received": return descriptor(Natives.receive());
             case "stream": return new InflaterInputStream(new ByteArrayInputStream(new byte[0]));
             case "thread": return new Timer("poller-" + serial++)::cancel;
             case "loader": return holding(ClassFiles.instantiate(ClassFiles.renamed(Plugin.class, "Plugin", "Plugin.java")));
@@ -175,6 +184,10 @@ public final class Outside {
             pipe.sink().close();
             pipe.source().close();
         };
+    }
+
+    private static Closeable descriptor(int number) {
+        return () -> Natives.close(number);
     }
 
     private static Closeable block() {

@@ -68,43 +68,65 @@ static struct outline read_outline(const struct process *process)
                             proc_number_after(status, "\nVmData:"), proc_number_after(status, "\nVmRSS:")};
 }
 
+static bool has_mapped(const struct outline *then, const struct outline *now)
+{
+    return then->mapped_kb != now->mapped_kb || then->data_kb != now->data_kb;
+}
+
 static bool has_changed(const struct outline *then, const struct outline *now)
 {
-    return then->mapped_kb != now->mapped_kb || then->data_kb != now->data_kb ||
-           ABS((double)now->resident_kb - (double)then->resident_kb) >
-               NOTICEABLE_SHARE * (double)then->resident_kb;
+    return has_mapped(then, now) || ABS((double)now->resident_kb - (double)then->resident_kb) >
+                                        NOTICEABLE_SHARE * (double)then->resident_kb;
 }
 
-static bool is_higher(const struct outline *now, const struct outline *highest)
+static double rise_kb(uint64_t now, uint64_t highest, double unnoticed_share)
 {
-    return now->mapped_kb > highest->mapped_kb || now->data_kb > highest->data_kb ||
-           (double)now->resident_kb > (1 + NOTICEABLE_SHARE) * (double)highest->resident_kb;
+    return (double)now - (1 + unnoticed_share) * (double)highest;
 }
 
-/* Returns whether the figures are now current. */
-static bool map_memory(struct gauges *gauges, const struct outline *outline, double core_share)
+static double earned_part(const struct outline *now, const struct outline *highest, double steep_rise)
 {
-    double began_s = now_s(), began_cpu_s = thread_cpu_s();
-    struct residence residence;
+    double most_kb =
+        MAX(MAX(rise_kb(now->mapped_kb, highest->mapped_kb, 0), rise_kb(now->data_kb, highest->data_kb, 0)),
+            rise_kb(now->resident_kb, highest->resident_kb, NOTICEABLE_SHARE));
+
+    return CLAMP(most_kb / MAX(steep_rise * (double)now->resident_kb, 1), CALM_PART, 1);
+}
+
+static bool list_classes(struct gauges *gauges, const struct outline *outline)
+{
+    double began_s = now_s();
     struct loaded loaded;
 
-    if (!has_changed(&gauges->outline, outline))
+    if (!has_mapped(&gauges->outline, outline))
         return true;
-    if (!is_higher(outline, &gauges->highest) && core_share < 1)
-        core_share *= CALM_PART;
-    if (began_s < gauges->mapped_at_s + gauges->mapping_took_s / core_share)
-        return false;
-    residence =
-        loaded_read(gauges->jvm, &loaded) ? residence_read(gauges->jvm, &loaded) : (struct residence){0};
-    gauges->mapping_took_s = thread_cpu_s() - began_cpu_s;
-    gauges->mapped_at_s = began_s;
-    if (!residence.mappings || !process_is_alive(gauges->jvm->process)) {
+    if (!loaded_read(gauges->jvm, &loaded) || !process_is_alive(gauges->jvm->process)) {
         loaded_clear(&loaded);
         return false;
     }
     loaded_clear(&gauges->loaded);
     gauges->loaded = loaded;
     gauges->loaded_at_s = began_s;
+    return true;
+}
+
+/* Returns whether the figures are now current. */
+static bool map_memory(struct gauges *gauges, const struct outline *outline, struct gauging gauging)
+{
+    double began_s = now_s(), began_cpu_s = thread_cpu_s();
+    double core_share = gauging.core_share * earned_part(outline, &gauges->highest, gauging.steep_rise);
+    struct residence residence = {0};
+
+    if (!has_changed(&gauges->outline, outline))
+        return true;
+    if (gauging.core_share < 1 && began_s < gauges->mapped_at_s + gauges->mapping_took_s / core_share)
+        return false;
+    if (list_classes(gauges, outline))
+        residence = residence_read(gauges->jvm, &gauges->loaded);
+    gauges->mapping_took_s = thread_cpu_s() - began_cpu_s;
+    gauges->mapped_at_s = began_s;
+    if (!residence.mappings || !process_is_alive(gauges->jvm->process))
+        return false;
     gauges->residence = residence;
     gauges->outline = *outline;
     gauges->highest = (struct outline){0, MAX(gauges->highest.mapped_kb, outline->mapped_kb),
@@ -200,7 +222,7 @@ struct gauge_reading gauges_read(struct gauges *gauges, struct gauging gauging)
             (struct allowance){gauges->buffers.capacity, gauges->buffers.limit};
         latest->accounts[ACCOUNT_DESCRIPTORS] = (struct allowance){descriptors, limits.descriptors};
         latest->accounts[ACCOUNT_THREADS] = (struct allowance){outline.threads, limits.threads};
-        latest->is_mapped_anew = map_memory(gauges, &outline, gauging.core_share);
+        latest->is_mapped_anew = map_memory(gauges, &outline, gauging);
         if (latest->is_mapped_anew)
             take_residence(latest, gauges);
         if (gauging.wants_parts)

@@ -13,6 +13,7 @@ void gauges_free(struct gauges *gauges);
 struct gauging {
     double core_share; /* for what takes long to read: until it is due again, its last figures stand; 1 for a
                           last report */
+    double steep_rise; /* of its resident memory: a new height earns all of the share only from this on */
     bool wants_parts;  /* for a report */
     bool has_used_unsafe; /* so there may be direct buffers by now */
 };

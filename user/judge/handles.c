@@ -53,12 +53,12 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
     return backing;
 }
 
-bool handles_only_pass_through(const struct site_report *site, double growing_s)
+bool handles_are_all_new(const struct site_report *site, double growing_s)
 {
     bool awaits_collections = account_row(origin_row(site->origin)->account)->releasing != BY_THE_PROGRAM;
 
-    return site->tally.freed && (awaits_collections ? !site->collections_survived
-                                                    : site->tally.oldest_age_s < PASSING_SHARE * growing_s);
+    return awaits_collections ? !site->collections_survived
+                              : site->tally.oldest_age_s < PASSING_SHARE * growing_s;
 }
 
 static void convict_account(struct account_ruling *account, const struct site_report *site)

@@ -18,5 +18,5 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
 /* Takes back the verdicts of the sites that are only where an account's growth shows. */
 void handles_clear_bystanders(struct jvm_report *jvm);
 
-/* A site that releases its handles, and has none that lasted, takes no part in so many seconds of growth. */
-bool handles_only_pass_through(const struct site_report *site, double growing_s);
+/* Whether none of a site's handles has lasted, beside so many seconds of growth. */
+bool handles_are_all_new(const struct site_report *site, double growing_s);

@@ -153,7 +153,13 @@ static bool was_cleared_by_holder(const struct site_report *site, const struct h
            (site->doubt == DOUBT_TOTAL_NOT_GROWING || site->doubt == DOUBT_RIVAL);
 }
 
-/* One object that happened to be in use at the last moment does not make its site an accomplice. */
+/* What happened to be in use at the last moment does not make its site an accomplice. */
+static bool only_passes_through(const struct trial *trial, const struct member *member, double growing_s)
+{
+    return member->site->tally.freed && (!member->levels[trial->last - 1].objects ||
+                                         (trial->row && handles_are_all_new(member->site, growing_s)));
+}
+
 static void blame(struct trial *trial, const struct ruling *ruling, struct member *members, guint count,
                   const struct level *pool)
 {
@@ -170,8 +176,7 @@ static void blame(struct trial *trial, const struct ruling *ruling, struct membe
         double factor;
 
         if (member->left_out || growth.bytes_per_s <= 0 || was_cleared_by_holder(site, holder) ||
-            (!member->levels[trial->last - 1].objects && site->tally.freed) ||
-            (trial->row && handles_only_pass_through(site, ruling->seconds)))
+            only_passes_through(trial, member, ruling->seconds))
             continue;
         if (has_holder)
             own = hear_holder(trial, holder, *ruling, growth.bytes_per_s * sure_share(ruling));

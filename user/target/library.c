@@ -150,8 +150,8 @@ static bool read_elf(struct library *library, GError **error)
     return ok || fail_as_damaged(library, error);
 }
 
-/* The loader maps just the pages of a code segment; any other view of the file says nothing about the bias.
- */
+/* The loader maps just the pages of a code segment, and musl's the gap after it. Any other view of the file
+ * says nothing about the bias. */
 static bool find_load_bias(struct library *library, const struct mapping *mapping, GError **error)
 {
     uint64_t mapped_end = mapping->file_offset + (mapping->end - mapping->start);
@@ -159,7 +159,7 @@ static bool find_load_bias(struct library *library, const struct mapping *mappin
         const Elf64_Phdr *segment = &g_array_index(library->code_segments, Elf64_Phdr, i);
         uint64_t pages_start = segment->p_offset & PAGE_MASK;
         uint64_t pages_end = (segment->p_offset + segment->p_filesz + PAGE_SIZE - 1) & PAGE_MASK;
-        if (mapping->file_offset >= pages_start && mapped_end <= pages_end) {
+        if (mapping->file_offset >= pages_start && mapped_end <= pages_end + segment->p_align) {
             library->load_bias = mapping->start - mapping->file_offset + segment->p_offset - segment->p_vaddr;
             return true;
         }

@@ -6,6 +6,7 @@ enum {
     FUNCTION_BYTES_LIMIT = 16384,
     PIECE_LIMIT = 6,
     RETURN_LIMIT = 16,
+    OPENING_BYTES = 96,
 };
 
 struct decoding {
@@ -75,6 +76,9 @@ static bool note_instruction(const struct decoding *decoding, const cs_insn *ins
     decoding->starts[instruction->address - decoding->address] = true;
     if (instruction->id == X86_INS_RET)
         g_array_append_val(into->returns, instruction->address);
+    if ((instruction->id == X86_INS_CALL || instruction->id == X86_INS_JMP) &&
+        x86->operands[0].type == X86_OP_IMM && target - decoding->address >= decoding->bytes)
+        g_array_append_vals(into->transfers, &(struct transfer){instruction->address, target}, 1);
     if (!cs_insn_group(decoding->capstone, instruction, CS_GRP_JUMP))
         return true;
     if (x86->op_count != 1 || x86->operands[0].type != X86_OP_IMM)
@@ -94,6 +98,7 @@ struct decoded decoded_new(void)
     return (struct decoded){.returns = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
                             .exits = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
                             .tail_calls = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                            .transfers = g_array_new(FALSE, FALSE, sizeof(struct transfer)),
                             .syscall_checks = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
 }
 
@@ -102,6 +107,7 @@ void decoded_clear(struct decoded *decoded)
     g_array_unref(decoded->returns);
     g_array_unref(decoded->exits);
     g_array_unref(decoded->tail_calls);
+    g_array_unref(decoded->transfers);
     g_array_unref(decoded->syscall_checks);
 }
 
@@ -183,6 +189,14 @@ bool returns_find(const struct library *library, const struct function *function
     return found && found <= RETURN_LIMIT;
 }
 
+static bool read_code_near(const struct library *library, const struct function *near, uint64_t address,
+                           uint8_t *code, size_t bytes)
+{
+    return library_read_code(
+        library,
+        &(struct function){.file_offset = address - near->address + near->file_offset, .bytes = bytes}, code);
+}
+
 /* An entry of the procedure linkage table: (endbr64) (bnd) jmp *address(%rip). */
 static bool is_linkage_stub(const struct library *library, const struct function *near, uint64_t address)
 {
@@ -190,10 +204,7 @@ static bool is_linkage_stub(const struct library *library, const struct function
     uint8_t code[sizeof(LANDING) + 3];
     const uint8_t *jump = code;
 
-    if (!library_read_code(library,
-                           &(struct function){.file_offset = address - near->address + near->file_offset,
-                                              .bytes = sizeof(code)},
-                           code))
+    if (!read_code_near(library, near, address, code, sizeof(code)))
         return false;
     jump += memcmp(code, LANDING, sizeof(LANDING)) == 0 ? sizeof(LANDING) : 0;
     jump += *jump == 0xf2;
@@ -237,4 +248,61 @@ bool returns_find_syscall_checks(const struct library *library, const struct fun
         return false;
     append_offsets(function, decoded.syscall_checks, offsets);
     return true;
+}
+
+/* With no symbol its end is unknown, so this decodes only what runs on from its entry. */
+static void decode_opening(const uint8_t *code, size_t bytes, uint64_t address, struct decoded *into)
+{
+    enum opening step = BEFORE_CALL;
+    cs_insn *instruction;
+    csh capstone;
+
+    if (cs_open(CS_ARCH_X86, CS_MODE_64, &capstone) != CS_ERR_OK)
+        return;
+    cs_option(capstone, CS_OPT_DETAIL, CS_OPT_ON);
+    instruction = cs_malloc(capstone);
+    while (!into->syscall_checks->len && cs_disasm_iter(capstone, &code, &bytes, &address, instruction) &&
+           instruction->id != X86_INS_RET && instruction->id != X86_INS_CALL &&
+           instruction->id != X86_INS_JMP && instruction->id != X86_INS_UD2 && instruction->id != X86_INS_HLT)
+        step = follow_syscall(step, instruction, into);
+    cs_free(instruction, 1);
+    cs_close(&capstone);
+}
+
+bool returns_find_syscall_checks_of_callees(const struct library *library, const struct function *function,
+                                            GArray *offsets)
+{
+    __attribute__((cleanup(decoded_clear))) struct decoded decoded = decoded_new(), callee = decoded_new();
+    uint8_t code[OPENING_BYTES];
+
+    if (!decode_function(library, function, &decoded))
+        return false;
+    for (guint i = 0; i < MIN(decoded.transfers->len, RETURN_LIMIT) && !callee.syscall_checks->len; i++) {
+        uint64_t entry = g_array_index(decoded.transfers, struct transfer, i).to;
+
+        if (read_code_near(library, function, entry, code, sizeof(code)))
+            decode_opening(code, sizeof(code), entry, &callee);
+    }
+    append_offsets(function, callee.syscall_checks, offsets);
+    return callee.syscall_checks->len;
+}
+
+bool returns_find_handovers(const struct library *library, const struct function *function, GArray *offsets)
+{
+    static const uint8_t TEST_FOR_ERROR[] = {0x48, 0x81, 0xff, 0x00, 0xf0, 0xff, 0xff}; /* cmp $-4096, %rdi */
+    __attribute__((cleanup(decoded_clear))) struct decoded decoded = decoded_new();
+    g_autoptr(GArray) handovers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    uint8_t code[2 * sizeof(TEST_FOR_ERROR)];
+
+    if (!decode_function(library, function, &decoded) || decoded.transfers->len > RETURN_LIMIT)
+        return false;
+    for (guint i = 0; i < decoded.transfers->len; i++) {
+        struct transfer transfer = g_array_index(decoded.transfers, struct transfer, i);
+
+        if (read_code_near(library, function, transfer.to, code, sizeof(code)) &&
+            memmem(code, sizeof(code), TEST_FOR_ERROR, sizeof(TEST_FOR_ERROR)))
+            g_array_append_val(handovers, transfer.from);
+    }
+    append_offsets(function, handovers, offsets);
+    return handovers->len;
 }

@@ -23,10 +23,23 @@ uint64_t returns_find_calloc_check(const struct library *library, const struct f
 bool returns_find_syscall_checks(const struct library *library, const struct function *function,
                                  GArray *offsets);
 
+/* The same for one that leaves the system call to a function with no symbol, which makes it straight away. */
+bool returns_find_syscall_checks_of_callees(const struct library *library, const struct function *function,
+                                            GArray *offsets);
+
+/* Appends the file offsets of the calls and jumps by which one of musl's wrappers hands the kernel's result,
+ * in rdi, to the function that sets errno. */
+bool returns_find_handovers(const struct library *library, const struct function *function, GArray *offsets);
+
+struct transfer {
+    uint64_t from, to;
+};
+
 struct decoded {
     GArray *returns;                    /* uint64_t addresses */
     GArray *exits;                      /* the addresses outside it that it jumps to */
     GArray *tail_calls;                 /* of those jumps that have no condition */
+    GArray *transfers;                  /* struct transfer: those, and its direct calls */
     uint64_t calloc_size, calloc_check; /* 0 unless it begins with: mov esi, size; call; test rax, rax; je */
     GArray *syscall_checks;             /* of the branch in: syscall; cmp rax, N; ja or jae */
     unsigned syscalls;

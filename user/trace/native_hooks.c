@@ -14,6 +14,8 @@ enum placement {
     AT_RETURNS,
     AT_NEW_STREAM, /* these two, or else at the returns */
     AT_SYSTEM_CALLS,
+    AT_SYSTEM_CALLS_OF_CALLEES,
+    AT_HANDOVERS,           /* in musl, in place of the last two */
     AT_RETURNS_OR_CLEARING, /* calloc may end by a jump to memset, with the block as its first argument */
 };
 
@@ -31,14 +33,14 @@ static const struct native_hook {
     enum handle_kind kind;
     enum placement placement;
     bool is_optional; /* few call it, and it may be missing or not decode */
-    const char *function, *older_name;
+    const char *function, *other_name; /* in JDK 8, or in musl */
 } hooks[] = {
-    RELEASE(SPACE_MEMORY, PLACE_THIRD, "Unsafe_FreeMemory0", .older_name = "Unsafe_FreeMemory"),
-    RELEASE(SPACE_MEMORY, PLACE_THIRD, "Unsafe_ReallocateMemory0", .older_name = "Unsafe_ReallocateMemory"),
-    ASK(SPACE_MEMORY, ROLE_ASKS, PLACE_FOURTH, "Unsafe_ReallocateMemory0", .older_name = "Unsafe_ReallocateMemory"),
-    ASK(SPACE_MEMORY, ROLE_ASKS, PLACE_THIRD, "Unsafe_AllocateMemory0", .older_name = "Unsafe_AllocateMemory"),
-    GRANT(SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_AllocateMemory0", .older_name = "Unsafe_AllocateMemory"),
-    GRANT(SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_ReallocateMemory0", .older_name = "Unsafe_ReallocateMemory"),
+    RELEASE(SPACE_MEMORY, PLACE_THIRD, "Unsafe_FreeMemory0", .other_name = "Unsafe_FreeMemory"),
+    RELEASE(SPACE_MEMORY, PLACE_THIRD, "Unsafe_ReallocateMemory0", .other_name = "Unsafe_ReallocateMemory"),
+    ASK(SPACE_MEMORY, ROLE_ASKS, PLACE_FOURTH, "Unsafe_ReallocateMemory0", .other_name = "Unsafe_ReallocateMemory"),
+    ASK(SPACE_MEMORY, ROLE_ASKS, PLACE_THIRD, "Unsafe_AllocateMemory0", .other_name = "Unsafe_AllocateMemory"),
+    GRANT(SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_AllocateMemory0", .other_name = "Unsafe_AllocateMemory"),
+    GRANT(SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_ReallocateMemory0", .other_name = "Unsafe_ReallocateMemory"),
 
     RELEASE(SPACE_ZLIB, PLACE_THIRD, "Java_java_util_zip_Inflater_end"),
     RELEASE(SPACE_ZLIB, PLACE_THIRD, "Java_java_util_zip_Deflater_end"),
@@ -47,8 +49,8 @@ static const struct native_hook {
 
     RELEASE(SPACE_DESCRIPTOR, PLACE_FIRST, "close"),
     RELEASE(SPACE_DESCRIPTOR, PLACE_FIRST, "__close_nocancel", .is_optional = true), /* for fclose and closedir */
-    OPEN(HANDLE_FILE, "open64"),
-    OPEN(HANDLE_FILE, "openat64"),
+    OPEN(HANDLE_FILE, "open64", .other_name = "open"),
+    OPEN(HANDLE_FILE, "openat64", .other_name = "openat"),
     OPEN(HANDLE_FILE, "__open_nocancel", .is_optional = true), /* for opendir */
     OPEN(HANDLE_FILE, "creat64", .is_optional = true),
     OPEN(HANDLE_FILE, "memfd_create", .is_optional = true),
@@ -66,7 +68,9 @@ static const struct native_hook {
     OPEN(HANDLE_EVENT, "inotify_init1", .is_optional = true),
     OPEN_AS(ROLE_REPLACES, PLACE_RESULT, HANDLE_EVENT, "signalfd"),
     OPEN(HANDLE_DUPLICATE, "dup", .is_optional = true),
-    OPEN_AS(ROLE_REPLACES, PLACE_RESULT, HANDLE_DUPLICATE, "dup3"),
+    OPEN_AS(ROLE_REPLACES, PLACE_RESULT, HANDLE_DUPLICATE, "dup3"), /* dup2 is how the JDK begins to close a socket */
+    {SPACE_DESCRIPTOR, ROLE_CONTROLS, PLACE_RESULT, HANDLE_DUPLICATE, AT_SYSTEM_CALLS_OF_CALLEES, true, "fcntl", NULL},
+    OPEN_AS(ROLE_RECEIVES, PLACE_SECOND, HANDLE_DUPLICATE, "recvmsg"),
 
     RELEASE(SPACE_MALLOC, PLACE_FIRST, "free"),
     RELEASE(SPACE_MALLOC, PLACE_FIRST, "realloc"),
@@ -80,7 +84,7 @@ static const struct native_hook {
     GRANT(SPACE_MALLOC, HANDLE_MALLOC, AT_RETURNS, "posix_memalign", .is_optional = true),
 
     RELEASE(SPACE_MAPPING, PLACE_FIRST, "munmap"),
-    {SPACE_MAPPING, ROLE_ACQUIRES, PLACE_RESULT, HANDLE_MAPPING, AT_SYSTEM_CALLS, .function = "mmap64"},
+    {SPACE_MAPPING, ROLE_ACQUIRES, PLACE_RESULT, HANDLE_MAPPING, AT_SYSTEM_CALLS, .function = "mmap64", "mmap"},
 
     {SPACE_THREAD, ROLE_ACQUIRES, PLACE_FIRST, HANDLE_THREAD, AT_ENTRY, .function = "_ZN2os12start_threadE"},
 
@@ -88,6 +92,11 @@ static const struct native_hook {
     {SPACE_CLASS, ROLE_ACQUIRES, PLACE_SECOND, HANDLE_CLASS, AT_ENTRY, .function = "_ZN15ClassLoaderData9add_classE"},
 };
 /* clang-format on */
+
+struct libraries {
+    const struct library *all[LIBRARY_LIMIT];
+    bool is_musl;
+};
 
 static struct library *keep(struct plan *plan, struct library *library)
 {
@@ -108,36 +117,84 @@ static struct library *open_libzip(const struct jvm *jvm, GError **error)
 }
 
 static bool open_libraries(const struct jvm *jvm, enum handle_space space, struct plan *plan,
-                           const struct library *libraries[LIBRARY_LIMIT], GError **error)
+                           struct libraries *libraries, GError **error)
 {
     static const char *const ALLOCATORS[] = {"libjemalloc*", "libtcmalloc*", "libmimalloc*"};
+    const struct library **all = libraries->all;
 
     if (space == SPACE_MEMORY || space == SPACE_ZLIB || space >= FIRST_SWEPT_SPACE) {
-        libraries[0] = space == SPACE_ZLIB ? keep(plan, open_libzip(jvm, error)) : jvm->libjvm;
-        return libraries[0];
+        all[0] = space == SPACE_ZLIB ? keep(plan, open_libzip(jvm, error)) : jvm->libjvm;
+        return all[0];
     }
+    /* Alpine's has its loader's name. */
+    all[0] = keep(plan, library_open(jvm->process, "ld-musl-*.so.1", NULL)
+                            ?: library_open(jvm->process, "libc.so", NULL));
+    libraries->is_musl = all[0];
     for (guint i = 0; space == SPACE_MALLOC && i < G_N_ELEMENTS(ALLOCATORS); i++) {
-        if (library_is_mapped(jvm->process, ALLOCATORS[i]))
+        if (libraries->is_musl || library_is_mapped(jvm->process, ALLOCATORS[i]))
             return fail(error, "it has another allocator than glibc's");
     }
-    libraries[0] = keep(plan, library_open(jvm->process, "libc.so.6", NULL)
-                                  ?: library_open(jvm->process, "libc-2.*.so", NULL));
+    if (libraries->is_musl)
+        return true;
+    all[0] = keep(plan, library_open(jvm->process, "libc.so.6", NULL)
+                            ?: library_open(jvm->process, "libc-2.*.so", NULL));
     /* Before glibc 2.34, libpthread has its own versions of most of these functions. */
-    libraries[1] = keep(plan, library_open(jvm->process, "libpthread-2.*.so", NULL));
-    return libraries[0] || fail(error, "its C library is not glibc");
+    all[1] = keep(plan, library_open(jvm->process, "libpthread-2.*.so", NULL));
+    return all[0] || fail(error, "its C library is neither glibc nor musl");
 }
 
-static void plan_offsets(const struct native_hook *hook, enum handle_place place,
-                         const struct library *library, const GArray *offsets, struct plan *plan)
+static void plan_offsets(union cookie cookie, const struct library *library, const GArray *offsets,
+                         struct plan *plan)
 {
-    enum crew crew = (hook->role == ROLE_RELEASES ? releases_of : acquisitions_of)(hook->space);
-
     for (guint i = 0; i < offsets->len; i++)
-        plan_add(plan, (struct planned_probe){
-                           "on_handle",
-                           library,
-                           g_array_index(offsets, uint64_t, i),
-                           {.crew = crew, .role = hook->role, .place = place, .kind = hook->kind}});
+        plan_add(plan,
+                 (struct planned_probe){"on_handle", library, g_array_index(offsets, uint64_t, i), cookie});
+}
+
+/* At a system call they are still in their registers. */
+static bool needs_arguments(const struct native_hook *hook)
+{
+    return hook->role == ROLE_ACQUIRES_PAIR || hook->role == ROLE_CONTROLS || hook->role == ROLE_RECEIVES ||
+           hook->space == SPACE_MAPPING;
+}
+
+/* Returns the placement that it found, or AT_ENTRY if there is none. */
+static enum placement find_results(const struct native_hook *hook, const struct library *library,
+                                   const struct function *function, GArray *offsets, GArray *clearings)
+{
+    uint64_t check;
+
+    switch (hook->placement) {
+    case AT_HANDOVERS:
+        return returns_find_handovers(library, function, offsets) ? AT_HANDOVERS : AT_ENTRY;
+    case AT_SYSTEM_CALLS_OF_CALLEES:
+        return returns_find_syscall_checks_of_callees(library, function, offsets) ? AT_SYSTEM_CALLS
+                                                                                  : AT_ENTRY;
+    case AT_SYSTEM_CALLS:
+        if (returns_find_syscall_checks(library, function, offsets))
+            return AT_SYSTEM_CALLS;
+        break;
+    case AT_NEW_STREAM:
+        check = returns_find_calloc_check(library, function, Z_STREAM_BYTES);
+        if (!check)
+            break;
+        g_array_append_val(offsets, check);
+        return AT_NEW_STREAM;
+    case AT_RETURNS_OR_CLEARING:
+        if (returns_find_with_tail_calls(library, function, offsets, clearings))
+            return AT_RETURNS;
+        break;
+    default:
+        break;
+    }
+    return returns_find(library, function, offsets) ? AT_RETURNS : AT_ENTRY;
+}
+
+static void plan_entry(union cookie cookie, const struct library *library, const struct function *function,
+                       struct plan *plan)
+{
+    plan_add(plan, (struct planned_probe){"on_handle", library, instructions_cheap_entry(library, function),
+                                          cookie});
 }
 
 static bool plan_function(const struct native_hook *hook, const struct library *library,
@@ -145,27 +202,32 @@ static bool plan_function(const struct native_hook *hook, const struct library *
 {
     g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_autoptr(GArray) clearings = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    uint64_t check =
-        hook->placement == AT_NEW_STREAM ? returns_find_calloc_check(library, function, Z_STREAM_BYTES) : 0;
+    union cookie cookie = {.crew = (hook->role == ROLE_RELEASES ? releases_of : acquisitions_of)(hook->space),
+                           .role = hook->role,
+                           .kind = hook->kind,
+                           .place = hook->place};
+    enum placement found;
 
-    if (hook->placement == AT_ENTRY)
-        g_array_append_vals(offsets, &(uint64_t){instructions_cheap_entry(library, function)}, 1);
-    else if (check)
-        g_array_append_val(offsets, check);
-    else if (!(hook->placement == AT_SYSTEM_CALLS &&
-               returns_find_syscall_checks(library, function, offsets)) &&
-             !(hook->placement == AT_RETURNS_OR_CLEARING &&
-               returns_find_with_tail_calls(library, function, offsets, clearings)) &&
-             !returns_find(library, function, offsets))
+    if (hook->placement == AT_ENTRY) {
+        plan_entry(cookie, library, function, plan);
+        return true;
+    }
+    found = find_results(hook, library, function, offsets, clearings);
+    if (found == AT_ENTRY)
         return hook->is_optional ||
                fail(error, "the code of %s in %s does not decode cleanly, so a probe in it would be unsafe",
                     hook->function, library_path(library));
-    plan_offsets(hook, hook->place, library, offsets, plan);
-    plan_offsets(hook, PLACE_FIRST, library, clearings, plan);
+    cookie.is_handover = found == AT_HANDOVERS;
+    cookie.was_entered = found != AT_SYSTEM_CALLS && needs_arguments(hook);
+    if (cookie.was_entered)
+        plan_entry((union cookie){.crew = cookie.crew, .role = ROLE_ENTERS}, library, function, plan);
+    plan_offsets(cookie, library, offsets, plan);
+    cookie.place = PLACE_FIRST;
+    plan_offsets(cookie, library, clearings, plan);
     return true;
 }
 
-static bool plan_hook(const struct native_hook *hook, const struct library *libraries[LIBRARY_LIMIT],
+static bool plan_hook(const struct native_hook *hook, const struct library *const libraries[LIBRARY_LIMIT],
                       struct plan *plan, GError **error)
 {
     bool is_found = hook->is_optional;
@@ -174,8 +236,8 @@ static bool plan_hook(const struct native_hook *hook, const struct library *libr
         struct function found[VERSIONS_LIMIT];
         size_t count = library_functions(libraries[i], hook->function, found, VERSIONS_LIMIT);
 
-        if (!count && hook->older_name)
-            count = library_functions(libraries[i], hook->older_name, found, VERSIONS_LIMIT);
+        if (!count && hook->other_name)
+            count = library_functions(libraries[i], hook->other_name, found, VERSIONS_LIMIT);
         is_found |= count > 0;
         for (size_t j = 0; j < MIN(count, VERSIONS_LIMIT); j++) {
             if (!plan_function(hook, libraries[i], &found[j], plan, error))
@@ -185,20 +247,30 @@ static bool plan_hook(const struct native_hook *hook, const struct library *libr
     return is_found || fail(error, "%s has no function %s", library_path(libraries[0]), hook->function);
 }
 
+/* Native frames can be walked only from a function's entry or return. musl's recvmsg fills in the caller's
+ * header last of all. */
+static enum placement placement_of(const struct native_hook *hook, bool is_musl, bool native_frames)
+{
+    bool is_in_wrapper = hook->placement == AT_SYSTEM_CALLS || hook->placement == AT_SYSTEM_CALLS_OF_CALLEES;
+
+    if (is_in_wrapper && is_musl)
+        return hook->role == ROLE_RECEIVES ? AT_RETURNS : AT_HANDOVERS;
+    return native_frames && (is_in_wrapper || hook->placement == AT_NEW_STREAM) ? AT_RETURNS
+                                                                                : hook->placement;
+}
+
 bool native_hooks_plan(const struct jvm *jvm, enum handle_space space, bool native_frames, struct plan *plan,
                        GError **error)
 {
-    const struct library *libraries[LIBRARY_LIMIT] = {0};
+    struct libraries libraries = {0};
     guint planned = plan->probes->len;
-    bool is_whole = open_libraries(jvm, space, plan, libraries, error);
+    bool is_whole = open_libraries(jvm, space, plan, &libraries, error);
 
     for (size_t i = 0; i < G_N_ELEMENTS(hooks) && is_whole; i++) {
         struct native_hook hook = hooks[i];
 
-        /* Native frames can be walked only from a function's entry or return. */
-        if (native_frames && (hook.placement == AT_NEW_STREAM || hook.placement == AT_SYSTEM_CALLS))
-            hook.placement = AT_RETURNS;
-        is_whole = hook.space != space || plan_hook(&hook, libraries, plan, error);
+        hook.placement = placement_of(&hook, libraries.is_musl, native_frames);
+        is_whole = hook.space != space || plan_hook(&hook, libraries.all, plan, error);
     }
     if (!is_whole)
         g_array_set_size(plan->probes, planned);

@@ -27,6 +27,7 @@
 #define LONGEST_JOIN_REST_S 10.0
 #define GAUGES_CORE_SHARE 0.02
 #define FRUGAL_GAUGES_CORE_SHARE 0.001
+#define FRUGAL_STEEP_RISE 0.1
 #define STEP_PATIENCE_S 0.25
 #define REPORT_PATIENCE_S 8.0
 #define LAST_SURVEY_PATIENCE_S 2.0
@@ -210,14 +211,17 @@ static struct queue_reading describe_queue(const struct tracer *tracer, int obje
 
 static struct gauge_reading read_gauges(struct tracer *tracer, enum detail detail)
 {
-    bool is_last = !tracer->probes->state->capturing;
-    struct gauge_reading reading =
-        gauges_read(tracer->gauges, (struct gauging){is_last             ? 1
-                                                     : tracer->is_frugal ? FRUGAL_GAUGES_CORE_SHARE
-                                                                         : GAUGES_CORE_SHARE,
-                                                     detail != DETAIL_COUNTS || !tracer->is_frugal,
-                                                     tracer->probes->state->has_acquired_memory});
+    struct gauging gauging = {
+        .core_share = tracer->is_frugal ? FRUGAL_GAUGES_CORE_SHARE : GAUGES_CORE_SHARE,
+        .steep_rise = tracer->is_frugal ? FRUGAL_STEEP_RISE : 0,
+        .wants_parts = detail != DETAIL_COUNTS || !tracer->is_frugal,
+        .has_used_unsafe = tracer->probes->state->has_acquired_memory,
+    };
+    struct gauge_reading reading;
 
+    if (!tracer->probes->state->capturing)
+        gauging.core_share = 1;
+    reading = gauges_read(tracer->gauges, gauging);
     sweeps_run(tracer->sweeps, tracer->handles, tracer->stacks);
     return reading;
 }
