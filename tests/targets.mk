@@ -14,8 +14,9 @@ UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 WORKLOADS := $(BUILD)/workloads/workloads/Driver.class
 SERVER_WORKLOADS := $(BUILD)/servers/workloads/WebServer.class
 TOMCAT_JARS := annotations-api api catalina coyote jaspic-api jni juli servlet-api util util-scan
+LIBRARY_JARS := h2 zookeeper jna sqlite-jdbc netty-buffer netty-common netty-transport jctools-core rhino commons-compress HikariCP
 SERVERS_PATH := $(subst $() ,:,$(strip $(abspath $(BUILD)/servers) $(TOMCAT_JARS:%=/usr/share/java/tomcat10-%.jar) \
-	/usr/share/java/h2.jar /usr/share/java/zookeeper.jar))
+	$(LIBRARY_JARS:%=/usr/share/java/%.jar) /usr/share/maven-repo/org/apache/lucene/lucene-core/8.x/lucene-core-8.x.jar))
 DEMO := $(BUILD)/demo/com/acme/shop/Shop.class
 EMPTY_PROBE := $(BUILD)/tests/bench/empty_probe
 BENCHMARKS := $(addprefix bench-,throughput loops pauses scale capture dtrace cycles native survey why agent)
@@ -29,8 +30,8 @@ HARNESS_ENV = JLEAKBPF=$(abspath $(BUILD)/jleakbpf) JLEAKBPF_WORKLOADS=$(abspath
 PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
 BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 
-.PHONY: test unit-test e2e-test sweep verdict-sweep storm-test survey-test servers-test deploy-test fresh-debian-test safety-test \
-	soak-test sanitize-test e2e-setup servers-setup demo bench $(BENCHMARKS) probe-setup \
+.PHONY: test unit-test e2e-test sweep verdict-sweep storm-test survey-test servers-test libraries-test deploy-test \
+	fresh-debian-test safety-test soak-test sanitize-test e2e-setup servers-setup demo bench $(BENCHMARKS) probe-setup \
 	lint linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
 
 test:
@@ -59,6 +60,9 @@ survey-test: servers-setup
 
 servers-test: servers-setup
 	$(PYTEST) tests/e2e/test_servers.py -rP $(PYTEST_FLAGS)
+
+libraries-test: servers-setup
+	$(PYTEST) tests/e2e/test_libraries.py $(PYTEST_FLAGS)
 
 deploy-test:
 	@scripts/install-packages build java test packaging deploy

@@ -50,10 +50,11 @@ static __always_inline bool read_call(struct call *call, struct entrance *entran
 }
 
 /* The JVM also opens and closes files for itself, on whatever thread is at hand. It starts threads and
- * defines classes for Java code, but not in a native method. */
-static __always_inline bool serves_java(__u64 thread, enum handle_space space)
+ * defines classes for Java code, and copies strings and arrays for JNI, but not in a native method. */
+static __always_inline bool serves_java(__u64 thread, enum handle_space space, bool releases)
 {
-    return thread && (space >= FIRST_SWEPT_SPACE || is_in_native(thread)) &&
+    return thread &&
+           (space >= FIRST_SWEPT_SPACE || (space == SPACE_MALLOC && !releases) || is_in_native(thread)) &&
            read_word(thread + settings.code.thread_anchor);
 }
 
@@ -173,7 +174,7 @@ static __always_inline void note_release(struct thread_state *mine, const struct
     if (release_handle(space == SPACE_DESCRIPTOR ? (__u32)call->value : call->value, space,
                        mine->releaser_id))
         return;
-    if (space != SPACE_DESCRIPTOR || serves_java(mine->walker.thread, space))
+    if (space != SPACE_DESCRIPTOR || serves_java(mine->walker.thread, space, true))
         count_unknown_release(space, space != SPACE_MEMORY || (slot && slot->releaser == RELEASER_PROGRAM),
                               now_ns);
 }
@@ -208,7 +209,7 @@ PROBE(on_handle)
     if (!releases && !wants_capture(mine, &call, &acquired))
         return;
     is_for_java = (!releases || !mine->releaser_id) && find_java_thread(mine, regs) &&
-                  serves_java(mine->walker.thread, space);
+                  serves_java(mine->walker.thread, space, releases);
     /* What malloc hands out for no Java code goes by its caller alone. */
     if (is_for_java || (!releases && space == SPACE_MALLOC)) {
         mine->walker.skips_java = !is_for_java;

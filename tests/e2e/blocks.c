@@ -14,7 +14,9 @@ enum way {
 };
 
 enum {
-    ALIGNMENT = 64
+    ALIGNMENT = 64,
+    HOLES = 6,
+    GET_BYTE_ARRAY_ELEMENTS = 184, /* in JNI's table of functions */
 };
 
 void *Java_workloads_Natives_allocate(void *environment __attribute__((unused)),
@@ -77,4 +79,29 @@ void Java_workloads_Natives_close(void *environment __attribute__((unused)),
                                   void *class __attribute__((unused)), int32_t descriptor)
 {
     close(descriptor);
+}
+
+/* Leaves holes that no later and larger block fits, each behind a few bytes that stay. */
+void Java_workloads_Natives_fragment(void *environment __attribute__((unused)),
+                                     void *class __attribute__((unused)), int32_t bytes)
+{
+    static void *volatile pin;
+    void *holes[HOLES];
+
+    for (int i = 0; i < HOLES; i++) {
+        void *large;
+
+        holes[i] = memset(malloc(bytes), 1, bytes);
+        large = malloc(bytes);
+        pin = realloc(large, 1) ?: large;
+    }
+    for (int i = 0; i < HOLES; i++)
+        free(holes[i]);
+    (void)pin;
+}
+
+void *Java_workloads_Natives_copy(void *(***environment)(void *, void *, void *),
+                                  void *class __attribute__((unused)), void *array)
+{
+    return (*environment)[GET_BYTE_ARRAY_ELEMENTS](environment, array, NULL);
 }

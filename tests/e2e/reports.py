@@ -126,3 +126,12 @@ def assert_exact(jvm, report, census, dropped_are_queued=True, first_serials=Non
             assert (reported.live, reported.queued) == (len(kept), len(dropped)), f"site {number}"
         ids_by_birth = [entry["id"] for _, entry in sorted(found[number].items())]
         assert ids_by_birth == sorted(ids_by_birth), f"objects of site {number} swapped ids"
+
+
+def account(report, name):
+    [found] = [one for one in report["accounts"] if one["name"] == name]
+    return found
+
+
+def leaking(report):
+    return [one["name"] for one in report["accounts"] if one["verdict"] == "leak"]

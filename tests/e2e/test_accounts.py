@@ -13,7 +13,7 @@ from harness.agent import Agent, new_tag
 from harness.natives import load_natives
 from harness.needs import leave_out
 from harness.tracer import read_report, run_tracer
-from reports import describe, passes_through, suspects
+from reports import account, describe, leaking, passes_through, suspects
 
 OUTSIDE = "workloads.Outside"
 BLOCK_BYTES = 64 << 10
@@ -29,15 +29,6 @@ LEAKS = {
     "malloc": ("native_memory", "<malloc in libblocks.so>", False),
 }
 ROUTINE = {"pipe": 17, "listing": 21, "thread": 8, "loader": 25, "class": 11, "mapping": 21, "malloc": 17}
-
-
-def account(report, name):
-    [found] = [one for one in report["accounts"] if one["name"] == name]
-    return found
-
-
-def leaking(report):
-    return [one["name"] for one in report["accounts"] if one["verdict"] == "leak"]
 
 
 @pytest.fixture
@@ -82,6 +73,27 @@ def test_a_leak_is_named_with_its_account_and_line(start, attach, tmp_path, kind
     assert run_tracer("report", tmp_path / "trace.jleak", "-o", tmp_path / "again.json").returncode == 0
     again = read_report(tmp_path / "again.json")
     assert (again["summary"], again["accounts"]) == (report["summary"], report["accounts"])
+
+
+@pytest.mark.sweep
+def test_fragmentation_is_named_and_no_line(start, attach):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leak", "hole")
+    report = attach(jvm, "-i", "2s").await_interim_report(leaking)
+
+    assert "native_memory" in leaking(report) and describe(suspects(report)) == []
+    assert "the allocator's own fragmentation" in report["summary"]
+
+
+@on_every_version(routine=[21])
+def test_a_copy_that_jni_code_never_releases_is_named_with_its_line(start, attach):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leak", "copy")
+    report = attach(jvm, "-i", "2s").await_interim_report(suspects)
+
+    [site] = suspects(report)
+    assert site["class"] == "<malloc in libjvm.so>" and passes_through(site, OUTSIDE, "guilty")
+    assert "missing a Release" in report["summary"]
 
 
 def test_the_agent_exports_a_leaking_account(start, running, tmp_path):

@@ -3,6 +3,7 @@
  *
  *   leak.METHOD, backlog.METHOD   the first site has that verdict, and every suspect's stack has the method
  *   holder.METHOD, line.METHOD    the same for a leak of which only the one can be named
+ *   outside.METHOD.ACCOUNT        that account is a leak, and so is a site, and every suspect has the method
  *   growing                       the first holder is unconfirmed, and nothing is a suspect
  *   level                         the heap is ok, and nothing is a suspect
  *   healthy                       nothing is a suspect
@@ -12,6 +13,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "accounts/accounts.h"
 #include "capture/load.h"
 #include "judge/judge.h"
 #include "ledger/ranking.h"
@@ -74,6 +76,18 @@ static bool names_holder(const struct jvm_report *jvm, guint rank)
            heap_survey_holder(jvm->survey, rank)->verdict == VERDICT_LEAK;
 }
 
+static bool names_account(const struct jvm_report *jvm, const char *name)
+{
+    struct account accounts[ACCOUNTS];
+    guint count = accounts_read(jvm, accounts);
+
+    for (guint i = 0; i < count; i++) {
+        if (g_str_equal(account_row(accounts[i].kind)->name, name))
+            return accounts[i].verdict == VERDICT_LEAK;
+    }
+    return false;
+}
+
 static void drop_last(GArray *levels)
 {
     if (levels && levels->len)
@@ -112,6 +126,8 @@ static bool is_judged_rightly(const char *name)
         return names_holder(jvm, 1);
     if (g_str_equal(words[0], "line"))
         return names_line(jvm, VERDICT_LEAK);
+    if (g_str_equal(words[0], "outside"))
+        return names_line(jvm, VERDICT_LEAK) && names_account(jvm, words[2]);
     if (g_str_equal(words[0], "growing"))
         return !jvm_has_suspect(jvm) && jvm_growing_holder(jvm);
     if (g_str_equal(words[0], "level"))

@@ -12,6 +12,10 @@ public final class Natives {
 
     static native void free(long block);
 
+    static native void fragment(int bytes);
+
+    static native long copy(byte[] array);
+
     static native int duplicate();
 
     static native int receive();

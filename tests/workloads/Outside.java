@@ -147,9 +147,9 @@ public final class Outside {
         kept.add(acquire(kind));
     }
 
-    /** A class cannot be given back to a loader that stays. */
+    /** Some kinds cannot be given back. */
     private static void tidy(String kind) throws Exception {
-        if (!kind.equals("class")) acquire(kind).close();
+        if (!kind.matches("class|hole|copy")) acquire(kind).close();
     }
 
     private static Closeable acquire(String kind) throws Exception {
@@ -170,6 +170,8 @@ public final class Outside {
             case "buffer": return holding(ByteBuffer.allocateDirect(BLOCK_BYTES));
             case "slab": return slabs.borrow();
             case "malloc": return block();
+            case "hole": return holes();
+            case "copy": return holding(Natives.copy(new byte[BLOCK_BYTES]));
             default: throw new IllegalArgumentException(kind);
         }
     }
@@ -188,6 +190,11 @@ public final class Outside {
 
     private static Closeable descriptor(int number) {
         return () -> Natives.close(number);
+    }
+
+    private static Closeable holes() {
+        Natives.fragment(BLOCK_BYTES / 4 + 32 * serial++);
+        return holding("");
     }
 
     private static Closeable block() {

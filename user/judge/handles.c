@@ -68,7 +68,15 @@ static void convict_account(struct account_ruling *account, const struct site_re
     account->growth_per_s = MAX(account->growth_per_s, site_pace(site));
 }
 
-/* The JVM's own blocks grow while it compiles, and are no line's doing. */
+/* The JVM's own blocks grow while it compiles. A site that grows while its account is level makes garbage, or
+ * replaces what is older than the attach. */
+static bool is_bystander(const struct site_report *site, const struct account_ruling *account)
+{
+    return (g_str_equal(site->origin->class_name, JVM_MALLOC_CLASS) && account->verdict != VERDICT_LEAK) ||
+           ((site->doubt == DOUBT_TOTAL_NOT_GROWING || site->doubt == DOUBT_RELEASES_MISSED) &&
+            account->verdict == VERDICT_OK);
+}
+
 void handles_clear_bystanders(struct jvm_report *jvm)
 {
     for (guint i = 0; i < jvm->sites->len; i++) {
@@ -78,7 +86,7 @@ void handles_clear_bystanders(struct jvm_report *jvm)
         if (site->origin->source != SOURCE_NATIVE || site->verdict == VERDICT_OK)
             continue;
         account = &jvm->accounts[origin_row(site->origin)->account];
-        if (g_str_equal(site->origin->class_name, JVM_MALLOC_CLASS) && account->verdict != VERDICT_LEAK) {
+        if (is_bystander(site, account)) {
             site->verdict = VERDICT_OK;
             site->doubt = DOUBT_NONE;
             site->growth = (struct growth){0};

@@ -71,6 +71,17 @@ const struct frame *origin_pool_frame(const struct origin *origin)
     return pool;
 }
 
+bool origin_is_jni_call(const struct origin *origin)
+{
+    struct stack stack = origin->stack;
+    guint top = 0;
+
+    while (top < stack.depth && stack.frames[top]->kind != FRAME_JAVA)
+        top++;
+    return top < stack.depth && is_application_frame(stack.frames[top]) &&
+           stack.frames[top]->line == LINE_NATIVE_METHOD;
+}
+
 guint stack_first_difference(const struct stack *a, const struct stack *b)
 {
     guint i = 0;

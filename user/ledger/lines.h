@@ -15,6 +15,9 @@ guint stack_first_application_frame(const struct stack *stack);
 /* The outermost frame at which a library's pool lends something out, or NULL. */
 const struct frame *origin_pool_frame(const struct origin *origin);
 
+/* Whether it was made in a native method from outside the JDK. */
+bool origin_is_jni_call(const struct origin *origin);
+
 /* How many inner frames the two have in common. */
 guint stack_first_difference(const struct stack *a, const struct stack *b);
 

@@ -1,5 +1,6 @@
 #include "output/summary_accounts.h"
 
+#include "ledger/lines.h"
 #include "output/vocabulary.h"
 
 #define NEARLY_SPENT_SHARE 0.9
@@ -87,10 +88,12 @@ static const char *explain_native_memory(const struct jvm_report *jvm)
     const struct site_report *culprit = account_culprit(jvm, ACCOUNT_NATIVE_MEMORY);
     bool has_blocks = false;
 
+    if (culprit && !g_str_equal(culprit->origin->class_name, JVM_MALLOC_CLASS))
+        return NULL;
     if (culprit)
-        return g_str_equal(culprit->origin->class_name, JVM_MALLOC_CLASS)
-                   ? "it is the JVM's own, which Native Memory Tracking can break down"
-                   : NULL;
+        return origin_is_jni_call(culprit->origin)
+                   ? "the JVM allocates it for JNI code, which may be missing a Release or Delete call"
+                   : "it is the JVM's own, which Native Memory Tracking can break down";
     for (guint i = 0; i < jvm->sites->len; i++) {
         const struct site_report *site = report_site(jvm, i);
 

@@ -26,6 +26,7 @@
 #define QUOTA_PER_TOGGLE 3.0
 #define SPOT_CHECK_WEIGHT 0.25 /* for handles whose total is not growing, shifts can show little */
 #define ACQUISITION_WEIGHT 3.0
+#define OPENING_WEIGHT 0.33
 #define OPENING_S 15.0
 #define FEWEST_CORES 0.5
 #define CALM_AFTER_S 5.0
@@ -76,15 +77,31 @@ static bool is_overdue(const struct budget *budget, enum crew crew)
 }
 
 /* A break blurs a short trace most, so sampling is spared one at first, if that is enough to do it. */
-static bool gets_held_back(const struct budget *budget, enum crew crew)
+static bool is_spared(const struct budget *budget, enum crew crew)
 {
     const struct account *account = &budget->accounts[crew];
 
+    return crew == CREW_SAMPLES && budget->age_s < OPENING_S && isinf(account->worked_s) &&
+           !account->is_resting;
+}
+
+/* A handle's acquisition costs several times its release. Claims of less than 1 in all leave the rest
+ * unspent. */
+static double claim_on_held_back(const struct budget *budget, enum crew crew)
+{
+    const struct account *account = &budget->accounts[crew];
+    bool acquires = crew >= CREW_FIRST_OF_HANDLES && crew == acquisitions_of(space_of(crew));
+
     if (account->is_idle)
-        return false;
-    return account->is_urgent || is_overdue(budget, crew) ||
-           (crew == CREW_SAMPLES && budget->age_s < OPENING_S && isinf(account->worked_s) &&
-            !account->is_resting);
+        return 0;
+    if (account->is_urgent || is_overdue(budget, crew))
+        return acquires ? ACQUISITION_WEIGHT : 1;
+    return is_spared(budget, crew) ? OPENING_WEIGHT : 0;
+}
+
+static bool gets_held_back(const struct budget *budget, enum crew crew)
+{
+    return claim_on_held_back(budget, crew) > 0;
 }
 
 double budget_quota_s(const struct budget *budget, enum crew crew)
@@ -154,14 +171,6 @@ static double share_out(struct budget *budget, double rate)
     return rate;
 }
 
-/* A handle's acquisition costs several times its release. */
-static double claim_on_held_back(const struct budget *budget, enum crew crew)
-{
-    bool acquires = crew >= CREW_FIRST_OF_HANDLES && crew == acquisitions_of(space_of(crew));
-
-    return !gets_held_back(budget, crew) ? 0 : acquires ? ACQUISITION_WEIGHT : 1;
-}
-
 /* Nothing can be followed without the collections, so they come first. */
 static void set_rates(struct budget *budget)
 {
@@ -182,8 +191,8 @@ static void set_rates(struct budget *budget)
         claims += claim_on_held_back(budget, crew);
     }
     budget->for_sampling = budget->accounts[CREW_SAMPLES].rate + budget->accounts[CREW_LARGE_SAMPLES].rate;
-    for (enum crew crew = 0; claims && crew < CREWS; crew++)
-        budget->accounts[crew].rate += (left - ordinary) * claim_on_held_back(budget, crew) / claims;
+    for (enum crew crew = 0; crew < CREWS; crew++)
+        budget->accounts[crew].rate += (left - ordinary) * claim_on_held_back(budget, crew) / MAX(claims, 1);
 }
 
 struct budget budget_new(double share)
