@@ -19,7 +19,7 @@ SERVERS_PATH := $(subst $() ,:,$(strip $(abspath $(BUILD)/servers) $(TOMCAT_JARS
 	$(LIBRARY_JARS:%=/usr/share/java/%.jar) /usr/share/maven-repo/org/apache/lucene/lucene-core/8.x/lucene-core-8.x.jar))
 DEMO := $(BUILD)/demo/com/acme/shop/Shop.class
 EMPTY_PROBE := $(BUILD)/tests/bench/empty_probe
-BENCHMARKS := $(addprefix bench-,throughput loops pauses scale capture dtrace cycles native survey why agent)
+BENCHMARKS := $(addprefix bench-,throughput loops pauses scale capture dtrace cycles native neighbour survey why agent)
 
 C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] bpf/*/*/*.[ch] vmlinux/*.h user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch] \
 	packaging/*.c)
@@ -118,6 +118,7 @@ bench-capture: BENCH_OPERANDS = $(EMPTY_PROBE)
 bench-dtrace: tests/bench/dtrace_cost.py
 bench-cycles: tests/bench/cycle_cost.py
 bench-native: tests/bench/native_cost.py
+bench-neighbour: tests/bench/neighbour.py
 bench-survey: tests/bench/survey_cost.py
 bench-why: tests/bench/why_scale.py
 bench-agent: tests/bench/agent_cost.py

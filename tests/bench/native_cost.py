@@ -1,10 +1,8 @@
 """Measures what the native source costs while its probes are on: for each handle, and to other processes."""
 import argparse
-import os
 import resource
 import statistics
 import subprocess
-import time
 from contextlib import contextmanager
 from functools import partial
 
@@ -14,7 +12,7 @@ from rounds import interleave, jvm_in_folder, mean_ratio, summary
 
 CLASSES = {"buffer": "java.nio.DirectByteBuffer", "memory": "<native memory>", "inflater": "java.util.zip.Inflater",
            "deflater": "java.util.zip.Deflater", "file": "<file>", "socket": "<socket>"}
-HANDLES, OPENS, STARTS = 2_000, 50_000, 30
+HANDLES, STARTS = 2_000, 30
 
 
 @contextmanager
@@ -33,13 +31,6 @@ def time_handles(jvm):
     return {kind: jvm.call("NativeCost.nanosEach", kind, HANDLES) for kind in CLASSES}
 
 
-def time_opens():
-    start = time.thread_time_ns()
-    for _ in range(OPENS):
-        os.close(os.open(os.devnull, os.O_RDONLY))
-    return (time.thread_time_ns() - start) / OPENS
-
-
 def time_starts():
     """The kernel considers a file's probes whenever a process maps it."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -51,7 +42,7 @@ def time_starts():
 
 def time_everything(jvm):
     """This process stands for the others: it has the JVM's C library, and is never traced."""
-    return {"handles": time_handles(jvm), "open and close a file": time_opens(), "start a program": time_starts()}
+    return {"handles": time_handles(jvm), "start a program": time_starts()}
 
 
 def time_everything_traced(jvm, folder):
@@ -79,8 +70,7 @@ def measure_handles(jdk, count):
         for step in ["acquire"] if kind == "buffer" else ["acquire", "release"]:
             print_added(f"{kind}, {step}", [[side["handles"][kind][step] for side in pair] for pair in pairs])
     print("Another process, meanwhile")
-    for name in "open and close a file", "start a program":
-        print_added(name, [[side[name] for side in pair] for pair in pairs])
+    print_added("start a program", [[side["start a program"] for side in pair] for pair in pairs])
 
 
 def main():
