@@ -76,6 +76,29 @@ def test_a_leak_is_named_with_its_account_and_line(start, attach, tmp_path, kind
 
 
 @pytest.mark.sweep
+@pytest.mark.parametrize("version, kind, name", [(21, "largeMalloc", "native_memory"), (8, "thread", "threads")])
+def test_a_leak_in_bursts_is_named_with_its_line(start, attach, kind, name):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leakInBursts", kind, 25, 10)
+    report = attach(jvm, "-i", "2s").await_interim_report(
+        lambda report: any(site["source"] == "native" for site in suspects(report)))
+
+    assert name in leaking(report) and all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report))
+    assert {part["name"]: part["used"] for part in account(report, "process_memory")["parts"]}["metaspace"] < 8e6
+
+
+@pytest.mark.sweep
+def test_of_two_leaks_in_one_holder_the_sooner_leads(start, attach):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leakBesideArrays", "mapping")
+    report = attach(jvm, "-i", "2s").await_interim_report(
+        lambda report: {"byte[]", "<mapping>"} <= {site["class"] for site in suspects(report)})
+
+    assert leaking(report)[:2] == ["heap", "mappings"]
+    assert "leakBesideArrays" in report["summary"] and "the heap is full in" in report["summary"]
+
+
+@pytest.mark.sweep
 def test_fragmentation_is_named_and_no_line(start, attach):
     jvm = start("-Xmx256m")
     jvm.call("Outside.leak", "hole")
@@ -179,6 +202,7 @@ def test_a_leak_that_has_reached_its_limit_is_still_named(start, attach):
     case(["Outside.turnOver", "selector", 150], "descriptors", is_routine=False, id="connectionPool"),
     case(["Outside.turnOver", "slab", 200], "direct_memory", is_routine=False, id="warmingPool"),
     case(["Outside.churn", "loader"], "classes", is_routine=True, id="droppedLoaders"),
+    case(["Outside.churn", "proxy"], "classes", is_routine=False, id="droppedProxies"),
     case(["Outside.churn", "buffer"], "direct_memory", is_routine=False, id="droppedBuffers"),
     case(["Outside.churn", "mapping"], "mappings", is_routine=False, id="droppedMappings")])
 def test_what_levels_off_or_is_garbage_is_no_suspect(start, attach, work, grows):

@@ -6,6 +6,7 @@ import shutil
 import stat
 import struct
 import subprocess
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -44,13 +45,14 @@ def start(start_cat, libjvm):
 
 
 def run_frugally(*arguments):
-    """The status and the output, on one line."""
-    with subprocess.Popen(["timeout", "-sKILL", str(DEADLINE_S), tracer_path(), *map(str, arguments)],
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as tracer:
-        output = " ".join(tracer.stdout.read().split())
-        _, status, usage = os.wait4(tracer.pid, 0)
-    assert usage.ru_utime + usage.ru_stime < CPU_LIMIT_S and usage.ru_maxrss < MEMORY_LIMIT_KB
-    return os.waitstatus_to_exitcode(status), output
+    """The status and the output, on one line. A child of our own would inherit our peak of memory."""
+    with tempfile.NamedTemporaryFile("r") as usage:
+        tracer = subprocess.run(["time", "-q", "-f", "%U %S %M", "-o", usage.name, "timeout", "-sKILL", str(DEADLINE_S),
+                                 tracer_path(), *map(str, arguments)],
+                                stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        user_s, system_s, peak_kb = map(float, usage.read().split())
+    assert user_s + system_s < CPU_LIMIT_S and peak_kb < MEMORY_LIMIT_KB
+    return tracer.returncode, " ".join(tracer.stdout.split())
 
 
 def assert_turned_away(impostor, cause=GOT_TO_THE_LAYOUT):

@@ -5,6 +5,7 @@ import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;
 import java.io.RandomAccessFile;
+import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.Pipe;
@@ -66,6 +67,20 @@ public final class Outside {
         repeat(() -> {
             for (int i = 0; i < 2; i++) tidy(kind);
             if (kept.size() < count) guilty(kind);
+        });
+    }
+
+    public static void leakInBursts(String kind, int count, int seconds) {
+        repeat(() -> {
+            if (steps % (seconds * 1000 / STEP_MILLIS) == 1) keep(kind, count);
+        });
+    }
+
+    /** Another line fills the heap, through the same list. */
+    public static void leakBesideArrays(String kind) {
+        repeat(() -> {
+            guilty(kind);
+            kept.add(new byte[BLOCK_BYTES / 2]);
         });
     }
 
@@ -169,7 +184,9 @@ public final class Outside {
             case "mapping": return holding(file().map(FileChannel.MapMode.READ_ONLY, 0, BLOCK_BYTES));
             case "buffer": return holding(ByteBuffer.allocateDirect(BLOCK_BYTES));
             case "slab": return slabs.borrow();
-            case "malloc": return block();
+            case "malloc": return block(BLOCK_BYTES);
+            case "largeMalloc": return block(16 * BLOCK_BYTES);
+            case "proxy": return proxy();
             case "hole": return holes();
             case "copy": return holding(Natives.copy(new byte[BLOCK_BYTES]));
             default: throw new IllegalArgumentException(kind);
@@ -193,12 +210,18 @@ public final class Outside {
     }
 
     private static Closeable holes() {
-        Natives.fragment(BLOCK_BYTES / 4 + 32 * serial++);
+        Natives.fragment(BLOCK_BYTES / 4 + 16 * serial++);
         return holding("");
     }
 
-    private static Closeable block() {
-        long block = Natives.allocate(serial++ % Natives.WAYS, BLOCK_BYTES);
+    /** The JDK notes its module in maps with pairs of weak keys. */
+    private static Closeable proxy() {
+        return (Closeable) Proxy.newProxyInstance(new Definer(), new Class<?>[] {Closeable.class},
+                (self, method, arguments) -> null);
+    }
+
+    private static Closeable block(int bytes) {
+        long block = Natives.allocate(serial++ % Natives.WAYS, bytes);
         return () -> Natives.free(block);
     }
 

@@ -202,15 +202,16 @@ static void find_shared(struct division *division)
     }
 }
 
-/* A reference counts if it is an entry, or an entry's key or value. */
+/* A reference counts if it is an entry, an entry's key or value, or the other half of a pair of them. */
 static void find_loose(struct division *division)
 {
     for (guint i = 0; i < division->paths->nodes->len; i++) {
         const struct node *node = division->paths->nodes->pdata[i];
         const struct testimony *testimony = &division->testimonies[i];
         struct place *top = division->places[node->via->id].top;
+        bool is_in_pair = node->via->from && node->via->from->kind->waits_for;
 
-        if (testimony->loose > 0 && node->via->depth <= top->link->depth + 1)
+        if (testimony->loose > 0 && node->via->depth <= top->link->depth + 1 + is_in_pair)
             top->loose_entries += (double)node_amount(node).objects * testimony->loose / testimony->all;
     }
 }

@@ -216,6 +216,8 @@ static void run_round(struct marker *marker)
         marker->feeder->begin_round(marker->feeder, marker->spoiled);
     for (marker->tier = 0; marker->tier < TIERS && !marker->is_broken && !is_troubled(marker);
          marker->tier++) {
+        if (marker->tier == TIER_SOFT)
+            visit_witnessed_references(marker);
         offer_roots(marker);
         work_through_tier(marker);
     }

@@ -105,6 +105,9 @@ void visit_with_neighbours(struct marker *marker, struct entry_to_read entry);
 void visit_slice(struct marker *marker);
 void visit_referent(struct marker *marker, uint64_t reference);
 
+/* Notes which of them hold loosely. Before any referent is admitted, as several may have the same one. */
+void visit_witnessed_references(struct marker *marker);
+
 /* work.c. Fills in the entry's address. False if that can no longer be known. */
 bool reload(struct marker *marker, uint64_t slot, bool afresh, struct entry_to_read *entry);
 void work_through_tier(struct marker *marker);

@@ -331,13 +331,36 @@ void visit_slice(struct marker *marker)
     note_work(marker, count);
 }
 
+void visit_witnessed_references(struct marker *marker)
+{
+    g_autoptr(GArray) references = g_array_new(false, false, sizeof(uint64_t));
+    GHashTableIter iterator;
+    struct witness *witness;
+
+    g_hash_table_iter_init(&iterator, marker->witnesses.by_address);
+    while (g_hash_table_iter_next(&iterator, NULL, (gpointer *)&witness)) {
+        if (witness->node && witness->node->kind->waits_for >= TIER_SOFT && !witness->holds_loosely)
+            g_array_append_val(references, witness->address);
+    }
+    for (guint i = 0; i < references->len && !marker->is_broken; i++) {
+        uint64_t address = g_array_index(references, uint64_t, i), referent;
+        struct object object;
+
+        if (open_object(marker, address, true, false, &object) != OPENED)
+            continue;
+        referent = target_in_role(&object, FIELD_REFERENT);
+        witness = witnesses_find(&marker->witnesses, address);
+        if (witness)
+            witness->holds_loosely = referent && !marker_has_marked(marker, referent);
+    }
+}
+
 void visit_referent(struct marker *marker, uint64_t reference)
 {
     static const enum root_kind ROOTS[TIERS] = {[TIER_SOFT] = ROOT_SOFT,
                                                 [TIER_QUEUED] = ROOT_FINALIZER_QUEUE,
                                                 [TIER_FINALIZER] = ROOT_FINALIZER,
                                                 [TIER_WEAK] = ROOT_WEAK};
-    struct witness *witness = witnesses_find(&marker->witnesses, reference);
     struct object object;
     uint64_t referent;
     bool may_move;
@@ -349,8 +372,6 @@ void visit_referent(struct marker *marker, uint64_t reference)
         object.kind->waits_for == TIER_LOCALS || (referent && !areas_is_lasting(marker->areas, referent));
     if (may_move && areas_is_lasting(marker->areas, reference))
         areas_postpone(marker->areas, reference, marker->tier);
-    if (witness && referent && !marker_has_marked(marker, referent))
-        witness->holds_loosely = true;
     if (object.kind->waits_for != TIER_LOCALS)
         marker_offer(marker, &(struct root){.kind = ROOTS[marker->tier]}, referent);
     else if (marker->feeder->offer_virtual_stack && !marker->is_broken)

@@ -2,6 +2,10 @@
 
 #include "hotspot/threads.h"
 
+enum {
+    METADATA_REACH = 512 << 10 /* the metaspace lies this close to a class or a constant pool */
+};
+
 struct range {
     uint64_t low, high;
     enum memory_part part;
@@ -46,13 +50,22 @@ static GArray *list_ranges(const struct jvm *jvm)
     return ranges;
 }
 
-static bool holds_metadata(struct division *division, const struct region *region)
+/* The kernel may have joined it to large blocks of malloc. */
+static uint64_t most_metaspace_in(struct division *division, const struct region *region)
 {
     const uint64_t *all = (const uint64_t *)division->metadata->data;
+    uint64_t bytes = 0, counted_to = region->start;
 
-    while (division->next_metadata < division->metadata->len && all[division->next_metadata] < region->start)
-        division->next_metadata++;
-    return division->next_metadata < division->metadata->len && all[division->next_metadata] < region->end;
+    for (; division->next_metadata < division->metadata->len && all[division->next_metadata] < region->end;
+         division->next_metadata++) {
+        uint64_t address = all[division->next_metadata], high = MIN(address + METADATA_REACH, region->end);
+
+        if (address < region->start)
+            continue;
+        bytes += high - MAX(address - MIN(address, METADATA_REACH), counted_to);
+        counted_to = high;
+    }
+    return bytes;
 }
 
 /* The kernel joins neighbouring mappings, so one may span several parts. Each then gets its share by size.
@@ -81,12 +94,14 @@ static void add_region(void *context, const struct region *region)
 {
     struct division *division = context;
     struct residence *residence = &division->residence;
-    enum memory_part part = region->is_file                    ? MEMORY_FILES
-                            : holds_metadata(division, region) ? MEMORY_METASPACE
-                                                               : MEMORY_REST;
     uint64_t bytes = region->is_java_heap ? region->own_bytes : share_among_ranges(division, region);
+    uint64_t metaspace = region->is_file ? 0 : most_metaspace_in(division, region);
 
-    residence->bytes[region->is_java_heap ? MEMORY_HEAP : part] += bytes;
+    metaspace = MIN(metaspace, bytes);
+    residence->bytes[MEMORY_METASPACE] += metaspace;
+    residence->bytes[region->is_java_heap ? MEMORY_HEAP
+                     : region->is_file    ? MEMORY_FILES
+                                          : MEMORY_REST] += bytes - metaspace;
     residence->mappings++;
 }
 

@@ -15,6 +15,7 @@
 #define BYTES_PER_THREAD 128e3
 /* With no site to blame, native memory must grow by more than a compiler takes. */
 #define UNBLAMED_FLOORS 8
+#define STEP_S 10.0
 
 enum {
     FEWEST_COLLECTIONS = 2
@@ -108,9 +109,21 @@ static struct ruling judge_loaders(const struct totals *totals)
     return curves_judge_series(&totals->held[WRAPPER_LOADER], 0, &standard);
 }
 
+/* One step is no trend, but the probes must be on before the next. */
+static bool has_stepped_up(const struct totals *totals, enum account_kind kind)
+{
+    const struct series *used = &totals->used[kind];
+    double since_s = series_last(used).time_s - STEP_S, floor = account_row(kind)->floor;
+
+    return kind == ACCOUNT_NATIVE_MEMORY
+               ? series_rise_since(used, since_s) - explained_by_jvm(totals, since_s) >=
+                     UNBLAMED_FLOORS * floor / 2
+               : series_rise_since(used, since_s) >= floor;
+}
+
 bool gauge_grows(const struct totals *totals, const struct gauge_reading *gauges, enum account_kind kind)
 {
-    return judge_curve(totals, gauges, kind, false).verdict != VERDICT_OK ||
+    return has_stepped_up(totals, kind) || judge_curve(totals, gauges, kind, false).verdict != VERDICT_OK ||
            (kind == ACCOUNT_CLASSES && judge_loaders(totals).verdict != VERDICT_OK);
 }
 

@@ -45,14 +45,17 @@ static bool lends(const struct frame *frame)
     static const char *const VERBS[] = {"borrow", "acquire",  "allocate",  "lease",
                                         "obtain", "checkOut", "checkout",  "take",
                                         "get",    "newChunk", "newDirect", "createPoolEntry"};
+    static const char *const POOLS[] = {"*Pool", "*Pool$*", "*PoolImpl", "*Pooled*", "*Pooling*"};
     const char *name = strrchr(frame->class_name, '.') ?: frame->class_name;
-    bool has_verb = false;
+    bool is_pool = false, has_verb = false;
 
     if (!is_application_frame(frame) || !strstr(name, "Pool") || strstr(name, "ThreadPool"))
         return false;
+    for (guint i = 0; i < G_N_ELEMENTS(POOLS); i++)
+        is_pool |= g_pattern_match_simple(POOLS[i], name);
     for (guint i = 0; i < G_N_ELEMENTS(VERBS); i++)
         has_verb |= g_str_has_prefix(frame->method, VERBS[i]);
-    return has_verb;
+    return is_pool && has_verb;
 }
 
 /* A pool that is being made lends nothing yet. */

@@ -6,6 +6,7 @@
 #include "ledger/findings.h"
 #include "ledger/ownership.h"
 #include "ledger/ranking.h"
+#include "ledger/signs.h"
 
 #define NO_TIME_S 0.01
 #define ENOUGH_TO_JUDGE_S 300.0
@@ -478,9 +479,11 @@ double seconds_until_limit(const struct jvm_report *jvm, const struct site_repor
                : seconds_until_full(jvm, site->growth.bytes_per_s);
 }
 
+/* What a Cleaner opens for itself, it also closes. */
 bool forgets_to_close(const struct origin *origin, const struct tally *tally)
 {
-    return resource_row(origin->resource)->has_close && (tally->cleaned || tally->queued_open);
+    return resource_row(origin->resource)->has_close && (tally->cleaned || tally->queued_open) &&
+           !stack_cleans_up(&origin->stack);
 }
 
 bool sampling_misses_much(const struct sampling *sampling)

@@ -26,6 +26,11 @@ static void append_maker(GString *sentence, const struct origin *origin)
     g_autofree char *line = frame_text(stack.frames[own]);
 
     g_string_append_printf(sentence, "made %s %s", own ? "by the call at" : "at", line);
+    if (stack.frames[own]->line == LINE_NATIVE_METHOD && own + 1 < stack.depth) {
+        g_autofree char *caller = frame_text(stack.frames[own + 1]);
+
+        g_string_append_printf(sentence, ", called at %s", caller);
+    }
 }
 
 /* A factory's line is common to all its callers. Names the frame where this stack parts from the others, if
@@ -46,7 +51,7 @@ static void append_caller(GString *sentence, const struct jvm_report *jvm, const
         else if (depth)
             parting = MIN(parting, depth);
     }
-    if (parting < shared) {
+    if (parting < shared && (parting > 1 || stack.frames[0]->line != LINE_NATIVE_METHOD)) {
         g_autofree char *caller = frame_text(stack.frames[parting]);
 
         g_string_append_printf(sentence, " via %s", caller);

@@ -24,14 +24,30 @@ const struct site_report *account_culprit(const struct jvm_report *jvm, enum acc
     return first;
 }
 
-/* The heap then grows only by the wrappers, and by what they hold. */
-static bool shares_leaking_holder(const struct jvm_report *jvm, const struct account *account)
+static bool heap_has_line_of_its_own(const struct jvm_report *jvm, const struct site_report *culprit)
+{
+    struct stack theirs = culprit ? stack_from_line(culprit->origin) : (struct stack){0};
+
+    for (guint i = 0; i < jvm->findings->len; i++) {
+        const struct site_report *sum = &g_array_index(jvm->findings, struct finding, i).sum;
+        struct stack own = stack_from_line(sum->origin);
+
+        if (sum->verdict == VERDICT_LEAK && sum->holder == 1 && sum->origin->source != SOURCE_NATIVE)
+            return own.depth && !stack_first_difference(&own, &theirs);
+    }
+    return false;
+}
+
+/* The heap then grows only by the wrappers, and by what they hold. A loader holds what any line makes. */
+static bool explains_heap(const struct jvm_report *jvm, const struct account *account)
 {
     const struct holder *own = heap_survey_holder(jvm->survey, account->holder),
                         *first = jvm_growing_holder(jvm);
 
     return own && first && own->path->len && first->path->len &&
-           g_array_index(own->path, const char *, 0) == g_array_index(first->path, const char *, 0);
+           g_array_index(own->path, const char *, 0) == g_array_index(first->path, const char *, 0) &&
+           (account->kind == ACCOUNT_CLASSES ||
+            !heap_has_line_of_its_own(jvm, account_culprit(jvm, account->kind)));
 }
 
 /* Every other leak takes some native memory too, and a JVM's warm-up is no news. */
@@ -42,7 +58,8 @@ static bool may_lead(const struct jvm_report *jvm, const struct account *account
     if (account->kind == ACCOUNT_FINALIZER_QUEUE || account->kind == ACCOUNT_PROCESS_MEMORY)
         return false;
     if (account->verdict == VERDICT_UNCONFIRMED && row->warms_up)
-        return account->growth_per_s * 60 > TELLING_FLOORS * row->floor && account->doubt != DOUBT_UNSTEADY &&
+        return account->growth_per_s * 60 > TELLING_FLOORS * row->floor &&
+               (row->is_in_bytes || account->doubt != DOUBT_UNSTEADY) &&
                (account->kind != ACCOUNT_CLASSES || jvm->accounts[account->kind].loaders_per_s > 0);
     return account->kind != ACCOUNT_NATIVE_MEMORY || !has_rival || account_culprit(jvm, account->kind);
 }
@@ -57,7 +74,7 @@ bool account_find_leading(const struct jvm_report *jvm, enum verdict verdict, st
         rivals += accounts[i].verdict == verdict && account_row(accounts[i].kind)->takes_memory;
     for (const struct account *account = accounts; account < accounts + count; account++) {
         if (account->verdict == verdict && may_lead(jvm, account, rivals > 1) &&
-            (!first || (first->kind == ACCOUNT_HEAP && shares_leaking_holder(jvm, account))))
+            (!first || (first->kind == ACCOUNT_HEAP && explains_heap(jvm, account))))
             first = account;
     }
     if (first)
@@ -103,8 +120,7 @@ static const char *explain_native_memory(const struct jvm_report *jvm)
         has_blocks |= site->origin->resource == RESOURCE_MALLOC;
     }
     return has_blocks ? "the blocks of malloc that stay do not explain it, so it is the allocator's own "
-                        "fragmentation, or "
-                        "memory that is mapped without it"
+                        "fragmentation, or comes from aligned_alloc or mmap, which are not traced"
                       : NULL;
 }
 

@@ -144,7 +144,17 @@ struct region_reading {
     void (*take)(void *context, const struct region *region);
     void *context;
     struct region region;
+    uint64_t taken_to;
 };
+
+/* A mapping that grows between two reads of the file is listed again. */
+static void take_unless_repeated(struct region_reading *reading)
+{
+    if (reading->region.start < reading->taken_to)
+        return;
+    reading->taken_to = reading->region.end;
+    reading->take(reading->context, &reading->region);
+}
 
 /* Each mapping's line is followed by its figures, whose labels begin with a capital. */
 static bool read_region(void *context, char *line)
@@ -161,7 +171,7 @@ static bool read_region(void *context, char *line)
         region->resident_bytes = g_ascii_strtoull(line + strlen("Rss:"), NULL, 10) << 10;
     } else if (g_str_has_prefix(line, "Pss:")) {
         region->own_bytes = g_ascii_strtoull(line + strlen("Pss:"), NULL, 10) << 10;
-        reading->take(reading->context, region);
+        take_unless_repeated(reading);
     }
     return true;
 }

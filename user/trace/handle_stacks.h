@@ -4,9 +4,6 @@
 #include "bpf/contract.h"
 #include "ledger/snapshot.h"
 
-/* Whether this is a thread that releases what the program has lost hold of. */
-bool stack_cleans_up(const struct stack *stack);
-
 /* Whether what it acquires is counted elsewhere, or bounded by the program's own size. */
 bool stack_is_no_site(enum handle_kind kind, const struct stack *stack);
 

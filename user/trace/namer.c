@@ -12,6 +12,7 @@
 #include "hotspot/classes.h"
 #include "hotspot/owners.h"
 #include "hotspot/symboliser.h"
+#include "ledger/signs.h"
 #include "trace/handle_stacks.h"
 #include "trace/handles.h"
 
