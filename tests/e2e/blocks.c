@@ -15,7 +15,7 @@ enum way {
 
 enum {
     ALIGNMENT = 64,
-    HOLES = 6,
+    HOLES = 64,
     GET_BYTE_ARRAY_ELEMENTS = 184, /* in JNI's table of functions */
 };
 
@@ -81,23 +81,21 @@ void Java_workloads_Natives_close(void *environment __attribute__((unused)),
     close(descriptor);
 }
 
-/* Leaves holes that no later and larger block fits, each behind a few bytes that stay. */
+/* Takes every hole that fits, and then grows the arena by one more, behind a few bytes that stay. */
 void Java_workloads_Natives_fragment(void *environment __attribute__((unused)),
                                      void *class __attribute__((unused)), int32_t bytes)
 {
-    static void *volatile pin;
-    void *holes[HOLES];
+    static char *pin;
+    char *holes[HOLES], *large;
+    int count = 0;
 
-    for (int i = 0; i < HOLES; i++) {
-        void *large;
-
-        holes[i] = memset(malloc(bytes), 1, bytes);
-        large = malloc(bytes);
-        pin = realloc(large, 1) ?: large;
-    }
-    for (int i = 0; i < HOLES; i++)
-        free(holes[i]);
-    (void)pin;
+    do
+        holes[count++] = memset(malloc(bytes), 1, bytes);
+    while (count < HOLES && (uintptr_t)holes[count - 1] - (uintptr_t)pin > (uintptr_t)bytes);
+    large = malloc(bytes);
+    pin = realloc(large, 1) ?: large;
+    while (count)
+        free(holes[--count]);
 }
 
 void *Java_workloads_Natives_copy(void *(***environment)(void *, void *, void *),

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name) */
 int __getpagesize(void)
 {
     return getpagesize();
@@ -37,4 +37,4 @@ char *__strtok_r(char *text, const char *separators, char **rest)
 {
     return strtok_r(text, separators, rest);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name) */

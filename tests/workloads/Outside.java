@@ -210,7 +210,7 @@ public final class Outside {
     }
 
     private static Closeable holes() {
-        Natives.fragment(BLOCK_BYTES / 4 + 16 * serial++);
+        Natives.fragment(BLOCK_BYTES + 32 * serial++);
         return holding("");
     }
 
