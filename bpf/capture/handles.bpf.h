@@ -89,17 +89,19 @@ __noinline int add_handle(const struct acquisition *acquired, struct entry *entr
 {
     struct stack_slot *slot = entry ? stack_slot(entry->stack_id) : NULL;
     struct handle handle = {.parts = parts};
+    struct handle_key key;
 
     if (!acquired || !entry || !slot)
         return 0;
+    key = acquired->key;
     handle.id = entry->id;
     handle.bytes = acquired->bytes;
     handle.mark = acquired->mark;
     handle.stack_id = entry->stack_id;
     handle.thread_key = entry->thread_key;
     handle.born_tick = entry->born_tick;
-    handle.shift = meter_of(releases_of(acquired->key.space))->shift;
-    if (bpf_map_update_elem(&handles, &acquired->key, &handle, BPF_NOEXIST) != 0) {
+    handle.shift = meter_of(releases_of(key.space))->shift;
+    if (bpf_map_update_elem(&handles, &key, &handle, BPF_NOEXIST) != 0) {
         count_loss(KERNEL_LOSS_HANDLES_FULL);
         count_departure(slot, DEPARTED_UNKNOWN, handle.parts, handle_bytes(&handle));
         return 0;

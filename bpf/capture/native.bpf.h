@@ -28,13 +28,12 @@ struct call {
 static __always_inline bool read_call(struct call *call, struct entrance *entrance,
                                       const struct pt_regs *regs, union cookie cookie)
 {
-    __u64 place = cookie.place;
+    __u64 place = cookie.place, result = regs->ax, first = regs->di;
 
-    *call = (struct call){
-        {cookie.is_handover ? regs->di : regs->ax, regs->di, regs->si, regs->dx, regs->cx, regs->r10},
-        0,
-        regs->sp,
-        cookie};
+    barrier_var(result);
+    barrier_var(first);
+    result = cookie.is_handover ? first : result;
+    *call = (struct call){{result, first, regs->si, regs->dx, regs->cx, regs->r10}, 0, regs->sp, cookie};
     if (cookie.was_entered) {
         if (entrance->sp - call->sp > WRAPPER_FRAME_BYTES)
             return false;
@@ -166,13 +165,37 @@ static __always_inline bool wants_capture(struct thread_state *mine, const struc
     return takes_on_handles(space);
 }
 
-static __always_inline void note_release(struct thread_state *mine, const struct call *call,
-                                         enum handle_space space, __u64 now_ns)
+/* Whether the hit acquires or releases a handle. Not inlined, as the stack has no room for a call beside a
+ * walk. */
+static __noinline bool find_handle(struct thread_state *mine, const struct pt_regs *regs,
+                                   const struct hit *hit, struct acquisition *acquired)
+{
+    enum handle_space space = acquired->key.space;
+    enum handle_role role = hit->cookie.role;
+    struct call call;
+
+    if (!read_call(&call, &mine->entrance, regs, hit->cookie))
+        return false;
+    if (role == ROLE_RELEASES) {
+        acquired->key.handle = space == SPACE_DESCRIPTOR ? (__u32)call.value : call.value;
+        return call.value || space == SPACE_DESCRIPTOR;
+    }
+    if (role == ROLE_ENTERS)
+        mine->entrance =
+            (struct entrance){call.sp, call.at[PLACE_FIRST], call.at[PLACE_SECOND], call.at[PLACE_FOURTH]};
+    else if (role >= ROLE_ASKS && role < ROLE_GRANTS)
+        note_request(space == SPACE_MALLOC ? &mine->of_malloc : &mine->of_unsafe, &call);
+    else
+        return wants_capture(mine, &call, acquired);
+    return false;
+}
+
+static __always_inline void note_release(struct thread_state *mine, __u64 handle, enum handle_space space,
+                                         __u64 now_ns)
 {
     const struct stack_slot *slot = stack_slot(mine->releaser_id);
 
-    if (release_handle(space == SPACE_DESCRIPTOR ? (__u32)call->value : call->value, space,
-                       mine->releaser_id))
+    if (release_handle(handle, space, mine->releaser_id))
         return;
     if (space != SPACE_DESCRIPTOR || serves_java(mine->walker.thread, space, true))
         count_unknown_release(space, space != SPACE_MEMORY || (slot && slot->releaser == RELEASER_PROGRAM),
@@ -192,35 +215,22 @@ PROBE(on_handle)
     struct acquisition acquired = {.key.space = space};
     bool releases = hit->cookie.role == ROLE_RELEASES, is_for_java;
     __u32 stack_id = 0;
-    struct call call;
 
-    if (!mine || !read_call(&call, &mine->entrance, regs, hit->cookie) ||
-        (releases && !call.value && space != SPACE_DESCRIPTOR))
-        return;
-    if (hit->cookie.role == ROLE_ENTERS) {
-        mine->entrance =
-            (struct entrance){call.sp, call.at[PLACE_FIRST], call.at[PLACE_SECOND], call.at[PLACE_FOURTH]};
-        return;
-    }
-    if (hit->cookie.role >= ROLE_ASKS && hit->cookie.role < ROLE_GRANTS) {
-        note_request(space == SPACE_MALLOC ? &mine->of_malloc : &mine->of_unsafe, &call);
-        return;
-    }
-    if (!releases && !wants_capture(mine, &call, &acquired))
+    if (!mine || !find_handle(mine, regs, hit, &acquired))
         return;
     is_for_java = (!releases || !mine->releaser_id) && find_java_thread(mine, regs) &&
                   serves_java(mine->walker.thread, space, releases);
     /* What malloc hands out for no Java code goes by its caller alone. */
     if (is_for_java || (!releases && space == SPACE_MALLOC)) {
         mine->walker.skips_java = !is_for_java;
-        mine->walker.record.caller = !releases && space == SPACE_MALLOC ? read_word(call.sp) : 0;
+        mine->walker.record.caller = !releases && space == SPACE_MALLOC ? read_word(regs->sp) : 0;
         stack_id = capture_stack(mine, regs, RAW_HANDLE, releases ? HANDLE_RELEASER : hit->cookie.kind,
                                  (union class_facts){0});
         mine->walker.skips_java = mine->walker.record.caller = 0;
     }
     if (releases) {
         mine->releaser_id = stack_id ?: mine->releaser_id;
-        note_release(mine, &call, space, hit->time_ns);
+        note_release(mine, acquired.key.handle, space, hit->time_ns);
     } else if (stack_id) {
         acquire_handle(mine, &acquired, stack_id, hit->time_ns);
     }
