@@ -48,11 +48,16 @@ static char *internal_name_of(const struct jvm *jvm, uint64_t klass)
     return symbol_text(jvm, jvm_word(jvm, klass + jvm->code.klass_name));
 }
 
-char *class_name(const struct jvm *jvm, uint64_t klass)
+char *class_name_from(const struct jvm *jvm, uint64_t symbol)
 {
-    g_autofree char *internal = internal_name_of(jvm, klass);
+    g_autofree char *internal = symbol_text(jvm, symbol);
 
     return internal ? text_class_name(internal) : NULL;
+}
+
+char *class_name(const struct jvm *jvm, uint64_t klass)
+{
+    return class_name_from(jvm, jvm_word(jvm, klass + jvm->code.klass_name));
 }
 
 /* Only some elements of the array of core classes are exported, but Object is the first. */

@@ -8,6 +8,7 @@ char *pool_text(const struct jvm *jvm, uint64_t pool, uint32_t index);
 
 /* As Java spells it: com.acme.Pool$Conn. */
 char *class_name(const struct jvm *jvm, uint64_t klass);
+char *class_name_from(const struct jvm *jvm, uint64_t symbol);
 
 /* One of the classes that the JVM itself needs, by its internal name, or 0. */
 uint64_t class_find_core(struct jvm *jvm, const char *internal_name);

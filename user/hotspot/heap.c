@@ -2,27 +2,20 @@
 
 /* A read of a block costs about twice that of a single word. */
 enum {
-    BLOCK_BYTES = 8192,
-    BLOCKS = 128,
-};
-
-struct block {
-    uint64_t address, round;
-    uint8_t bytes[BLOCK_BYTES];
+    BLOCK_BYTES = 8192
 };
 
 struct heap {
     const struct jvm *jvm;
     uint64_t collections_at, in_pause_at;
-    uint64_t round;
-    struct block blocks[BLOCKS];
+    struct copies *copies;
 };
 
 struct heap *heap_new(struct jvm *jvm)
 {
     struct heap *heap = g_new0(struct heap, 1);
     heap->jvm = jvm;
-    heap->round = 1;
+    heap->copies = copies_new(jvm->process, BLOCK_BYTES);
     heap->collections_at = jvm->heap + vm_offset(jvm->vm, "CollectedHeap::_total_collections");
     heap->in_pause_at =
         jvm->heap + vm_offset(jvm->vm, "CollectedHeap::_is_stw_gc_active|CollectedHeap::_is_gc_active");
@@ -31,6 +24,8 @@ struct heap *heap_new(struct jvm *jvm)
 
 void heap_free(struct heap *heap)
 {
+    if (heap)
+        copies_free(heap->copies);
     g_free(heap);
 }
 
@@ -54,22 +49,12 @@ bool heap_contains(const struct heap *heap, uint64_t address)
 
 void heap_forget(struct heap *heap)
 {
-    heap->round++;
+    copies_forget(heap->copies);
 }
 
 static uint64_t read_uint(struct heap *heap, uint64_t address, size_t size)
 {
-    uint64_t offset = address % BLOCK_BYTES, value = 0;
-    struct block *block = &heap->blocks[address / BLOCK_BYTES % BLOCKS];
-
-    if (block->round != heap->round || block->address != address - offset) {
-        block->address = address - offset;
-        block->round = jvm_read(heap->jvm, block->address, block->bytes, BLOCK_BYTES) ? heap->round : 0;
-    }
-    if (!block->round || offset + size > BLOCK_BYTES)
-        return jvm_uint(heap->jvm, address, size);
-    memcpy(&value, block->bytes + offset, size);
-    return value;
+    return copies_uint(heap->copies, address, size);
 }
 
 typedef struct heap *heap_handle;

@@ -3,6 +3,7 @@
 
 #include "bpf/contract.h"
 #include "hotspot/vmstructs.h"
+#include "target/copies.h"
 
 enum {
     OLDEST_RELEASE = 8
@@ -34,6 +35,7 @@ struct nmethod_layout {
 
 struct jvm {
     struct process *process;
+    struct copies *copies; /* NULL, except in a view that reads what does not change */
     struct library *libjvm;
     struct vmstructs *vm;
     char *version;
@@ -66,7 +68,8 @@ typedef const struct jvm *jvm_handle;
 
 static inline bool jvm_read(jvm_handle jvm, uint64_t address, void *into, size_t size)
 {
-    return process_read(jvm->process, address, into, size);
+    return jvm->copies ? copies_read(jvm->copies, address, into, size)
+                       : process_read(jvm->process, address, into, size);
 }
 
 #include "bpf/jvm/frames.h"

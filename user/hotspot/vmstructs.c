@@ -1,5 +1,9 @@
 #include "hotspot/vmstructs.h"
 
+#include <sys/user.h>
+
+#include "target/copies.h"
+
 /* Several times what any JDK has. */
 enum {
     ROW_LIMIT = 16384,
@@ -15,6 +19,7 @@ struct fact {
 struct vmstructs {
     const struct process *process;
     const struct library *libjvm;
+    struct copies *tables; /* while they are being read */
     /* Name -> struct fact; a flag's name starts with '-'. A tree, as the process could choose names whose
      * hashes collide. */
     GTree *facts;
@@ -23,12 +28,16 @@ struct vmstructs {
 
 static uint64_t read_word(const struct vmstructs *vm, uint64_t address)
 {
-    return process_read_uint(vm->process, address, sizeof(uint64_t));
+    return copies_uint(vm->tables, address, sizeof(uint64_t));
 }
 
 static bool read_name(const struct vmstructs *vm, uint64_t pointer, char name[NAME_BYTES])
 {
-    return process_read_string(vm->process, read_word(vm, pointer), name, NAME_BYTES);
+    uint64_t address = read_word(vm, pointer);
+
+    if (copies_read(vm->tables, address, name, NAME_BYTES))
+        return memchr(name, 0, NAME_BYTES);
+    return process_read_string(vm->process, address, name, NAME_BYTES);
 }
 
 static uint64_t exported(const struct vmstructs *vm, const char *table, const char *suffix)
@@ -60,7 +69,7 @@ static void read_fields(struct vmstructs *vm, uint64_t row)
     char type[NAME_BYTES], field[NAME_BYTES], declared[NAME_BYTES];
 
     for (int i = 0; i < ROW_LIMIT && read_word(vm, row + type_at); i++, row += stride) {
-        bool is_static = process_read_uint(vm->process, row + is_static_at, sizeof(int32_t));
+        bool is_static = copies_uint(vm->tables, row + is_static_at, sizeof(int32_t));
         struct fact fact = {
             .value = read_word(vm, row + (is_static ? address_at : offset_at)),
             .is_handle = read_name(vm, row + declared_at, declared) && g_str_equal(declared, "OopHandle"),
@@ -79,7 +88,7 @@ static void read_values(struct vmstructs *vm, uint64_t row, const char *table, c
     char name[NAME_BYTES];
 
     for (int i = 0; i < ROW_LIMIT && read_word(vm, row + name_at); i++, row += stride) {
-        struct fact fact = {.value = process_read_uint(vm->process, row + value_at, sizeof(uint32_t))};
+        struct fact fact = {.value = copies_uint(vm->tables, row + value_at, sizeof(uint32_t))};
 
         if (read_name(vm, row + name_at, name))
             add_fact(vm, g_strdup(name), fact);
@@ -108,6 +117,7 @@ struct vmstructs *vmstructs_read(const struct process *process, const struct lib
     vm->process = process;
     vm->libjvm = libjvm;
     vm->facts = g_tree_new_full(compare_names, NULL, g_free, g_free);
+    vm->tables = copies_new(process, PAGE_SIZE);
     read_fields(vm, exported(vm, "Struct", "s"));
     if (!g_tree_nnodes(vm->facts)) {
         fail(error, "its libjvm.so does not describe itself as HotSpot's does (no VMStructs). "
@@ -119,20 +129,24 @@ struct vmstructs *vmstructs_read(const struct process *process, const struct lib
     read_values(vm, exported(vm, "IntConstant", "s"), "IntConstant", "EntryNameOffset", "EntryValueOffset");
     read_values(vm, exported(vm, "LongConstant", "s"), "LongConstant", "EntryNameOffset", "EntryValueOffset");
     read_flags(vm);
+    g_clear_pointer(&vm->tables, copies_free);
     return vm;
 }
 
 void vmstructs_add_compiler_tables(struct vmstructs *vm)
 {
+    vm->tables = copies_new(vm->process, PAGE_SIZE);
     read_fields(vm, library_address(vm->libjvm, "_ZN14JVMCIVMStructs21localHotSpotVMStructsE"));
     read_values(vm, library_address(vm->libjvm, "_ZN14JVMCIVMStructs26localHotSpotVMIntConstantsE"),
                 "IntConstant", "EntryNameOffset", "EntryValueOffset");
+    g_clear_pointer(&vm->tables, copies_free);
 }
 
 void vmstructs_free(struct vmstructs *vm)
 {
     if (!vm)
         return;
+    copies_free(vm->tables);
     g_tree_unref(vm->facts);
     g_free(vm->missing);
     g_free(vm);

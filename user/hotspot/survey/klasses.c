@@ -9,6 +9,7 @@
 enum {
     MOST_KLASSES = 1 << 20,
     MOST_VTABLES = 16,
+    COPY_BYTES = 2048,
     KLASS_BYTES_LIMIT = 512,
     DEEPEST_HIERARCHY = 1000,
     MOST_REFERENCES = 1 << 16,
@@ -76,9 +77,12 @@ static const struct loader *loader_of(struct klasses *klasses, uint64_t data)
 static struct klass *add_klass(struct klasses *klasses, uint64_t address, const uint8_t *head)
 {
     const struct jvm *jvm = klasses->jvm;
-    g_autofree char *name = class_name(jvm, address);
+    g_autofree char *name = NULL;
     struct klass *klass;
 
+    if (address < klasses->archive_low || address >= klasses->archive_high)
+        copies_forget(klasses->declared.copies);
+    name = class_name_from(&klasses->declared, member(head, jvm->code.klass_name));
     if (!name || klasses->all->len >= MOST_KLASSES)
         return NULL;
     klass = g_new(struct klass, 1);
@@ -213,6 +217,7 @@ bool klasses_init(struct klasses *klasses, struct jvm *jvm, struct names *names,
 {
     *klasses = (struct klasses){
         .jvm = jvm,
+        .declared = *jvm,
         .names = names,
         .kinds = kinds_new(),
         .by_address = g_hash_table_new(hash_number, NULL),
@@ -221,6 +226,11 @@ bool klasses_init(struct klasses *klasses, struct jvm *jvm, struct names *names,
         .all = g_ptr_array_new_with_free_func(free_klass),
         .offsets = read_offsets(jvm),
     };
+    klasses->declared.copies = copies_new(jvm->process, COPY_BYTES);
+    if (vm_has(jvm->vm, "MetaspaceObj::_shared_metaspace_base")) {
+        klasses->archive_low = vm_static(jvm->vm, "MetaspaceObj::_shared_metaspace_base", WORD);
+        klasses->archive_high = vm_static(jvm->vm, "MetaspaceObj::_shared_metaspace_top", WORD);
+    }
     if (!vm_check(jvm->vm, error))
         return false;
     (klasses->offsets->data_klasses && klasses->offsets->next ? list_by_loader : list_by_superclass)(klasses);
@@ -231,6 +241,7 @@ bool klasses_init(struct klasses *klasses, struct jvm *jvm, struct names *names,
 
 void klasses_clear(struct klasses *klasses)
 {
+    g_clear_pointer(&klasses->declared.copies, copies_free);
     g_clear_pointer(&klasses->kinds, kinds_free);
     g_clear_pointer(&klasses->by_address, g_hash_table_unref);
     g_clear_pointer(&klasses->loaders, g_hash_table_unref);
@@ -324,8 +335,9 @@ static GArray *name_fields(struct klasses *klasses, struct klass *klass, const G
                            bool are_static)
 {
     GArray *named = g_array_new(false, false, sizeof(struct named_offset));
-    g_autoptr(GArray) fields = offsets->len ? class_fields(klasses->jvm, klass->address) : NULL;
-    uint64_t pool = fields ? jvm_word(klasses->jvm, klass->address + klasses->jvm->metadata.klass_pool) : 0;
+    const struct jvm *jvm = &klasses->declared;
+    g_autoptr(GArray) fields = offsets->len ? class_fields(jvm, klass->address) : NULL;
+    uint64_t pool = fields ? jvm_word(jvm, klass->address + jvm->metadata.klass_pool) : 0;
     const char *injected = names_string(klasses->names, INJECTED_NAME);
     const uint32_t *first = (const uint32_t *)offsets->data;
 
@@ -335,13 +347,13 @@ static GArray *name_fields(struct klasses *klasses, struct klass *klass, const G
         const struct declared_field *field = &g_array_index(fields, struct declared_field, i);
         const uint32_t *found = bsearch(&field->offset, first, offsets->len, sizeof(*first), compare_offsets);
         g_autofree char *name =
-            found && field->is_static == are_static ? pool_text(klasses->jvm, pool, field->name_index) : NULL;
+            found && field->is_static == are_static ? pool_text(jvm, pool, field->name_index) : NULL;
 
         if (name)
             g_array_index(named, struct named_offset, found - first) =
                 (struct named_offset){names_string(klasses->names, name), *found, field->is_final};
         if (name && !are_static && !klass->may_chain)
-            klass->may_chain = is_own_type(klasses->jvm, klass, pool, field->signature_index);
+            klass->may_chain = is_own_type(jvm, klass, pool, field->signature_index);
     }
     g_array_sort(named, compare_names);
     return named;
@@ -369,7 +381,7 @@ static bool drops_eldest(const struct klasses *klasses, const struct klass *klas
 
     while (super && !g_str_equal(super->name, "java.util.LinkedHashMap"))
         super = super->super;
-    return super && method_is_declared(klasses->jvm, klass->address, "removeEldestEntry");
+    return super && method_is_declared(&klasses->declared, klass->address, "removeEldestEntry");
 }
 
 static void read_form(struct klasses *klasses, struct klass *klass, guint depth);
@@ -474,13 +486,19 @@ const GArray *klasses_statics(struct klasses *klasses, struct klass *klass, uint
     return klass->statics;
 }
 
+/* Of a member that is set once, perhaps only when its class is linked. */
+static uint64_t word_once_set(const struct klasses *klasses, uint64_t address)
+{
+    return jvm_word(&klasses->declared, address) ?: jvm_word(klasses->jvm, address);
+}
+
 uint64_t klasses_constants_slot(const struct klasses *klasses, const struct klass *klass)
 {
     const struct klass_offsets *at = klasses->offsets;
     uint64_t holder =
-        klass->is_array ? 0 : jvm_word(klasses->jvm, klass->address + klasses->jvm->metadata.klass_pool);
+        klass->is_array ? 0 : word_once_set(klasses, klass->address + klasses->jvm->metadata.klass_pool);
 
     if (holder && at->pool_cache)
-        holder = jvm_word(klasses->jvm, holder + at->pool_cache);
-    return holder ? jvm_word(klasses->jvm, holder + at->constants) : 0;
+        holder = word_once_set(klasses, holder + at->pool_cache);
+    return holder ? word_once_set(klasses, holder + at->constants) : 0;
 }

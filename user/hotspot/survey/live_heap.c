@@ -32,6 +32,7 @@ static void forget_copies(struct live_heap *live)
 {
     blocks_forget(&live->blocks);
     heap_forget(live->heap);
+    copies_forget(live->klasses.declared.copies);
     live->epoch++;
 }
 

@@ -1,0 +1,62 @@
+#include "target/copies.h"
+
+enum {
+    COPIED_BYTES = 1 << 20
+};
+
+struct tag {
+    uint64_t address, round;
+};
+
+struct copies {
+    const struct process *process;
+    size_t block_bytes;
+    uint64_t round;
+    uint8_t *bytes;
+    struct tag tags[];
+};
+
+struct copies *copies_new(const struct process *process, size_t block_bytes)
+{
+    struct copies *copies = g_malloc0(sizeof(*copies) + COPIED_BYTES / block_bytes * sizeof(struct tag));
+
+    *copies = (struct copies){process, block_bytes, 1, g_malloc(COPIED_BYTES)};
+    return copies;
+}
+
+void copies_free(struct copies *copies)
+{
+    if (copies)
+        g_free(copies->bytes);
+    g_free(copies);
+}
+
+void copies_forget(struct copies *copies)
+{
+    copies->round++;
+}
+
+bool copies_read(struct copies *copies, uint64_t address, void *into, size_t size)
+{
+    uint64_t offset = address & (copies->block_bytes - 1), start = address - offset;
+    struct tag *tag = &copies->tags[start % COPIED_BYTES >> __builtin_ctzl(copies->block_bytes)];
+    uint8_t *block = copies->bytes + start % COPIED_BYTES;
+
+    if (size > copies->block_bytes - offset)
+        return process_read(copies->process, address, into, size);
+    if (tag->round != copies->round || tag->address != start)
+        *tag = (struct tag){
+            start, process_read(copies->process, start, block, copies->block_bytes) ? copies->round : 0};
+    if (!tag->round)
+        return process_read(copies->process, address, into, size);
+    memcpy(into, block + offset, size);
+    return true;
+}
+
+uint64_t copies_uint(struct copies *copies, uint64_t address, size_t size)
+{
+    uint64_t little_endian = 0;
+
+    return size <= sizeof(little_endian) && copies_read(copies, address, &little_endian, size) ? little_endian
+                                                                                               : 0;
+}
