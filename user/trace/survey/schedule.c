@@ -5,6 +5,7 @@
 #define FLOOR_RISE_SHARE 0.02 /* of the heap's limit */
 #define LEAST_FLOOR_RISE_BYTES 4e6
 #define SMALL_SURVEY_CPU_S 0.1
+#define DELAY_SHARE 0.01 /* of the JVM's time */
 
 struct rhythm {
     double core_share;
@@ -61,15 +62,17 @@ double schedule_due_s(const struct schedule *schedule)
     const struct rhythm *rhythm = &RHYTHMS[schedule->pace][schedule->is_urged];
     double interval_s = CLAMP((schedule->began_s - schedule->attached_s) * rhythm->age_share,
                               rhythm->shortest_s, rhythm->longest_s);
-    double rest_s = schedule->cpu_s * g_atomic_int_get(&jvms[schedule->is_urged]) / rhythm->core_share;
+    double rest_s = MAX(schedule->cpu_s * g_atomic_int_get(&jvms[schedule->is_urged]) / rhythm->core_share,
+                        schedule->delay_s / DELAY_SHARE);
 
     return schedule->began_s + schedule->jitter * MAX(interval_s, rest_s);
 }
 
-void schedule_note_survey(struct schedule *schedule, double began_s, double cpu_s)
+void schedule_note_survey(struct schedule *schedule, double began_s, double cpu_s, double delay_s)
 {
     schedule->began_s = began_s;
     schedule->cpu_s = cpu_s;
+    schedule->delay_s = delay_s;
     schedule->jitter = g_random_double_range(0.8, 1.2);
     schedule->floor_bytes = 0;
 }

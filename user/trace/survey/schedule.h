@@ -12,6 +12,7 @@ struct schedule {
     double began_s, cpu_s; /* of the latest survey */
     double jitter;         /* so that no cycle of the program can keep step */
     uint64_t heap_limit, floor_bytes;
+    double delay_s; /* what the latest survey cost the JVM */
     bool is_urged;
 };
 
@@ -22,7 +23,7 @@ void schedule_clear(struct schedule *schedule);
 void schedule_observe(struct schedule *schedule, uint64_t floor_bytes, bool something_rises);
 
 double schedule_due_s(const struct schedule *schedule);
-void schedule_note_survey(struct schedule *schedule, double began_s, double cpu_s);
+void schedule_note_survey(struct schedule *schedule, double began_s, double cpu_s, double delay_s);
 
 /* False if another JVM has it. Any thread may give it back. */
 bool schedule_take_turn(void);

@@ -14,6 +14,10 @@
  * rests. */
 #define BURST_CPU_S 3.0
 #define CORE_SHARE 0.2
+/* The JVM and a survey wait for each other at the JVM's lock on its mappings. Each wait costs the JVM about
+ * this, and a survey keeps to one burst of them in a second. */
+#define WAIT_PRICE_S 20e-6
+#define BURST_DELAY_S 0.03
 #define QUICK_S 1.0
 #define TURN_RETRY_S 0.25
 #define ASKING_PATIENCE_S 5.0
@@ -32,7 +36,8 @@ struct errand {
     struct names *names;
     int ended_fd, cancel_fd;
     gint is_cancelled;
-    double began_s, marking_since_s, cpu_s, rested_at_cpu_s;
+    double began_s, marking_since_s, cpu_s, rested_at_cpu_s, delay_s, rested_at_delay_s;
+    long rests;
     struct sightings *sightings;
     struct heap_survey *survey;
     GError *error;
@@ -54,17 +59,35 @@ struct surveyor {
 
 static bool rest(struct errand *errand, int milliseconds)
 {
+    errand->rests += milliseconds > 0;
     return poll(&(struct pollfd){.fd = errand->cancel_fd, .events = POLLIN}, 1, milliseconds) <= 0;
+}
+
+static double delay_to_jvm_s(const struct errand *errand)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_THREAD, &usage);
+    return WAIT_PRICE_S * (double)MAX(usage.ru_nvcsw - errand->rests, 0);
+}
+
+static void rest_until(struct errand *errand, double until_s)
+{
+    rest(errand, (int)(1000 * MAX(until_s - now_s(), 0)));
 }
 
 static bool keep_to_budget(void *context, G_GNUC_UNUSED uint64_t bytes)
 {
     struct errand *errand = context;
-    double cpu_s = thread_cpu_s();
+    double cpu_s = thread_cpu_s(), delay_s = delay_to_jvm_s(errand);
 
     if (cpu_s > errand->rested_at_cpu_s + BURST_CPU_S) {
         errand->rested_at_cpu_s = cpu_s;
-        rest(errand, (int)(1000 * MAX(errand->began_s + cpu_s / CORE_SHARE - now_s(), 0)));
+        rest_until(errand, errand->began_s + cpu_s / CORE_SHARE);
+    }
+    if (delay_s > errand->rested_at_delay_s + BURST_DELAY_S) {
+        errand->rested_at_delay_s = delay_s;
+        rest_until(errand, errand->began_s + delay_s / BURST_DELAY_S);
     }
     return !g_atomic_int_get(&errand->is_cancelled);
 }
@@ -114,6 +137,7 @@ static gpointer run(gpointer context)
     jvm_free(jvm);
     names_free(names);
     errand->cpu_s = thread_cpu_s();
+    errand->delay_s = delay_to_jvm_s(errand);
     schedule_give_turn_back();
     eventfd_write(errand->ended_fd, 1);
     return NULL;
@@ -161,7 +185,7 @@ static void begin(struct surveyor *surveyor)
     }
     note_failure(surveyor,
                  "jleakbpf could not start a thread for it. Raise its limits on processes and open files.");
-    schedule_note_survey(&surveyor->schedule, now_s(), 0);
+    schedule_note_survey(&surveyor->schedule, now_s(), 0, 0);
     schedule_give_turn_back();
     free_errand(errand);
 }
@@ -172,7 +196,7 @@ static void take_in(struct surveyor *surveyor)
     struct errand *errand = g_steal_pointer(&surveyor->errand);
 
     g_thread_join(g_steal_pointer(&errand->thread));
-    schedule_note_survey(&surveyor->schedule, errand->began_s, errand->cpu_s);
+    schedule_note_survey(&surveyor->schedule, errand->began_s, errand->cpu_s, errand->delay_s);
     surveyor->took_s = now_s() - errand->began_s;
     if (process_is_alive(surveyor->process) && errand->survey) {
         sightings_free(surveyor->sightings);
