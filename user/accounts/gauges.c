@@ -11,6 +11,7 @@
 #define LIMITS_INTERVAL_S 60.0
 #define CALM_PART 0.025        /* of its share, while the process reaches no new height */
 #define NOTICEABLE_SHARE 0.002 /* of its resident memory */
+#define DELAY_WEIGHT 8         /* the JVM's time against ours */
 
 enum {
     BUFFER_ATTEMPTS = 50,
@@ -58,6 +59,11 @@ void gauges_free(struct gauges *gauges)
     loaded_clear(&gauges->loaded);
     g_clear_pointer(&gauges->latest.parts, g_array_unref);
     g_free(gauges);
+}
+
+static double spent_s(void)
+{
+    return thread_cpu_s() + DELAY_WEIGHT * process_delay_caused_s(0);
 }
 
 static struct outline read_outline(const struct process *process)
@@ -113,7 +119,7 @@ static bool list_classes(struct gauges *gauges, const struct outline *outline)
 /* Returns whether the figures are now current. */
 static bool map_memory(struct gauges *gauges, const struct outline *outline, struct gauging gauging)
 {
-    double began_s = now_s(), began_cpu_s = thread_cpu_s();
+    double began_s = now_s(), began_spent_s = spent_s();
     double core_share = gauging.core_share * earned_part(outline, &gauges->highest, gauging.steep_rise);
     struct residence residence = {0};
 
@@ -123,7 +129,7 @@ static bool map_memory(struct gauges *gauges, const struct outline *outline, str
         return false;
     if (list_classes(gauges, outline))
         residence = residence_read(gauges->jvm, &gauges->loaded);
-    gauges->mapping_took_s = thread_cpu_s() - began_cpu_s;
+    gauges->mapping_took_s = spent_s() - began_spent_s;
     gauges->mapped_at_s = began_s;
     if (!residence.mappings || !process_is_alive(gauges->jvm->process))
         return false;
@@ -189,14 +195,14 @@ static void take_residence(struct gauge_reading *reading, const struct gauges *g
 
 static void read_parts(struct gauges *gauges, double core_share)
 {
-    double began_cpu_s = thread_cpu_s();
+    double began_spent_s = spent_s();
     g_autoptr(GArray) parts = NULL;
 
     if (now_s() < gauges->parts_at_s + gauges->parts_took_s / core_share)
         return;
     parts = parts_read(gauges->jvm, gauges->heap, gauges->names);
     gauges->parts_at_s = now_s();
-    gauges->parts_took_s = thread_cpu_s() - began_cpu_s;
+    gauges->parts_took_s = spent_s() - began_spent_s;
     if (process_is_alive(gauges->jvm->process)) {
         g_clear_pointer(&gauges->latest.parts, g_array_unref);
         gauges->latest.parts = g_steal_pointer(&parts);

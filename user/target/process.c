@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/user.h>
@@ -15,6 +16,7 @@
 #include "target/proc_status.h"
 
 #define FIND_THE_JVM "Find the JVM's pid with `pgrep -a java`."
+#define WAIT_PRICE_S 20e-6 /* measured on a loop of thread starts */
 
 enum {
     PF_KTHREAD = 0x00200000 /* among the flags in /proc/PID/stat */
@@ -212,6 +214,14 @@ bool process_read_string(const struct process *process, uint64_t address, char *
     if (size > 0)
         into[0] = '\0';
     return false;
+}
+
+double process_delay_caused_s(long rests)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_THREAD, &usage);
+    return WAIT_PRICE_S * (double)(usage.ru_nvcsw - rests);
 }
 
 double process_cpu_time_s(const struct process *process)

@@ -42,5 +42,10 @@ uint64_t process_read_uint(const struct process *process, uint64_t address, size
 /* A C string that fits in `size` bytes with its NUL, or false. */
 bool process_read_string(const struct process *process, uint64_t address, char *into, size_t size);
 
+/* A read takes the process's lock on its mappings, as does a thread that starts or ends. This prices the
+ * calling thread's waits so far, less `rests` of its own choosing, as time that they took from the process.
+ */
+double process_delay_caused_s(long rests);
+
 /* Of all its threads; 0 once it has ended. */
 double process_cpu_time_s(const struct process *process);

@@ -14,10 +14,7 @@
  * rests. */
 #define BURST_CPU_S 3.0
 #define CORE_SHARE 0.2
-/* The JVM and a survey wait for each other at the JVM's lock on its mappings. Each wait costs the JVM about
- * this, and a survey keeps to one burst of them in a second. */
-#define WAIT_PRICE_S 20e-6
-#define BURST_DELAY_S 0.03
+#define BURST_DELAY_S 0.03 /* the most that it may take from the JVM in a second */
 #define QUICK_S 1.0
 #define TURN_RETRY_S 0.25
 #define ASKING_PATIENCE_S 5.0
@@ -63,14 +60,6 @@ static bool rest(struct errand *errand, int milliseconds)
     return poll(&(struct pollfd){.fd = errand->cancel_fd, .events = POLLIN}, 1, milliseconds) <= 0;
 }
 
-static double delay_to_jvm_s(const struct errand *errand)
-{
-    struct rusage usage;
-
-    getrusage(RUSAGE_THREAD, &usage);
-    return WAIT_PRICE_S * (double)MAX(usage.ru_nvcsw - errand->rests, 0);
-}
-
 static void rest_until(struct errand *errand, double until_s)
 {
     rest(errand, (int)(1000 * MAX(until_s - now_s(), 0)));
@@ -79,7 +68,7 @@ static void rest_until(struct errand *errand, double until_s)
 static bool keep_to_budget(void *context, G_GNUC_UNUSED uint64_t bytes)
 {
     struct errand *errand = context;
-    double cpu_s = thread_cpu_s(), delay_s = delay_to_jvm_s(errand);
+    double cpu_s = thread_cpu_s(), delay_s = process_delay_caused_s(errand->rests);
 
     if (cpu_s > errand->rested_at_cpu_s + BURST_CPU_S) {
         errand->rested_at_cpu_s = cpu_s;
@@ -137,7 +126,7 @@ static gpointer run(gpointer context)
     jvm_free(jvm);
     names_free(names);
     errand->cpu_s = thread_cpu_s();
-    errand->delay_s = delay_to_jvm_s(errand);
+    errand->delay_s = process_delay_caused_s(errand->rests);
     schedule_give_turn_back();
     eventfd_write(errand->ended_fd, 1);
     return NULL;
