@@ -131,6 +131,19 @@ def test_with_no_symbols_the_holder_alone_is_the_finding(start_jvm, attach, stri
     assert report["sites"] == [] and "look for the code that adds to it" in tracer.text
 
 
+@pytest.mark.sweep
+def test_surveys_that_yield_to_a_storm_of_thread_starts_still_convict(start_jvm, attach):
+    jvm = start_jvm("-XX:+UseG1GC", "-Xmx256m")
+    jvm.call("Service.start", "Leaks", "growingMap", 0)
+    jvm.call("Loops.start", "thread")
+    tracer = attach(jvm)
+    jvm.call("Service.serveFor", 2 * SECONDS)
+    report = tracer.stop()
+
+    assert jvm.call("Loops.done") > 10_000
+    assert_leaks(report, "Leaks.responses", "workloads.Leaks", "growingMap")
+
+
 def test_a_leak_that_paused_with_the_load_is_still_named(trace_service, capture):
     report = trace_service("Leaks", "growingMap", seconds=24, idle_seconds=14)
     corpus.record(capture, "leak", "growingMap", "drained")
