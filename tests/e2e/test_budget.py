@@ -221,7 +221,7 @@ def test_large_objects_are_seen_while_sampling_rests(start_jvm, attach):
     (17, "G1"), case(25, "Serial", is_routine=False), (21, "Z"), case(25, "Shenandoah", is_routine=False)])
 def test_objects_are_unknown_after_a_break_in_following_and_later_ones_followed(start_jvm, attach, collector):
     jvm = start_jvm(f"-XX:+Use{collector}GC", "-Xmx64m")
-    tracer = attach(jvm, "-i", "200ms", "--objects", "--max-cpu", 0.5, "--fail-on-leak")
+    tracer = attach(jvm, "-i", "200ms", "--objects", "--max-cpu", 0.5, "--fail-on-leak", "--no-surveys")
     jvm.call("Resources.keep", 0, 100)
     jvm.call("Loops.start", "collect")
     await_breaks(tracer, "following_rested", 1)

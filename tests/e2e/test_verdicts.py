@@ -163,8 +163,8 @@ def test_a_few_seconds_of_modest_growth_may_be_a_warm_up(trace_service, capture,
 
 @pytest.fixture
 def run_job(jdk, capture, tmp_path):
-    def run(job, *flags):
-        result = run_tracer("--fail-on-leak", "-o", tmp_path / "job.json", "-o", capture, "--",
+    def run(job, *flags, options=()):
+        result = run_tracer("--fail-on-leak", *options, "-o", tmp_path / "job.json", "-o", capture, "--",
                             jdk.java, *flags, "-cp", workload_classes(), "workloads.Jobs", job)
         return result.returncode, read_report(tmp_path / "job.json")
 
@@ -212,6 +212,12 @@ def test_a_job_that_ends_nearly_full_and_level_passes_the_gate(run_job, capture)
 
     assert status == 0 and account(report, "heap")["used"] > 0.8 * account(report, "heap")["limit"]
     assert_healthy(report)
+
+
+def test_surveys_stand_in_for_collections_that_come_too_fast_to_follow(run_job):
+    status, report = run_job("collectsAllTheTime", "-Xmx64m", "-XX:+UseSerialGC", options=["--max-cpu", 0.1])
+
+    assert report["lost"]["following_rested"] and status == 0 and report["summary"].startswith("No suspect")
 
 
 def test_the_margins_of_a_strictly_periodic_loop_hold(run_job):

@@ -54,6 +54,13 @@ public final class Jobs {
         }
     }
 
+    static void collectsAllTheTime() throws InterruptedException {
+        for (long end = System.nanoTime() + 12_000_000_000L; System.nanoTime() < end; work()) {
+            for (int i = 0; i < 100; i++) System.gc();
+            Thread.sleep(100);
+        }
+    }
+
     /** Arrays of one size in strict turn, so that every allocation buffer may end on the same one. */
     static void periodic() throws InterruptedException {
         Object[] longs = new Object[300_000];

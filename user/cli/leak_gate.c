@@ -22,7 +22,7 @@ static bool check_seen_whole(const struct jvm_report *jvm)
     if (jvm->called_exec)
         return cannot_rule_out(jvm, "the JVM called exec, which ended its trace",
                                "Trace the program that it starts instead.");
-    if (jvm_kept_losing_track(jvm))
+    if (jvm_lost_sight_of_heap(jvm))
         return cannot_rule_out(jvm, "collections came too fast to follow", "Raise --max-cpu.");
     if (jvm_never_ran(jvm))
         return cannot_rule_out(jvm, "the JVM was stopped or frozen for the whole trace",

@@ -432,9 +432,10 @@ bool jvm_never_ran(const struct jvm_report *jvm)
     return jvm->stoppage.total_s > 0 && jvm_running_s(jvm) < NO_TIME_S;
 }
 
-bool jvm_kept_losing_track(const struct jvm_report *jvm)
+bool jvm_lost_sight_of_heap(const struct jvm_report *jvm)
 {
-    return (double)jvm->lost[LOSS_FOLLOWING_RESTED] * ENOUGH_TO_JUDGE_S > jvm_running_s(jvm);
+    return (double)jvm->lost[LOSS_FOLLOWING_RESTED] * ENOUGH_TO_JUDGE_S > jvm_running_s(jvm) &&
+           (!jvm_was_surveyed_enough(jvm) || jvm->unsurveyed_because);
 }
 
 const char *jvm_blind_because(const struct jvm_report *jvm)

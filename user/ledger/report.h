@@ -171,8 +171,9 @@ bool report_has_suspect(const struct report *report);
 double jvm_running_s(const struct jvm_report *jvm);
 bool jvm_never_ran(const struct jvm_report *jvm);
 
-/* Whether breaks in following collections came too often for objects to be judged between them. */
-bool jvm_kept_losing_track(const struct jvm_report *jvm);
+/* Whether breaks in following collections came too often to judge between them, with no surveys to stand in.
+ */
+bool jvm_lost_sight_of_heap(const struct jvm_report *jvm);
 
 /* Why no site could be judged, or NULL. */
 const char *jvm_blind_because(const struct jvm_report *jvm);

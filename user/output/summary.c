@@ -331,7 +331,7 @@ static void describe_calm(GString *sentence, const struct jvm_report *jvm)
                                sampling_is_scarce(&jvm->sampling) ? " and samples are scarce" : "");
         return;
     }
-    if (jvm_kept_losing_track(jvm) && !jvm_was_surveyed_enough(jvm)) {
+    if (jvm_lost_sight_of_heap(jvm)) {
         g_string_append(sentence,
                         "No verdict on the heap: collections came too fast to follow within --max-cpu");
         return;
