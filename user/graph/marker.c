@@ -14,7 +14,7 @@ enum {
     MOVED_DIVISOR = 50,
     /* They may all be one holder's, so fewer are put up with while it costs little to begin again. */
     STRICT_MOVED_DIVISOR = 500,
-    STRICT_ATTEMPTS = 2,
+    STRICT_ATTEMPTS = 3,
     STRICT_OBJECTS = 4 << 20,
     UNREADABLE_DIVISOR = 1000,
     FEW_UNREADABLE = 16,
