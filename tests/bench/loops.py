@@ -5,10 +5,9 @@ of a loop that starts after the trace has seen a quiet program. A loop that coll
 so the kernel's count of the time in the probes is given too.
 """
 import argparse
-import statistics
 import time
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -59,6 +58,11 @@ def turn_hot(twins, watching):
         return [replace(twins.read(tracer) - before, daemon_s=0)]
 
 
+def pace(seconds):
+    """Of their sum, as a second that went to the collector has no pace of its own."""
+    return Reading(*map(sum, zip(*map(astuple, seconds)))).pace()
+
+
 def measure(name, arguments):
     start_twin = partial(start_loop, "allocate") if name in LUMPY else None
     with timing_bpf(), Twins(find_jdk(25), FLAGS, partial(start_loop, name), WARM_UP_CPU_S, start_twin) as twins:
@@ -71,8 +75,7 @@ def measure(name, arguments):
         rounds = interleave(arguments.rounds, sides)
 
     def kept(side, seconds=slice(None), against="none"):
-        return mean_ratio([(statistics.fmean(second.pace() for second in turns[against]),
-                            statistics.fmean(second.pace() for second in turns[side][seconds])) for turns in rounds])
+        return mean_ratio([(pace(turns[against]), pace(turns[side][seconds])) for turns in rounds])
 
     def single_seconds():
         worst = min(kept("jleakbpf", slice(second, second + 1)) for second in range(arguments.trace))
