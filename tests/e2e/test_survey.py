@@ -177,6 +177,14 @@ def test_threads_and_methods_are_named(start_jvm, survey, jdk, flags):
         jvm.call("Heap.collectFully")
 
 
+@pytest.mark.parametrize("version, flag", [(8, "-Xmixed"), (21, "-Xint")])
+def test_a_thread_that_keeps_calling_the_jvm_keeps_its_locals(start_jvm, survey, flag):
+    jvm = start_jvm(flag, "-Xmx256m")
+    jvm.call("Locals.holdWhileCallingTheJvm")
+    for _ in range(5 * SURVEYS_UNDER_LOAD):
+        assert held(holder(survey(jvm), 'a local variable of thread "caller"')) > 2e6
+
+
 @pytest.mark.parametrize("version", [8, 21])
 def test_a_path_begins_at_a_static_field_unless_the_loader_is_what_is_held(start_jvm, survey, survey_dump):
     jvm = start_jvm("-Xmx256m")

@@ -25,6 +25,28 @@ public final class Locals {
         ready.await();
     }
 
+    /** Its thread passes between Java code and the JVM all the time, at ever different depths. */
+    public static void holdWhileCallingTheJvm() throws Exception {
+        ready = new CountDownLatch(1);
+        start("caller", Locals::callTheJvm);
+        ready.await();
+    }
+
+    private static void callTheJvm() {
+        List<byte[]> local = blocks();
+        ready.countDown();
+        for (int i = 0; !released; i++) lookUpMissingClass(i * 7 % 30);
+        Heap.sink = local;
+    }
+
+    private static int lookUpMissingClass(int depth) {
+        try {
+            return depth > 0 ? lookUpMissingClass(depth - 1) + 1 : Class.forName("no.Such").hashCode();
+        } catch (ClassNotFoundException expected) {
+            return 0;
+        }
+    }
+
     private static void start(String name, Runnable task) {
         Thread thread = new Thread(task, name);
         thread.setDaemon(true);

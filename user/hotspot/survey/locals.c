@@ -16,6 +16,7 @@ enum {
     MOST_FACTS = 1 << 16,
     MOST_SAMPLES = 16, /* in a survey, as each may take its timeout from the time between two collections */
     SAMPLE_TIMEOUT_MS = 20,
+    STATE_LOOKS = 12,
 };
 
 struct local {
@@ -156,11 +157,8 @@ static bool find_locals(struct locals *locals, struct marker *marker, uint64_t f
 }
 
 /* Returns whether it came to the stack's end. A mounted virtual thread's may end at a barrier instead. */
-static bool walk(struct walker *walker, enum step step)
+static bool walk_on(struct walker *walker, enum step step)
 {
-    g_array_set_size(walker->locals->frames, 0);
-    walker->began_at = walker->at;
-    walker->locals->named_from = walker->at.sp;
     while (step != STEP_END && step != STEP_BROKEN && walker->steps++ < MOST_STEPS) {
         struct stack_frame frame;
         uint64_t fp = walker->at.fp, sp = walker->at.sp;
@@ -177,6 +175,14 @@ static bool walk(struct walker *walker, enum step step)
             g_array_append_val(walker->locals->frames, frame);
     }
     return step == STEP_END;
+}
+
+static bool walk(struct walker *walker, enum step step)
+{
+    g_array_set_size(walker->locals->frames, 0);
+    walker->began_at = walker->at;
+    walker->locals->named_from = walker->at.sp;
+    return walk_on(walker, step);
 }
 
 /* The method that has the frame, whatever was inlined into it. False for a stub's or a hidden one's. */
@@ -201,9 +207,8 @@ static bool is_debris(const struct locals *locals, const struct local *local, gu
             g_array_index(locals->frames, struct stack_frame, owner).raw.facts.kind == RAW_INTERPRETED);
 }
 
-/* From the outermost frame, which holds an object longest. `is_whole` if the frames are all of a native
- * stack. */
-static void offer_found(struct locals *locals, struct marker *marker, struct root root, bool is_whole)
+/* From the outermost frame, which holds an object longest. */
+static void offer_some(struct locals *locals, struct marker *marker, struct root root, bool of_debris)
 {
     const struct stack_frame *frames = (const struct stack_frame *)locals->frames->data;
     guint owner = locals->frames->len, named = G_MAXUINT;
@@ -213,7 +218,7 @@ static void offer_found(struct locals *locals, struct marker *marker, struct roo
 
         while (owner && local->slot < frames[owner - 1].end)
             owner--;
-        if (is_whole && is_debris(locals, local, owner))
+        if (is_debris(locals, local, owner) != of_debris)
             continue;
         if (owner != named) {
             root.frame = NULL;
@@ -226,6 +231,14 @@ static void offer_found(struct locals *locals, struct marker *marker, struct roo
             root.frame = NULL;
         marker_offer(marker, &root, local->object);
     }
+}
+
+/* Only frames that are known to be all of a native stack tell debris for sure. */
+static void offer_found(struct locals *locals, struct marker *marker, struct root root, bool is_whole)
+{
+    offer_some(locals, marker, root, false);
+    if (!is_whole)
+        offer_some(locals, marker, root, true);
 }
 
 /* As far down as the stack was ever used. */
@@ -241,22 +254,56 @@ static uint64_t lowest_used(const struct jvm *jvm, uint64_t base, uint64_t size)
     return low;
 }
 
+/* Takes this word of the stack for a return address. */
+static bool aim_at(struct walker *walker, uint64_t index)
+{
+    const uint64_t *words = (const uint64_t *)walker->locals->words->data;
+
+    walker->at =
+        (struct frame_cursor){walker->locals->low + (index + 1) * WORD, words[index], words[index - 1]};
+    return in_code_cache(walker->jvm, words[index]);
+}
+
 /* A thread in Java code has recorded no stack pointer. It is above the deepest return address from which the
  * stack can be walked to its end. */
 static uint64_t guess_top(struct walker *walker)
 {
     const struct locals *locals = walker->locals;
-    const uint64_t *words = (const uint64_t *)locals->words->data;
 
     for (guint i = 1; i < locals->words->len && walker->steps < MOST_STEPS; i++) {
-        uint64_t sp = locals->low + ((uint64_t)i + 1) * WORD;
-
-        walker->at = (struct frame_cursor){sp, words[i], words[i - 1]};
-        if (in_code_cache(walker->jvm, words[i]) && walk(walker, STEP_NO_FRAME) && locals->frames->len)
-            return sp - (uint64_t)REGISTER_WORDS * WORD;
+        if (aim_at(walker, i) && walk(walker, STEP_NO_FRAME) && locals->frames->len)
+            return walker->began_at.sp - (uint64_t)REGISTER_WORDS * WORD;
     }
     g_array_set_size(locals->frames, 0);
     return locals->low;
+}
+
+/* The inner frames of a thread that runs change under the walk, which may so end early. The outer ones stay.
+ */
+static void add_outer_frames(struct walker *walker)
+{
+    const struct locals *locals = walker->locals;
+
+    walker->steps = 0;
+    for (guint i = 1; i < locals->words->len && walker->steps < MOST_STEPS; i++) {
+        guint known = locals->frames->len;
+
+        if (known && locals->low + (uint64_t)i * WORD <
+                         g_array_index(locals->frames, struct stack_frame, known - 1).end)
+            continue;
+        if (aim_at(walker, i) && !walk_on(walker, STEP_NO_FRAME))
+            g_array_set_size(locals->frames, known);
+    }
+}
+
+static bool has_stood_still(const struct locals *locals, uint64_t thread, uint64_t sp)
+{
+    const struct jvm *jvm = locals->live->jvm;
+    size_t bytes = (size_t)locals->words->len * WORD;
+    g_autofree void *again = g_malloc(bytes);
+
+    return jvm_read(jvm, locals->low, again, bytes) && !memcmp(again, locals->words->data, bytes) &&
+           jvm_word(jvm, thread + jvm->code.thread_anchor) == sp;
 }
 
 /* Only a sample of its registers tells the method that it is in right now. That takes a privilege. */
@@ -290,12 +337,39 @@ static void walk_from_sample(struct walker *walker, struct marker *marker, uint6
     find_locals(walker->locals, marker, sample->registers[REGISTER_SP] - sizeof(sample->registers), false);
 }
 
-/* Unlike the JVM's own threads, such as its compilers, which have no Java frames. */
+static bool is_in_state(const struct jvm *jvm, uint64_t thread, const char *state)
+{
+    return jvm_uint(jvm, thread + jvm->threads.state, sizeof(int32_t)) == vm_constant(jvm->vm, state);
+}
+
+/* Unlike the JVM's own threads, such as its compilers, which have no Java frames. One that keeps calling into
+ * the JVM can slip between the two reads. */
 static bool runs_java(const struct jvm *jvm, uint64_t thread)
 {
-    return jvm_uint(jvm, thread + jvm->threads.state, sizeof(int32_t)) ==
-               vm_constant(jvm->vm, "_thread_in_Java") ||
-           jvm_word(jvm, thread + jvm->code.thread_anchor);
+    for (int i = 0; i < STATE_LOOKS; i++) {
+        if (is_in_state(jvm, thread, "_thread_in_Java") || jvm_word(jvm, thread + jvm->code.thread_anchor))
+            return true;
+    }
+    return false;
+}
+
+/* For a moment, a thread that returns from Java code to the JVM has neither sign of its frames. */
+static bool find_running_locals(struct walker *walker, struct marker *marker, uint64_t thread, uint64_t base)
+{
+    const struct jvm *jvm = walker->jvm;
+    bool may_be_returning = is_in_state(jvm, thread, "_thread_in_vm"), has_frames = runs_java(jvm, thread);
+    uint64_t top;
+
+    if ((!has_frames && !may_be_returning) ||
+        !copy_words(walker->locals, lowest_used(jvm, base, jvm_word(jvm, thread + jvm->threads.stack_size)),
+                    base))
+        return false;
+    top = guess_top(walker);
+    if (!has_frames && !walker->locals->frames->len)
+        return false;
+    find_locals(walker->locals, marker, top, false);
+    walk_from_sample(walker, marker, thread);
+    return true;
 }
 
 void locals_offer(struct locals *locals, struct marker *marker, uint64_t thread, uint64_t object)
@@ -313,15 +387,12 @@ void locals_offer(struct locals *locals, struct marker *marker, uint64_t thread,
             return;
         walker.at = anchor;
         walker.at.pc = anchor.pc ?: g_array_index(locals->words, uint64_t, MIN(1, locals->words->len - 1));
-        is_whole = walk(&walker, STEP_NO_FRAME);
-    } else if (!runs_java(jvm, thread) ||
-               !copy_words(locals, lowest_used(jvm, base, jvm_word(jvm, thread + jvm->threads.stack_size)),
-                           base)) {
+        is_whole = walk(&walker, STEP_NO_FRAME) && has_stood_still(locals, thread, anchor.sp);
+    } else if (!find_running_locals(&walker, marker, thread, base)) {
         return;
-    } else {
-        find_locals(locals, marker, guess_top(&walker), false);
-        walk_from_sample(&walker, marker, thread);
     }
+    if (!is_whole)
+        add_outer_frames(&walker);
     offer_found(locals, marker, locals_root(locals->live, ROOT_LOCAL, object), is_whole);
 }
 
