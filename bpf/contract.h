@@ -160,7 +160,8 @@ struct shenandoah_layout {
     __u64 bitmap;
     __u64 reference_processors[GENERATIONS]; /* any other one serves the whole heap */
     __u32 region_state, region_top;
-    __u32 collected_states; /* a bit for each state of a region in the collection set */
+    __u32 region_live_words; /* 0 if it is unknown, or a marking need not cover the whole heap */
+    __u32 collected_states;  /* a bit for each state of a region in the collection set */
 };
 
 enum {

@@ -89,6 +89,18 @@ static __always_inline enum fate shenandoah_judge_evacuated(struct entry *entry)
 DEFINE_PASS(shenandoah_follow_evacuation, shenandoah_judge_evacuated)
 DEFINE_PASS(shenandoah_follow_compaction, follow_forwarding)
 
+/* What was allocated while it marked counts as live too, but lies above the marking's top. */
+static long add_live_bytes(__u32 index, __u64 *sum)
+{
+    __u64 region = read_word(settings.gc.shenandoah.regions + (__u64)index * WORD);
+    __u64 top = read_word(settings.gc.shenandoah.marking_tops + (__u64)index * WORD);
+    __u64 bottom = settings.gc.heap_low + ((__u64)index << settings.gc.region_shift);
+
+    if (top > bottom)
+        *sum += min_u64(read_word(region + settings.gc.shenandoah.region_live_words) * WORD, top - bottom);
+    return 0;
+}
+
 /* ShenandoahReferenceProcessor::process_references: marking is done. */
 PROBE(on_shenandoah_marked)
 {
@@ -103,6 +115,12 @@ PROBE(on_shenandoah_marked)
     else if (!is_young)
         state.cycle.finished = state.cycle.begun;
     state.cycle.begun.began_ns = 0;
+    if (settings.gc.shenandoah.region_live_words) {
+        __u64 live_bytes = 0;
+
+        bpf_loop(settings.gc.region_count, add_live_bytes, &live_bytes, 0);
+        state.cycle.finished.floor_bytes = live_bytes;
+    }
 }
 
 /* ShenandoahHeap::set_has_forwarded_objects(bool), in the pause after which objects begin to move. */
@@ -152,5 +170,8 @@ PROBE(on_shenandoah_cycle_start)
 PROBE(on_shenandoah_cycle_end)
 {
     balance_tables(BOTH_TABLES);
+    /* The marking's own count needs no guess at what was allocated meanwhile. */
+    if (settings.gc.shenandoah.region_live_words)
+        begin_cycle();
     end_cycle(&state.cycle.finished);
 }

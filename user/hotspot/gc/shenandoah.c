@@ -6,6 +6,7 @@ enum {
     HEAP_OBJECT_WORDS_LIMIT = 1024,
     REGION_COUNT_LIMIT = 1 << 20,
     STATE_LIMIT = 32,
+    COUNTERS_LIMIT = 8, /* that follow a region's top */
 };
 
 /* ShenandoahMarkingContext */
@@ -92,6 +93,21 @@ static void read_regions(struct jvm *jvm, struct gc_layout *layout)
               "Shenandoah's regions");
 }
 
+/* A region's top is followed by counters, of which the live words are the last but one, and then by its
+ * update watermark. */
+static uint32_t find_live_words(const struct jvm *jvm, const struct gc_layout *layout)
+{
+    uint64_t region = jvm_word(jvm, layout->shenandoah.regions + ((uint64_t)layout->region_count - 1) * WORD);
+
+    for (uint32_t i = 3; i <= COUNTERS_LIMIT; i++) {
+        uint32_t offset = layout->shenandoah.region_top + i * WORD;
+
+        if (layout->heap_high - jvm_word(jvm, region + offset) <= UINT64_C(1) << layout->region_shift)
+            return offset - 2 * WORD;
+    }
+    return 0;
+}
+
 static uint64_t used_bytes_address(struct jvm *jvm)
 {
     struct vmstructs *vm = jvm->vm;
@@ -118,4 +134,6 @@ void shenandoah_layout_read(struct jvm *jvm, struct gc_layout *layout)
     find_marking_context(jvm, layout, heap, count);
     if (layout->is_generational)
         find_generations(jvm, layout, heap, count);
+    else
+        layout->shenandoah.region_live_words = find_live_words(jvm, layout);
 }
