@@ -9,6 +9,7 @@
 #include "ledger/signs.h"
 
 #define NO_TIME_S 0.01
+#define OUTDATED_SURVEY_S 10.0
 #define ENOUGH_TO_JUDGE_S 300.0
 #define FEW_SAMPLES 200
 #define MUCH_MISSED_SHARE 0.25
@@ -450,9 +451,22 @@ uint64_t jvm_surveys(const struct jvm_report *jvm)
     return moments->len ? g_array_index(moments, struct moment, moments->len - 1).number + 1 : 0;
 }
 
+double jvm_survey_age_s(const struct jvm_report *jvm)
+{
+    const GArray *moments = jvm->moments[BY_SURVEY];
+
+    return moments->len ? jvm_running_s(jvm) - g_array_index(moments, struct moment, moments->len - 1).time_s
+                        : 0;
+}
+
+bool jvm_survey_is_outdated(const struct jvm_report *jvm)
+{
+    return jvm_survey_age_s(jvm) > MAX(jvm_running_s(jvm) / 2, OUTDATED_SURVEY_S);
+}
+
 bool jvm_was_surveyed_enough(const struct jvm_report *jvm)
 {
-    return jvm->moments[BY_SURVEY]->len >= DECIDING_SURVEYS && !jvm->filtered;
+    return jvm->moments[BY_SURVEY]->len >= DECIDING_SURVEYS && !jvm->filtered && !jvm_survey_is_outdated(jvm);
 }
 
 bool verdict_is_suspect(enum verdict verdict)
@@ -464,6 +478,8 @@ double seconds_until_full(const struct jvm_report *jvm, double bytes_per_s)
 {
     uint64_t limit = jvm->identity.heap_max_bytes, held = heap_held_bytes(jvm);
 
+    if (jvm_survey_is_outdated(jvm))
+        held = MAX(held, jvm->heap.floor_bytes);
     return bytes_per_s > 0 && limit ? (limit - MIN(held, limit)) / bytes_per_s : -1;
 }
 

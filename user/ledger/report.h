@@ -180,6 +180,10 @@ const char *jvm_blind_because(const struct jvm_report *jvm);
 
 uint64_t jvm_surveys(const struct jvm_report *jvm);
 
+/* Of the latest; 0 with none. It is outdated if most of the trace came after it. */
+double jvm_survey_age_s(const struct jvm_report *jvm);
+bool jvm_survey_is_outdated(const struct jvm_report *jvm);
+
 /* Whether surveys were enough to show a leak in its heap, with or without sites. */
 bool jvm_was_surveyed_enough(const struct jvm_report *jvm);
 

@@ -16,6 +16,12 @@ static void append_heap(GString *line, const struct jvm_report *jvm)
     else
         g_string_append_printf(line, " in use after the latest %scollection",
                                jvm->heap.floor_bytes ? "old " : "");
+    if (!jvm_survey_is_outdated(jvm))
+        return;
+    g_string_append_printf(line, ", %s ago", duration_text(jvm_survey_age_s(jvm)).text);
+    if (jvm->heap.floor_bytes)
+        g_string_append_printf(line, " (%s in use after the latest old collection)",
+                               bytes_text(jvm->heap.floor_bytes).text);
 }
 
 static void append_memory(GString *line, const struct gauge_reading *gauges)
