@@ -72,11 +72,13 @@ def test_a_healthy_server_has_no_suspect_and_its_margins_hold(start_jvm, attach,
     tracer = attach(jvm, "-i", "10s", "-d", f"{SECONDS}s", "-o", tmp_path / "trace.jleak")
     answered = answered or SERVERS[server](start_jvm, jvm)
     reports = list(reports_of(tracer))
-    held = margins_that_hold(reports[-1], before, jvm.histogram())
+    after = jvm.histogram()
+    held = margins_that_hold(reports[-1], before, after)
     corpus.record(tmp_path / "trace.jleak", "steady", server, "warm" if is_warm else "cold")
     print(*(f"{report['duration_seconds']:.0f} s: {report['summary'][:200]}" for report in reports
             if not report["summary"].startswith("No suspect")), sep="\n")
-    print(f"{sum(held.values())} of {len(held)} margins hold; not {[name for name in held if not held[name]]}")
+    print(f"{sum(held.values())} of {len(held)} margins hold; not",
+          [(name, after.get(name)) for name in held if not held[name]])
 
     assert answered() > 1000 and len(reports) >= SECONDS // 10 - 1
     for report in reports:

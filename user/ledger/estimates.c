@@ -7,6 +7,8 @@
 /* So many samples' worth can escape sampling altogether, one time in twenty. */
 #define UNLUCKY_SAMPLES 3
 #define SURVEY_SLACK 1.1
+/* A moment after a survey, a request in progress may hold so many more of a class. */
+#define PASSING_OBJECTS 4
 
 /* One class, in objects or in bytes. */
 struct measure {
@@ -81,6 +83,16 @@ static void correct(struct tally *tally, const struct class_sum *sum, double byt
             pow(MAX(sum->bytes.now * SURVEY_SLACK, (double)tally->live_bytes) / margin_of(1), 2));
 }
 
+static void allow_for_passing(struct tally *tally, const struct class_sum *sum)
+{
+    double created = (double)tally_created(tally);
+    double variance = created / MAX(sum->created, 1) * pow(PASSING_OBJECTS / margin_of(1), 2);
+
+    tally->alive.objects_variance += variance;
+    tally->alive.bytes_variance +=
+        variance * pow((double)(tally->live_bytes + tally->departed_bytes) / MAX(created, 1), 2);
+}
+
 void estimates_correct(struct snapshot *snapshot, const struct sites *sites,
                        const struct examinations *examinations)
 {
@@ -110,8 +122,12 @@ void estimates_correct(struct snapshot *snapshot, const struct sites *sites,
     add_survey(sums, examinations->survey, false);
     for (guint i = 0; i < count; i++) {
         const struct site *site = sites_at(sites, i);
+        struct tally *tally = &g_array_index(snapshot->tallies, struct tally, i);
 
-        if (site->origin.source == SOURCE_SAMPLED && sum_of(sums, site)->bytes.now > 0)
-            correct(&g_array_index(snapshot->tallies, struct tally, i), sum_of(sums, site), bytes_per_sample);
+        if (site->origin.source != SOURCE_SAMPLED)
+            continue;
+        if (sum_of(sums, site)->bytes.now > 0)
+            correct(tally, sum_of(sums, site), bytes_per_sample);
+        allow_for_passing(tally, sum_of(sums, site));
     }
 }
