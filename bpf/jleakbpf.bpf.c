@@ -5,6 +5,13 @@
  *   table/     the entries, and the passes that rewrite them
  *   follow/    what each collector did with them
  *   budget/    what all of that costs the JVM, and when it must stop
+ *
+ * What Linux 6.1 refuses, by the words in its log:
+ *
+ *   Invalid size                       a static struct that clang splits up: leave out `static`
+ *   invalid size of register fill      a struct with padding, copied from the stack: widen its last field
+ *   type=mem expected=fp               a map's key behind a global function's argument: copy it to the stack
+ *   dereference of modified ctx ptr    a choice of two registers: load both first, behind barrier_var
  */
 #include "bpf/capture/allocations.bpf.h"
 #include "bpf/capture/finalizable.bpf.h"

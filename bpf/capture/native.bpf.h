@@ -1,5 +1,7 @@
 /* The `native` source. A result is read by a probe on the function's return instruction, or on a branch that
- * tests it: unlike a uretprobe, that leaves the stack alone. */
+ * tests it: unlike a uretprobe, that leaves the stack alone. So a zlib stream whose init throws after that
+ * branch counts as open until its address is used again. No probe is on the kernel's system calls, which
+ * would tax every process on the machine. */
 #pragma once
 
 #include "bpf/capture/handles.bpf.h"

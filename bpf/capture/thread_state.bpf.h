@@ -75,7 +75,8 @@ static __always_inline __u64 allocated_by(__u64 thread)
            read_word(thread + settings.threads.buffer_start);
 }
 
-/* NULL if nothing is to be captured. */
+/* NULL if nothing is to be captured. Older kernels take a per-CPU lock for task storage, and fail if a thread
+ * was preempted with it, as under preempt=full: 6.1 on any call, and later ones on a thread's first. */
 static __always_inline struct thread_state *current_thread_state(struct hit *hit)
 {
     struct thread_state *mine;

@@ -1,5 +1,6 @@
-/* The start and end of every stop of the program, for a collection or anything else. While these probes rest,
- * user space holds the program's clock as if that were one long stop. */
+/* The start and end of every stop of the program, for a collection or anything else. They keep the program's
+ * clock, which stands still meanwhile, so that a long pause does not look like a stuck finalizer. While these
+ * probes rest, user space holds the program's clock as if that were one long stop. */
 #pragma once
 
 #include "bpf/budget/passes.bpf.h"

@@ -1,4 +1,6 @@
-/* Divides the JVM's resident memory among its parts, by where each lies. */
+/* Divides the JVM's resident memory among its parts, by where each lies. They are the kernel's counts from
+ * smaps, so they add up, and leave out what is swapped. Native Memory Tracking differs: it counts committed
+ * pages that were never touched, and sees neither other libraries nor what malloc keeps free. */
 #pragma once
 
 #include "accounts/kinds.h"

@@ -28,8 +28,9 @@ static bool check_file(const char *path, const char *feature, const char *option
                 feature, path, option);
 }
 
-/* Every kernel that has sleepable uprobes has the rest, but for 6.0, which is refused when the probes load.
- */
+/* A read of the JVM may have to wait for a page, so every probe is sleepable (Linux 6.0, 8c7dcb84e3b7). Such
+ * a kernel has bpf_loop too (5.17). But the table of handles allocates on demand, which a sleepable program
+ * may only from 6.1 (02cc5aa29e8c), so 6.0 is refused when the probes load. */
 static bool check_sleepable_uprobes(GError **error)
 {
     const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
