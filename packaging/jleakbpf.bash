@@ -7,7 +7,7 @@ _jleakbpf_options_of() {
 
     case $1 in
     agent) echo "$choice --listen --token-file --data-dir --data-limit --top --max-objects --max-pause --max-cpu --no-surveys --class --frames" ;;
-    --all) echo "$choice $trace" ;;
+    --all) echo "$choice $trace --events" ;;
     list) echo --match ;;
     doctor) echo --pid --symbols ;;
     report) echo "$report" ;;
@@ -15,7 +15,7 @@ _jleakbpf_options_of() {
     diff) echo --top --class ;;
     why) echo --output --top --class ;;
     whois) ;;
-    *) echo "$trace --pid --all --events --symbols --usage --version" ;;
+    *) echo "$trace --pid --until-sure --all --events --symbols --usage --version" ;;
     esac
 }
 

@@ -31,7 +31,7 @@ PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
 BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 
 .PHONY: test unit-test e2e-test sweep verdict-sweep storm-test survey-test servers-test libraries-test deploy-test \
-	fresh-debian-test safety-test soak-test sanitize-test e2e-setup servers-setup demo bench $(BENCHMARKS) probe-setup \
+	build-tools-test fresh-debian-test safety-test soak-test sanitize-test e2e-setup servers-setup demo bench $(BENCHMARKS) probe-setup \
 	lint linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
 
 test:
@@ -63,6 +63,10 @@ servers-test: servers-setup
 
 libraries-test: servers-setup
 	$(PYTEST) tests/e2e/test_libraries.py $(PYTEST_FLAGS)
+
+build-tools-test: e2e-setup
+	@scripts/install-packages build-tools
+	BUILD_RUNS=10 $(PYTEST) tests/e2e/test_build_tools.py $(PYTEST_FLAGS)
 
 deploy-test:
 	@scripts/install-packages build java test packaging deploy

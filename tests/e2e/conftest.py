@@ -16,6 +16,7 @@ from harness.jdk import installed_jdk  # noqa: E402
 from harness.jvm import Jvm  # noqa: E402
 from harness.needs import leave_out, needed_jdk  # noqa: E402
 from harness.tracer import Tracer, run_tracer, tracer_path  # noqa: E402
+from harness.waiting import wait_until  # noqa: E402
 from launchers import as_nobody  # noqa: E402
 
 # A shell starts a job in the background with SIGINT ignored, which every program of a test would inherit.
@@ -120,6 +121,24 @@ def small_disk(running, tmp_path):
         return disk
 
     return mount
+
+
+@pytest.fixture
+def in_cgroup():
+    """A launcher that joins a new cgroup of this name."""
+    root = Path(subprocess.check_output(["findmnt", "-nft", "cgroup2", "-o", "TARGET"], text=True).strip())
+    made = []
+
+    def launcher(name):
+        made.append(root / name)
+        made[-1].mkdir()
+        return ["sh", "-c", f'echo $$ > {made[-1]}/cgroup.procs; exec "$@"', "sh"]
+
+    yield launcher
+    for group in made:
+        (group / "cgroup.kill").write_text("1")
+        wait_until(lambda: "populated 0" in (group / "cgroup.events").read_text(), "the cgroup is empty")
+        group.rmdir()
 
 
 @pytest.fixture

@@ -32,5 +32,15 @@ def in_container(mounts):
     return _after("\n".join([*binds, "cd /"]), "--pid", "--kill-child", "--mount-proc") + as_nobody()
 
 
+def alone():
+    """It sees no other process."""
+    return _after("", "--pid", "--kill-child", "--mount-proc")
+
+
+def beside(pid):
+    """It sees what that process does."""
+    return ["nsenter", f"--target={pid}", "--pid", "--mount"]
+
+
 def only_child(pid, name="."):
     return int(subprocess.check_output(["pgrep", "--parent", str(pid), name]))

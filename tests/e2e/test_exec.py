@@ -83,7 +83,7 @@ def test_an_exit_is_no_exec(start_jvm, attach):
     assert report["jvm_ended"] and not report["jvm_called_exec"]
 
 
-def test_a_started_program_is_reported_at_its_exec_and_awaited(running, jdk, preload, tmp_path):
+def test_a_started_program_is_awaited_after_its_exec(running, jdk, preload, tmp_path):
     path, gate = tmp_path / "report.json", tmp_path / "gate"
     os.mkfifo(gate)
     tracer = running.enter_context(Process(
@@ -91,8 +91,12 @@ def test_a_started_program_is_reported_at_its_exec_and_awaited(running, jdk, pre
          "-cp", workload_classes(), "workloads.Gate", "wait"], tmp_path))
     tracer.wait_until(lambda: "uid" in tracer.text, "its main method runs")
     call_exec(int(tracer.await_line(r"Tracing\D*(\d+)")[1]))
-    tracer.await_line(".*cannot rule out")
+    def is_traced():
+        return any(name.read_text() == "member\n" for name in Path(f"/proc/{tracer.process.pid}/task").glob("*/comm"))
 
-    assert_says_exec(read_report(path), tracer)
-    gate.write_text("go\n")
-    assert tracer.process.wait(DEADLINE_S) == 1
+    with gate.open("w") as line:
+        wait_until(lambda: not is_traced(), "the tracer has seen the exec")
+        line.write("go\n")
+
+    assert tracer.process.wait(DEADLINE_S) == 1 and "cannot rule out" in tracer.progress
+    assert read_report(path)["jvm_called_exec"]

@@ -197,24 +197,6 @@ def test_the_capture_of_a_dead_suspect_outlasts_the_agent_within_its_limit(start
     assert resource_counts(report) == {1: Counts(queued=300)}
 
 
-@pytest.fixture
-def in_cgroup():
-    """A launcher that joins a new cgroup of this name."""
-    root = Path(subprocess.check_output(["findmnt", "-nft", "cgroup2", "-o", "TARGET"], text=True).strip())
-    made = []
-
-    def launcher(name):
-        made.append(root / name)
-        made[-1].mkdir()
-        return ["sh", "-c", f'echo $$ > {made[-1]}/cgroup.procs; exec "$@"', "sh"]
-
-    yield launcher
-    for group in made:
-        (group / "cgroup.kill").write_text("1")
-        wait_until(lambda: "populated 0" in (group / "cgroup.events").read_text(), "the cgroup is empty")
-        group.rmdir()
-
-
 def test_jvms_are_labelled_and_chosen_by_their_pods(start_agent, start_jvm, tag, in_cgroup):
     pods = {"orders-7d9_shop_app": "cri-containerd-{}.scope", "orders-7d9_shop_sidecar": "crio-{}.scope",
             "ledger-0_bank_app": "{}"}

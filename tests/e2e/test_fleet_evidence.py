@@ -2,11 +2,13 @@
 import json
 import os
 import subprocess
+from collections import Counter
 from contextlib import suppress
 
 import pytest
 
 from harness.agent import Agent, Fleet, new_tag, series_in
+from harness.tracer import run_tracer
 from harness.waiting import wait_until
 from reports import Counts, resource_counts
 from scenarios import pile_up
@@ -161,3 +163,28 @@ def test_all_reports_both_traces_of_a_jvm_that_started_anew(start_jvm, running, 
     assert fleet.stop() == 0 and f"pid {jvm.pid} starts anew" in fleet.progress
     first, second = json.loads((tmp_path / "all.json").read_text())["jvms"]
     assert (resource_counts(first), resource_counts(second)) == ({0: Counts(live=10)}, {1: Counts(live=20)})
+
+
+def test_a_heap_dump_gets_a_capture_that_explains_it(start_agent, start_jvm, tag, tmp_path):
+    agent = start_agent("--data-dir", tmp_path / "data")
+    jvm = start_jvm(tag)
+    agent.await_tracing(jvm.pid)
+    jvm.call("Resources.keep", 0, 40)
+    dump = jvm.dump_heap(tmp_path / "heap.hprof")
+    name = agent.await_line(r"Pid \d+ wrote a heap dump. Its capture is (\S+)\.$")[1]
+
+    assert "40 of 40 held by" in run_tracer("why", tmp_path / "data" / name, dump).stdout
+    assert agent.stop() == 0 and os.listdir(tmp_path / "data") == [name]
+
+
+def test_events_tell_the_jvms_apart(running, start_jvm, tag, tmp_path):
+    fleet = running.enter_context(Fleet(["--all", "--events", tmp_path / "events"], tag, tmp_path))
+    counts = {start_jvm(tag): count for count in (30, 70)}
+    for jvm, count in counts.items():
+        fleet.await_tracing(jvm.pid)
+        jvm.call("Resources.keep", 0, count)
+    assert fleet.stop() == 0
+    events = map(json.loads, (tmp_path / "events").read_text().splitlines())
+
+    assert Counter(event["pid"] for event in events if event["class"] == "workloads.Resource") == {
+        jvm.pid: count for jvm, count in counts.items()}

@@ -120,7 +120,12 @@ def test_a_terminal_gets_a_status_line(start_jvm, attach, running):
     wait_until(lambda: screen_shows(b"Tracing") and screen_shows(b"\n"), "the tracer says Tracing")
     shown.clear()
     jvm.call("Resources.keep", 0, 777)
-    wait_until(lambda: screen_shows(b"777 live"), "the status line counts the new objects")
+    wait_until(lambda: screen_shows(b"| No suspect"), "the status line gives the verdict")
 
     assert b"\r" in shown and b"\n" not in shown, "the status line must overwrite itself"
     assert resource_counts(tracer.stop()) == {0: Counts(live=777)}
+
+    attach(jvm, terminal=terminal)
+    wait_until(lambda: screen_shows(b"| No suspect") and shown.count(b"Tracing"), "another trace begins")
+    pile_up(jvm, {1: 30})
+    wait_until(lambda: screen_shows(b"| The finalizer thread is stuck"), "the status line gives the suspect")

@@ -74,18 +74,17 @@ static void assert_refused(const char *command, const char *phrase)
 
 static void test_mistakes_are_usage_errors(G_GNUC_UNUSED void **state)
 {
-    assert_refused("jleakbpf", "-p PID");
-    assert_refused("jleakbpf 7", "a pid goes after -p");
+    assert_refused("jleakbpf 7", "a JVM goes after -p");
     assert_refused("jleakbpf -p 0", "-p takes a whole number");
     assert_refused("jleakbpf -p 4294967297", "-p takes a whole number");
     assert_refused("jleakbpf -p 7 -p 8", "only once");
     assert_refused("jleakbpf -p 7 -i 0", "-i takes a time");
     assert_refused("jleakbpf -p 7 --max-objects 100000001", "from 1 to 100000000");
-    assert_refused("jleakbpf -p 7 -o report.xml", ".txt, .json");
+    assert_refused("jleakbpf -p 7 -o report.doc", ".txt, .json");
     assert_refused("jleakbpf -p 7 -o a.json --events ./a.json", "cannot both write");
     assert_refused("jleakbpf -p 7 --class=", "empty");
     assert_refused("jleakbpf -p 7 -- java Main", "--pid does not go with");
-    assert_refused("jleakbpf --", "-- java");
+    assert_refused("jleakbpf --", "-- COMMAND");
     assert_refused("jleakbpf report", "report CAPTURE");
     assert_refused("jleakbpf Report a.jleak -d 5s", "--duration does not go with");
     assert_refused("jleakbpf list --match (", "regular expression");

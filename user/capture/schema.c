@@ -94,6 +94,7 @@ const struct table_schema JVMS_TABLE = {"jvms", OWNED_BY_NONE, "jvm", sizeof(ROW
     VALUE("duration_seconds", jvm.duration_s),
     VALUE("stopped_seconds", jvm.stoppage.total_s),
     VALUE("stopped", jvm.stoppage.goes_on),
+    VALUE("started", jvm.identity.is_started),
     VALUE("ended", jvm.jvm_ended),
     VALUE("called_exec", jvm.called_exec),
     VALUE("collections", jvm.collections),

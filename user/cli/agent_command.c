@@ -7,6 +7,7 @@
 #include "cli/fleet_commands.h"
 #include "cli/fleet_options.h"
 #include "cli/stop_signals.h"
+#include "fleet/discovery.h"
 #include "output/summary.h"
 #include "target/kernel.h"
 
@@ -14,33 +15,42 @@ enum {
     SERVING_NICENESS = 5
 };
 
-static void save_if_suspect(void *context, struct bulletin *last, enum ending ending)
+static void save(const struct routes *routes, struct bulletin *bulletin, const char *occasion)
 {
-    static const char *const WHEN[] = {
-        [ENDING_JVM_ENDED] = "ended with a suspect",
-        [ENDING_STARTS_ANEW] = "had a suspect when its trace started anew",
-        [ENDING_STOPPED] = "has a suspect, and runs on",
-    };
-    const struct routes *routes = context;
-    const struct jvm_report *jvm = bulletin_jvm(last);
+    const struct jvm_report *jvm = bulletin_jvm(bulletin);
     g_autoptr(GError) error = NULL;
     g_autofree char *name = NULL, *verdict = NULL;
 
-    if (!jvm_has_suspect(jvm))
-        return;
     if (routes->archive)
-        name = archive_add(routes->archive, last->report, &routes->format_options, &error);
+        name = archive_add(routes->archive, bulletin->report, &routes->format_options, &error);
     else
         fail(&error, "its capture was not kept: the agent has no --data-dir. Give it one.");
     if (name) {
-        console_say("Pid %d %s. Its capture is %s.", jvm->identity.pid, WHEN[ending], name);
+        console_say("Pid %d %s. Its capture is %s.", jvm->identity.pid, occasion, name);
         return;
     }
     name = archive_name_for(&jvm->identity);
     verdict = summary_sentence(jvm);
     lost_captures_add(routes->lost, name, verdict, error->message);
-    console_say("Pid %d %s. %s", jvm->identity.pid, WHEN[ending], verdict);
+    console_say("Pid %d %s. %s", jvm->identity.pid, occasion, verdict);
     console_error(jvm->identity.pid, error);
+}
+
+static void save_if_suspect(void *routes, struct bulletin *last, enum ending ending)
+{
+    static const char *const OCCASIONS[] = {
+        [ENDING_JVM_ENDED] = "ended with a suspect",
+        [ENDING_STARTS_ANEW] = "had a suspect when its trace started anew",
+        [ENDING_STOPPED] = "has a suspect, and runs on",
+    };
+
+    if (jvm_has_suspect(bulletin_jvm(last)))
+        save(routes, last, OCCASIONS[ending]);
+}
+
+static void save_for_dump(void *routes, struct bulletin *bulletin)
+{
+    save(routes, bulletin, "wrote a heap dump");
 }
 
 static void serve(const struct options *options, struct server *server, struct routes *routes, int signal_fd)
@@ -48,12 +58,13 @@ static void serve(const struct options *options, struct server *server, struct r
     struct member_options members = options_for_members(options);
 
     members.ends_with_objects = routes->archive;
+    members.on_dump = routes->archive ? save_for_dump : NULL;
     members.on_end = save_if_suspect;
     members.context = routes;
     warn_of_unknown_pods(options);
     console_say("Listening on http://%s/", server_address(server));
     routes->lost = lost_captures_open(routes->archive);
-    routes->fleet = fleet_start(&options->selection, &members);
+    routes->fleet = fleet_start(discovery_new(&options->selection), &members);
     /* For this thread and those that make its answers, so that on a busy node the tracers go first. */
     setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + SERVING_NICENESS);
     server_run(server, signal_fd);

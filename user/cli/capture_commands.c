@@ -36,7 +36,7 @@ static enum exit_status publish(const struct options *options, const struct capt
     publisher_free(publisher);
     if (!is_written)
         return STATUS_FAILED;
-    return options->fail_on_leak ? leak_gate_judge(capture->report, 0) : STATUS_DONE;
+    return options->fail_on_leak ? leak_gate_judge(capture->report) : STATUS_DONE;
 }
 
 int report_command(const struct options *options)

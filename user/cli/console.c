@@ -72,6 +72,11 @@ static guint terminal_columns(void)
     return size.ws_col ?: DEFAULT_COLUMNS;
 }
 
+bool console_shows_status(void)
+{
+    return terminal_columns();
+}
+
 void console_status(const char *format, ...)
 {
     guint columns = terminal_columns();

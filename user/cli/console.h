@@ -21,3 +21,4 @@ bool console_flush_output(void);
 void console_status(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Call before anything else is written to the terminal. */
 void console_clear_status(void);
+bool console_shows_status(void);

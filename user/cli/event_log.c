@@ -12,7 +12,9 @@ enum {
 
 struct event_log {
     struct destination *destination;
-    struct event_encoder *encoder;
+    const struct class_filter *filter;
+    GThread *writer;
+    GMutex lock; /* of the rest */
     GString *lines;
     size_t written;   /* the part of `lines` that is done with */
     size_t batch_end; /* the length of `lines` at which to write again */
@@ -21,8 +23,12 @@ struct event_log {
     GError *failure; /* not yet returned */
 };
 
-struct event_log *event_log_open(const char *path, const struct ledger *ledger,
-                                 const struct class_filter *filter, GError **error)
+struct event_source {
+    struct event_log *log;
+    struct event_encoder *encoder;
+};
+
+struct event_log *event_log_open(const char *path, const struct class_filter *filter, GError **error)
 {
     struct destination *destination = destination_open(path, error);
 
@@ -32,7 +38,9 @@ struct event_log *event_log_open(const char *path, const struct ledger *ledger,
     struct event_log *log = g_new0(struct event_log, 1);
 
     log->destination = destination;
-    log->encoder = event_encoder_new(ledger, filter);
+    log->filter = filter;
+    log->writer = g_thread_self();
+    g_mutex_init(&log->lock);
     log->lines = g_string_new(NULL);
     log->batch_end = BATCH_BYTES;
     return log;
@@ -44,7 +52,7 @@ void event_log_free(struct event_log *log)
         return;
     g_clear_error(&log->failure);
     g_string_free(log->lines, true);
-    event_encoder_free(log->encoder);
+    g_mutex_clear(&log->lock);
     destination_free(log->destination);
     g_free(log);
 }
@@ -73,18 +81,32 @@ static bool write_lines(struct event_log *log, int patience_ms)
     return taken > 0;
 }
 
-void event_log_add(void *context, const struct birth *birth)
+struct event_source *event_source_new(struct event_log *log, const struct ledger *ledger)
 {
-    struct event_log *log = context;
+    return g_memdup2(&(struct event_source){log, event_encoder_new(ledger, log->filter)},
+                     sizeof(struct event_source));
+}
+
+void event_source_free(void *source)
+{
+    if (source)
+        event_encoder_free(((struct event_source *)source)->encoder);
+    g_free(source);
+}
+
+void event_source_add(void *source, const struct birth *birth)
+{
+    struct event_log *log = ((struct event_source *)source)->log;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
     size_t before = log->lines->len;
 
     if (log->ended)
         return;
-    event_encoder_append(log->encoder, birth, log->lines);
+    event_encoder_append(((struct event_source *)source)->encoder, birth, log->lines);
     if (before - log->written > BUFFER_LIMIT_BYTES) {
         log->dropped += log->lines->len > before;
         g_string_truncate(log->lines, before);
-    } else if (log->lines->len >= log->batch_end) {
+    } else if (log->lines->len >= log->batch_end && g_thread_self() == log->writer) {
         write_lines(log, FLUSH_PATIENCE_MS);
     }
 }
@@ -99,12 +121,16 @@ static bool take_failure(struct event_log *log, GError **error)
 
 bool event_log_flush(struct event_log *log, GError **error)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+
     write_lines(log, FLUSH_PATIENCE_MS);
     return take_failure(log, error);
 }
 
 bool event_log_drain(struct event_log *log, GError **error)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+
     while (write_lines(log, DRAIN_PATIENCE_MS))
         continue;
     if (log->ended)

@@ -5,16 +5,19 @@
 #include "output/events.h"
 
 struct event_log;
+struct event_source;
 
-/* A file stays as it is until there is something to write, or the first flush. */
-struct event_log *event_log_open(const char *path, const struct ledger *ledger,
-                                 const struct class_filter *filter, GError **error);
+/* Only the calling thread writes. A file stays as it is until there is something to write, or the first
+ * flush. */
+struct event_log *event_log_open(const char *path, const struct class_filter *filter, GError **error);
 void event_log_free(struct event_log *log);
 
 bool event_log_is_stdout(const struct event_log *log);
 
-/* Fits tracer_options.on_birth, with the log as its context. */
-void event_log_add(void *context, const struct birth *birth);
+/* One JVM's births, from any one thread. The last two fit tracer_options and member_options. */
+struct event_source *event_source_new(struct event_log *log, const struct ledger *ledger);
+void event_source_add(void *source, const struct birth *birth);
+void event_source_free(void *source);
 
 /* Writes what the reader has room for. A failure is returned once, and ends the log. */
 bool event_log_flush(struct event_log *log, GError **error);

@@ -1,4 +1,4 @@
-/* What --all and the agent make of the command line alike. */
+/* What the commands for many JVMs make of the command line alike. */
 #pragma once
 
 #include "cli/options.h"

@@ -1,56 +1,30 @@
 #include "cli/leak_gate.h"
 
 #include "cli/console.h"
+#include "judge/gate.h"
 
-static bool cannot_rule_out(const struct jvm_report *jvm, const char *cause, const char *next_step)
+static void explain(const struct jvm_report *jvm, struct gate_ruling ruling, enum gate_outcome worst)
 {
-    console_say("jleakbpf: pid %d: --fail-on-leak cannot rule out a leak, as %s. %s", jvm->identity.pid,
-                cause, next_step);
-    return false;
+    if (ruling.outcome == GATE_UNSURE && worst == GATE_UNSURE)
+        console_say("jleakbpf: pid %d: --fail-on-leak cannot rule out a leak, as %s. %s", jvm->identity.pid,
+                    ruling.cause, ruling.next_step);
+    else if (ruling.outcome == GATE_EXCUSED && jvm_has_suspect(jvm))
+        console_say("The growth of pid %d does not count, as %s. %s", jvm->identity.pid, ruling.cause,
+                    ruling.next_step);
 }
 
-static bool check_seen_whole(const struct jvm_report *jvm)
+enum exit_status leak_gate_judge(const struct report *report)
 {
-    if (jvm->is_untraced)
-        return cannot_rule_out(jvm, "one survey shows no growth", "Record a trace instead.");
-    if (jvm->heap.ran_out_at_s)
-        return cannot_rule_out(jvm, "its heap ran out", "Look at its largest holders in the report.");
-    if (jvm_blind_because(jvm))
-        return cannot_rule_out(jvm, jvm_blind_because(jvm),
-                               jvm->identity.symbols_wanted
-                                   ?: "Use a collector and build that are followed.");
-    if (jvm->called_exec)
-        return cannot_rule_out(jvm, "the JVM called exec, which ended its trace",
-                               "Trace the program that it starts instead.");
-    if (jvm_lost_sight_of_heap(jvm))
-        return cannot_rule_out(jvm, "collections came too fast to follow", "Raise --max-cpu.");
-    if (jvm_never_ran(jvm))
-        return cannot_rule_out(jvm, "the JVM was stopped or frozen for the whole trace",
-                               "Let it run, and trace it again.");
-    return true;
-}
+    const struct jvm_report *jvms = (const struct jvm_report *)report->jvms->data;
+    struct gate_ruling absent = gate_rule_absent(report);
+    enum gate_outcome worst = absent.outcome;
 
-enum exit_status leak_gate_judge(const struct report *report, guint refused_jvms)
-{
-    enum exit_status status = STATUS_DONE;
-
-    if (report_has_suspect(report))
-        return STATUS_SUSPECT;
-    if (refused_jvms) {
-        console_say("jleakbpf: --fail-on-leak cannot rule out a leak, as %u of the JVMs could not be traced. "
-                    "Mend the cause "
-                    "given above, or leave them out with --match.",
-                    refused_jvms);
-        return STATUS_FAILED;
-    }
-    if (!report->jvms->len) {
-        console_say("jleakbpf: --fail-on-leak cannot rule out a leak, as no JVM was traced. Check --match "
-                    "and the other filters against `jleakbpf list`.");
-        return STATUS_FAILED;
-    }
-    for (guint i = 0; i < report->jvms->len; i++) {
-        if (!check_seen_whole(&g_array_index(report->jvms, struct jvm_report, i)))
-            status = STATUS_FAILED;
-    }
-    return status;
+    for (guint i = 0; i < report->jvms->len; i++)
+        worst = MIN(worst, gate_rule(report, &jvms[i]).outcome);
+    for (guint i = 0; i < report->jvms->len; i++)
+        explain(&jvms[i], gate_rule(report, &jvms[i]), worst);
+    if (absent.outcome == GATE_UNSURE && worst == GATE_UNSURE)
+        console_say("jleakbpf: --fail-on-leak cannot rule out a leak, as %s. %s", absent.cause,
+                    absent.next_step);
+    return worst == GATE_FAILED ? STATUS_SUSPECT : worst == GATE_UNSURE ? STATUS_FAILED : STATUS_DONE;
 }

@@ -4,5 +4,5 @@
 #include "cli/exit_status.h"
 #include "ledger/report.h"
 
-/* A report without a suspect passes only if it could have shown one. If not, the console is told why. */
-enum exit_status leak_gate_judge(const struct report *report, guint refused_jvms);
+/* The console is told of each JVM that could not be judged, and of each suspect that does not count. */
+enum exit_status leak_gate_judge(const struct report *report);

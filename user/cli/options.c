@@ -15,6 +15,7 @@ enum {
     KEY_MAX_PAUSE,
     KEY_MAX_CPU,
     KEY_NO_SURVEYS,
+    KEY_UNTIL_SURE,
     KEY_EVENTS,
     KEY_CLASS,
     KEY_FAIL_ON_LEAK,
@@ -30,6 +31,7 @@ enum {
     KEY_EXCLUDE = KEY_INCLUDE + POD_PARTS,
 };
 
+#define SHORT_CONTAINER_ID_DIGITS 12
 #define LISTEN_DEFAULT "127.0.0.1:9464"
 #define DATA_LIMIT_DEFAULT "1G"
 #define FLEET_MAX_OBJECTS_DEFAULT 1000000
@@ -46,23 +48,23 @@ enum {
 static const struct {
     const char *word, *usage;
     guint fewest_operands, most_operands;
-    int keys[24];
+    int keys[32];
 } COMMANDS[COMMAND_COUNT] = {
-    [COMMAND_TRACE] = {NULL, "-p PID", 0, 0, {'p', TRACING_KEYS}},
-    [COMMAND_LAUNCH] = {NULL, "-- java ...", 0, 0, {TRACING_KEYS}},
+    [COMMAND_TRACE] = {NULL, "[-p JVM]", 0, 0, {'p', KEY_UNTIL_SURE, TRACING_KEYS}},
+    [COMMAND_LAUNCH] = {NULL, "-- COMMAND ...", 0, 0, {TRACING_KEYS}},
     [COMMAND_ALL] = {NULL,
                      "--all [--match REGEX]",
                      0,
                      0,
-                     {KEY_ALL, FLEET_KEYS, 'd', 'i', 'o', KEY_OBJECTS, KEY_FAIL_ON_LEAK}},
+                     {KEY_ALL, FLEET_KEYS, 'd', 'i', 'o', KEY_OBJECTS, KEY_EVENTS, KEY_FAIL_ON_LEAK}},
     [COMMAND_AGENT] = {"agent",
                        "agent [--listen ADDR:PORT] [--match REGEX] [--data-dir DIR]",
                        0,
                        0,
                        {FLEET_KEYS, KEY_LISTEN, KEY_TOKEN_FILE, KEY_DATA_DIR, KEY_DATA_LIMIT}},
     [COMMAND_LIST] = {"list", "list", 0, 0, {KEY_MATCH}},
-    [COMMAND_DOCTOR] = {"doctor", "doctor [-p PID]", 0, 0, {'p', KEY_SYMBOLS}},
-    [COMMAND_HEAP] = {"heap", "heap -p PID", 0, 0, {'p', 'o', KEY_TOP}},
+    [COMMAND_DOCTOR] = {"doctor", "doctor [-p JVM]", 0, 0, {'p', KEY_SYMBOLS}},
+    [COMMAND_HEAP] = {"heap", "heap [-p JVM]", 0, 0, {'p', 'o', KEY_TOP}},
     [COMMAND_REPORT] =
         {"report", "report CAPTURE", 1, 1, {'o', KEY_TOP, KEY_OBJECTS, KEY_CLASS, KEY_FAIL_ON_LEAK}},
     [COMMAND_DIFF] = {"diff", "diff CAPTURE CAPTURE", 2, 2, {KEY_TOP, KEY_CLASS}},
@@ -78,9 +80,12 @@ struct parsing {
 
 static const struct argp_option OPTIONS[] = {
     {NULL, 0, NULL, 0, "What to trace:", 1},
-    {"pid", 'p', "PID", 0, "The running JVM", 0},
+    {"pid", 'p', "JVM", 0,
+     "The running JVM, by pid, main class, jar, container id or pod (default: the only one)", 0},
     {"duration", 'd', "TIME", 0,
      "Stop after 500ms, 30s, 5m, 2h... (default: at Ctrl-C, or when the JVM ends)", 0},
+    {"until-sure", KEY_UNTIL_SURE, NULL, 0,
+     "Stop as soon as the verdict is sure: a leak is named, or nothing grew for a minute", 0},
     {"max-objects", KEY_MAX_OBJECTS, "N", 0,
      "Follow at most N objects at once (default: " G_STRINGIFY(MAX_OBJECTS_DEFAULT) ", or " G_STRINGIFY(
          FLEET_MAX_OBJECTS_DEFAULT) " for each of many JVMs)",
@@ -108,7 +113,8 @@ static const struct argp_option OPTIONS[] = {
     {"objects", KEY_OBJECTS, NULL, 0, "List each surviving object's id and address in JSON, CSV and HTML", 0},
     {"interval", 'i', "TIME", 0, "Also report this often, and refresh the -o files", 0},
     {"output", 'o', "FILE", 0,
-     "Also write the report to a .txt, .json, .html, .csv, .collapsed or .pb.gz file, or a .jleak capture; "
+     "Also write the report to a .txt, .json, .html, .csv, .xml (JUnit), .collapsed or .pb.gz file, or a "
+     ".jleak capture; "
      "repeatable",
      0},
     {"events", KEY_EVENTS, "FILE", 0, "Stream each tracked birth as JSON Lines; - is standard output", 0},
@@ -129,7 +135,9 @@ static const struct argp_option OPTIONS[] = {
      0},
     {"token-file", KEY_TOKEN_FILE, "FILE", 0, "Ask for this bearer token on all but the health routes", 0},
     {"data-dir", KEY_DATA_DIR, "DIR", 0,
-     "Keep there the captures of JVMs that have a suspect when they or the agent end", 0},
+     "Keep there the captures of JVMs that have a suspect when they or the agent end, or that write a heap "
+     "dump",
+     0},
     {"data-limit", KEY_DATA_LIMIT, "SIZE", 0,
      "The most that they may take, such as 500M (default: " DATA_LIMIT_DEFAULT ")", 0},
     {0},
@@ -138,6 +146,7 @@ static const struct argp_option OPTIONS[] = {
 static const char HELP[] =
     "Names the lines of code that created a running JVM's leaking objects. The JVM needs "
     "no restart, flag or agent.\v"
+    "After --, a command such as `mvn test` is started, and every JVM that it starts is traced. "
     "list shows the JVMs, and doctor checks this machine and a JVM. heap shows who holds a running JVM's "
     "objects, with no pause, and why does so from a heap dump. The last four commands only read files, "
     "and need no privileges.\n\n"
@@ -197,6 +206,20 @@ static char *not_empty(const char *option, char *text)
     return text;
 }
 
+/* A container's short id can be all digits, but is too long for a pid. */
+static void parse_jvm(struct options *options, const char *text)
+{
+    g_autofree char *word = g_strstrip(g_strdup(text));
+    size_t digits = strspn(word, "-" G_CSET_DIGITS);
+
+    if (options->pid || options->jvm_name)
+        options_refuse("-p can be given only once");
+    if (word[digits] || digits == SHORT_CONTAINER_ID_DIGITS)
+        options->jvm_name = g_steal_pointer(&word);
+    else
+        options->pid = parse_number("-p", word, G_MAXINT);
+}
+
 static void add_operand(struct options *options, char *text)
 {
     if (COMMANDS[options->command].word) {
@@ -210,7 +233,7 @@ static void add_operand(struct options *options, char *text)
         }
     }
     options_refuse(
-        "unexpected argument '%s': a pid goes after -p, a program after --, and a glob needs quotes", text);
+        "unexpected argument '%s': a JVM goes after -p, a program after --, and a glob needs quotes", text);
 }
 
 static void check_keys(const struct parsing *parsing)
@@ -275,10 +298,10 @@ static void check_outputs(const struct options *options)
     for (guint i = 0; i < options->report_paths->len; i++) {
         if (!format_for_path(paths[i]))
             options_refuse("-o takes a file that ends in one of %s, not '%s'", format_endings(), paths[i]);
-        if (format_for_path(paths[i]) == format_for_path(".csv") &&
+        if ((format_for_path(paths[i]) == format_for_path(".csv") ||
+             format_for_path(paths[i]) == format_for_path(".xml")) &&
             (options->command == COMMAND_HEAP || options->command == COMMAND_WHY))
-            options_refuse(
-                "a .csv file lists the sites of a trace, so write a survey's holders to a .json file");
+            options_refuse(".csv and .xml files need a trace, so write a survey's holders to a .json file");
         check_is_no_input(options, paths[i]);
         if (events && (g_str_equal(paths[i], events) || paths_name_one_file(paths[i], events)))
             options_refuse("-o and --events cannot both write to '%s'", paths[i]);
@@ -293,9 +316,6 @@ static void check_outputs(const struct options *options)
 
 static void check_whole(const struct options *options)
 {
-    if ((options->command == COMMAND_TRACE || options->command == COMMAND_HEAP) && !options->pid)
-        options_refuse("name the JVM to %s with -p PID (`jleakbpf list` shows them)",
-                       options->command == COMMAND_HEAP ? "survey" : "trace");
     if (options->operands->len < COMMANDS[options->command].fewest_operands ||
         options->operands->len > COMMANDS[options->command].most_operands ||
         (options->program && !*options->program))
@@ -311,9 +331,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     g_array_append_val(parsing->keys, key);
     switch (key) {
     case 'p':
-        if (options->pid)
-            options_refuse("-p can be given only once");
-        options->pid = parse_number("-p", value, G_MAXINT);
+        parse_jvm(options, value);
         return 0;
     case 'd':
         options->duration_s = parse_time("-d", value);
@@ -352,6 +370,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case KEY_NO_SURVEYS:
         options->no_surveys = true;
+        return 0;
+    case KEY_UNTIL_SURE:
+        options->until_sure = true;
         return 0;
     case KEY_FAIL_ON_LEAK:
         options->fail_on_leak = true;
@@ -440,6 +461,7 @@ struct options options_parse(int argc, char **argv)
 void options_clear(struct options *options)
 {
     g_clear_pointer(&options->operands, g_ptr_array_unref);
+    g_clear_pointer(&options->jvm_name, g_free);
     selection_clear(&options->selection);
     g_clear_pointer(&options->report_paths, g_ptr_array_unref);
     g_clear_pointer(&options->filter, class_filter_free);
@@ -458,7 +480,9 @@ struct tracer_options options_for_tracer(const struct options *options)
         .chosen_classes = class_filter_is_set(options->filter) ? options->filter : NULL,
         .surveys = options->no_surveys                 ? SURVEYS_OFF
                    : options->command == COMMAND_AGENT ? SURVEYS_RARE
+                   : options->program                  ? SURVEYS_BRISK
                                                        : SURVEYS_EAGER,
+        .is_started = options->program,
         .full_frames = options->full_frames,
         .symbols_path = options->symbols_path,
     };

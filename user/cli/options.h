@@ -7,7 +7,7 @@
 
 enum command {
     COMMAND_TRACE,  /* -p PID */
-    COMMAND_LAUNCH, /* -- java ... */
+    COMMAND_LAUNCH, /* -- COMMAND ... */
     COMMAND_ALL,
     COMMAND_AGENT,
     COMMAND_LIST,
@@ -25,11 +25,12 @@ struct options {
     GPtrArray *operands; /* of a command that is a word */
     char **program;      /* after --; ends with NULL */
     pid_t pid;
+    char *jvm_name;                    /* if -p gave no pid */
     double duration_s, interval_s;     /* 0 if not given */
     double max_pause_s, max_cpu_share; /* 0 if not given */
     guint top;                         /* 0 if not given */
     uint32_t max_objects;              /* 0 if not given */
-    bool list_objects, full_frames, fail_on_leak, no_surveys;
+    bool list_objects, full_frames, fail_on_leak, no_surveys, until_sure;
     const char *events_path, *symbols_path;
     const char *listen_address, *token_path, *data_folder;
     uint64_t data_limit_bytes;

@@ -2,6 +2,7 @@
 
 #include "cli/console.h"
 #include "output/quantity.h"
+#include "output/summary.h"
 #include "output/text.h"
 
 void progress_announce(const struct ledger *ledger, const struct options *options)
@@ -26,22 +27,15 @@ bool progress_first_look(const struct ledger *ledger)
     return true;
 }
 
-void progress_show_status(const struct ledger *ledger)
+void progress_show_status(const struct jvm_report *jvm)
 {
-    const struct history *history = ledger_history(ledger);
-    const struct snapshot *latest = &history->latest;
-    uint64_t counted = 0, sampled_bytes = 0;
+    g_autofree char *sentence = summary_sentence(jvm);
 
-    for (guint i = 0; i < sites_count(history->sites); i++) {
-        if (sites_at(history->sites, i)->origin.source == SOURCE_SAMPLED)
-            sampled_bytes += history_tally(history, i).live_bytes - history_tally(history, i).young_bytes;
-        else
-            counted += history_tally(history, i).live;
-    }
-    console_status(
-        "%s | queue %s%s | %s live, %s sampled | %s | %s, %s old", duration_text(latest->time_s).text,
-        latest->queue.read_at_s < 0 ? "unread" : count_text(latest->queue.length).text,
-        latest->queue.thread.activity == FINALIZER_STUCK ? ", finalizer STUCK" : "", count_text(counted).text,
-        bytes_text(sampled_bytes).text, counted_text(sites_count(history->sites), "site").text,
-        counted_text(latest->collections, "GC").text, count_text(latest->old_collections).text);
+    if (jvm_verdict(jvm) != VERDICT_OK || jvm_has_suspect(jvm) || jvm->heap.ran_out_at_s)
+        console_status("%s | %s", duration_text(jvm->duration_s).text, sentence);
+    else
+        console_status("%s | %.*s | heap %s of %s | %s", duration_text(jvm->duration_s).text,
+                       (int)strcspn(sentence, ":;,"), sentence, bytes_text(heap_held_bytes(jvm)).text,
+                       bytes_text(jvm->identity.heap_max_bytes).text,
+                       counted_text(jvm_surveys(jvm), "survey").text);
 }

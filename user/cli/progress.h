@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "ledger/ledger.h"
+#include "ledger/report.h"
 
 /* The line that starts with "Tracing", which scripts wait for. */
 void progress_announce(const struct ledger *ledger, const struct options *options);
@@ -10,4 +10,5 @@ void progress_announce(const struct ledger *ledger, const struct options *option
 /* Tells what was wrong before the attach. Returns false if the queue has not been read yet. */
 bool progress_first_look(const struct ledger *ledger);
 
-void progress_show_status(const struct ledger *ledger);
+/* The verdict so far, with its leading suspect. */
+void progress_show_status(const struct jvm_report *jvm);

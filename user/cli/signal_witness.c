@@ -1,6 +1,7 @@
 #include "cli/signal_witness.h"
 
 #include <errno.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -9,7 +10,7 @@
 #define WITNESS_NAME "signal-witness"
 
 struct signal_witness {
-    pid_t pid;
+    int pidfd; /* if it is killed, it is reaped like any orphan, and its pid is free */
     int socket;
 };
 
@@ -60,8 +61,8 @@ struct signal_witness *signal_witness_start(const char *last_argument, GError **
         take_another_name(last_argument);
         testify(ends[1]);
     }
-    witness =
-        pid < 0 ? fail_to_start(error) : g_memdup2(&(struct signal_witness){pid, ends[0]}, sizeof(*witness));
+    witness = pid < 0 ? fail_to_start(error)
+                      : g_memdup2(&(struct signal_witness){pidfd_open(pid, 0), ends[0]}, sizeof(*witness));
     close(ends[1]);
     if (!witness)
         close(ends[0]);
@@ -73,8 +74,9 @@ void signal_witness_free(struct signal_witness *witness)
     if (!witness)
         return;
     close(witness->socket);
-    kill(witness->pid, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(witness->pid, NULL, 0));
+    pidfd_send_signal(witness->pidfd, SIGKILL, NULL, 0);
+    TEMP_FAILURE_RETRY(waitid(P_PIDFD, witness->pidfd, &(siginfo_t){0}, WEXITED));
+    close(witness->pidfd);
     g_free(witness);
 }
 
@@ -83,7 +85,8 @@ void signal_witness_ask(const struct signal_witness *witness, sigset_t *signals)
     sigset_t got;
 
     sigemptyset(&got);
-    kill(witness->pid, SIGCONT); /* the group may have been stopped, and only we continued */
+    pidfd_send_signal(witness->pidfd, SIGCONT, NULL,
+                      0); /* the group may have been stopped, and only we continued */
     if (send(witness->socket, "?", 1, MSG_NOSIGNAL) == 1)
         TEMP_FAILURE_RETRY(recv(witness->socket, &got, sizeof(got), 0));
     sigorset(signals, signals, &got);

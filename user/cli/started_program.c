@@ -8,72 +8,37 @@
 
 #include "cli/invoker.h"
 #include "cli/stop_signals.h"
-#include "hotspot/jvm.h"
 #include "target/launch.h"
-#include "target/process_list.h"
 
 enum {
-    STATUS_OF_SIGNAL = 128 /* plus its number, as shells and the JVM have it */
+    STATUS_OF_SIGNAL = 128, /* plus its number, as shells and the JVM have it */
+    REAPING_INTERVAL_MS = 100,
 };
-
-struct starting {
-    const struct tracer_options *options;
-    struct ledger *ledger;
-    struct jvm *jvm;
-    struct tracer *tracer;
-    GError **error;
-    bool has_loaded_jvm;
-};
-
-/* The JVM starts several more threads between the moment from which it can be traced and its main class. */
-static bool attach_if_started(void *context, pid_t pid, bool is_new_program)
-{
-    struct starting *starting = context;
-
-    if (is_new_program)
-        g_clear_pointer(&starting->jvm, jvm_free);
-    starting->has_loaded_jvm = starting->jvm || process_runs_jvm(pid);
-    if (!starting->jvm)
-        starting->jvm = jvm_peek(pid, NULL);
-    if (!starting->jvm || !jvm_has_started(starting->jvm))
-        return false;
-    starting->tracer = tracer_attach(pid, starting->options, starting->ledger, starting->error);
-    if (!starting->tracer)
-        kill(pid, SIGKILL);
-    return true;
-}
 
 static int status_of(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? STATUS_OF_SIGNAL + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
-struct tracer *started_program_trace(char **argv, const struct tracer_options *options, struct ledger *ledger,
-                                     struct started_program *program, GError **error)
+bool started_program_start(char **argv, struct started_program *program, GError **error)
 {
-    struct starting starting = {options, ledger, .error = error};
     struct invoker invoker = invoker_find();
-    struct launch launch = {argv, invoker.uid, invoker.gid, attach_if_started, .context = &starting};
 
-    if (!(program->witness = signal_witness_start(argv[g_strv_length(argv) - 1], error)))
-        return NULL;
-    if (launch_run(&launch, error) && launch.has_ended) {
-        program->failure_status = status_of(launch.wait_status);
-        if (starting.has_loaded_jvm)
-            fail(error, "the JVM ended during its start-up, before it could be traced. See its own message, "
-                        "and check its options.");
-        else
-            fail(
-                error,
-                "%s ended before it had started a HotSpot JVM in its own process. If it is a script, have it "
-                "`exec` java.",
-                argv[0]);
-    }
-    program->pid = starting.tracer ? launch.pid : 0;
+    program->witness = signal_witness_start(argv[g_strv_length(argv) - 1], error);
+    program->pid = program->witness ? launch_program(argv, invoker.uid, invoker.gid, error) : 0;
     if (!program->pid)
         g_clear_pointer(&program->witness, signal_witness_free);
-    jvm_free(starting.jvm);
-    return starting.tracer;
+    return program->pid;
+}
+
+bool started_program_has_ended(void *program)
+{
+    pid_t pid = ((struct started_program *)program)->pid;
+    siginfo_t end = {0};
+
+    launch_reap_orphans(pid);
+    return waitid(P_PID, pid, &end, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           (end.si_pid && end.si_code != CLD_TRAPPED);
 }
 
 /* Returns whether there were any. */
@@ -104,7 +69,8 @@ static void pass_on(const struct started_program *program, int signal_fd, sigset
     }
 }
 
-void started_program_await(struct started_program *program, int signal_number, int signal_fd)
+int started_program_await(struct started_program *program, int signal_number, int signal_fd,
+                          bool may_have_killed)
 {
     struct pollfd sources[] = {{.fd = pidfd_open(program->pid, 0), .events = POLLIN},
                                {.fd = signal_fd, .events = POLLIN}};
@@ -119,8 +85,10 @@ void started_program_await(struct started_program *program, int signal_number, i
             pass_on(program, signal_fd, &latest);
             sigorset(&all, &all, &latest);
         }
-        if (sources[0].fd < 0 || TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), -1)) < 0)
+        if (sources[0].fd < 0 ||
+            TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), REAPING_INTERVAL_MS)) < 0)
             break;
+        launch_reap_orphans(program->pid);
         signal_number = sources[0].revents ? 0 : stop_signals_arrived(signal_fd);
     } while (!sources[0].revents);
     close(sources[0].fd);
@@ -128,7 +96,8 @@ void started_program_await(struct started_program *program, int signal_number, i
     g_clear_pointer(&program->witness, signal_witness_free);
     /* The program may have ended by the group's signal before we read ours. */
     gather_signals(signal_fd, &all);
+    if (may_have_killed)
+        sigaddset(&all, SIGKILL);
     status = status_of(wait_status);
-    if (sigismember(&all, status - STATUS_OF_SIGNAL) != 1)
-        program->failure_status = status;
+    return sigismember(&all, status - STATUS_OF_SIGNAL) == 1 ? 0 : status;
 }

@@ -1,8 +1,8 @@
-/* Traces one JVM: a running one, or one that we start. */
+/* Traces one running JVM. */
 #pragma once
 
 #include "cli/exit_status.h"
 #include "cli/options.h"
 
-/* An enum exit_status, or the failure status of the program that we started. */
+/* Returns an enum exit_status. */
 int trace_command(const struct options *options);

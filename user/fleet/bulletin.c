@@ -7,11 +7,11 @@ static void free_ledger(gpointer ledger)
     ledger_free(*(struct ledger **)ledger);
 }
 
-struct ledger **shared_ledger_new(void)
+struct ledger **shared_ledger_new(bool is_frugal)
 {
     struct ledger **ledger = g_atomic_rc_box_new(struct ledger *);
 
-    *ledger = ledger_new_frugal();
+    *ledger = is_frugal ? ledger_new_frugal() : ledger_new();
     return ledger;
 }
 

@@ -5,7 +5,7 @@
 #include "trace/tracer.h"
 
 /* A ledger that lives until its maker and all its bulletins have let go of it. */
-struct ledger **shared_ledger_new(void);
+struct ledger **shared_ledger_new(bool is_frugal);
 void shared_ledger_release(struct ledger **ledger);
 
 /* What the traces of a JVM counted before its present one started anew. */

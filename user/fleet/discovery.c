@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "target/placement.h"
+#include "target/process.h"
 #include "target/process_list.h"
 
 #define YOUNG_S 5.0
@@ -24,6 +25,7 @@ struct sighting {
 };
 
 struct discovery {
+    struct finder finder;
     const struct selection_rules *rules;
     GHashTable *sightings; /* by pid */
     guint scan;
@@ -33,18 +35,6 @@ static void free_sighting(gpointer data)
 {
     process_free(((struct sighting *)data)->settled);
     g_free(data);
-}
-
-struct discovery *discovery_new(const struct selection_rules *rules)
-{
-    return g_memdup2(&(struct discovery){rules, g_hash_table_new_full(NULL, NULL, NULL, free_sighting), 0},
-                     sizeof(struct discovery));
-}
-
-void discovery_free(struct discovery *discovery)
-{
-    g_hash_table_unref(discovery->sightings);
-    g_free(discovery);
 }
 
 static double next_look_s(const struct sighting *sighting)
@@ -125,8 +115,9 @@ static gboolean is_gone(G_GNUC_UNUSED gpointer pid, gpointer sighting, gpointer 
     return ((struct sighting *)sighting)->scan != ((struct discovery *)discovery)->scan;
 }
 
-GPtrArray *discovery_scan(struct discovery *discovery)
+static GPtrArray *scan(struct finder *finder)
 {
+    struct discovery *discovery = (struct discovery *)finder;
     g_autoptr(GArray) processes = process_list();
     GPtrArray *found = g_ptr_array_new();
 
@@ -146,4 +137,18 @@ GPtrArray *discovery_scan(struct discovery *discovery)
     }
     g_hash_table_foreach_remove(discovery->sightings, is_gone, discovery);
     return found;
+}
+
+static void free_discovery(struct finder *finder)
+{
+    g_hash_table_unref(((struct discovery *)finder)->sightings);
+    g_free(finder);
+}
+
+struct finder *discovery_new(const struct selection_rules *rules)
+{
+    return g_memdup2(
+        &(struct discovery){
+            {scan, free_discovery, -1}, rules, g_hash_table_new_full(NULL, NULL, NULL, free_sighting), 0},
+        sizeof(struct discovery));
 }

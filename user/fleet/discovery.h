@@ -1,14 +1,8 @@
-/* Notices JVMs as they start. */
+/* Finds the wanted JVMs among all the processes of this machine. */
 #pragma once
 
+#include "fleet/finder.h"
 #include "fleet/selection.h"
-#include "target/process.h"
 
-struct discovery;
-
-struct discovery *discovery_new(const struct selection_rules *rules);
-void discovery_free(struct discovery *discovery);
-
-/* A new array of struct process, for the caller to free. Each wanted JVM is given once, and one that takes
- * another's place by exec is a new one. */
-GPtrArray *discovery_scan(struct discovery *discovery);
+/* Borrows the rules. */
+struct finder *discovery_new(const struct selection_rules *rules);

@@ -1,25 +1,26 @@
 #include "fleet/fleet.h"
 
 #include <malloc.h>
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
-
-#include "fleet/discovery.h"
+#include <unistd.h>
 
 enum {
-    SCAN_INTERVAL_US = 500 * 1000,
+    SCAN_INTERVAL_MS = 500,
     STALLED_AFTER_US = 120 * G_USEC_PER_SEC,
     MMAP_THRESHOLD_BYTES = 128 << 10,
 };
 
 struct fleet {
     const struct member_options *options;
-    struct discovery *discovery;
+    struct finder *finder;
+    int stop_fd;
     GThread *thread;
     GMutex lock; /* of the rest */
-    GCond stopping;
     bool is_stopping;
     GPtrArray *members;
-    guint ended_refused;
+    guint found, ended_refused;
     gint64 scanned_us;
 };
 
@@ -28,36 +29,38 @@ static void free_member(gpointer member)
     member_free(member);
 }
 
-static void update_members(struct fleet *fleet, const GPtrArray *found)
+/* A JVM that is starting must not wait for the lock. */
+static void update_members(struct fleet *fleet, GPtrArray *found)
 {
-    guint before = fleet->members->len;
+    guint ended = 0;
 
+    for (guint i = 0; i < found->len; i++)
+        found->pdata[i] = member_start(found->pdata[i], fleet->options);
+    g_mutex_lock(&fleet->lock);
     for (guint i = fleet->members->len; i-- > 0;) {
         if (!member_is_done(fleet->members->pdata[i]))
             continue;
         fleet->ended_refused += member_is_refused(fleet->members->pdata[i]);
         g_ptr_array_remove_index(fleet->members, i);
+        ended++;
     }
-    if (fleet->members->len < before)
+    fleet->found += found->len;
+    g_ptr_array_extend_and_steal(fleet->members, found);
+    fleet->scanned_us = g_get_monotonic_time();
+    g_mutex_unlock(&fleet->lock);
+    if (ended)
         malloc_trim(0);
-    for (guint i = 0; i < found->len; i++)
-        g_ptr_array_add(fleet->members, member_start(found->pdata[i], fleet->options));
 }
 
 static gpointer watch(gpointer context)
 {
     struct fleet *fleet = context;
+    struct pollfd sources[] = {{.fd = fleet->stop_fd, .events = POLLIN},
+                               {.fd = fleet->finder->fd, .events = POLLIN}};
 
-    for (bool is_stopping = false; !is_stopping;) {
-        g_autoptr(GPtrArray) found = discovery_scan(fleet->discovery);
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
-
-        update_members(fleet, found);
-        fleet->scanned_us = g_get_monotonic_time();
-        while (!fleet->is_stopping &&
-               g_cond_wait_until(&fleet->stopping, &fleet->lock, fleet->scanned_us + SCAN_INTERVAL_US))
-            continue;
-        is_stopping = fleet->is_stopping;
+    while (!sources[0].revents) {
+        update_members(fleet, fleet->finder->find(fleet->finder));
+        poll(sources, G_N_ELEMENTS(sources), SCAN_INTERVAL_MS);
     }
     return NULL;
 }
@@ -74,15 +77,14 @@ static void prepare_process(void)
     mallopt(M_ARENA_MAX, 2);
 }
 
-struct fleet *fleet_start(const struct selection_rules *rules, const struct member_options *options)
+struct fleet *fleet_start(struct finder *finder, const struct member_options *options)
 {
     struct fleet *fleet = g_new(struct fleet, 1);
 
     prepare_process();
-    *fleet =
-        (struct fleet){options, discovery_new(rules), .members = g_ptr_array_new_with_free_func(free_member)};
+    *fleet = (struct fleet){options, finder, eventfd(0, EFD_CLOEXEC),
+                            .members = g_ptr_array_new_with_free_func(free_member)};
     g_mutex_init(&fleet->lock);
-    g_cond_init(&fleet->stopping);
     fleet->thread = g_thread_new("discovery", watch, fleet);
     return fleet;
 }
@@ -93,8 +95,8 @@ void fleet_stop(struct fleet *fleet)
         return;
     g_mutex_lock(&fleet->lock);
     fleet->is_stopping = true;
-    g_cond_signal(&fleet->stopping);
     g_mutex_unlock(&fleet->lock);
+    eventfd_write(fleet->stop_fd, 1);
     g_thread_join(g_steal_pointer(&fleet->thread));
     for (guint i = 0; i < fleet->members->len; i++)
         member_stop(fleet->members->pdata[i]);
@@ -108,8 +110,8 @@ void fleet_free(struct fleet *fleet)
         return;
     fleet_stop(fleet);
     g_ptr_array_unref(fleet->members);
-    discovery_free(fleet->discovery);
-    g_cond_clear(&fleet->stopping);
+    fleet->finder->free(fleet->finder);
+    close(fleet->stop_fd);
     g_mutex_clear(&fleet->lock);
     g_free(fleet);
 }
@@ -126,6 +128,13 @@ bool fleet_is_healthy(struct fleet *fleet)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
 
     return !fleet->scanned_us || g_get_monotonic_time() - fleet->scanned_us < STALLED_AFTER_US;
+}
+
+guint fleet_count_ever_found(struct fleet *fleet)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
+
+    return fleet->found;
 }
 
 guint fleet_count_ever_refused(struct fleet *fleet)

@@ -1,13 +1,14 @@
-/* Every wanted JVM of this machine, as they come and go. Any thread may look at it. */
+/* Many JVMs, as they come and go. Any thread may look at it. */
 #pragma once
 
+#include "fleet/finder.h"
 #include "fleet/member.h"
-#include "fleet/selection.h"
 
 struct fleet;
 
-/* Both must outlive it. Block the signals that end a trace first: its threads inherit the mask. */
-struct fleet *fleet_start(const struct selection_rules *rules, const struct member_options *options);
+/* Takes over the finder, and borrows the options. Block the signals that end a trace first: its threads
+ * inherit the mask. */
+struct fleet *fleet_start(struct finder *finder, const struct member_options *options);
 /* Every member takes its last snapshot and detaches. Their bulletins stay. */
 void fleet_stop(struct fleet *fleet);
 void fleet_free(struct fleet *fleet);
@@ -16,7 +17,8 @@ void fleet_free(struct fleet *fleet);
 bool fleet_is_ready(struct fleet *fleet);
 bool fleet_is_healthy(struct fleet *fleet);
 
-/* The JVMs that it could not trace, running or ended. */
+/* The JVMs that it has found, and those that it could not trace, running or ended. */
+guint fleet_count_ever_found(struct fleet *fleet);
 guint fleet_count_ever_refused(struct fleet *fleet);
 
 /* A new array of struct member_view, which lets go of what they hold when it is freed. */

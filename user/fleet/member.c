@@ -2,10 +2,12 @@
 
 #include <math.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "fleet/start_up.h"
 #include "fleet/turns.h"
 #include "hotspot/jvm.h"
 #include "target/placement.h"
@@ -16,6 +18,7 @@
 #define ASKING_REST_FACTOR 10
 #define ASKING_INTERVAL_S 1.0 /* however often it is asked */
 #define SUSPICION_LASTS_S 900.0
+#define DUMP_REST_S 30.0 /* so that one JVM's dumps do not push out every other capture */
 #define USUAL_START_S 5.0
 #define SLOW_START_S 60.0
 
@@ -47,9 +50,12 @@ struct member {
 struct stint {
     struct member *member;
     struct ledger **ledger;
+    struct tracer_options options;
     struct tracer *tracer;
+    GError *error;               /* of the attach */
     struct bulletin *suspicious; /* the latest that had a suspect */
-    double next_bulletin_s, next_answer_s;
+    double next_bulletin_s, next_answer_s, next_dump_s;
+    uint64_t dumps_told;
 };
 
 static bool is_wanted(const struct member *member)
@@ -131,17 +137,51 @@ static void await_start(struct member *member)
     set_refusal(member, NULL);
 }
 
-static struct tracer *attach_in_turn(const struct member *member, struct ledger *ledger, GError **error)
+static void attach_in_turn(struct stint *stint)
 {
-    struct tracer *tracer;
+    const struct member *member = stint->member;
 
     turn_take();
     /* The pid may have passed to another process since it was chosen. */
-    tracer = is_wanted(member) ? tracer_attach(member->pid, &member->options->tracer, ledger, error) : NULL;
+    if (is_wanted(member))
+        stint->tracer = tracer_attach(member->pid, &stint->options, *stint->ledger, &stint->error);
     turn_give_back();
     if (!process_is_alive(member->process))
-        g_clear_pointer(&tracer, tracer_free);
-    return tracer;
+        g_clear_pointer(&stint->tracer, tracer_free);
+}
+
+static bool is_stint_wanted(void *stint)
+{
+    return is_wanted(((struct stint *)stint)->member);
+}
+
+/* It cannot be ending by itself, so a refusal is told at once. */
+static void attach_while_held(void *context)
+{
+    struct stint *stint = context;
+    struct member *member = stint->member;
+
+    attach_in_turn(stint);
+    if (stint->error && process_is_alive(member->process)) {
+        tell_refusal(member, stint->error->message);
+        if (member->pid == member->options->program)
+            kill(member->pid, SIGKILL);
+    }
+    g_clear_error(&stint->error);
+}
+
+/* Returns whether a JVM that we started may have begun its main class. */
+static bool attach(struct stint *stint)
+{
+    enum hold_outcome outcome = stint->options.is_started ? start_up_hold(stint->member->pid, is_stint_wanted,
+                                                                          attach_while_held, stint)
+                                                          : HOLD_REFUSED;
+
+    if (outcome == HOLD_REFUSED && !stint->member->earlier.count)
+        await_start(stint->member);
+    if (outcome == HOLD_REFUSED)
+        attach_in_turn(stint);
+    return stint->options.is_started && outcome != HOLD_IN_TIME;
 }
 
 /* The kubelet may name a container after its JVM has been attached. */
@@ -170,7 +210,7 @@ static void publish(struct stint *stint, enum detail detail)
     stint->next_bulletin_s =
         now_s() + MAX(BULLETIN_INTERVAL_S,
                       MIN((now_s() - bulletin->made_s) * BULLETIN_REST_FACTOR, LONGEST_BULLETIN_INTERVAL_S));
-    if (report_has_suspect(bulletin->report) ||
+    if ((report_has_suspect(bulletin->report) && !stint->options.is_started) ||
         (stint->suspicious && now_s() - stint->suspicious->made_s > SUSPICION_LASTS_S)) {
         bulletin_release(stint->suspicious);
         stint->suspicious = report_has_suspect(bulletin->report) ? bulletin_hold(bulletin) : NULL;
@@ -194,6 +234,21 @@ static void answer(struct stint *stint)
     stint->next_answer_s = now_s() + MAX(ASKING_INTERVAL_S, (now_s() - began_s) * ASKING_REST_FACTOR);
 }
 
+static bool has_new_dump(const struct stint *stint)
+{
+    return stint->member->options->on_dump &&
+           ledger_history(*stint->ledger)->dumps_recorded != stint->dumps_told;
+}
+
+static void tell_of_dump(struct stint *stint)
+{
+    struct member *member = stint->member;
+
+    stint->dumps_told = ledger_history(*stint->ledger)->dumps_recorded;
+    stint->next_dump_s = now_s() + DUMP_REST_S * stint->options.is_frugal;
+    member->options->on_dump(member->options->context, member->latest);
+}
+
 static enum ending follow(struct stint *stint)
 {
     struct member *member = stint->member;
@@ -207,8 +262,13 @@ static enum ending follow(struct stint *stint)
             return ENDING_JVM_ENDED;
         if (progress == TRACER_RECORDED && now_s() >= stint->next_bulletin_s)
             publish(stint, DETAIL_REPORT);
+        if (has_new_dump(stint) && now_s() >= stint->next_dump_s) {
+            tracer_snapshot(stint->tracer, DETAIL_OBJECTS);
+            publish(stint, DETAIL_OBJECTS);
+            tell_of_dump(stint);
+        }
         answer(stint);
-        if (ledger_is_full(*stint->ledger) && !stint->suspicious)
+        if (ledger_is_full(*stint->ledger) && !stint->suspicious && !stint->options.is_started)
             return ENDING_STARTS_ANEW;
     }
     return ENDING_STOPPED;
@@ -235,6 +295,8 @@ static bool finish(struct stint *stint, enum ending ending)
         ending = ENDING_JVM_ENDED;
     else if (g_atomic_int_get(&member->is_stopping))
         ending = ENDING_STOPPED;
+    if (has_new_dump(stint))
+        tell_of_dump(stint);
     member->options->on_end(member->options->context, stint->suspicious ?: member->latest, ending);
     if (ending != ENDING_STARTS_ANEW)
         return false;
@@ -245,22 +307,28 @@ static bool finish(struct stint *stint, enum ending ending)
 
 static bool serve_stint(struct member *member)
 {
-    struct stint stint = {member, .ledger = shared_ledger_new()};
-    g_autoptr(GError) error = NULL;
-    bool goes_on = false;
+    const struct member_options *options = member->options;
+    struct stint stint = {member, shared_ledger_new(options->tracer.is_frugal), options->tracer,
+                          .tracer = NULL};
+    bool goes_on = false, is_late;
 
-    stint.tracer = attach_in_turn(member, *stint.ledger, &error);
+    if (options->tracer.on_birth)
+        stint.options.context = options->open_births(options->context, *stint.ledger);
+    is_late = attach(&stint);
     if (stint.tracer) {
-        member->options->on_attach(member->options->context, &ledger_history(*stint.ledger)->identity);
+        options->on_attach(options->context, &ledger_history(*stint.ledger)->identity, is_late);
         goes_on = finish(&stint, follow(&stint));
     }
+    if (options->tracer.on_birth)
+        options->close_births(stint.options.context);
     bulletin_release(stint.suspicious);
     shared_ledger_release(stint.ledger);
     /* One that is ending loses its memory a moment before it counts as ended. */
-    if (error &&
+    if (stint.error &&
         poll(&(struct pollfd){.fd = process_exit_fd(member->process), .events = POLLIN}, 1, ENDING_MS) == 0 &&
         process_is_alive(member->process))
-        refuse(member, error);
+        refuse(member, stint.error);
+    g_clear_error(&stint.error);
     return goes_on;
 }
 
@@ -268,7 +336,6 @@ static gpointer run(gpointer context)
 {
     struct member *member = context;
 
-    await_start(member);
     while (serve_stint(member))
         continue;
     g_atomic_int_set(&member->is_done, true);

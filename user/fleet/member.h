@@ -15,10 +15,17 @@ struct member_options {
     struct tracer_options tracer;
     const struct class_filter *filter;
     bool ends_with_objects;
-    void (*on_attach)(void *context, const struct jvm_identity *identity);
+    pid_t program; /* that we started: it is killed rather than let go untraced */
+    /* These give tracer.on_birth its context for each JVM, and end that. */
+    void *(*open_births)(void *context, const struct ledger *ledger);
+    void (*close_births)(void *births);
+    /* `is_late` if we started it, and its main class may have begun. */
+    void (*on_attach)(void *context, const struct jvm_identity *identity, bool is_late);
     void (*on_refusal)(void *context, pid_t pid, const GError *error);
     void (*on_restart)(void *context, pid_t pid);
-    /* `last` is the latest report that had a suspect, if that is recent. */
+    /* Optional. The bulletin has the objects as of the JVM's latest heap dump. */
+    void (*on_dump)(void *context, struct bulletin *bulletin);
+    /* For a JVM that we did not start, `last` is the latest report that had a suspect, if that is recent. */
     void (*on_end)(void *context, struct bulletin *last, enum ending ending);
     void *context;
 };

@@ -5,6 +5,7 @@
 #include "output/csv.h"
 #include "output/html/html.h"
 #include "output/json.h"
+#include "output/junit.h"
 #include "output/pprof/pprof.h"
 #include "output/text.h"
 
@@ -14,6 +15,7 @@ static const struct format FORMATS[] = {
     {".json", json_write_report},
     {".html", html_write_report},
     {".csv", csv_write_report},
+    {".xml", junit_write_report},
     {".collapsed", collapsed_write_report},
     {".pb.gz", pprof_write_report},
     {".jleak", capture_write},

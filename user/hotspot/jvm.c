@@ -83,7 +83,7 @@ static bool read_version(struct jvm *jvm, GError **error)
 }
 
 /* Only the first word of the command: its arguments may hold secrets. */
-static char *read_main_class(struct jvm *jvm)
+char *jvm_read_main_class(struct jvm *jvm)
 {
     char command[MAIN_CLASS_BYTES + 1] = "";
     uint64_t address = vm_static(jvm->vm, "Arguments::_java_command", WORD);
@@ -124,7 +124,7 @@ static struct jvm *open_jvm(pid_t pid, bool wants_symbols, const char *symbols_p
     if (jvm && await_start(jvm, error) && read_version(jvm, error) &&
         (!wants_symbols || debug_symbols_load(jvm->process, jvm->libjvm, symbols_path, error)) &&
         layout_read(jvm, error)) {
-        jvm->main_class = read_main_class(jvm);
+        jvm->main_class = jvm_read_main_class(jvm);
         return jvm;
     }
     return give_up(jvm, error);

@@ -59,6 +59,8 @@ struct jvm *jvm_open_without_symbols(pid_t pid, GError **error);
 /* With no layout: enough to ask whether it has started. */
 struct jvm *jvm_peek(pid_t pid, GError **error);
 bool jvm_has_started(struct jvm *jvm);
+/* Or the jar; to be freed, and NULL if there is none. */
+char *jvm_read_main_class(struct jvm *jvm);
 void jvm_free(struct jvm *jvm);
 
 /* What bpf/jvm/ needs in order to compile in user space. */

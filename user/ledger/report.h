@@ -124,6 +124,7 @@ struct jvm_report {
 
 struct report {
     GArray *jvms;         /* struct jvm_report */
+    guint refused_jvms;   /* that were wanted, but could not be traced */
     GPtrArray *keepsakes; /* NULL, or what must live as long as the report does */
 };
 

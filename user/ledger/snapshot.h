@@ -51,6 +51,7 @@ struct jvm_identity {
      * loss. */
     bool traces_allocations, traces_constructors;
     bool is_surveyed; /* at intervals */
+    bool is_started;  /* by us, or by a program that we started */
 };
 
 /* A set of objects, as estimated from the entries that stand for them. The variances are 0 where each entry

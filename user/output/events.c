@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "ledger/history.h"
 #include "output/json_values.h"
 #include "output/vocabulary.h"
 
@@ -80,7 +81,7 @@ static const char *thread_json(struct event_encoder *encoder, const char *name)
 
 void event_encoder_append(struct event_encoder *encoder, const struct birth *birth, GString *lines)
 {
-    char start[96];
+    char start[128];
 
     if (encoder->cached_bytes > CACHE_LIMIT_BYTES) {
         g_hash_table_remove_all(encoder->sites);
@@ -92,8 +93,10 @@ void event_encoder_append(struct event_encoder *encoder, const struct birth *bir
 
     if (!*site)
         return;
-    snprintf(start, sizeof(start), "{\"time\":%" PRId64 ".%06" PRId64 ",\"id\":%" PRIu64 ",\"thread\":",
-             birth->unix_time_us / G_USEC_PER_SEC, birth->unix_time_us % G_USEC_PER_SEC, birth->id);
+    snprintf(start, sizeof(start),
+             "{\"time\":%" PRId64 ".%06" PRId64 ",\"pid\":%d,\"id\":%" PRIu64 ",\"thread\":",
+             birth->unix_time_us / G_USEC_PER_SEC, birth->unix_time_us % G_USEC_PER_SEC,
+             ledger_history(encoder->ledger)->identity.pid, birth->id);
     g_string_append(lines, start);
     g_string_append(lines, thread_json(encoder, birth->thread));
     g_string_append_c(lines, ',');

@@ -1,4 +1,4 @@
-/* Births as JSON Lines: time (Unix seconds), id, thread, class, stack, stack_end. */
+/* Births as JSON Lines: time (Unix seconds), pid, id, thread, class, stack, stack_end. */
 #pragma once
 
 #include "ledger/class_filter.h"

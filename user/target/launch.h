@@ -1,23 +1,13 @@
-/* Starts a program, and holds it at a moment of its start-up. */
+/* Starts a program. Its descendants stay ours, even those whose parents end. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/error.h"
 
-struct launch {
-    char **argv;
-    uid_t uid; /* to run it as; 0 for ours */
-    gid_t gid;
-    /* Asked whenever it starts a thread; `is_new_program` after each exec. Returns true to let it go for
-     * good. It stands still meanwhile. */
-    bool (*on_thread)(void *context, pid_t pid, bool is_new_program);
-    void *context;
+/* As this user, or with a `uid` of 0 as ours. Returns its pid, or 0. Call it before any thread is started. */
+pid_t launch_program(char **argv, uid_t uid, gid_t gid, GError **error);
 
-    pid_t pid;
-    bool has_ended; /* before it was let go */
-    int wait_status;
-};
-
-/* Returns when the program is let go, or has ended. Fails if it cannot be started. */
-bool launch_run(struct launch *launch, GError **error);
+/* Reaps the orphans that have ended. It stops at a child that is still to be waited for: `pid`, or one that
+ * is held. */
+void launch_reap_orphans(pid_t pid);

@@ -143,6 +143,7 @@ bool groundwork_lay(pid_t pid, const struct tracer_options *options, struct name
     groundwork->identity = identify(jvm, settings, &collector, names);
     groundwork->identity.placement = placement_of(pid, names);
     groundwork->identity.is_surveyed = options->surveys != SURVEYS_OFF;
+    groundwork->identity.is_started = options->is_started;
     groundwork->identity.symbols_wanted = names_string(names, advice);
     if (!advice)
         plan_probes(groundwork, names);

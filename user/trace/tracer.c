@@ -14,10 +14,12 @@
 
 #define LOOK_INTERVAL_S 0.25
 #define SNAPSHOT_INTERVAL_S 1.0
+#define BRISK_SNAPSHOT_INTERVAL_S 0.25   /* for a program that may end within seconds */
 #define SHORTEST_SNAPSHOT_INTERVAL_S 0.1 /* between those that follow old collections */
 #define LONGEST_SNAPSHOT_INTERVAL_S 3.0  /* unless the tables are large */
 #define SNAPSHOTS_PER_TRACE 8.0
-#define WAKE_INTERVAL_S 1.0 /* nothing wakes us for an exec or a stop */
+#define WAKE_INTERVAL_S 1.0    /* nothing wakes us for an exec or a stop */
+#define BIRTHS_INTERVAL_S 0.25 /* nor do their records */
 #define FRUGAL_SLOWDOWN 5.0
 #define FRUGAL_SNAPSHOTS_PER_TRACE 3.0
 #define LONGEST_FRUGAL_INTERVAL_S 10.0
@@ -113,8 +115,10 @@ static double frugal_interval_s(const struct tracer *tracer)
 /* With cold caches, even a small snapshot costs a fifth of what the probes may in a second. */
 static double snapshot_interval_s(const struct tracer *tracer)
 {
-    double shortest_s = CLAMP((now_s() - tracer->start_s) / SNAPSHOTS_PER_TRACE, SNAPSHOT_INTERVAL_S,
-                              LONGEST_SNAPSHOT_INTERVAL_S);
+    double first_s =
+        ledger_history(tracer->ledger)->identity.is_started ? BRISK_SNAPSHOT_INTERVAL_S : SNAPSHOT_INTERVAL_S;
+    double shortest_s =
+        CLAMP((now_s() - tracer->start_s) / SNAPSHOTS_PER_TRACE, first_s, LONGEST_SNAPSHOT_INTERVAL_S);
 
     if (!queue_is_quiet(tracer))
         return SNAPSHOT_INTERVAL_S;
@@ -415,6 +419,8 @@ enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, double pati
     bool is_first = !tracer->last_snapshot_s, is_due;
     double idle_s = MIN(tracer->next_look_s, snapshot_due_s(tracer)) - now_s();
 
+    if (tracer->probes->settings->report_births)
+        idle_s = MIN(idle_s, BIRTHS_INTERVAL_S);
     if (!jvm_is_stopped(tracer))
         idle_s = MIN(idle_s, surveyor_due_s(tracer->surveyor) - now_s());
     wait_and_tend(

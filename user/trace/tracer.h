@@ -16,6 +16,7 @@
 enum survey_pace {
     SURVEYS_OFF,
     SURVEYS_EAGER, /* for someone who is waiting */
+    SURVEYS_BRISK, /* the same, for a program that may end within seconds */
     SURVEYS_RARE,
 };
 
@@ -26,6 +27,7 @@ struct tracer_options {
     enum survey_pace surveys;
     bool full_frames;
     bool is_frugal;           /* one of many: it starts small, and takes fewer snapshots */
+    bool is_started;          /* by us, or by a program that we started */
     const char *symbols_path; /* NULL without --symbols */
     void (*on_birth)(void *context, const struct birth *birth); /* optional */
     void *context;

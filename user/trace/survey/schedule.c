@@ -16,9 +16,10 @@ struct rhythm {
 /* Calm, and urged. */
 static const struct rhythm RHYTHMS[][2] = {
     [SURVEYS_EAGER] = {{1.0 / 50, 0.1, 0.7, 300}, {1.0 / 5, 0.1, 0.7, 60}},
+    [SURVEYS_BRISK] = {{1.0 / 50, 0.1, 0.2, 300}, {1.0 / 5, 0.1, 0.2, 60}},
     [SURVEYS_RARE] = {{1.0 / 500, 0.25, 10, 600}, {1.0 / 100, 0.1, 10, 60}},
 };
-static const double FIRST_URGED_S[] = {[SURVEYS_EAGER] = 60, [SURVEYS_RARE] = 0};
+static const double FIRST_URGED_S[] = {[SURVEYS_EAGER] = 60, [SURVEYS_BRISK] = 60, [SURVEYS_RARE] = 0};
 
 static gint jvms[2]; /* calm, and urged */
 static gint turn_is_taken;

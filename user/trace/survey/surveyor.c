@@ -245,7 +245,7 @@ void surveyor_tend(struct surveyor *surveyor, bool may_begin)
 
 bool surveyor_hasten(struct surveyor *surveyor)
 {
-    if (surveyor->schedule.pace != SURVEYS_EAGER)
+    if (surveyor->schedule.pace == SURVEYS_OFF || surveyor->schedule.pace == SURVEYS_RARE)
         return false;
     if (surveyor->sightings && surveyor->took_s < QUICK_S) {
         g_clear_pointer(&surveyor->errand, free_errand);

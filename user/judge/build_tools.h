@@ -1,0 +1,16 @@
+/* Tells the JVMs of a build apart. A build tool grows through every build, and then ends. */
+#pragma once
+
+#include "ledger/report.h"
+
+/* Foremost first. */
+enum role {
+    ROLE_PROGRAM, /* tests too, and whatever the user chose to attach to */
+    ROLE_BUILDER, /* may run tests itself */
+    ROLE_CLIENT,  /* of a builder that is a daemon */
+    ROLE_HELPER,  /* a compiler, or a script's `java -version` */
+};
+
+enum role role_of(const struct jvm_report *jvm);
+
+bool stack_runs_a_test(const struct stack *stack);

@@ -1,0 +1,147 @@
+#include "judge/gate.h"
+
+#include "judge/build_tools.h"
+
+#define PATIENCE_S 20.0 /* the judge's, with ordinary growth */
+#define TREND_S 4.0     /* a JVM that ends sooner may have been looked at too seldom */
+/* To end with less is to have leaked nothing that matters: of the heap, and in an account's floors. */
+#define SMALL_HEAP_BYTES 32e6
+#define SMALL_FLOORS 20
+
+enum {
+    FEWEST_EXAMINATIONS = 4
+};
+
+static struct gate_ruling unsure(const char *cause, const char *next_step)
+{
+    return (struct gate_ruling){GATE_UNSURE, cause, next_step};
+}
+
+bool gate_has_examined_heap(const struct jvm_report *jvm)
+{
+    return ((jvm_surveys(jvm) >= FEWEST_EXAMINATIONS && !jvm_survey_is_outdated(jvm)) ||
+            (jvm->old_collections >= FEWEST_EXAMINATIONS && !jvm_blind_because(jvm))) &&
+           !jvm_lost_sight_of_heap(jvm);
+}
+
+bool gate_sees_growth(const struct jvm_report *jvm)
+{
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        if (report_site(jvm, i)->verdict != VERDICT_OK && report_site(jvm, i)->doubt != DOUBT_NOT_FOLLOWED)
+            return true;
+    }
+    for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++) {
+        if (jvm->accounts[kind].verdict != VERDICT_OK)
+            return true;
+    }
+    return jvm_growing_holder(jvm) || jvm->heap.growth_bytes_per_s > 0 ||
+           jvm->queue.trend.direction == TREND_UNKNOWN;
+}
+
+/* By the probes, which saw its last moment. A program loads its classes for good. */
+static bool ends_with_much(const struct jvm_report *jvm)
+{
+    double held[ACCOUNTS] = {0};
+
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        const struct site_report *site = report_site(jvm, i);
+        enum account_kind kind = site->origin->resource ? origin_row(site->origin)->account : ACCOUNT_HEAP;
+
+        held[kind] += (double)(account_row(kind)->is_in_bytes ? site->tally.live_bytes : site->tally.live);
+        if (kind != ACCOUNT_HEAP && kind != ACCOUNT_CLASSES &&
+            held[kind] > SMALL_FLOORS * account_row(kind)->floor)
+            return true;
+    }
+    return (double)MAX(heap_held_bytes(jvm), jvm->heap.used_bytes) > SMALL_HEAP_BYTES;
+}
+
+static struct gate_ruling rule_length(const struct jvm_report *jvm)
+{
+    bool is_examined = gate_has_examined_heap(jvm) || jvm->identity.traces_allocations;
+
+    if (jvm->jvm_ended && !ends_with_much(jvm))
+        return (struct gate_ruling){.outcome = GATE_PASSED};
+    if (jvm->jvm_ended && jvm_running_s(jvm) < TREND_S)
+        return unsure("it ended holding much, too soon to tell a leak from what it needed",
+                      "Have it repeat its work for ten seconds, or release what it holds.");
+    if (!is_examined)
+        return unsure("its heap was examined too seldom",
+                      jvm->identity.is_surveyed ? "Trace it for longer."
+                                                : "Leave out --no-surveys, or trace it for longer.");
+    if (!jvm->jvm_ended && jvm_running_s(jvm) < PATIENCE_S && gate_sees_growth(jvm))
+        return unsure("the trace was too short to judge the growth that it saw", "Trace it for a minute.");
+    return (struct gate_ruling){.outcome = GATE_PASSED};
+}
+
+struct gate_ruling gate_rule_alone(const struct jvm_report *jvm)
+{
+    if (jvm_has_suspect(jvm))
+        return (struct gate_ruling){.outcome = GATE_FAILED};
+    if (jvm->is_untraced)
+        return unsure("one survey shows no growth", "Record a trace instead.");
+    if (jvm->heap.ran_out_at_s)
+        return unsure("its heap ran out", "Look at its largest holders in the report.");
+    if (jvm_blind_because(jvm))
+        return unsure(jvm_blind_because(jvm),
+                      jvm->identity.symbols_wanted ?: "Use a collector and build that are followed.");
+    if (jvm->called_exec)
+        return unsure("the JVM called exec, which ended its trace",
+                      "Trace the program that it starts instead.");
+    if (jvm_lost_sight_of_heap(jvm))
+        return unsure("collections came too fast to follow", "Raise --max-cpu.");
+    if (jvm_never_ran(jvm))
+        return unsure("the JVM was stopped or frozen for the whole trace", "Let it run, and trace it again.");
+    return rule_length(jvm);
+}
+
+static bool has_role(const struct report *report, enum role role)
+{
+    for (guint i = 0; i < report->jvms->len; i++) {
+        if (role_of(&g_array_index(report->jvms, struct jvm_report, i)) == role)
+            return true;
+    }
+    return false;
+}
+
+static bool blames_a_test(const struct jvm_report *jvm)
+{
+    for (guint i = 0; i < jvm->sites->len && verdict_is_suspect(report_site(jvm, i)->verdict); i++) {
+        if (stack_runs_a_test(&report_site(jvm, i)->origin->stack))
+            return true;
+    }
+    return false;
+}
+
+/* Only the JVMs of the foremost role that there is are judged. */
+struct gate_ruling gate_rule(const struct report *report, const struct jvm_report *jvm)
+{
+    struct gate_ruling alone = gate_rule_alone(jvm);
+    enum role role = role_of(jvm);
+
+    if (role == ROLE_BUILDER && blames_a_test(jvm))
+        return alone;
+    for (enum role other = 0; other < role; other++) {
+        if (has_role(report, other))
+            return (struct gate_ruling){GATE_EXCUSED, "it is a build tool's own JVM",
+                                        "The JVMs that the build started are judged instead."};
+    }
+    if (role == ROLE_CLIENT)
+        return unsure(
+            "it only hands the build to a daemon, which the command did not start",
+            "Give Gradle --no-daemon, or trace its workers with --all --match 'Gradle Test Executor'.");
+    if (role == ROLE_BUILDER && alone.outcome == GATE_FAILED)
+        return unsure("only the build tool's own JVM ran, and its growth may be the build's",
+                      "Have the tool start a JVM for the tests, as Surefire does unless forkCount is 0.");
+    return alone;
+}
+
+struct gate_ruling gate_rule_absent(const struct report *report)
+{
+    if (report->refused_jvms)
+        return unsure("some JVMs could not be traced",
+                      "Mend the cause that was given for each, or with --all leave them out with --match.");
+    if (!report->jvms->len)
+        return unsure("no JVM was traced",
+                      "With --all, check --match and the other filters against `jleakbpf list`.");
+    return (struct gate_ruling){.outcome = GATE_PASSED};
+}
