@@ -44,7 +44,7 @@ def test_one_handle_in_a_thousand_is_found_in_a_hot_loop(start_jvm, attach, loop
     assert all(passes_through(site, LOOPS, "leak") for site in suspects(report)), describe(suspects(report))
     assert report["summary"].startswith("Leak: ") and "Loops.leak" in report["summary"]
     assert not any(site["exact"] for site in loop_sites(report, "use"))
-    assert "estimated from shifts" in tracer.text and "--max-cpu" in tracer.text
+    assert "watched only part of the time" in tracer.text and "--max-cpu" in tracer.text
 
 
 @pytest.mark.parametrize("habit", [["Loops.pool", 2000], ["Loops.forget"]], ids=["pool", "cleaner"])

@@ -40,7 +40,7 @@ def churn(jvm, count):
 def assert_shown(report, tracer, *reasons):
     for reason in reasons:
         assert report["lost"][reason] > 0, losses(report)
-    assert "\nLost:\n" in tracer.text
+    assert "\nGaps in this trace:\n" in tracer.text
     assert not suspects(report), describe(suspects(report))
 
 

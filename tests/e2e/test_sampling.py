@@ -79,7 +79,7 @@ def test_what_short_lived_threads_allocate_unseen_is_counted_as_missed(start_jvm
     report = tracer.stop()
 
     assert report["sampling"]["missed_bytes"] + block_bytes(report, "first") == about(threads * blocks * block)
-    assert report["sampling"]["scarce"] and "No sample stands for" in tracer.text
+    assert report["sampling"]["scarce"] and "of that went unsampled" in tracer.text
 
 
 @on_every_version(routine=[8, 25])

@@ -128,7 +128,7 @@ def test_with_no_symbols_the_holder_alone_is_the_finding(start_jvm, attach, stri
     report = tracer.stop(status=3)
 
     assert_leaks(report, "Leaks.responses", "workloads.Leaks", "growingMap")
-    assert report["sites"] == [] and "look for the code that adds to it" in tracer.text
+    assert report["sites"] == [] and "look for the code that adds to it" in " ".join(tracer.text.split())
 
 
 @pytest.mark.sweep

@@ -282,7 +282,7 @@ static void test_a_leak_reads_as_one_finding(G_GNUC_UNUSED void **state)
     assert_says(text, "made by threads \"\\u001b[2J\" (");
     assert_says(text, "\"http-1\" in group \"main\"");
     assert_says(text, "> at app.Registry.add(Registry.java:7)");
-    assert_says(text, "2 stacks that reach this line; others come via app.Import.run(Import.java:3)");
+    assert_says(text, "2 stacks, of which this is the largest also via app.Import.run(Import.java:3)");
     assert_says(text, "#2 ok byte[]");
     assert_omits(text, "app.Temp");
 }

@@ -33,6 +33,8 @@ static void test_the_blocker_is_the_headline_whatever_the_filter(void **state)
     assert_says(text, "at java.lang.Thread.sleep(Native Method)");
     assert_says(text, "1,200 waiting behind the stuck finalize()");
     assert_says(text, "at app.Pool.open(Pool.java:12)");
+    assert_says(text, "Next: Find what finalize() waits for");
+    assert_says(text, "Next: Fix the stuck finalize() first");
     assert_omits(text, "<init>");
 }
 
@@ -54,6 +56,7 @@ static void test_a_slow_finalizer_names_the_caller_behind_a_factory(void **state
     assert_says(text, "not stuck, only slower");
     assert_says(text,
                 "100% of the growth is app.Conn made at app.Pool.open(Pool.java:12) via app.Export.run");
+    assert_says(text, "Next: Close the objects made at Pool.java:12");
     assert_says(text, "length 0 250 500 750 1,000");
     assert_says(text, "1 more site whose objects were all freed");
 }
@@ -127,7 +130,7 @@ static void test_losses_change_the_label_of_untracked_objects(void **state)
     scene_untracked(scene, "app.Old", 40);
     scene_record(scene, 0);
     assert_says(text_of(scene), "older than the attach (no site known): 40 40 app.Old");
-    assert_says(text_of(scene), "Lost: nothing");
+    assert_omits(text_of(scene), "Gaps");
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
         scene->next.lost[loss] = 3;
     scene_record(scene, 1);
@@ -176,7 +179,7 @@ static void test_long_stacks_keep_the_frames_that_differ(void **state)
     assert_says(text, "at app.Layer.f50(Layer.java:1)");
     assert_says(text, "at app.Layer.f50(Layer.java:2)");
     assert_omits(text, "f40");
-    assert_says(scene_render(scene, ".txt", 1), "Not shown: 1 more site (0 suspects) with 1 live");
+    assert_says(scene_render(scene, ".txt", 1), "Not shown: 1 more site (0 suspects).");
 }
 
 static void test_cut_stacks_say_so_and_wide_frames_fit(void **state)

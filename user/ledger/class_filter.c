@@ -4,6 +4,7 @@
 
 struct class_filter {
     GPtrArray *globs;
+    char *app_packages;
 };
 
 struct class_filter *class_filter_new(const char *const *globs)
@@ -21,6 +22,7 @@ void class_filter_free(struct class_filter *filter)
     if (!filter)
         return;
     g_ptr_array_unref(filter->globs);
+    g_free(filter->app_packages);
     g_free(filter);
 }
 
@@ -51,6 +53,25 @@ bool class_filter_passes(const struct class_filter *filter, const char *class_na
         if (matches(filter->globs->pdata[i], class_name, false))
             return true;
     return false;
+}
+
+bool class_filter_add_app_package(struct class_filter *filter, const char *package)
+{
+    g_autofree char *name = with_dots(package, false), *earlier = NULL;
+    size_t length = strlen(name);
+
+    while (length && strchr(".*", name[length - 1]))
+        name[--length] = '\0';
+    if (!g_utf8_validate(name, -1, NULL) || !g_regex_match_simple("^[\\w$]+(\\.[\\w$]+)*$", name, 0, 0))
+        return false;
+    earlier = filter->app_packages;
+    filter->app_packages = g_strjoin(",", name, earlier, NULL);
+    return true;
+}
+
+const char *class_filter_app_packages(const struct class_filter *filter)
+{
+    return filter ? filter->app_packages : NULL;
 }
 
 static const char *first_match(const char *prefix, const char *glob, bool any_case, const GArray *classes)

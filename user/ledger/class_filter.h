@@ -1,4 +1,5 @@
-/* The globs of --class. Dots and slashes are alike; `*` and `?` match across packages. */
+/* The classes that the command line names: the globs of --class, and the packages of --app. Dots and slashes
+ * are alike; `*` and `?` match across packages. */
 #pragma once
 
 #include <glib.h>
@@ -12,6 +13,11 @@ void class_filter_free(struct class_filter *filter);
 
 bool class_filter_is_set(const struct class_filter *filter);
 bool class_filter_passes(const struct class_filter *filter, const char *class_name);
+
+/* These hide nothing. False if it is no package or class; it may end in `.*`. */
+bool class_filter_add_app_package(struct class_filter *filter, const char *package);
+/* With commas between them, or NULL. */
+const char *class_filter_app_packages(const struct class_filter *filter);
 
 enum near_miss {
     MISS_NONE,

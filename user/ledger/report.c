@@ -289,6 +289,7 @@ const struct jvm_report *report_add_jvm(struct report *report, const struct ledg
         .gauges = latest->gauges,
         .sampling = latest->sampling,
         .filtered = class_filter_is_set(filter),
+        .app_packages = class_filter_app_packages(filter),
         .total = history_total(history),
     };
 
@@ -345,6 +346,7 @@ void report_restore_jvm(struct jvm_report *jvm, const struct class_filter *filte
 {
     for (guint i = 0; i < jvm->queue.untracked->len; i++)
         jvm->queue.untracked_total += g_array_index(jvm->queue.untracked, struct class_count, i).count;
+    jvm->app_packages = class_filter_app_packages(filter) ?: jvm->app_packages;
     if (class_filter_is_set(filter)) {
         jvm->filtered = true;
         apply_filter(jvm, filter);

@@ -109,7 +109,8 @@ struct jvm_report {
     bool is_untraced; /* there is only its identity and the survey; a dump's has no pid */
     struct native_reading native;
     struct sampling sampling;
-    bool filtered; /* by --class */
+    bool filtered;            /* by --class */
+    const char *app_packages; /* of --app, with commas between them; or NULL */
     uint64_t lost[LOSS_COUNT];
     GArray *sites;    /* struct site_report, most suspicious first */
     GArray *findings; /* struct finding: the blocker, then as the sites, but tiny backlogs after leaks */

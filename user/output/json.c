@@ -4,9 +4,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "ledger/lines.h"
+#include "ledger/own_code.h"
 #include "output/json_accounts.h"
 #include "output/json_survey.h"
 #include "output/json_values.h"
+#include "output/next_step.h"
 #include "output/summary.h"
 #include "output/vocabulary.h"
 
@@ -32,15 +35,26 @@ static void open_object(FILE *out, json_t *object)
     json_decref(object);
 }
 
-static void put_stack(json_t *object, const struct origin *origin)
+static json_t *own_frame_json(const struct jvm_report *jvm, const struct origin *origin)
 {
+    struct stack stack = stack_from_new(origin);
+    guint own = stack_own_frame(jvm, &stack);
+
+    return own < stack.depth ? json_integer(origin->stack.depth - stack.depth + own) : json_null();
+}
+
+static void put_stack(json_t *object, const struct jvm_report *jvm, const struct origin *origin)
+{
+    put(object, "own_frame", origin ? own_frame_json(jvm, origin) : json_null());
     put(object, "stack", origin ? json_from_stack(&origin->stack) : json_array());
     put(object, "stack_end", json_from_text(origin ? stack_end_word(origin->stack.end) : NULL));
     put(object, "own_constructors", json_integer(origin ? origin->own_constructors : 0));
 }
 
-static json_t *finalizing_json(const struct queue_report *queue)
+static json_t *finalizing_json(const struct jvm_report *jvm)
 {
+    const struct queue_report *queue = &jvm->queue;
+
     if (!queue->thread.object_class)
         return json_null();
 
@@ -49,7 +63,7 @@ static json_t *finalizing_json(const struct queue_report *queue)
     put(object, "class", json_from_text(queue->thread.object_class));
     put(object, "tracked", json_boolean(queue->finalizing_origin));
     put(object, "seen_seconds", json_from_real(queue->thread.object_seen_s));
-    put_stack(object, queue->finalizing_origin);
+    put_stack(object, jvm, queue->finalizing_origin);
     return object;
 }
 
@@ -80,8 +94,9 @@ static json_t *classes_json(const GArray *classes)
     return list;
 }
 
-static json_t *queue_json(const struct queue_report *queue)
+static json_t *queue_json(const struct jvm_report *jvm)
 {
+    const struct queue_report *queue = &jvm->queue;
     json_t *object = json_object();
 
     put(object, "length", json_integer(queue->length));
@@ -93,7 +108,7 @@ static json_t *queue_json(const struct queue_report *queue)
     put(object, "finalizer_state", json_string(activity_word(queue->thread.activity)));
     put(object, "finalizer_stack", json_from_stack(&queue->thread.stack));
     put(object, "finalizer_stack_end", json_string(stack_end_word(queue->thread.stack.end)));
-    put(object, "finalizing", finalizing_json(queue));
+    put(object, "finalizing", finalizing_json(jvm));
     put(object, "older_than_attach", classes_json(queue->untracked));
     put(object, "series", series_json(&queue->series));
     return object;
@@ -235,6 +250,7 @@ static void write_site(FILE *out, const struct jvm_report *jvm, const struct sit
     put(object, "verdict", json_string(verdict_word(site->verdict)));
     put(object, "unconfirmed_because", json_from_text(doubt_words(site->doubt)->key));
     put(object, "would_settle", json_from_text(doubt_words(site->doubt)->remedy));
+    put(object, "next_step", json_take_text(next_step_of_site(jvm, site)));
     put(object, "finding", json_integer(site->finding));
     put(object, "holder", site->holder ? json_integer(site->holder) : json_null());
     put(object, "blocker", json_boolean(site->blocker));
@@ -266,7 +282,7 @@ static void write_site(FILE *out, const struct jvm_report *jvm, const struct sit
     if (site->constructors || (jvm->identity.traces_constructors && site->origin->source == SOURCE_USDT))
         put(object, "constructors", constructors_json(site->constructors));
     put(object, "top_frame_guessed", json_boolean(tally->top_frame_guessed));
-    put_stack(object, site->origin);
+    put_stack(object, jvm, site->origin);
     open_object(out, object);
     if (list_objects && jvm->objects_listed)
         write_objects(out, site->objects);
@@ -302,25 +318,35 @@ static void put_trace(json_t *object, const struct jvm_report *jvm)
     put(object, "heap", heap_json(jvm));
     put(object, "native", native_json(jvm));
     put(object, "sampling", sampling_json(&jvm->sampling));
-    put(object, "finalizer_queue", queue_json(&jvm->queue));
+    put(object, "finalizer_queue", queue_json(jvm));
     put(object, "lost", lost_json(jvm));
     put(object, "class_filter", filter_json(jvm));
 }
 
+static json_t *survey_json(const struct jvm_report *jvm)
+{
+    json_t *survey = json_from_survey(jvm->survey), *holders = json_object_get(survey, "holders");
+
+    for (guint i = 0; i < json_array_size(holders); i++)
+        put(json_array_get(holders, i), "next_step",
+            json_take_text(next_step_of_holder(jvm, heap_survey_holder(jvm->survey, i + 1))));
+    return survey;
+}
+
 static void write_jvm(FILE *out, const struct jvm_report *jvm, bool list_objects)
 {
-    g_autofree char *summary = summary_sentence(jvm);
     json_t *object = json_object();
 
     if (jvm->identity.pid || !jvm->is_untraced)
         put_identity(object, jvm);
-    put(object, "summary", json_from_text(summary));
+    put(object, "summary", json_take_text(summary_sentence(jvm)));
+    put(object, "next_step", json_take_text(next_step_of_jvm(jvm)));
     if (!jvm->is_untraced)
         put_trace(object, jvm);
     else if (jvm->identity.heap_max_bytes)
         put(object, "heap", json_pack("{sI}", "max_bytes", (json_int_t)jvm->identity.heap_max_bytes));
     put(object, "accounts", json_from_accounts(jvm));
-    put(object, "heap_survey", json_from_survey(jvm->survey));
+    put(object, "heap_survey", survey_json(jvm));
     open_object(out, object);
     fputs(", \"sites\": [", out);
     for (guint i = 0; i < jvm->sites->len && !ferror(out); i++) {

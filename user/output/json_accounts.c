@@ -2,6 +2,7 @@
 
 #include "accounts/accounts.h"
 #include "output/json_values.h"
+#include "output/next_step.h"
 #include "output/vocabulary.h"
 
 static json_t *count_or_null(uint64_t count)
@@ -44,6 +45,7 @@ static json_t *account_json(const struct jvm_report *jvm, const struct account *
         json_from_text(pool ? pool->class_name : NULL), "awaits_collection",
         jvm->accounts[account->kind].awaits_collection, "parts", parts_json(&jvm->gauges, account->kind));
 
+    json_object_set_new(object, "next_step", json_take_text(next_step_of_account(jvm, account)));
     if (account->kind == ACCOUNT_CLASSES)
         json_object_update_new(
             object, json_pack("{sI sI so}", "loaders", (json_int_t)jvm->gauges.loaders, "metaspace_bytes",

@@ -14,6 +14,13 @@ json_t *json_from_text(const char *text)
     return json_string_nocheck(valid);
 }
 
+json_t *json_take_text(char *text)
+{
+    g_autofree char *taken = text;
+
+    return json_from_text(taken);
+}
+
 json_t *json_from_stack(const struct stack *stack)
 {
     json_t *frames = json_array();

@@ -10,6 +10,7 @@
 
 /* null for NULL. Bytes that are not UTF-8 become U+FFFD. */
 json_t *json_from_text(const char *text);
+json_t *json_take_text(char *text); /* and frees it */
 json_t *json_from_stack(const struct stack *stack);
 
 /* To six decimals. */

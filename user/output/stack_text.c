@@ -42,7 +42,21 @@ static void show(bool *shown, guint depth, guint from, guint count)
         shown[i] = true;
 }
 
-static bool *choose_frames(const struct stack *stack, const struct stack *others, guint other_count)
+/* The guess at the reader's own frame may be wrong, but the right one is the first under its root. */
+static void show_roots(bool *shown, const struct stack *stack, bool (*is_left_out)(const char *class_name))
+{
+    for (guint i = 0; i < stack->depth; i++) {
+        const char *name = stack->frames[i]->class_name;
+        guint first = 0;
+
+        while (!classes_share_root(stack->frames[first]->class_name, name))
+            first++;
+        shown[i] |= first == i && stack->frames[i]->kind == FRAME_JAVA && !is_left_out(name);
+    }
+}
+
+static bool *choose_frames(const struct stack *stack, guint marked, const struct stack *others,
+                           guint other_count)
 {
     guint depth = stack->depth;
     bool *shown = g_new0(bool, depth);
@@ -52,7 +66,10 @@ static bool *choose_frames(const struct stack *stack, const struct stack *others
         return shown;
     }
     show(shown, depth, 0, INNER_FRAMES);
-    show(shown, depth, stack_first_application_frame(stack), APPLICATION_FRAMES);
+    show(shown, depth, marked, APPLICATION_FRAMES);
+    if (marked > stack_first_application_frame(stack))
+        shown[marked - 1] = true; /* what the reader's code called */
+    show_roots(shown, stack, is_jdk_class);
     show(shown, depth, depth - OUTER_FRAMES, OUTER_FRAMES);
     for (guint i = 0; i < other_count; i++)
         show(shown, depth, stack_first_difference(stack, &others[i]), DIFFERING_FRAMES);
@@ -89,9 +106,9 @@ void frame_print(FILE *out, guint indent, const char *prefix, const struct frame
     page_print_unwrapped(out, indent, line);
 }
 
-static void print_frames(FILE *out, guint indent, const struct stack *stack, const bool *shown)
+static void print_frames(FILE *out, guint indent, const struct stack *stack, const bool *shown, guint marked)
 {
-    guint skipped = 0, marked = stack_first_application_frame(stack);
+    guint skipped = 0;
 
     for (guint i = 0; i < stack->depth; i++) {
         if (!shown[i]) {
@@ -105,22 +122,30 @@ static void print_frames(FILE *out, guint indent, const struct stack *stack, con
     }
 }
 
-void stack_print_briefly(FILE *out, guint indent, const struct stack *stack, guint frames)
+void stack_print_own_part(FILE *out, guint indent, const struct jvm_report *jvm, const struct stack *stack,
+                          guint frames)
 {
     g_autofree bool *shown = g_new0(bool, stack->depth);
-    guint line = stack_first_application_frame(stack);
+    guint marked = stack_marked_frame(jvm, stack);
 
     show(shown, stack->depth, 0, 1);
-    show(shown, stack->depth, line < stack->depth ? line : 1, frames);
-    print_frames(out, indent, stack, shown);
+    show(shown, stack->depth, marked < stack->depth ? marked : 1, frames);
+    show_roots(shown, stack, is_library_class);
+    print_frames(out, indent, stack, shown, marked);
 }
 
-void stack_print(FILE *out, guint indent, const struct stack *stack, const struct stack *others,
-                 guint other_count)
+void stack_print_briefly(FILE *out, guint indent, const struct stack *stack, guint frames)
 {
-    g_autofree bool *shown = choose_frames(stack, others, other_count);
+    stack_print_own_part(out, indent, NULL, stack, frames);
+}
 
-    print_frames(out, indent, stack, shown);
+void stack_print(FILE *out, guint indent, const struct jvm_report *jvm, const struct stack *stack,
+                 const struct stack *others, guint other_count)
+{
+    guint marked = stack_marked_frame(jvm, stack);
+    g_autofree bool *shown = choose_frames(stack, marked, others, other_count);
+
+    print_frames(out, indent, stack, shown, marked);
     if (stack->end == STACK_TOO_DEEP)
         page_print(out, indent, 0, "... stack cut at the depth limit of %d frames", STACK_DEPTH_LIMIT);
     else if (stack->end == STACK_BROKEN)

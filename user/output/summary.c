@@ -10,14 +10,15 @@ enum {
     FEWEST_EXAMINATIONS = 4
 };
 
-/* A `new` inside the JDK is not a line that anyone can fix, so name the application's call instead. */
-static void append_maker(GString *sentence, const struct origin *origin)
+/* A `new` inside the JDK or a library is not a line that the reader can fix, so name their call instead. Code
+ * that we only take for a library's keeps its line too. */
+static void append_place(GString *sentence, const struct jvm_report *jvm, const struct origin *origin)
 {
     struct stack stack = stack_from_new(origin);
-    guint own = stack_first_application_frame(&stack);
+    guint own = stack_marked_frame(jvm, &stack), first = stack_first_application_frame(&stack);
 
     if (!stack.depth) {
-        g_string_append(sentence, "made at an unknown line");
+        g_string_append(sentence, "at an unknown line");
         return;
     }
     if (own == stack.depth)
@@ -25,11 +26,19 @@ static void append_maker(GString *sentence, const struct origin *origin)
 
     g_autofree char *line = frame_text(stack.frames[own]);
 
-    g_string_append_printf(sentence, "made %s %s", own ? "by the call at" : "at", line);
+    g_string_append_printf(sentence, "%s %s", own ? "by the call at" : "at", line);
     if (stack.frames[own]->line == LINE_NATIVE_METHOD && own + 1 < stack.depth) {
         g_autofree char *caller = frame_text(stack.frames[own + 1]);
 
         g_string_append_printf(sentence, ", called at %s", caller);
+    } else if (first < own && is_library_class(stack.frames[first]->class_name)) {
+        while (is_jdk_class(stack.frames[--own]->class_name) || stack.frames[own]->kind != FRAME_JAVA)
+            continue;
+        g_string_append_printf(sentence, " (into %s)", stack.frames[own]->class_name);
+    } else if (first < own) {
+        g_autofree char *inner = frame_text(stack.frames[first]);
+
+        g_string_append_printf(sentence, " (which leads to %s)", inner);
     }
 }
 
@@ -38,12 +47,12 @@ static void append_maker(GString *sentence, const struct origin *origin)
 static void append_caller(GString *sentence, const struct jvm_report *jvm, const struct origin *origin,
                           guint finding)
 {
-    struct stack stack = stack_from_line(origin);
+    struct stack stack = stack_from_own(jvm, origin);
     guint parting = stack.depth, shared = stack.depth;
 
     for (guint i = 0; i < jvm->sites->len; i++) {
         const struct site_report *site = &g_array_index(jvm->sites, struct site_report, i);
-        struct stack other = stack_from_line(site->origin);
+        struct stack other = stack_from_own(jvm, site->origin);
         guint depth = stack_first_difference(&stack, &other);
 
         if (site->finding == finding)
@@ -58,11 +67,23 @@ static void append_caller(GString *sentence, const struct jvm_report *jvm, const
     }
 }
 
+static void append_maker(GString *sentence, const struct jvm_report *jvm, const struct origin *origin,
+                         guint finding)
+{
+    append_place(sentence, jvm, origin);
+    append_caller(sentence, jvm, origin, finding);
+}
+
+/* A handle that has no class is named in angle brackets. */
 static void append_site(GString *sentence, const struct jvm_report *jvm, const struct site_report *site)
 {
-    g_string_append_printf(sentence, "%s ", site->origin->class_name);
-    append_maker(sentence, site->origin);
-    append_caller(sentence, jvm, site->origin, site->finding);
+    const char *name = site->origin->class_name;
+
+    if (site->origin->source == SOURCE_NATIVE && *name == '<')
+        g_string_append_printf(sentence, "what is %s ", making_word(origin_row(site->origin)->account));
+    else
+        g_string_append_printf(sentence, "%s made ", name);
+    append_maker(sentence, jvm, site->origin, site->finding);
 }
 
 /* There must be one. */
@@ -115,8 +136,8 @@ static void describe_stuck(GString *sentence, const struct jvm_report *jvm)
     if (queue->thread.object_class) {
         g_string_append_printf(sentence, " in %s.finalize(), on an object ", queue->thread.object_class);
         if (queue->finalizing_origin) {
-            append_maker(sentence, queue->finalizing_origin);
-            append_caller(sentence, jvm, queue->finalizing_origin, 0);
+            g_string_append(sentence, "made ");
+            append_maker(sentence, jvm, queue->finalizing_origin, 0);
         } else {
             g_string_append(sentence, untracked_words(jvm));
         }
@@ -137,7 +158,7 @@ static void describe_growing(GString *sentence, const struct jvm_report *jvm)
                            jvm->jvm_ended ? "was" : "keeps", rate_text(queue->trend.per_second).text,
                            counted_text(queue->length, "object").text);
     if (queue->thread.activity != FINALIZER_UNSEEN)
-        g_string_append(sentence, " (its thread is not stuck, only slower than the producers)");
+        g_string_append(sentence, " (its thread is not stuck, only slower than they arrive)");
     if (first && first->verdict == VERDICT_BACKLOG) {
         if (first->finalizer_share > 0)
             g_string_append_printf(sentence, "; %s of its time goes to ",
@@ -152,11 +173,11 @@ static void describe_growing(GString *sentence, const struct jvm_report *jvm)
         g_string_append_printf(sentence, "; most of its time goes to %s.finalize()",
                                g_array_index(queue->looked_at, struct class_count, 0).class_name);
     } else if (queue->untracked_total > queue->length / 2) {
-        g_string_append_printf(sentence, "; most are %s, so they have no site, and %s leads",
+        g_string_append_printf(sentence, "; most are %s, so their line is unknown, and the commonest is %s",
                                untracked_words(jvm),
                                g_array_index(queue->untracked, struct class_count, 0).class_name);
     } else {
-        g_string_append(sentence, "; no single site stands out yet");
+        g_string_append(sentence, "; no single line stands out yet");
     }
 }
 
@@ -218,9 +239,8 @@ static void describe_leaking_holder(GString *sentence, const struct jvm_report *
 
     append_holder(sentence, jvm_growing_holder(jvm));
     if (feeder) {
-        g_string_append(sentence, "; its new entries are ");
-        append_maker(sentence, feeder->origin);
-        append_caller(sentence, jvm, feeder->origin, feeder->finding);
+        g_string_append(sentence, "; its new entries are made ");
+        append_maker(sentence, jvm, feeder->origin, feeder->finding);
     }
 }
 
@@ -234,10 +254,12 @@ static void describe_leaking_account(GString *sentence, const struct jvm_report 
     g_string_append(sentence, "Leak: ");
     account_append_growth(sentence, jvm, account);
     if (culprit && culprit->origin->stack.depth) {
-        g_string_append(sentence, "; the growth is ");
-        append_site(sentence, jvm, culprit);
+        g_string_append_printf(sentence, "; %s %s ",
+                               account_row(account->kind)->is_in_bytes ? "it is" : "they are",
+                               making_word(account->kind));
+        append_maker(sentence, jvm, culprit->origin, culprit->finding);
     } else if (culprit) {
-        g_string_append_printf(sentence, "; the growth is %s, outside Java code",
+        g_string_append_printf(sentence, "; the growth comes from outside Java code, as %s",
                                culprit->origin->class_name);
     }
     account_append_cause(sentence, jvm, account);
@@ -325,7 +347,7 @@ static void describe_calm(GString *sentence, const struct jvm_report *jvm)
     bool is_examined = jvm->old_collections >= FEWEST_EXAMINATIONS || jvm_surveys(jvm) >= FEWEST_EXAMINATIONS;
 
     if (jvm->heap.growth_bytes_per_s > 0 && !jvm->filtered) {
-        g_string_append_printf(sentence, "No %ssite found, but the heap keeps growing by %s a minute%s",
+        g_string_append_printf(sentence, "No %sline stands out, but the heap keeps growing by %s a minute%s",
                                jvm->survey ? "holder or " : "",
                                per_minute_text(jvm->heap.growth_bytes_per_s).text,
                                sampling_is_scarce(&jvm->sampling) ? " and samples are scarce" : "");
@@ -351,16 +373,12 @@ static void describe_calm(GString *sentence, const struct jvm_report *jvm)
                                length.text);
         return;
     }
-    g_string_append_printf(sentence,
-                           "No suspect%s: no %ssite was seen to keep growing, and the finalizer queue ",
+    g_string_append_printf(sentence, "No suspect%s: nothing was seen to keep growing",
                            jvm->filtered ? " under --class"
                            : is_examined ? ""
-                                         : " so far",
-                           jvm->survey && !jvm->filtered ? "holder or " : "");
-    if (queue->trend.direction == TREND_EMPTY)
-        g_string_append(sentence, "is empty");
-    else
-        g_string_append_printf(sentence, "holds %s and %s", length.text,
+                                         : " so far");
+    if (queue->trend.direction != TREND_EMPTY)
+        g_string_append_printf(sentence, ", and the finalizer queue holds %s and %s", length.text,
                                queue->trend.direction == TREND_SHRINKING ? "is being worked off"
                                                                          : "shows no lasting growth");
 }

@@ -28,12 +28,13 @@ static void write_circumstances(FILE *out, const struct jvm_report *jvm)
     g_autoptr(GString) collections = g_string_new(NULL);
 
     if (!jvm->identity.unfollowed_because)
-        g_string_printf(collections, ", through %s", counted_text(jvm->collections, "collection").text);
+        g_string_printf(collections, ", through %s",
+                        counted_text(jvm->collections, "garbage collection").text);
     if (collections->len && jvm->collections)
-        g_string_append_printf(collections, "; %s examined old objects",
+        g_string_append_printf(collections, " (%s of old objects)",
                                jvm->old_collections ? count_text(jvm->old_collections).text : "none");
     if (jvm_surveys(jvm))
-        g_string_append_printf(collections, "; %s of the heap",
+        g_string_append_printf(collections, "%s %s of the heap", collections->len ? " and" : ", with",
                                counted_text(jvm_surveys(jvm), "survey").text);
     page_print(out, 0, 2, "Pid %d, Java %s, %s: traced for %s%s.", jvm->identity.pid,
                jvm->identity.java_version, jvm->identity.collector, duration_text(jvm->duration_s).text,
@@ -64,6 +65,9 @@ static void write_untraced(FILE *out, const struct jvm_report *jvm, guint top)
 
 static void write_trace(FILE *out, const struct jvm_report *jvm, guint top)
 {
+    bool holders_lead = jvm_growing_holder(jvm) ||
+                        (!jvm->filtered && (!jvm->sites->len || report_site(jvm, 0)->verdict == VERDICT_OK));
+
     write_circumstances(out, jvm);
     fputc('\n', out);
     text_write_accounts(out, jvm);
@@ -71,11 +75,11 @@ static void write_trace(FILE *out, const struct jvm_report *jvm, guint top)
     text_write_finalizer_thread(out, jvm);
     text_write_untracked(out, jvm);
     fputc('\n', out);
-    if (jvm_growing_holder(jvm))
+    if (holders_lead)
         text_write_traced_holders(out, jvm, top);
     text_write_sites(out, jvm, top);
     fputc('\n', out);
-    if (!jvm_growing_holder(jvm) && !jvm->filtered)
+    if (!holders_lead && !jvm->filtered)
         text_write_traced_holders(out, jvm, top);
     text_write_gaps(out, jvm);
 }

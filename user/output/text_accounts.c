@@ -1,4 +1,5 @@
 #include "accounts/accounts.h"
+#include "output/next_step.h"
 #include "output/page.h"
 #include "output/summary_accounts.h"
 #include "output/text_sections.h"
@@ -12,7 +13,7 @@ enum {
 static void append_heap(GString *line, const struct jvm_report *jvm)
 {
     if (jvm->survey)
-        g_string_append(line, " held at the latest survey");
+        g_string_append(line, " reachable at the latest survey");
     else
         g_string_append_printf(line, " in use after the latest %scollection",
                                jvm->heap.floor_bytes ? "old " : "");
@@ -107,6 +108,9 @@ static void write_account(FILE *out, const struct jvm_report *jvm, const struct 
         write_growth(out, jvm, account);
     if (account->growth_per_s > 0 || account_is_nearly_spent(account))
         write_parts(out, jvm->gauges.parts, account->kind);
+    if (account->kind == ACCOUNT_HEAP ? !jvm_growing_holder(jvm) && !account_culprit(jvm, ACCOUNT_HEAP)
+                                      : account->growth_per_s > 0)
+        next_step_print(out, next_step_of_account(jvm, account));
 }
 
 /* The finalizer queue has a section of its own, as has the heap of a single survey. While native memory is

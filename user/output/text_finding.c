@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "ledger/ranking.h"
+#include "output/next_step.h"
 #include "output/page.h"
 #include "output/quantity.h"
 #include "output/stack_text.h"
@@ -83,7 +84,8 @@ static void append_estimate(GString *line, const struct tally *tally)
         rough_text(margin_of(tally->alive.objects_variance)).text,
         counted_text(tally->alive.entries, "sample").text);
     if (tally->young_bytes > lasting.bytes)
-        g_string_append_printf(line, "; %s more is too new to tell", bytes_text(tally->young_bytes).text);
+        g_string_append_printf(line, "; %s more is new, and may be garbage",
+                               bytes_text(tally->young_bytes).text);
     if (tally->queued)
         g_string_append_printf(line, "; about %s queued", rough_text(tally->queued).text);
 }
@@ -104,21 +106,25 @@ static void append_exact_counts(GString *line, const struct tally *tally, bool f
 static void append_handle_counts(GString *line, const struct tally *tally, const struct handle_row *row)
 {
     if (tally->estimated)
-        g_string_append(line, "estimated from shifts: ");
-    g_string_append_printf(line, "%s still %s", counted_text(tally->live, row->noun).text, row->held);
+        g_string_append(line, "watched only part of the time: ");
+    if (tally->live || !tally->left_open)
+        g_string_append_printf(line, "%s still %s", counted_text(tally->live, row->noun).text, row->held);
+    else
+        g_string_append_printf(line, "%s still %s when last seen",
+                               counted_text(tally->left_open, row->noun).text, row->held);
     if (tally->estimated && tally->live)
         g_string_append_printf(line, " (+/-%s)", rough_text(margin_of(tally->alive.objects_variance)).text);
     if (tally->live && row->is_measured)
         g_string_append_printf(line, " (%s)", bytes_text(tally->live_bytes).text);
     g_string_append_printf(line, ", %s %s", count_text(tally->freed - tally->cleaned).text, row->released);
-    if (tally->cleaned || resource_row(row->resource)->has_close)
+    if (tally->cleaned)
         g_string_append_printf(line, ", %s released only by a Cleaner or finalizer",
                                count_text(tally->cleaned).text);
     if (tally->unknown)
-        g_string_append_printf(line, ", %s unknown", count_text(tally->unknown).text);
-    if (tally->left_open)
-        g_string_append_printf(line, " (%s seen still %s when a shift ended)",
-                               count_text(tally->left_open).text, row->held);
+        g_string_append_printf(line, ", %s of unknown fate", count_text(tally->unknown).text);
+    if (tally->left_open && tally->live)
+        g_string_append_printf(line, " (%s still %s when last seen)", count_text(tally->left_open).text,
+                               row->held);
 }
 
 static void write_closing(FILE *out, const struct finding *finding)
@@ -135,9 +141,7 @@ static void write_closing(FILE *out, const struct finding *finding)
         page_print(out, 4, 2, "%s", line->str);
     }
     if (forgets_to_close(sum->origin, &sum->tally))
-        page_print(out, 4, 2,
-                   "WARNING: close() is forgotten here, so only a collection releases them. Use "
-                   "try-with-resources.");
+        page_print(out, 4, 2, "WARNING: close() is forgotten here, so only a collection releases them.");
 }
 
 static void write_counts(FILE *out, const struct jvm_report *jvm, const struct site_report *site)
@@ -234,30 +238,32 @@ static guint count_stacks(const struct finding *finding)
     return count;
 }
 
-/* Names the frames at which the next largest stacks part from the one shown. */
-static void write_other_callers(FILE *out, const struct finding *finding)
+/* Names the frames at which the next largest stacks part from the one shown, or their own if those are a
+ * library's. */
+static void write_other_callers(FILE *out, const struct jvm_report *jvm, const struct finding *finding)
 {
     struct stack shown = stack_from_line(finding->sum.origin);
     g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
     guint count = count_stacks(finding);
 
-    if (count == 1)
-        return;
-    page_print(out, 4, 2, "the leading one of %s that reach this line%s", counted_text(count, "stack").text,
-               finding->sum.verdict == VERDICT_OK ? "" : "; others come");
+    if (count > 1)
+        page_print(out, 4, 2, "the figures add up %s, of which this is the largest",
+                   counted_text(count, "stack").text);
     for (guint i = 1;
          finding->sum.verdict != VERDICT_OK && i < finding->sites->len && g_hash_table_size(named) < NAMED;
          i++) {
         struct stack other = stack_from_line(member(finding, i)->origin);
-        guint parting = stack_first_difference(&shown, &other);
+        guint parting = stack_first_difference(&shown, &other), own = stack_own_frame(jvm, &other);
 
+        if (parting < own && own < other.depth)
+            parting = other.frames[own] == origin_own_frame(jvm, finding->sum.origin) ? other.depth : own;
         if (parting < other.depth && g_hash_table_add(named, (gpointer)other.frames[parting]))
-            frame_print(out, 6, "via ", other.frames[parting]);
+            frame_print(out, 6, "also via ", other.frames[parting]);
     }
 }
 
-static void write_stack(FILE *out, const struct site_report *site, const struct stack *others,
-                        guint other_count)
+static void write_stack(FILE *out, const struct jvm_report *jvm, const struct site_report *site,
+                        const struct stack *others, guint other_count)
 {
     struct stack stack = stack_from_new(site->origin);
 
@@ -269,10 +275,12 @@ static void write_stack(FILE *out, const struct site_report *site, const struct 
         /* --frames full: nothing is left out. */
         for (guint i = 0; i < site->origin->stack.depth; i++)
             frame_print(out, 6, "at ", site->origin->stack.frames[i]);
-    } else if (site->verdict == VERDICT_OK && site->origin->source == SOURCE_SAMPLED && stack.depth) {
-        stack_print_briefly(out, 6, &stack, BRIEF_FRAMES);
+    } else if (site->verdict == VERDICT_OK && stack.depth &&
+               (site->origin->source == SOURCE_SAMPLED ||
+                (site->origin->source == SOURCE_NATIVE && !forgets_to_close(site->origin, &site->tally)))) {
+        stack_print_own_part(out, 6, jvm, &stack, BRIEF_FRAMES);
     } else {
-        stack_print(out, 6, &stack, others, other_count);
+        stack_print(out, 6, jvm, &stack, others, other_count);
     }
     if (site->tally.top_frame_guessed)
         page_print(out, 6, 2, "(the top frame is a guess: compiled code records no exact position there)");
@@ -296,6 +304,7 @@ void text_write_finding(FILE *out, const struct jvm_report *jvm, const struct fi
     if (sum->verdict != VERDICT_OK)
         write_makers(out, finding);
     write_constructors(out, finding);
-    write_stack(out, sum, others, other_count);
-    write_other_callers(out, finding);
+    write_stack(out, jvm, sum, others, other_count);
+    write_other_callers(out, jvm, finding);
+    next_step_print(out, next_step_of_site(jvm, sum));
 }

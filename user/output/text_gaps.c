@@ -9,7 +9,8 @@ static void write_losses(FILE *out, const struct jvm_report *jvm)
 
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
         any |= jvm->lost[loss] > 0;
-    page_print(out, 0, 0, "Lost:%s", any ? "" : " nothing");
+    if (any)
+        page_print(out, 0, 0, "Gaps in this trace:");
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++) {
         const struct loss_words *words = loss_words(loss);
 
@@ -44,12 +45,12 @@ static void write_sampling(FILE *out, const struct jvm_report *jvm)
             sampling->has_no_buffers ? "" : ", or start the JVM with -XX:TLABSize=64k -XX:-ResizeTLAB");
     if (sampling_misses_much(sampling))
         page_print(out, 2, 2,
-                   "- No sample stands for %s of that, as threads ended or idled before filling a buffer. "
+                   "- %s of that went unsampled, in threads that soon ended or fell idle. "
                    "What they leak is missed or reads low.",
                    bytes_text(sampling->missed_bytes).text);
     if (sampling->refills_unseen)
         page_print(out, 2, 2,
-                   "- Code compiled by C1 allocates unseen on this JVM. Start it with -XX:-FastTLABRefill.");
+                   "- On this JVM, some compiled code allocates unseen. Start it with -XX:-FastTLABRefill.");
 }
 
 static void write_class_tracing(FILE *out, const struct jvm_report *jvm)

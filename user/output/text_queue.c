@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "output/next_step.h"
 #include "output/page.h"
 #include "output/quantity.h"
 #include "output/stack_text.h"
@@ -101,7 +102,7 @@ static void write_object_in_finalize(FILE *out, const struct jvm_report *jvm)
     struct stack stack = stack_from_new(queue->finalizing_origin);
 
     page_print(out, 2, 2, "The %s in finalize() was made", queue->thread.object_class);
-    stack_print(out, 4, &stack, NULL, 0);
+    stack_print(out, 4, jvm, &stack, NULL, 0);
 }
 
 void text_write_finalizer_thread(FILE *out, const struct jvm_report *jvm)
@@ -117,7 +118,7 @@ void text_write_finalizer_thread(FILE *out, const struct jvm_report *jvm)
         return;
     case FINALIZER_WORKING:
         page_print(out, 0, 2, "Finalizer thread: working, not stuck%s",
-                   jvm->queue.trend.direction == TREND_GROWING ? ", but slower than the producers" : "");
+                   jvm->queue.trend.direction == TREND_GROWING ? ", but slower than objects arrive" : "");
         break;
     case FINALIZER_STUCK:
         page_print(out, 0, 2, "Finalizer thread: STUCK in one finalize() call for at least %s",
@@ -125,9 +126,11 @@ void text_write_finalizer_thread(FILE *out, const struct jvm_report *jvm)
         break;
     }
     if (thread->stack.depth || thread->activity == FINALIZER_STUCK)
-        stack_print(out, 4, &thread->stack, NULL, 0);
+        stack_print(out, 4, jvm, &thread->stack, NULL, 0);
     if (thread->object_class && thread->activity == FINALIZER_STUCK)
         write_object_in_finalize(out, jvm);
+    if (jvm_is_blocked(jvm) || jvm->queue.trend.direction == TREND_GROWING)
+        next_step_print(out, next_step_of_jvm(jvm));
 }
 
 void text_write_untracked(FILE *out, const struct jvm_report *jvm)

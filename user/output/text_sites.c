@@ -1,3 +1,4 @@
+#include "output/format_options.h"
 #include "output/page.h"
 #include "output/quantity.h"
 #include "output/stack_text.h"
@@ -6,8 +7,10 @@
 
 enum {
     CLASSES_NAMED = 8,
-    TELLING_BYTES = 1 << 20,  /* of one array, which is sampled for certain */
-    TELLING_SAMPLES = 4,      /* with fewer, the margin is as large as the estimate */
+    TELLING_BYTES = 1 << 20, /* of one array, which is sampled for certain */
+    TELLING_SAMPLES = 4,     /* with fewer, the margin is as large as the estimate */
+    TELLING_OBJECTS = 10,
+    HEALTHY_SHOWN = 3,
     COMPARED_NEIGHBOURS = 50, /* on either side; keeps a huge --top from taking quadratic time */
 };
 
@@ -48,10 +51,18 @@ static void write_filter_misses(FILE *out, const struct jvm_report *jvm)
     fputc('\n', out);
 }
 
-static bool is_telling(const struct site_report *site)
+static bool is_finding(const struct site_report *site)
 {
-    if (site->verdict != VERDICT_OK || forgets_to_close(site->origin, &site->tally))
-        return true;
+    return site->verdict != VERDICT_OK || forgets_to_close(site->origin, &site->tally);
+}
+
+static bool is_counted_exactly(const struct site_report *site)
+{
+    return site->origin->source == SOURCE_FINALIZABLE || site->origin->source == SOURCE_USDT;
+}
+
+static bool holds_something(const struct site_report *site)
+{
     if (site->origin->source == SOURCE_SAMPLED && site->tally.estimated)
         return site->tally.alive.entries >= TELLING_SAMPLES ||
                (tally_lasting(&site->tally).bytes >= TELLING_BYTES &&
@@ -59,55 +70,70 @@ static bool is_telling(const struct site_report *site)
     return !tally_holds_nothing(&site->tally);
 }
 
+/* Any program has a few sockets open, and a few of the JDK's own finalizable objects. */
+static bool holds_much(const struct site_report *site)
+{
+    const struct account_row *account = account_row(origin_row(site->origin)->account);
+    struct amount lasting = tally_lasting(&site->tally);
+
+    if (is_counted_exactly(site))
+        return !is_jdk_class(site->origin->class_name) ||
+               site->tally.live + site->tally.queued >= TELLING_OBJECTS;
+    return site->origin->stack.depth && (double)(account->is_in_bytes ? lasting.bytes : lasting.objects) >=
+                                            (account->floor ?: TELLING_BYTES);
+}
+
 struct selection {
     GPtrArray *shown;              /* struct finding */
     guint cut_sites, cut_suspects; /* by --top */
-    struct tally cut;
-    guint idle_sites; /* not worth showing */
+    guint idle_sites;              /* not worth showing */
 };
 
+/* With --top or --class, the reader has asked for what is healthy too. */
 static struct selection select_findings(const struct jvm_report *jvm, guint top)
 {
     struct selection selection = {.shown = g_ptr_array_new()};
-    bool any_telling = false;
+    bool wants_all = top != TOP_DEFAULT || jvm->filtered, any_telling = false;
+    guint healthy = 0;
 
     for (guint rank = 0; rank < jvm->findings->len; rank++)
-        any_telling |= is_telling(&finding_at(jvm, rank)->sum);
+        any_telling |=
+            is_finding(&finding_at(jvm, rank)->sum) || holds_something(&finding_at(jvm, rank)->sum);
     for (guint rank = 0; rank < jvm->findings->len; rank++) {
         const struct finding *finding = finding_at(jvm, rank);
         const struct site_report *sum = &finding->sum;
         /* Exact counts, and the classes that were asked for, are worth a look if there is nothing else. */
-        bool wanted =
-            is_telling(sum) || (!any_telling && (jvm->filtered || sum->origin->source != SOURCE_SAMPLED));
+        bool wanted = is_finding(sum) || holds_something(sum) ||
+                      (!any_telling && (jvm->filtered || is_counted_exactly(sum)));
+        bool is_noise = wanted && !wants_all && !is_finding(sum) &&
+                        (!holds_much(sum) || (!is_counted_exactly(sum) && healthy++ >= HEALTHY_SHOWN));
 
         if (!wanted) {
             selection.idle_sites += finding->sites->len;
-        } else if (selection.shown->len < top || sum->blocker) {
+        } else if ((selection.shown->len < top && !is_noise) || sum->blocker) {
             g_ptr_array_add(selection.shown, (gpointer)finding);
         } else {
             selection.cut_sites += finding->sites->len;
             selection.cut_suspects += verdict_is_suspect(sum->verdict) ? finding->sites->len : 0;
-            tally_add(&selection.cut, &sum->tally);
         }
     }
     return selection;
 }
 
-static void write_introduction(FILE *out, const struct jvm_report *jvm, guint shown)
+static void write_introduction(FILE *out, const struct jvm_report *jvm, const GPtrArray *shown)
 {
-    if (shown)
-        page_print(out, 0, 2, "Sites, most suspicious first (> marks the first frame outside the JDK):");
+    if (shown->len)
+        page_print(out, 0, 2, "Sites (where things are made), %s; > marks the line to read first:",
+                   ((const struct finding *)shown->pdata[0])->sum.verdict == VERDICT_OK
+                       ? "of which none keeps growing"
+                       : "most suspicious first");
     else if (jvm->sites->len)
-        page_print(out, 0, 2, "Sites: none that holds enough to show");
+        page_print(out, 0, 2, "Sites (where things are made): none grows or holds much");
     else
         page_print(out, 0, 2, "Sites: none%s", jvm->hidden_sites ? " that match --class" : "");
     if (jvm->hidden_sites)
         page_print(out, 2, 0, "--class hides %s (%s).", counted_text(jvm->hidden_sites, "site").text,
                    counted_text(jvm->hidden_suspects, "suspect").text);
-    if (jvm->queue.thread.activity == FINALIZER_STUCK && shown && jvm->queue.length)
-        page_print(
-            out, 2, 0,
-            "Fix the stuck finalize() first: behind it every caller queues up, well-behaved ones too.");
 }
 
 static void write_findings(FILE *out, const struct jvm_report *jvm, const GPtrArray *shown)
@@ -126,36 +152,15 @@ static void write_findings(FILE *out, const struct jvm_report *jvm, const GPtrAr
 
 static void write_rest(FILE *out, const struct selection *selection)
 {
-    if (selection->cut_sites || selection->idle_sites)
+    if (selection->shown->len && (selection->cut_sites || selection->idle_sites))
         fputc('\n', out);
     if (selection->cut_sites)
-        page_print(
-            out, 0, 2, "Not shown: %s (%s) with %s live and %s queued. Raise --top to see more.",
-            counted_text(selection->cut_sites, "more site").text,
-            counted_text(selection->cut_suspects, "suspect").text,
-            (selection->cut.estimated ? rough_text(selection->cut.live) : count_text(selection->cut.live))
-                .text,
-            count_text(selection->cut.queued).text);
-    if (selection->idle_sites)
-        page_print(out, 0, 2, "Not shown: %s whose objects were all freed, or all but a stray sample.",
+        page_print(out, 0, 2, "Not shown: %s (%s). Raise --top to see more.",
+                   counted_text(selection->cut_sites, "more site").text,
+                   counted_text(selection->cut_suspects, "suspect").text);
+    else if (selection->idle_sites && selection->shown->len)
+        page_print(out, 0, 2, "Not shown: %s whose objects were all freed, or nearly all.",
                    counted_text(selection->idle_sites, "more site").text);
-}
-
-/* Each doubt's remedy once, however many findings share it. */
-static void write_remedies(FILE *out, const GPtrArray *shown)
-{
-    guint said = 0;
-
-    for (guint i = 0; i < shown->len; i++) {
-        enum doubt doubt = ((const struct finding *)shown->pdata[i])->sum.doubt;
-
-        if (doubt == DOUBT_NONE || said & (1U << doubt))
-            continue;
-        if (!said)
-            fputc('\n', out);
-        said |= 1U << doubt;
-        page_print(out, 0, 2, "To settle #%u: %s", i + 1, doubt_words(doubt)->remedy);
-    }
 }
 
 void text_write_sites(FILE *out, const struct jvm_report *jvm, guint top)
@@ -163,9 +168,8 @@ void text_write_sites(FILE *out, const struct jvm_report *jvm, guint top)
     struct selection selection = select_findings(jvm, top);
 
     write_filter_misses(out, jvm);
-    write_introduction(out, jvm, selection.shown->len);
+    write_introduction(out, jvm, selection.shown);
     write_findings(out, jvm, selection.shown);
     write_rest(out, &selection);
-    write_remedies(out, selection.shown);
     g_ptr_array_unref(selection.shown);
 }

@@ -1,6 +1,7 @@
 #include "output/text_survey.h"
 
 #include "output/format_options.h"
+#include "output/next_step.h"
 #include "output/page.h"
 #include "output/quantity.h"
 #include "output/vocabulary.h"
@@ -10,6 +11,7 @@
 enum {
     FEWEST_HOLDERS = 3,
     CLASSES_PER_HOLDER = 3,
+    SMALL_BYTES = 2000000,
 };
 
 static double share_of(const struct heap_survey *survey, uint64_t bytes)
@@ -85,15 +87,6 @@ void text_write_holder_path(FILE *out, guint indent, const struct holder *holder
     page_print(out, indent, 2, "%s", path->str);
 }
 
-static bool has_line(const struct jvm_report *jvm, guint rank)
-{
-    for (guint i = 0; i < jvm->sites->len; i++) {
-        if (report_site(jvm, i)->holder == rank && report_site(jvm, i)->verdict != VERDICT_OK)
-            return true;
-    }
-    return false;
-}
-
 static void write_holder(FILE *out, const struct jvm_report *jvm, guint rank)
 {
     const struct heap_survey *survey = jvm->survey;
@@ -108,7 +101,7 @@ static void write_holder(FILE *out, const struct jvm_report *jvm, guint rank)
                            share_text(share_of(survey, holder_bytes(holder))).text);
     append_entries(line, " in ", holder);
     if (holder->shared_bytes > holder_bytes(holder) / 100) {
-        g_string_append_printf(line, ": retains %s, and shares %s with ",
+        g_string_append_printf(line, ": %s held by it alone, and %s shared with ",
                                bytes_text(holder->retained_bytes).text,
                                bytes_text(holder->shared_bytes).text);
         if (holder->shares_with)
@@ -128,10 +121,9 @@ static void write_holder(FILE *out, const struct jvm_report *jvm, guint rank)
         g_string_append_printf(line, "%s%s %s", i ? ", " : "", bytes_text(class->amount.bytes).text,
                                class->class_name);
     }
-    page_print(out, 4, 2, "= %s", line->str);
-    if (holder->verdict == VERDICT_LEAK && !has_line(jvm, rank))
-        page_print(out, 4, 2,
-                   "no sample shows where its entries are made: look for the code that adds to it");
+    if (line->len)
+        page_print(out, 4, 2, "mostly %s", line->str);
+    next_step_print(out, next_step_of_holder(jvm, holder));
 }
 
 static void write_holders(FILE *out, const struct jvm_report *jvm, guint top)
@@ -140,7 +132,7 @@ static void write_holders(FILE *out, const struct jvm_report *jvm, guint top)
     uint64_t rest = survey->held[GRIP_STRONG].bytes;
     guint rank = 1;
 
-    fputs("Holders, largest first:\n", out);
+    fputs("Holders (what keeps objects alive), largest first:\n", out);
     for (; rank <= MIN(survey->holders->len, top); rank++) {
         if (top == TOP_DEFAULT && rank > FEWEST_HOLDERS &&
             share_of(survey, holder_bytes(heap_survey_holder(survey, rank))) < SMALL_SHARE)
@@ -153,16 +145,23 @@ static void write_holders(FILE *out, const struct jvm_report *jvm, guint top)
                    rank <= survey->holders->len ? " Raise --top to see more." : "");
 }
 
+/* The JDK's own tables take a megabyte or so. */
+static bool is_worth_showing(const struct holder *holder, guint rank, guint top)
+{
+    return holder && rank <= top &&
+           (holder->verdict != VERDICT_OK || top != TOP_DEFAULT ||
+            (rank <= FEWEST_HOLDERS && holder_bytes(holder) >= SMALL_BYTES));
+}
+
 void text_write_traced_holders(FILE *out, const struct jvm_report *jvm, guint top)
 {
-    const struct holder *holder;
-
-    if (!jvm->survey)
+    if (!is_worth_showing(heap_survey_holder(jvm->survey, 1), 1, top))
         return;
-    fputs("Holders, those that grow and then the largest:\n", out);
-    for (guint rank = 1; rank <= top && (holder = heap_survey_holder(jvm->survey, rank)) &&
-                         (holder->verdict != VERDICT_OK || rank <= FEWEST_HOLDERS);
-         rank++)
+    fprintf(out, "Holders (what keeps objects alive), %s:\n",
+            heap_survey_holder(jvm->survey, 1)->verdict == VERDICT_OK
+                ? "largest first"
+                : "those that grow and then the largest");
+    for (guint rank = 1; is_worth_showing(heap_survey_holder(jvm->survey, rank), rank, top); rank++)
         write_holder(out, jvm, rank);
     fputc('\n', out);
 }
@@ -181,9 +180,13 @@ static void write_classes(FILE *out, const struct heap_survey *survey, guint top
 
 void text_write_survey(FILE *out, const struct jvm_report *jvm, guint top)
 {
+    g_autofree char *step = next_step_of_jvm(jvm);
+
     write_totals(out, jvm->survey);
     fputc('\n', out);
     write_holders(out, jvm, top);
     fputc('\n', out);
     write_classes(out, jvm->survey, top);
+    fputc('\n', out);
+    page_print(out, 0, 2, "Next: %s", step);
 }

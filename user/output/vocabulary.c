@@ -20,6 +20,16 @@ const char *source_word(enum source source)
     }[source];
 }
 
+const char *making_word(enum account_kind kind)
+{
+    return (const char *[ACCOUNTS]){
+               [ACCOUNT_DIRECT_MEMORY] = "allocated", [ACCOUNT_NATIVE_MEMORY] = "allocated",
+               [ACCOUNT_ZLIB_STREAMS] = "opened",     [ACCOUNT_DESCRIPTORS] = "opened",
+               [ACCOUNT_THREADS] = "started",         [ACCOUNT_CLASSES] = "loaded",
+           }[kind]
+               ?: "made";
+}
+
 char *limit_words(const struct origin *origin)
 {
     return origin->resource ? g_strconcat("reaches ", account_row(origin_row(origin)->account)->limit, NULL)
@@ -92,8 +102,7 @@ static const struct doubt_words DOUBT_WORDS[DOUBTS] = {
                            "Trace for longer, or under more load."},
     [DOUBT_TOTAL_NOT_GROWING] =
         {"total_not_growing",
-         "the JVM's own total is not growing with it, so it may only be replacing objects older than the "
-         "attach",
+         "the JVM's own total is not growing with it, so it may only be replacing older objects",
          "Trace for longer: a cache levels off once it has turned over, and a leak does not."},
     [DOUBT_UNSTEADY] = {"unsteady",
                         "it is slowing, rises unevenly or is recovering from a fall, so it may yet level off",
@@ -107,13 +116,13 @@ static const struct doubt_words DOUBT_WORDS[DOUBTS] = {
          "Run the JVM with G1, Parallel, Serial, ZGC or Shenandoah, on a build that docs/support.md lists."},
     [DOUBT_RELEASES_MISSED] =
         {"releases_missed",
-         "its probes worked in shifts, and what it left open may have been released in a break",
-         "Raise --max-cpu until there are no breaks."},
+         "it was watched only part of the time, and what it left open may have been released in between",
+         "Raise --max-cpu, so that it is watched all the time."},
     [DOUBT_TOO_SOON] = {"too_soon", "it has not grown for long enough to tell it from a warm-up",
                         "Trace for a minute or more."},
     [DOUBT_EVICTS] = {"evicts",
                       "it is a cache that has a fixed size or drops entries by itself, and the heap has room",
-                      "Check that its bound fits the heap."},
+                      "Check that the cache's largest size fits the heap."},
     [DOUBT_POOL] = {"pool",
                     "it only refills a pool that it found empty, so another borrower may be the one at fault",
                     "Look for a path that borrows from the pool and does not give back."},

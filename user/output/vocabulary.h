@@ -36,6 +36,9 @@ const struct loss_words *loss_words(enum loss loss);
 /* "older than the attach", and "or lost" if an object could have slipped past us. */
 const char *untracked_words(const struct jvm_report *jvm);
 
+/* How a program comes by more of it: "opened", "started". */
+const char *making_word(enum account_kind kind);
+
 /* What a site's growth does at last. To be freed. */
 char *limit_words(const struct origin *origin);
 
