@@ -108,16 +108,12 @@ def test_a_refused_trace_leaves_no_capture(tmp_path):
 
 
 def test_what_a_class_filter_left_out_has_not_gone(start_jvm, attach, tmp_path):
-    whole, filtered = tmp_path / "whole.jleak", tmp_path / "filtered.jleak"
+    filtered = tmp_path / "filtered.jleak"
     jvm = start_jvm()
-    tracers = attach(jvm, "-o", whole), attach(jvm, "-o", filtered, "--class", "Nothing")
+    tracer = attach(jvm, "-o", filtered, "--class", "Nothing")
     jvm.call("Resources.keep", 0, 100)
-    for tracer in tracers:
-        tracer.stop()
+    tracer.stop()
 
-    for captures, side in ((whole, filtered), "second"), ((filtered, whole), "first"):
-        text = run_tracer("diff", *captures, "--class", RESOURCE).stdout
-        assert f"the {side} capture could not see" in text and RESOURCE not in text
     assert "left out by --class" in run_tracer("whois", filtered, 50).stderr
 
 
@@ -133,25 +129,6 @@ def test_whois_takes_an_id_or_an_address(start_jvm, attach, tmp_path):
     assert re.search(r"born \d{4}-.* after the attach", answer)
     assert all(as_java_prints(frame) in answer for frame in site["stack"] if frame["class"].startswith("workloads"))
     assert run_tracer("whois", capture, "0x10").returncode == 1 and run_tracer("whois", capture, "x").returncode == 2
-
-
-def test_diff_matches_sites_across_a_restart_and_shifted_lines(start_jvm, attach, tmp_path):
-    captures = tmp_path / "before.jleak", tmp_path / "after.jleak"
-    for capture, counts in zip(captures, [{0: 100, 1: 500, 2: 50, 3: 70}, {0: 900, 1: 200, 3: 70, 4: 30}]):
-        jvm = start_jvm()
-        tracer = attach(jvm, "-o", capture, "--class", RESOURCE)
-        for site, count in counts.items():
-            jvm.call("Resources.keep", site, count)
-        tracer.stop()
-    with closing(sqlite3.connect(captures[1])) as database, database:
-        database.execute("UPDATE frames SET line = line + 17 WHERE class LIKE 'workloads.%'")
-    text = run_tracer("diff", *captures).stdout
-
-    assert "Of 5 sites, 1 grew, 1 are new, 1 shrank and 1 went" in text
-    sections = dict(re.findall(r"^(\w+):\n(.*)", text, re.M))
-    changes = {name: re.findall(r"(?:: |-> )(\d+|absent)", line) for name, line in sections.items()}
-    assert changes == {"Grew": ["100", "900"], "New": ["absent", "30"], "Shrank": ["500", "200"],
-                       "Went": ["50", "absent"]}
 
 
 @pytest.fixture

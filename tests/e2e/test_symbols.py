@@ -49,7 +49,7 @@ def test_seeing_nothing_is_not_taken_for_finding_nothing(start_jvm, attach, stri
     assert run_tracer("report", blind, "--fail-on-leak").returncode == 1
     assert "libjvm.so has no symbols" in run_tracer("whois", blind, 5).stderr
     text = run_tracer("diff", seeing, blind).stdout
-    assert "second capture could not see some sites: libjvm.so has no symbols" in text and "Went:" not in text
+    assert "libjvm.so has no symbols" in " ".join(text.split("After:")[1].split()) and "Fixed" not in text
 
 
 def test_the_package_to_install_is_named(start_jvm, attach, stripped, jdk):

@@ -69,12 +69,12 @@ static enum exit_status compare(const struct options *options, const struct capt
     } else if (surveyed_jvm(before->report) && surveyed_jvm(after->report)) {
         diff_write_holders(stdout, surveyed_jvm(before->report), surveyed_jvm(after->report),
                            options->top ?: TOP_DEFAULT);
+        diff_write_accounts(stdout, before->report, after->report);
     } else {
         fail(error, "one capture has only a survey of a heap, and the other has none. Give two traces, or "
                     "two surveys.");
         return STATUS_FAILED;
     }
-    diff_write_accounts(stdout, before->report, after->report);
     return STATUS_DONE;
 }
 

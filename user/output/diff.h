@@ -1,9 +1,9 @@
-/* Which sites grew, shrank or went from one report to another, as text. */
+/* Answers "did my fix work?" from two traces, as text. */
 #pragma once
 
 #include <stdio.h>
 
 #include "ledger/report.h"
 
-/* `top` sites at most under each heading. */
+/* `top` leaks at most, and as many lines under each. */
 void diff_write(FILE *out, const struct report *before, const struct report *after, guint top);

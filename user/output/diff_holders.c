@@ -100,8 +100,10 @@ void diff_write_holders(FILE *out, const struct jvm_report *before, const struct
     uint64_t first = heap_survey_reachable(before->survey).bytes,
              second = heap_survey_reachable(after->survey).bytes;
 
-    page_print(out, 0, 0, "What is reachable went from %s to %s.", bytes_text(first).text,
-               bytes_text(second).text);
+    page_print(out, 0, 0,
+               "What is reachable went from %s to %s. A survey has sizes and no rates, so compare two traces "
+               "to tell whether a leak is fixed.",
+               bytes_text(first).text, bytes_text(second).text);
     fputc('\n', out);
     text_write_survey_source(out, before);
     text_write_survey_source(out, after);
