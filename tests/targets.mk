@@ -14,7 +14,8 @@ UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 WORKLOADS := $(BUILD)/workloads/workloads/Driver.class
 SERVER_WORKLOADS := $(BUILD)/servers/workloads/WebServer.class
 TOMCAT_JARS := annotations-api api catalina coyote jaspic-api jni juli servlet-api util util-scan
-LIBRARY_JARS := h2 zookeeper jna sqlite-jdbc netty-buffer netty-common netty-transport jctools-core rhino commons-compress HikariCP
+LIBRARY_JARS := h2 zookeeper jna sqlite-jdbc netty-buffer netty-common netty-transport jctools-core rhino commons-compress HikariCP \
+	httpclient httpcore commons-logging
 SERVERS_PATH := $(subst $() ,:,$(strip $(abspath $(BUILD)/servers) $(TOMCAT_JARS:%=/usr/share/java/tomcat10-%.jar) \
 	$(LIBRARY_JARS:%=/usr/share/java/%.jar) /usr/share/maven-repo/org/apache/lucene/lucene-core/8.x/lucene-core-8.x.jar))
 DEMO := $(BUILD)/demo/com/acme/shop/Shop.class

@@ -4,8 +4,8 @@ import time
 import pytest
 
 import corpus
-from harness.tomcat import server_classes
-from reports import account, describe, leaking, passes_through, suspects
+from harness.tomcat import Tomcat, server_classes
+from reports import account, as_java_prints, describe, leaking, passes_through, suspects
 
 pytestmark = pytest.mark.sweep
 
@@ -38,9 +38,42 @@ def test_a_leak_through_a_library_is_named_with_its_account_and_caller(trace, tm
 
     assert name in leaking(report) and report["summary"].startswith("Leak: ")
     assert any(site["class"].startswith(site_class) for site in suspects(report)), describe(suspects(report))
+    assert "(Libraries.java:" in report["summary"]
     for site in suspects(report):  # a leaked thread also keeps what it makes itself
         assert passes_through(site, LIBRARIES, "guilty") or (
             site["source"] == "sampled" and not passes_through(site, LIBRARIES)), describe([site])
+
+
+def assert_names_own_frame(tracer, class_name, method):
+    report = tracer.await_report()
+    first = suspects(report)[0]
+    frame = first["stack"][first["own_frame"]]
+    print(tracer.text)
+
+    assert (frame["class"], frame["method"]) == (class_name, method)
+    assert as_java_prints(frame) in report["summary"] and f"> {as_java_prints(frame)}" in tracer.text
+    assert f"{frame['file']}:{frame['line']}" in first["next_step"] and "Next: " in tracer.text
+    return first
+
+
+def test_the_own_frame_under_netty(start_jvm, attach):
+    jvm = start_jvm("-Xmx512m", classes=server_classes())
+    jvm.call("Libraries.leak", "unpooled")
+    site = assert_names_own_frame(attach(jvm, "-d", "35s"), LIBRARIES, "acquire")
+
+    assert site["stack"][site["own_frame"] - 1]["class"].startswith("io.netty.")
+
+
+def test_the_own_frames_under_http_client_and_over_tomcat(start_jvm, attach):
+    tomcat = Tomcat(start_jvm, "-Xmx256m")
+    tomcat.load("/leaking", clients=1)
+    client = start_jvm("-Xmx256m", classes=server_classes())
+    client.call("PriceClient.start", Tomcat(start_jvm, "-Xmx256m").port)
+    tracers = attach(client, "-d", "45s"), attach(tomcat.jvm, "-d", "45s")
+    site = assert_names_own_frame(tracers[0], "workloads.PriceClient", "ask")
+    assert_names_own_frame(tracers[1], "workloads.CatalogServlet", "audit")
+
+    assert site["stack"][site["own_frame"] - 1]["class"].startswith("org.apache.http.")
 
 
 @pytest.mark.parametrize("version, kind, size, name, reaches", [
