@@ -2,6 +2,7 @@
 import gzip
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -62,10 +63,37 @@ def test_each_answer_on_traces_of_different_lengths(start_jvm, attach, edited_cl
         (long_leak, idle, "Cannot tell", "nearly idle"), (idle, long_leak, "Leaking", "may not be new"),
     ]:
         sentence, text = diff(before, after)
-        assert sentence.startswith(f"{answer}: {name} ") and reason in sentence and "#2" not in text, text
+        assert sentence.startswith(f"{answer}: {name} ") and reason in sentence, text
+        assert "#2" not in text or kind == "threads", text  # each kept Timer takes much of the heap too
     assert re.search(r"this line, before: leak, [^>]*; after: leak, [^>]*> at \S*acquire\(Repairs.java:1\d\d",
                      diff(long_leak, short_leak)[1])
     assert diff(long_fixed, short_fixed)[0].startswith("Nothing to compare")
+
+
+@pytest.mark.sweep
+def test_a_leak_that_only_pauses_is_never_fixed(start_jvm, attach, tmp_path):
+    bursty, loaded, drained = (start_jvm("-Xmx256m") for _ in range(3))
+    tracers = {}
+
+    def record(name, jvm, seconds):
+        tracers[name] = attach(jvm, "-d", f"{seconds}s", "-o", tmp_path / f"{name}.jleak")
+
+    bursty.call("Outside.leakInBursts", "pipe", 20, 30)
+    loaded.call("Repairs.serve", "heap", 1)
+    drained.call("Repairs.serve", "heap", 1)
+    record("bursts", bursty, 125)
+    record("between", bursty, 26)
+    record("loaded", loaded, 45)
+    record("drained", drained, 45)
+    time.sleep(15)
+    drained.call("Background.stop")
+    for tracer in tracers.values():
+        tracer.await_report()
+
+    for before, after in ("bursts", "between"), ("loaded", "drained"):
+        sentence, text = diff(tmp_path / f"{before}.jleak", tmp_path / f"{after}.jleak")
+        print(sentence)
+        assert sentence.startswith("Cannot tell"), text
 
 
 @pytest.fixture

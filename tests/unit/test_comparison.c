@@ -95,7 +95,7 @@ static void test_an_edit_does_not_pass_for_a_fix(G_GNUC_UNUSED void **state)
 static void test_callers_of_one_factory_are_told_apart(G_GNUC_UNUSED void **state)
 {
     assert_diff(LEAK, (struct run){LOGIN, EXPORT, 100, .seconds = 30},
-                "and did not before; of the other leaks, 1 is fixed.");
+                "and did not before; 1 other leak is fixed.");
 }
 
 static void test_a_trace_that_could_not_have_shown_it_fixes_nothing(G_GNUC_UNUSED void **state)

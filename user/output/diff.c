@@ -19,8 +19,8 @@ static const struct {
     [OUTCOME_NEW] = {"New leak", "new"},
     [OUTCOME_UNCHANGED] = {"Unchanged", "unchanged"},
     [OUTCOME_SLOWER] = {"Slower, but still leaking", "slower"},
-    [OUTCOME_LEAKING] = {"Leaking", "leaking"},
-    [OUTCOME_UNKNOWN] = {"Cannot tell", "unknown"},
+    [OUTCOME_LEAKING] = {"Leaking", "perhaps new"},
+    [OUTCOME_UNKNOWN] = {"Cannot tell", "unsettled"},
     [OUTCOME_FIXED] = {"Fixed", "fixed"},
 };
 
@@ -107,7 +107,7 @@ static void write_answer(FILE *out, const GPtrArray *changes)
     const struct leak_change *first = changes->pdata[0];
     g_autoptr(GString) sentence = g_string_new(NULL);
     guint counts[OUTCOMES] = {0};
-    const char *separator = "; of the other leaks, ";
+    bool is_first = true;
 
     g_string_printf(sentence, "%s: ", OUTCOME_WORDS[first->outcome].heading);
     append_story(sentence, first);
@@ -118,9 +118,11 @@ static void write_answer(FILE *out, const GPtrArray *changes)
     for (enum outcome outcome = 0; outcome < OUTCOMES; outcome++) {
         if (!counts[outcome])
             continue;
-        g_string_append_printf(sentence, "%s%u %s %s", separator, counts[outcome],
+        g_string_append_printf(sentence, "%s %s %s %s", is_first ? ";" : ",",
+                               is_first ? counted_text(counts[outcome], "other leak").text
+                                        : count_text(counts[outcome]).text,
                                counts[outcome] == 1 ? "is" : "are", OUTCOME_WORDS[outcome].word);
-        separator = ", ";
+        is_first = false;
     }
     page_print(out, 0, 0, "%s.", sentence->str);
 }

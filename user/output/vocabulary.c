@@ -119,7 +119,7 @@ static const struct doubt_words DOUBT_WORDS[DOUBTS] = {
          "it was watched only part of the time, and what it left open may have been released in between",
          "Raise --max-cpu, so that it is watched all the time."},
     [DOUBT_TOO_SOON] = {"too_soon", "it has not grown for long enough to tell it from a warm-up",
-                        "Trace for a minute or more."},
+                        "Trace for longer: a warm-up levels off, and a leak does not."},
     [DOUBT_EVICTS] = {"evicts",
                       "it is a cache that has a fixed size or drops entries by itself, and the heap has room",
                       "Check that the cache's largest size fits the heap."},
