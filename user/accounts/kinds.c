@@ -11,24 +11,24 @@ _Static_assert(RESOURCE_COUNT == FIRST_RESOURCE + HANDLE_SPACES, "each space has
 
 /* clang-format off */
 static const struct account_row ACCOUNT_ROWS[ACCOUNTS] = {
-    [ACCOUNT_HEAP] = {"heap", "the heap", "its limit", .is_in_bytes = true},
+    [ACCOUNT_HEAP] = {"heap", "the heap", "its limit", .is_in_bytes = true, .per_class = 4e3},
     [ACCOUNT_FINALIZER_QUEUE] = {"finalizer_queue", "queued objects", NULL, .is_in_bytes = false},
     [ACCOUNT_DIRECT_MEMORY] = {"direct_memory", "direct memory", "MaxDirectMemorySize", 2e6, PATIENCE_S, .is_in_bytes = true,
                                .takes_memory = true, BY_ANY_COLLECTION, WRAPPER_BUFFER},
     [ACCOUNT_ZLIB_STREAMS] = {"zlib_streams", "zlib streams", MEMORY_LIMIT, 8, PATIENCE_S,
-                              .takes_memory = true, BY_THE_PROGRAM, WRAPPER_STREAM},
+                              .takes_memory = true, BY_THE_PROGRAM, WRAPPER_STREAM, 1.0 / 20},
     [ACCOUNT_DESCRIPTORS] = {"descriptors", "descriptors", "the limit on open files", 8, PATIENCE_S,
-                             .wrapper = WRAPPER_DESCRIPTOR},
+                             .wrapper = WRAPPER_DESCRIPTOR, 1.0 / 25},
     [ACCOUNT_THREADS] = {"threads", "threads", "the limit on threads", 12, PATIENCE_S,
-                         .warms_up = true, .takes_memory = true},
+                         .warms_up = true, .takes_memory = true, .per_class = 1.0 / 150},
     [ACCOUNT_CLASSES] = {"classes", "classes", "MaxMetaspaceSize", 50, 600,
                          .warms_up = true, .takes_memory = true, BY_OLD_COLLECTION, WRAPPER_CLASS},
     [ACCOUNT_MAPPINGS] = {"mappings", "mappings", "vm.max_map_count", 40, PATIENCE_S,
-                          .warms_up = true, .releasing = BY_ANY_COLLECTION, WRAPPER_MAPPING},
+                          .warms_up = true, .releasing = BY_ANY_COLLECTION, WRAPPER_MAPPING, 1.0 / 20},
     [ACCOUNT_NATIVE_MEMORY] = {"native_memory", "native memory", MEMORY_LIMIT, 4e6, 2 * PATIENCE_S, .is_in_bytes = true,
-                               .warms_up = true, .takes_memory = true},
+                               .warms_up = true, .takes_memory = true, .per_class = 1e4},
     [ACCOUNT_PROCESS_MEMORY] = {"process_memory", "process memory", MEMORY_LIMIT, 4e6, PATIENCE_S, .is_in_bytes = true,
-                                .warms_up = true},
+                                .warms_up = true, .per_class = 2e4},
 };
 
 static const struct resource_row RESOURCE_ROWS[RESOURCE_COUNT] = {

@@ -78,6 +78,7 @@ struct account_row {
     bool takes_memory;
     enum releasing releasing;
     enum wrapper wrapper;
+    double per_class; /* the most that a start-up takes for each class that it loads */
 };
 
 struct resource_row {

@@ -35,7 +35,6 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
         .counts_objects = !resource_row(row->resource)->has_sizes,
         .until_s = gauge_spent_since_s(&jvm->totals, &jvm->gauges, row->account),
     };
-    struct series early;
 
     backing.standard.has_outliers = false;
     backing.standard.is_over = jvm->jvm_ended && !account->warms_up;
@@ -48,8 +47,8 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
     } else if (row->account != resource_row(row->resource)->account) {
         total = &jvm->totals.used[row->account];
     }
-    early = series_until(total, backing.until_s);
-    backing.total_rise = curves_judge_series(&early, 0, &any_rise);
+    backing.total = series_until(total, backing.until_s);
+    backing.total_rise = curves_judge_series(&backing.total, 0, &any_rise);
     return backing;
 }
 

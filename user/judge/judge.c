@@ -7,6 +7,7 @@
 #include "judge/holders.h"
 #include "judge/shifts.h"
 #include "judge/sites.h"
+#include "judge/warm_up.h"
 #include "ledger/ranking.h"
 
 static void acquit_sites(struct jvm_report *jvm)
@@ -53,6 +54,7 @@ void judge_jvm(struct jvm_report *jvm)
     sites_judge(jvm);
     shifts_judge(jvm);
     handles_clear_bystanders(jvm);
+    warm_up_judge(jvm);
     jvm->heap.growth_bytes_per_s = heap_growth(jvm);
     rank_holders(jvm);
 }

@@ -45,6 +45,7 @@ struct trial {
     enum verdict sought;
     guint last; /* moment */
     struct ruling total_rise;
+    const struct series *readings; /* of that total; NULL unless it is of handles */
     GArray *claims;
     bool counts_objects;          /* else its total is in bytes */
     const struct handle_row *row; /* NULL unless it is of handles */
@@ -107,9 +108,15 @@ static struct ruling hear_holder(const struct trial *trial, struct holder *holde
     return ruling;
 }
 
+/* A total that has long been rising may have sped up when the site began. */
 static double total_pace(const struct trial *trial, const struct ruling *ruling)
 {
-    return trial->total_rise.rise / MAX(trial->total_rise.seconds, ruling->seconds);
+    double pace = trial->total_rise.rise / MAX(trial->total_rise.seconds, ruling->seconds);
+
+    return trial->readings && trial->total_rise.verdict == VERDICT_LEAK
+               ? MAX(pace, MIN(series_rise_since(trial->readings, ruling->since_s), trial->total_rise.rise) /
+                               ruling->seconds)
+               : pace;
 }
 
 /* A survey's total stands in for holders that are each too small to judge. */
@@ -382,6 +389,7 @@ static void judge_handles(const struct jvm_report *jvm, const struct handle_row 
                           TOTALS,
                           backing.standard,
                           .total_rise = backing.total_rise,
+                          .readings = &backing.total,
                           .counts_objects = backing.counts_objects,
                           .row = row,
                           .doubt = backing.doubt};
