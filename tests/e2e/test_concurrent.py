@@ -134,3 +134,17 @@ def test_what_cannot_be_followed_gets_no_verdict(start_jvm, attach, flag, reason
     assert {(site["verdict"], site["unconfirmed_because"]) for site in report["sites"]
             if site["source"] != "native"} == {("unconfirmed", "not_followed")}
     assert report["summary"].startswith("No verdict") and reason in report["summary"]
+
+
+@pytest.mark.parametrize("version", [17, 25])
+def test_shenandoahs_floor_is_what_lives_however_much_is_allocated_meanwhile(start_jvm, attach):
+    jvm = start_jvm("-XX:+UseShenandoahGC", "-Xmx256m")
+    jvm.call("Crowd.gather", 90_000)
+    live = sum(size for _, size in jvm.histogram().values())
+    jvm.call("Background.collectYoung", 0)
+    tracer = attach(jvm, "-i", "200ms")
+    examined = 1
+    for _ in range(5):
+        report = tracer.await_interim_report(lambda report: report["old_collections"] > examined)
+        examined = report["old_collections"]
+        assert report["heap"]["floor_bytes"] == pytest.approx(live, rel=0.05)

@@ -105,10 +105,11 @@ def test_a_build_tools_own_growth_does_not_count(gate, jar, suite, tmp_path):
     assert run_tracer("report", "--fail-on-leak", tmp_path / "build.jleak").returncode == 0
 
 
-@pytest.mark.parametrize("name, behaviour, cause", [
-    ("gradle-wrapper.jar", "clean", "--no-daemon"), ("tests.jar", "leak", "ended holding much")])
-def test_a_gate_that_could_not_have_seen_a_leak_says_why(gate, jar, name, behaviour, cause):
-    result = gate(*jar(name, behaviour, 0))
+@pytest.mark.parametrize("name, behaviour, milliseconds, cause", [
+    ("gradle-wrapper.jar", "clean", 0, "--no-daemon"), ("tests.jar", "leak", 0, "ended holding much"),
+    ("sbt-launch.jar", "leak", 5000, "only the build tool")])
+def test_a_gate_that_could_not_have_seen_a_leak_says_why(gate, jar, name, behaviour, milliseconds, cause):
+    result = gate(*jar(name, behaviour, milliseconds))
 
     assert result.returncode == 1 and cause in result.stderr
     assert result.cases[0][1] == "error" and cause in result.cases[0][2]

@@ -121,7 +121,7 @@ def test_a_program_that_is_no_jvm(command, status, cause):
 def test_a_jvm_that_refuses_its_options_is_not_taken_for_a_script(jdk):
     result = run_tracer("--", jdk.java, "-Xnope")
 
-    assert result.returncode == 1 and "ended during its start-up" in result.stderr and "script" not in result.stderr
+    assert result.returncode == 1 and "check its options" in result.stderr and "daemon" not in result.stderr
 
 
 def test_a_script_may_exec_the_jvm(jdk):

@@ -49,15 +49,14 @@ static void write_while_old_is_visible(FILE *out, const void *text)
     assert_file_holds("old");
 }
 
-static void test_opening_changes_nothing(void **state)
+static void test_opening_changes_nothing(G_GNUC_UNUSED void **state)
 {
-    struct scene *scene = *state;
     g_autoptr(GError) error = NULL;
 
     destination_free(destination_open("file", &error));
     assert_int_not_equal(access("file", F_OK), 0);
     assert_true(g_file_set_contents("file", "old", -1, NULL));
-    event_log_free(event_log_open("file", scene->ledger, NULL, &error));
+    event_log_free(event_log_open("file", NULL, &error));
     assert_file_holds("old");
     assert_null(error);
     assert_null(destination_open(".", NULL));
@@ -106,14 +105,16 @@ static void test_the_first_flush_empties_an_old_event_file(void **state)
 
     assert_true(g_file_set_contents("file", "old", -1, NULL));
 
-    struct event_log *log = event_log_open("file", scene->ledger, NULL, NULL);
+    struct event_log *log = event_log_open("file", NULL, NULL);
+    struct event_source *source = event_source_new(log, scene->ledger);
 
     assert_true(event_log_flush(log, NULL));
     assert_file_holds("");
-    event_log_add(log, &(struct birth){1000000, 5, scene_site(scene, "A", ""), "main"});
+    event_source_add(source, &(struct birth){1000000, 5, scene_site(scene, "A", ""), "main"});
     assert_true(event_log_flush(log, NULL));
     assert_file_holds("{\"time\":1.000000,\"id\":5,\"thread\":\"main\",\"class\":\"A\",\"stack\":[],"
                       "\"stack_end\":\"complete\"}\n");
+    event_source_free(source);
     event_log_free(log);
 }
 
@@ -128,20 +129,22 @@ static void test_events_wait_for_a_slow_reader_and_fail_with_a_closed_one(void *
     assert_int_equal(mkfifo("file", 0600), 0);
 
     int reader = open("file", O_RDONLY | O_NONBLOCK);
-    struct event_log *log = event_log_open("file", scene->ledger, NULL, NULL);
+    struct event_log *log = event_log_open("file", NULL, NULL);
+    struct event_source *source = event_source_new(log, scene->ledger);
 
     for (birth.id = 0; birth.id < 2000; birth.id++)
-        event_log_add(log, &birth);
+        event_source_add(source, &birth);
     for (ssize_t size; event_log_flush(log, NULL) && (size = read(reader, bytes, sizeof(bytes))) > 0;)
         while (size--)
             lines += bytes[size] == '\n';
     assert_int_equal(lines, 2000);
 
     close(reader);
-    event_log_add(log, &birth);
+    event_source_add(source, &birth);
     assert_false(event_log_flush(log, &error));
     assert_says(error->message, "Broken pipe");
     assert_true(event_log_drain(log, NULL));
+    event_source_free(source);
     event_log_free(log);
 }
 

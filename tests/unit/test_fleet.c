@@ -136,9 +136,11 @@ static void test_the_gate_passes_only_if_a_jvm_was_traced(void **state)
     struct scene *scene = *state;
 
     scene->report = report_new();
-    assert_int_equal(leak_gate_judge(scene->report, 0), STATUS_FAILED);
+    assert_int_equal(leak_gate_judge(scene->report), STATUS_FAILED);
+    scene->next.old_collections = 4;
+    scene_record(scene, 60);
     scene_judge(scene);
-    assert_int_equal(leak_gate_judge(scene->report, 0), STATUS_DONE);
+    assert_int_equal(leak_gate_judge(scene->report), STATUS_DONE);
 }
 
 static void test_a_captures_name_tells_when_it_was_saved(G_GNUC_UNUSED void **state)

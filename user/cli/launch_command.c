@@ -5,44 +5,42 @@
 #include "cli/stop_signals.h"
 #include "fleet/offspring.h"
 
-static void explain_empty_report(const struct fleet_trace *trace, const struct started_program *program)
+static void explain_lack_of_jvms(const char *name, bool has_ended, int failure_status)
 {
-    const char *name = trace->outputs.options->program[0];
-
-    if (!started_program_has_ended((void *)program))
+    if (!has_ended)
         console_say("jleakbpf: the trace ended before %s had started a HotSpot JVM. Trace it for longer.",
                     name);
-    else if (fleet_count_ever_found(trace->fleet))
-        console_say(
-            "jleakbpf: the JVM ended during its start-up, before it could be traced. See its own message, "
-            "and check its options.");
     else
-        console_say(
-            "jleakbpf: %s ended before it had started a HotSpot JVM. If it has a daemon or a container "
-            "start one, trace that with --all --match. If it leaves one in the background, have it wait.",
-            name);
+        console_say("jleakbpf: %s ended before it had started a HotSpot JVM. %s", name,
+                    failure_status
+                        ? "See its own message, and check its options."
+                        : "If it has a daemon or a container start one, trace that with --all --match. If it "
+                          "leaves one in the background, have it wait.");
 }
 
 static int follow(struct fleet_trace *trace, struct finder *finder, struct started_program *program)
 {
     enum exit_status status = STATUS_FAILED;
+    int signal_number, failure_status;
+    bool has_ended, has_jvms, has_refusals;
     struct report *report;
-    int signal_number;
-    bool was_killed;
 
     trace->members.program = program->pid;
     fleet_trace_follow(trace, finder, started_program_has_ended, program);
+    has_ended = started_program_has_ended(program);
     signal_number = stop_signals_arrived(trace->signal_fd);
     report = fleet_trace_stop(trace);
-    was_killed = report->refused_jvms && !report->jvms->len;
-    if (report->jvms->len) {
+    has_jvms = report->jvms->len;
+    has_refusals = report->refused_jvms;
+    if (has_jvms)
         status = outputs_publish_last(&trace->outputs, report);
-    } else {
-        if (!report->refused_jvms)
-            explain_empty_report(trace, program);
+    else
         report_free(report);
-    }
-    return started_program_await(program, signal_number, trace->signal_fd, was_killed) ?: (int)status;
+    failure_status =
+        started_program_await(program, signal_number, trace->signal_fd, has_refusals && !has_jvms);
+    if (!has_jvms && !has_refusals)
+        explain_lack_of_jvms(trace->outputs.options->program[0], has_ended, failure_status);
+    return failure_status ?: (int)status;
 }
 
 int launch_command(const struct options *options)

@@ -16,15 +16,14 @@ static void explain(const struct jvm_report *jvm, struct gate_ruling ruling, enu
 enum exit_status leak_gate_judge(const struct report *report)
 {
     const struct jvm_report *jvms = (const struct jvm_report *)report->jvms->data;
-    struct gate_ruling absent = gate_rule_absent(report);
-    enum gate_outcome worst = absent.outcome;
+    g_autofree char *absent = gate_explain_absent(report);
+    enum gate_outcome worst = absent ? GATE_UNSURE : GATE_PASSED;
 
     for (guint i = 0; i < report->jvms->len; i++)
         worst = MIN(worst, gate_rule(report, &jvms[i]).outcome);
     for (guint i = 0; i < report->jvms->len; i++)
         explain(&jvms[i], gate_rule(report, &jvms[i]), worst);
-    if (absent.outcome == GATE_UNSURE && worst == GATE_UNSURE)
-        console_say("jleakbpf: --fail-on-leak cannot rule out a leak, as %s. %s", absent.cause,
-                    absent.next_step);
+    if (absent && worst == GATE_UNSURE)
+        console_say("jleakbpf: --fail-on-leak cannot rule out a leak, as %s", absent);
     return worst == GATE_FAILED ? STATUS_SUSPECT : worst == GATE_UNSURE ? STATUS_FAILED : STATUS_DONE;
 }

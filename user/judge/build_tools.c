@@ -40,6 +40,14 @@ enum role role_of(const struct jvm_report *jvm)
     return ROLE_PROGRAM;
 }
 
+bool is_build_tools_name(const char *text)
+{
+    return text && g_regex_match_simple(
+                       "(^| )(java|jdk|sun|com\\.sun|sbt|xsbt|groovy|com\\.google\\.inject|"
+                       "org\\.(apache\\.(maven|tools|ivy)|codehaus|eclipse\\.(aether|sisu)|gradle))\\.",
+                       text, G_REGEX_RAW, 0);
+}
+
 bool stack_runs_a_test(const struct stack *stack)
 {
     static const char *const FRAMEWORKS[] = {"org.junit.", "junit.framework.", "org.testng.",

@@ -1,6 +1,7 @@
 #include "judge/gate.h"
 
 #include "judge/build_tools.h"
+#include "ledger/lines.h"
 
 #define PATIENCE_S 20.0 /* the judge's, with ordinary growth */
 #define TREND_S 4.0     /* a JVM that ends sooner may have been looked at too seldom */
@@ -112,6 +113,28 @@ static bool blames_a_test(const struct jvm_report *jvm)
     return false;
 }
 
+/* A plugin may run the application itself. */
+static bool blames_only_the_tool(const struct jvm_report *jvm)
+{
+    guint named = 0;
+
+    for (guint i = 0; i < jvm->sites->len && verdict_is_suspect(report_site(jvm, i)->verdict); i++, named++) {
+        const struct stack *stack = &report_site(jvm, i)->origin->stack;
+        guint first = stack_first_application_frame(stack);
+
+        if (first < stack->depth && !is_build_tools_name(stack->frames[first]->class_name))
+            return false;
+    }
+    for (guint rank = 1; heap_survey_holder(jvm->survey, rank); rank++) {
+        const struct holder *holder = heap_survey_holder(jvm->survey, rank);
+
+        named += holder->verdict == VERDICT_LEAK;
+        if (holder->verdict == VERDICT_LEAK && !is_build_tools_name(holder->name))
+            return false;
+    }
+    return named;
+}
+
 /* Only the JVMs of the foremost role that there is are judged. */
 struct gate_ruling gate_rule(const struct report *report, const struct jvm_report *jvm)
 {
@@ -129,19 +152,23 @@ struct gate_ruling gate_rule(const struct report *report, const struct jvm_repor
         return unsure(
             "it only hands the build to a daemon, which the command did not start",
             "Give Gradle --no-daemon, or trace its workers with --all --match 'Gradle Test Executor'.");
+    if (role == ROLE_BUILDER && alone.outcome == GATE_FAILED && blames_only_the_tool(jvm))
+        return (struct gate_ruling){GATE_EXCUSED, "it is a build tool's own JVM",
+                                    "Nothing else in it was seen to leak."};
     if (role == ROLE_BUILDER && alone.outcome == GATE_FAILED)
         return unsure("only the build tool's own JVM ran, and its growth may be the build's",
                       "Have the tool start a JVM for the tests, as Surefire does unless forkCount is 0.");
     return alone;
 }
 
-struct gate_ruling gate_rule_absent(const struct report *report)
+char *gate_explain_absent(const struct report *report)
 {
     if (report->refused_jvms)
-        return unsure("some JVMs could not be traced",
-                      "Mend the cause that was given for each, or with --all leave them out with --match.");
-    if (!report->jvms->len)
-        return unsure("no JVM was traced",
-                      "With --all, check --match and the other filters against `jleakbpf list`.");
-    return (struct gate_ruling){.outcome = GATE_PASSED};
+        return g_strdup_printf(
+            "%u of the JVMs could not be traced. Mend the cause that was given for each, or with "
+            "--all leave them out with --match.",
+            report->refused_jvms);
+    return report->jvms->len
+               ? NULL
+               : g_strdup("no JVM was traced. Check --match and the other filters against `jleakbpf list`.");
 }

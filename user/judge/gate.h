@@ -18,8 +18,8 @@ struct gate_ruling {
 
 /* Of one of the report's JVMs. */
 struct gate_ruling gate_rule(const struct report *report, const struct jvm_report *jvm);
-/* Of the JVMs that are not in it: passed, or unsure. */
-struct gate_ruling gate_rule_absent(const struct report *report);
+/* If JVMs that are not in it leave the gate unsure, the cause and the next step, to be freed; else NULL. */
+char *gate_explain_absent(const struct report *report);
 /* Of a JVM by itself, whatever it runs. */
 struct gate_ruling gate_rule_alone(const struct jvm_report *jvm);
 

@@ -5,8 +5,9 @@
 #include "output/summary.h"
 #include "output/text.h"
 
-static const char *const ELEMENTS[] = {
-    [GATE_FAILED] = "failure", [GATE_UNSURE] = "error", [GATE_EXCUSED] = "skipped"};
+#define NO_VERDICT "A leak cannot be ruled out"
+
+static const char *const ELEMENTS[] = {[GATE_FAILED] = "failure", [GATE_UNSURE] = "error"};
 
 /* XML has no way to spell a control character. */
 static char *attribute(const char *text)
@@ -60,8 +61,7 @@ static void write_case(FILE *out, const char *name, double seconds, enum gate_ou
 
 static char *reason_of(struct gate_ruling ruling)
 {
-    return g_strdup_printf("%s, as %s. %s",
-                           ruling.outcome == GATE_UNSURE ? "A leak cannot be ruled out" : "It is not judged",
+    return g_strdup_printf("%s, as %s. %s", ruling.outcome == GATE_UNSURE ? NO_VERDICT : "It is not judged",
                            ruling.cause, ruling.next_step);
 }
 
@@ -79,8 +79,8 @@ void junit_write_report(FILE *out, const struct report *report, const struct for
 {
     const struct jvm_report *jvms = (const struct jvm_report *)report->jvms->data;
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct gate_ruling absent = gate_rule_absent(report);
-    guint counts[GATE_PASSED + 1] = {[GATE_UNSURE] = absent.outcome == GATE_UNSURE};
+    g_autofree char *absent = gate_explain_absent(report);
+    guint counts[GATE_PASSED + 1] = {[GATE_UNSURE] = absent != NULL};
     guint tests = report->jvms->len + counts[GATE_UNSURE];
     double seconds = 0;
 
@@ -95,8 +95,8 @@ void junit_write_report(FILE *out, const struct report *report, const struct for
             tests, counts[GATE_FAILED], counts[GATE_UNSURE], counts[GATE_EXCUSED], seconds);
     for (guint i = 0; i < report->jvms->len; i++)
         write_jvm(out, report, &jvms[i], names, options);
-    if (absent.outcome == GATE_UNSURE) {
-        g_autofree char *reason = reason_of(absent);
+    if (absent) {
+        g_autofree char *reason = g_strconcat(NO_VERDICT, ", as ", absent, NULL);
 
         write_case(out, "untraced JVMs", 0, GATE_UNSURE, reason, "");
     }
