@@ -4,6 +4,7 @@
  *   leak.METHOD, backlog.METHOD   the first site has that verdict, and every suspect's stack has the method
  *   holder.METHOD, line.METHOD    the same for a leak of which only the one can be named
  *   outside.METHOD.ACCOUNT        that account is a leak, and so is a site, and every suspect has the method
+ *   account.METHOD.ACCOUNT        the same, but the first site has not grown for long enough
  *   growing                       the first holder is unconfirmed, and nothing is a suspect
  *   level                         the heap is ok, and nothing is a suspect
  *   healthy                       nothing is a suspect
@@ -128,6 +129,9 @@ static bool is_judged_rightly(const char *name)
         return names_line(jvm, VERDICT_LEAK);
     if (g_str_equal(words[0], "outside"))
         return names_line(jvm, VERDICT_LEAK) && names_account(jvm, words[2]);
+    if (g_str_equal(words[0], "account"))
+        return names_account(jvm, words[2]) && report_site(jvm, 0)->doubt == DOUBT_TOO_SOON &&
+               passes_through(report_site(jvm, 0), words[1]);
     if (g_str_equal(words[0], "growing"))
         return !jvm_has_suspect(jvm) && jvm_growing_holder(jvm);
     if (g_str_equal(words[0], "level"))

@@ -112,8 +112,9 @@ static void test_the_first_flush_empties_an_old_event_file(void **state)
     assert_file_holds("");
     event_source_add(source, &(struct birth){1000000, 5, scene_site(scene, "A", ""), "main"});
     assert_true(event_log_flush(log, NULL));
-    assert_file_holds("{\"time\":1.000000,\"id\":5,\"thread\":\"main\",\"class\":\"A\",\"stack\":[],"
-                      "\"stack_end\":\"complete\"}\n");
+    assert_file_holds(
+        "{\"time\":1.000000,\"pid\":4242,\"id\":5,\"thread\":\"main\",\"class\":\"A\",\"stack\":[],"
+        "\"stack_end\":\"complete\"}\n");
     event_source_free(source);
     event_log_free(log);
 }

@@ -104,10 +104,18 @@ static bool has_role(const struct report *report, enum role role)
     return false;
 }
 
+/* An account may be convicted before its line. */
+static bool is_blamed(const struct jvm_report *jvm, const struct site_report *site)
+{
+    return verdict_is_suspect(site->verdict) ||
+           (site->verdict == VERDICT_UNCONFIRMED && site->origin->resource &&
+            jvm->accounts[origin_row(site->origin)->account].verdict == VERDICT_LEAK);
+}
+
 static bool blames_a_test(const struct jvm_report *jvm)
 {
-    for (guint i = 0; i < jvm->sites->len && verdict_is_suspect(report_site(jvm, i)->verdict); i++) {
-        if (stack_runs_a_test(&report_site(jvm, i)->origin->stack))
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        if (is_blamed(jvm, report_site(jvm, i)) && stack_runs_a_test(&report_site(jvm, i)->origin->stack))
             return true;
     }
     return false;
@@ -118,10 +126,13 @@ static bool blames_only_the_tool(const struct jvm_report *jvm)
 {
     guint named = 0;
 
-    for (guint i = 0; i < jvm->sites->len && verdict_is_suspect(report_site(jvm, i)->verdict); i++, named++) {
+    for (guint i = 0; i < jvm->sites->len; i++) {
         const struct stack *stack = &report_site(jvm, i)->origin->stack;
         guint first = stack_first_application_frame(stack);
 
+        if (!is_blamed(jvm, report_site(jvm, i)))
+            continue;
+        named++;
         if (first < stack->depth && !is_build_tools_name(stack->frames[first]->class_name))
             return false;
     }
