@@ -91,6 +91,7 @@ def test_a_started_program_is_awaited_after_its_exec(running, jdk, preload, tmp_
          "-cp", workload_classes(), "workloads.Gate", "wait"], tmp_path))
     tracer.wait_until(lambda: "uid" in tracer.text, "its main method runs")
     call_exec(int(tracer.await_line(r"Tracing\D*(\d+)")[1]))
+
     def is_traced():
         return any(name.read_text() == "member\n" for name in Path(f"/proc/{tracer.process.pid}/task").glob("*/comm"))
 

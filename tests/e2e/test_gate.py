@@ -53,7 +53,9 @@ def gate(tmp_path):
 
 def test_every_jvm_is_traced_from_its_start_through_shells_forks_and_orphans(gate, suite, tmp_path):
     os.mkfifo(tmp_path / "done")
-    script = f'(setsid sh -c \'"$@"; echo > {tmp_path}/done\' sh "$@" &); env -i "$@" "$@" & read x < {tmp_path}/done; wait'
+    script = f"""(setsid sh -c '"$@"; echo > {tmp_path}/done' sh "$@" &)
+                 env -i "$@" "$@" &
+                 read line < {tmp_path}/done; wait"""
     result = gate("sh", "-c", script, "sh", *suite("clean", 0), options=["--events", tmp_path / "events"])
     events = [json.loads(line) for line in (tmp_path / "events").read_text().splitlines()]
 
