@@ -3,6 +3,9 @@
 
 #include "ledger/report.h"
 
-/* Its `new`, its first frame outside the JDK, and the frames at which it parts from the other sites of its
+/* "a.Pool.open:12", or "a.Pool.open" if the line is unknown. Other frames read as they do in a stack. */
+void frame_label_append(GString *label, const struct frame *frame);
+
+/* Its `new`, the reader's own frame, and the frames at which it parts from the other sites of its
  * class. */
 char *site_label(const struct jvm_report *jvm, const struct site_report *site);
