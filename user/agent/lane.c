@@ -20,8 +20,8 @@ struct job {
     struct lane *lane;
     struct connection *connection;
     struct evhttp_request *request;
-    char *path;
-    double asked_s, answered_s;
+    struct question question;
+    double answered_s;
     struct answer answer;
 };
 
@@ -43,7 +43,6 @@ static void forget_job(void *context)
         job->lane->unsent_bytes -= job->answer.size;
     job->lane->job_count--;
     answer_clear(&job->answer);
-    g_free(job->path);
     g_free(job);
 }
 
@@ -91,7 +90,7 @@ static gpointer make_answer(gpointer context)
     struct job *job = context;
     const struct lane *lane = job->lane;
 
-    job->answer = lane->options.make(lane->options.context, job->path, job->asked_s);
+    job->answer = lane->options.make(lane->options.context, &job->question);
     eventfd_write(event_get_fd(lane->made), 1);
     return NULL;
 }
@@ -101,7 +100,7 @@ static void start_next(struct lane *lane)
     for (struct job *job; !lane->in_hand && (job = g_queue_pop_head(&lane->waiting));) {
         if (make_room(lane) && (lane->thread = g_thread_try_new("answer", make_answer, job, NULL))) {
             lane->in_hand = job;
-        } else if (now_s() < job->asked_s + ROOM_PATIENCE_S) {
+        } else if (now_s() < job->question.asked_s + ROOM_PATIENCE_S) {
             postpone(job);
         } else {
             job->answer = too_busy();
@@ -140,7 +139,7 @@ static void on_retry(G_GNUC_UNUSED int fd, G_GNUC_UNUSED short what, void *conte
 }
 
 void lane_add(struct lane *lane, struct connection *connection, struct evhttp_request *request,
-              const char *path)
+              struct question question)
 {
     struct job *job;
 
@@ -151,7 +150,7 @@ void lane_add(struct lane *lane, struct connection *connection, struct evhttp_re
         return;
     }
     job = g_new(struct job, 1);
-    *job = (struct job){lane, connection, request, g_strdup(path), .asked_s = now_s()};
+    *job = (struct job){lane, connection, request, .question = question};
     lane->job_count++;
     connection_reserve(connection, forget_job, job);
     g_queue_push_tail(&lane->waiting, job);

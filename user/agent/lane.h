@@ -5,8 +5,14 @@
 #include "agent/answer.h"
 #include "agent/connections.h"
 
+/* Its texts are the request's own, and not decoded. */
+struct question {
+    const char *path, *query; /* empty if it has none */
+    double asked_s;
+};
+
 /* If it gives no status, it is asked again in a moment. */
-typedef struct answer answer_maker(void *context, const char *path, double asked_s);
+typedef struct answer answer_maker(void *context, const struct question *question);
 
 struct lane_options {
     answer_maker *make;
@@ -22,4 +28,4 @@ struct lane *lane_new(struct event_base *base, const struct lane_options *option
 void lane_free(struct lane *lane);
 
 void lane_add(struct lane *lane, struct connection *connection, struct evhttp_request *request,
-              const char *path);
+              struct question question);

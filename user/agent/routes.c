@@ -5,10 +5,13 @@
 #include "capture/load.h"
 #include "formats/formats.h"
 #include "output/metrics.h"
+#include "output/page.h"
+#include "output/pprof/pprof.h"
 #include "target/placement.h"
 
 #define HTML_TYPE "text/html; charset=utf-8"
 #define CAPTURE_TYPE "application/vnd.sqlite3"
+#define PROFILE_TYPE "application/octet-stream"
 #define NOT_HERE "There is nothing here. / lists what there is."
 #define OBJECTS_FRESH_S 5.0
 #define OBJECTS_PATIENCE_S 12.0
@@ -20,7 +23,7 @@ static const struct view {
     {"report.html", HTML_TYPE, DETAIL_REPORT},
     {"report.json", "application/json", DETAIL_REPORT},
     {"report.txt", "text/plain; charset=utf-8", DETAIL_REPORT},
-    {"profile.pb.gz", "application/octet-stream", DETAIL_REPORT},
+    {"profile.pb.gz", PROFILE_TYPE, DETAIL_REPORT},
     {"capture.jleak", CAPTURE_TYPE, DETAIL_OBJECTS},
 };
 
@@ -61,6 +64,14 @@ static const struct member_view *find_member(const GArray *members, pid_t pid)
     return NULL;
 }
 
+static struct answer answer_refusal(const char *refusal)
+{
+    g_autofree char *inert = page_escape(refusal);
+    g_autofree char *text = g_strconcat("This JVM is not traced: ", inert, NULL);
+
+    return answer_text(HTTP_NOTFOUND, text);
+}
+
 /* Objects are listed only on demand, so a request for a capture waits for them. */
 static struct answer answer_jvm(const struct routes *routes, pid_t pid, const struct view *view,
                                 double asked_s)
@@ -69,8 +80,10 @@ static struct answer answer_jvm(const struct routes *routes, pid_t pid, const st
     const struct member_view *member = find_member(members, pid);
     const struct bulletin *bulletin = member ? member->bulletin : NULL;
 
-    if (!member || member->refusal)
+    if (!member)
         return answer_text(HTTP_NOTFOUND, "No JVM with this pid is being traced. / lists those that are.");
+    if (member->refusal)
+        return answer_refusal(member->refusal);
     if (bulletin && (view->detail == DETAIL_REPORT ||
                      (bulletin->detail == DETAIL_OBJECTS && bulletin->made_s > asked_s - OBJECTS_FRESH_S)))
         return answer_view(routes, view, bulletin->report);
@@ -113,25 +126,62 @@ static void write_capture_metrics(FILE *out, const struct routes *routes)
                        last_lost ? archive_saved_unix_s(last_lost->name) : 0);
 }
 
+/* Of the members that have published one. Its keepsakes are their bulletins. */
+static struct report *report_of(const GArray *members)
+{
+    GPtrArray *bulletins = g_ptr_array_new_with_free_func(bulletin_release);
+
+    for (guint i = 0; i < members->len; i++) {
+        if (g_array_index(members, struct member_view, i).bulletin)
+            g_ptr_array_add(bulletins, bulletin_hold(g_array_index(members, struct member_view, i).bulletin));
+    }
+    return bulletins_report(bulletins);
+}
+
+/* The labels name the pod already. */
+static const char *without_pod(const char *refusal)
+{
+    const char *end = g_str_has_prefix(refusal, "in pod ") ? strstr(refusal, ": ") : NULL;
+
+    return end ? end + strlen(": ") : refusal;
+}
+
+static void write_finding(FILE *out, const struct member_view *member)
+{
+    struct names *names;
+
+    if (member->bulletin) {
+        const struct jvm_report *jvm = bulletin_jvm(member->bulletin);
+
+        metrics_write_finding(out, &jvm->identity, headline_of(jvm));
+        return;
+    }
+    names = names_new();
+    metrics_write_finding(
+        out, &(struct jvm_identity){.pid = member->pid, .placement = placement_of(member->pid, names)},
+        member->refusal ? (struct headline){HEADLINE_UNTRACED,
+                                            g_strconcat("Not traced: ", without_pod(member->refusal), NULL)}
+                        : (struct headline){HEADLINE_UNKNOWN, g_strdup("Attaching")});
+    names_free(names);
+}
+
 static void write_metrics(FILE *out, const void *context)
 {
     const struct routes *routes = context;
     g_autoptr(GArray) members = fleet_view(routes->fleet);
     g_autofree guint *restarts = g_new(guint, members->len);
-    GPtrArray *bulletins = g_ptr_array_new_with_free_func(bulletin_release);
-    struct report *report;
+    struct report *report = report_of(members);
     guint refused = 0;
 
+    metrics_begin_findings(out);
     for (guint i = 0; i < members->len; i++) {
         const struct member_view *member = &g_array_index(members, struct member_view, i);
 
         refused += member->refusal != NULL;
-        if (member->bulletin)
-            g_ptr_array_add(bulletins, bulletin_hold(member->bulletin));
+        write_finding(out, member);
     }
-    report = bulletins_report(bulletins);
-    for (guint i = 0; i < bulletins->len; i++) {
-        const struct bulletin *bulletin = bulletins->pdata[i];
+    for (guint i = 0; i < report->jvms->len; i++) {
+        const struct bulletin *bulletin = report->keepsakes->pdata[i];
 
         restarts[i] = bulletin->earlier.count;
         earlier_traces_carry_into(&bulletin->earlier, &g_array_index(report->jvms, struct jvm_report, i));
@@ -142,6 +192,26 @@ static void write_metrics(FILE *out, const void *context)
     metrics_write_counts(out, report, "trace_restarts_total", "Times that the trace started anew.", restarts);
     metrics_write_report(out, report, &routes->format_options);
     report_free(report);
+}
+
+static void write_node_profile(FILE *out, const void *context)
+{
+    const struct routes *routes = context;
+    g_autoptr(GArray) members = fleet_view(routes->fleet);
+    struct report *report = report_of(members);
+
+    pprof_write_scrape(out, report, g_get_real_time() * 1000);
+    report_free(report);
+}
+
+/* A client that gives `seconds` would take our totals for the change in that time. */
+static struct answer answer_node_profile(const struct routes *routes, const char *query)
+{
+    if (g_str_has_prefix(query, "seconds=") || strstr(query, "&seconds="))
+        return answer_text(HTTP_BADREQUEST,
+                           "This profile holds totals, and not the change over some seconds. "
+                           "Leave out `seconds`, or turn off the scraper's `delta`.");
+    return answer_written(PROFILE_TYPE, write_node_profile, routes);
 }
 
 static void write_index(FILE *out, const void *context)
@@ -182,9 +252,10 @@ enum route_kind routes_classify(const char *path)
     return g_str_equal(path, "/metrics") || g_str_equal(path, "/") ? ROUTE_OVERVIEW : ROUTE_REPORT;
 }
 
-struct answer routes_answer(void *context, const char *path, double asked_s)
+struct answer routes_answer(void *context, const struct question *question)
 {
     const struct routes *routes = context;
+    const char *path = question->path;
 
     if (routes_classify(path) == ROUTE_HEALTH)
         return answer_health(routes, path);
@@ -192,5 +263,7 @@ struct answer routes_answer(void *context, const char *path, double asked_s)
         return answer_written("text/plain; version=0.0.4; charset=utf-8", write_metrics, routes);
     if (g_str_equal(path, "/"))
         return answer_written(HTML_TYPE, write_index, routes);
-    return answer_report(routes, path, asked_s);
+    if (g_str_equal(path, "/debug/pprof/allocs") || g_str_equal(path, "/debug/pprof/heap"))
+        return answer_node_profile(routes, question->query);
+    return answer_report(routes, path, question->asked_s);
 }

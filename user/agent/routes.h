@@ -15,4 +15,4 @@ struct routes {
 enum route_kind routes_classify(const char *path);
 
 /* An answer_maker, whose context is a struct routes. */
-struct answer routes_answer(void *context, const char *path, double asked_s);
+struct answer routes_answer(void *context, const struct question *question);

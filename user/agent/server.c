@@ -29,8 +29,9 @@ struct server {
 static void on_request(struct evhttp_request *request, void *context)
 {
     struct server *server = context;
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)) ?: "";
-    enum route_kind kind = server->options.classify(path);
+    const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
+    struct question question = {evhttp_uri_get_path(uri) ?: "", evhttp_uri_get_query(uri) ?: "", now_s()};
+    enum route_kind kind = server->options.classify(question.path);
     bool is_authorised =
         kind == ROUTE_HEALTH || !server->token ||
         token_admits(server->token,
@@ -46,9 +47,9 @@ static void on_request(struct evhttp_request *request, void *context)
         answer = answer_text(HTTP_UNAUTHORIZED,
                              "Send the token of --token-file, as \"Authorization: Bearer TOKEN\".");
     } else if (kind == ROUTE_HEALTH) {
-        answer = server->options.make(server->options.context, path, now_s());
+        answer = server->options.make(server->options.context, &question);
     } else {
-        lane_add(kind == ROUTE_OVERVIEW ? server->overviews : server->reports, connection, request, path);
+        lane_add(kind == ROUTE_OVERVIEW ? server->overviews : server->reports, connection, request, question);
         return;
     }
     answer_send(&answer, request);

@@ -88,17 +88,17 @@ static void append_label(GString *labels, const char *name, const char *value)
     g_string_append_printf(labels, "%s%s=\"%s\"", labels->len ? "," : "", name, text->str);
 }
 
-static GString *jvm_labels(const struct jvm_report *jvm)
+static GString *jvm_labels(const struct jvm_identity *identity)
 {
-    const struct placement *placement = &jvm->identity.placement;
+    const struct placement *placement = &identity->placement;
     GString *labels = g_string_new(NULL);
 
     append_label(labels, "node", placement->node);
     append_label(labels, "namespace", placement->pod_namespace);
     append_label(labels, "pod", placement->pod);
     append_label(labels, "container", placement->container);
-    append_label(labels, "main_class", jvm->identity.main_class);
-    g_string_append_printf(labels, ",pid=\"%d\",container_pid=\"%d\"", jvm->identity.pid,
+    append_label(labels, "main_class", identity->main_class);
+    g_string_append_printf(labels, ",pid=\"%d\",container_pid=\"%d\"", identity->pid,
                            placement->container_pid);
     return labels;
 }
@@ -142,7 +142,7 @@ static void add_site(GArray *sites, guint first, char *labels, const struct site
 static char *site_labels(const struct jvm_report *jvm, const char *class, const char *source,
                          const char *site)
 {
-    GString *labels = jvm_labels(jvm);
+    GString *labels = jvm_labels(&jvm->identity);
 
     append_label(labels, "class", class);
     append_label(labels, "source", source);
@@ -298,11 +298,26 @@ void metrics_write_report(FILE *out, const struct report *report, const struct f
     g_auto(GStrv) labels = g_new0(char *, report->jvms->len + 1);
 
     for (guint i = 0; i < report->jvms->len; i++)
-        labels[i] = g_string_free(jvm_labels(&jvms[i]), false);
+        labels[i] = g_string_free(jvm_labels(&jvms[i].identity), false);
     write_jvms(out, jvms, labels);
     write_accounts(out, jvms, labels);
     write_sites(out, report, options->top);
     write_holders(out, jvms, labels, options->top);
+}
+
+void metrics_begin_findings(FILE *out)
+{
+    write_heading(out,
+                  (struct family){"finding", "1 for each JVM, traced or not, with its verdict and finding."});
+}
+
+void metrics_write_finding(FILE *out, const struct jvm_identity *identity, struct headline headline)
+{
+    g_autoptr(GString) labels = jvm_labels(identity);
+
+    append_label(labels, "verdict", headline.verdict);
+    write_with_label(out, "finding", labels->str, "finding", headline.text, 1);
+    g_free(headline.text);
 }
 
 void metrics_write_counts(FILE *out, const struct report *report, const char *name, const char *help,
@@ -310,7 +325,7 @@ void metrics_write_counts(FILE *out, const struct report *report, const char *na
 {
     write_heading(out, (struct family){name, help});
     for (guint i = 0; i < report->jvms->len; i++) {
-        g_autoptr(GString) labels = jvm_labels(&g_array_index(report->jvms, struct jvm_report, i));
+        g_autoptr(GString) labels = jvm_labels(&g_array_index(report->jvms, struct jvm_report, i).identity);
 
         write_sample(out, name, labels->str, counts[i]);
     }
