@@ -12,6 +12,11 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: jleakbpf
+      annotations: # the charts of Pyroscope and Parca look for these
+        profiles.grafana.com/memory.scrape: "true"
+        profiles.grafana.com/memory.port_name: http
+        parca.dev/scrape: "true"
+        parca.dev/port: "9464"
     spec:
       hostPID: true
       terminationGracePeriodSeconds: 60 # to save the captures of JVMs that have a suspect

@@ -1,4 +1,4 @@
-# The agent answers the monitoring namespace, and opens no connection of its own.
+# The agent answers the monitoring namespace and the API server's proxy, and opens no connection of its own.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -15,5 +15,18 @@ spec:
         - namespaceSelector:
             matchLabels:
               kubernetes.io/metadata.name: monitoring
+        # The API server's tunnel on GKE, and then on AKS. Elsewhere, add the control plane's ipBlock.
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: kube-system
+          podSelector:
+            matchLabels:
+              k8s-app: konnectivity-agent
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: kube-system
+          podSelector:
+            matchLabels:
+              app: konnectivity-agent
       ports:
         - port: http

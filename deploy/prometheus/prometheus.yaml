@@ -13,3 +13,8 @@ scrape_configs:
       - source_labels: [__meta_kubernetes_pod_label_app_kubernetes_io_name, __meta_kubernetes_pod_container_port_name]
         regex: jleakbpf;http
         action: keep
+      # The dashboard links to a report through these.
+      - source_labels: [__meta_kubernetes_namespace]
+        target_label: agent_namespace
+      - source_labels: [__meta_kubernetes_pod_name]
+        target_label: agent_pod

@@ -14,7 +14,8 @@ from harness.jdk import installed_jdk
 from harness.jvm import Jvm, workload_classes
 
 DEPLOY = Path(__file__).resolve().parents[2] / "deploy"
-POD = yaml.safe_load((DEPLOY / "kubernetes/daemonset.yaml").read_text())["spec"]["template"]["spec"]
+TEMPLATE = yaml.safe_load((DEPLOY / "kubernetes/daemonset.yaml").read_text())["spec"]["template"]
+POD = TEMPLATE["spec"]
 [CONTAINER] = POD["containers"]
 CAPABILITIES = CONTAINER["securityContext"]["capabilities"]["add"]
 NODE_NAME = "node-1"
@@ -92,11 +93,10 @@ class Node:
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def start_jvm(self, namespace, pod, name, *flags):
+    def _start_pod(self, namespace, pod, name):
         """As nobody, with no capabilities, in namespaces of its own. The JDK is this machine's."""
         container = self._running.enter_context(Container(self._folder))
-        jdk = installed_jdk()
-        folders = {"/usr", "/lib", "/lib64", "/etc", str(jdk.home)}
+        folders = {"/usr", "/lib", "/lib64", "/etc", str(installed_jdk().home)}
         container.configure({"args": ["/usr/bin/sleep", "infinity"], "user": {"uid": NOBODY, "gid": NOBODY}},
                             ["pid", "network"],
                             [*(bind(folder, folder) for folder in sorted(folders)), bind(workload_classes(), "/app")])
@@ -104,10 +104,20 @@ class Node:
             f"/var/log/pods/{namespace}_{pod}/{name}/0.log")
         subprocess.run(container.runc("run", "--detach", "--bundle", container.bundle), check=True,
                        stdin=subprocess.DEVNULL)
+        return container
 
+    def start_impostor(self, namespace, pod, name):
+        """A shell that has loaded an empty libjvm.so, and so cannot be traced."""
+        container = self._start_pod(namespace, pod, name)
+        subprocess.run(["cc", "-shared", "-x", "c", "/dev/null", "-o", container.root / "libjvm.so"], check=True)
+        command = [*container.runc("exec", "--env", "LD_PRELOAD=/libjvm.so"), "/usr/bin/sh", "-c", "read _", self._tag]
+        self._running.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE))
+
+    def start_jvm(self, namespace, pod, name, *flags, launcher=()):
+        container = self._start_pod(namespace, pod, name)
         pid_file = container.bundle / "jvm.pid"
-        jvm = self._running.enter_context(Jvm(jdk, [self._tag, *flags], container.bundle, classes="/app",
-                                              launcher=container.runc("exec", "--pid-file", pid_file)))
+        jvm = self._running.enter_context(Jvm(installed_jdk(), [self._tag, *flags], container.bundle, classes="/app",
+                                              launcher=[*container.runc("exec", "--pid-file", pid_file), *launcher]))
         jvm.pid = int(pid_file.read_text())
         return jvm
 

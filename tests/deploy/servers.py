@@ -15,6 +15,9 @@ from harness.process import Process
 from harness.waiting import DEADLINE_S
 from node import DEPLOY
 
+NAMESPACE = "--namespace=jleakbpf"
+STRICTLY = ["--validate=strict", "--warnings-as-errors"]
+
 
 def program(name):
     path = CACHE / "servers/bin" / name
@@ -26,6 +29,14 @@ def program(name):
 def promtool(*arguments, **options):
     result = subprocess.run([program("promtool"), *arguments], capture_output=True, **options)
     assert result.returncode == 0, (result.stdout + result.stderr).decode()
+
+
+def helm(home, *arguments):
+    """Returns what it prints."""
+    result = subprocess.run([program("helm"), *arguments], capture_output=True, text=True, timeout=DEADLINE_S,
+                            env={"HOME": str(home)})
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
 
 
 def free_port():
@@ -111,3 +122,19 @@ class ControlPlane:
                    f"--certificate-authority={self.certificate}", *arguments]
         return subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE_S,
                               env={"HOME": str(self._folder)}, **options)
+
+    def helm(self, *arguments):
+        return helm(self._folder, f"--kube-apiserver={self.url}", f"--kube-token={self.token}",
+                    f"--kube-ca-file={self.certificate}", *arguments)
+
+    def add_agent_pod(self, port):
+        """Makes a pod named `agent` from the DaemonSet, and gives it this port of 127.0.0.1."""
+        daemonset = self.kubectl("get", "daemonset/jleakbpf", NAMESPACE, "--output=json", check=True).stdout
+        pod = {"apiVersion": "v1", "kind": "Pod", **json.loads(daemonset)["spec"]["template"]}
+        pod["metadata"]["name"] = "agent"
+        pod["spec"]["containers"][0]["ports"][0]["containerPort"] = port
+        self.kubectl("create", "serviceaccount", "default", NAMESPACE, check=True)
+        result = self.kubectl("create", NAMESPACE, "--filename=-", *STRICTLY, input=json.dumps(pod))
+        assert result.returncode == 0, result.stderr
+        self.kubectl("patch", "pod/agent", NAMESPACE, "--subresource=status",
+                     '--patch={"status": {"podIP": "127.0.0.1"}}', check=True)

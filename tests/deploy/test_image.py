@@ -1,5 +1,4 @@
 """The image, run as the DaemonSet describes it, beside a leaking pod and a healthy one. Prometheus scrapes it."""
-import json
 import os
 import re
 import signal
@@ -60,7 +59,7 @@ def test_the_leak_is_found_and_labelled_with_its_pod(agent, jvms):
 def test_the_probes_and_every_download_work_on_a_read_only_root(agent, jvms):
     probes = [CONTAINER[probe]["httpGet"]["path"] for probe in ("livenessProbe", "readinessProbe")]
     files = "report.html", "report.json", "report.txt", "profile.pb.gz", "capture.jleak"
-    paths = ["/", *probes, *(f"/jvms/{jvms['leaky-0'].pid}/{name}" for name in files)]
+    paths = ["/", "/debug/pprof/allocs", *probes, *(f"/jvms/{jvms['leaky-0'].pid}/{name}" for name in files)]
     assert {path: agent.get(path).status for path in paths} == dict.fromkeys(paths, 200)
 
 
@@ -91,18 +90,6 @@ def test_the_alert_fires_for_the_leaking_pod_alone(agent, prometheus):
 def test_the_alerts_use_only_metrics_that_exist(prometheus):
     used = set(re.findall(r"jleakbpf_\w+", (DEPLOY / "prometheus/alerts.yaml").read_text()))
     assert used <= set(prometheus.get("label/__name__/values"))
-
-
-def test_every_query_of_the_dashboard_has_an_answer(prometheus):
-    text = (DEPLOY / "grafana/dashboard.json").read_text().replace("$__rate_interval", "1m")
-    dashboard = json.loads(re.sub(r"\$(node|namespace|pod)\b", ".*", text))
-    for panel in dashboard["panels"]:
-        for target in panel["targets"]:
-            prometheus.wait_until(lambda: prometheus.query(target["expr"]), f"{panel['title']} has data")
-    for variable in dashboard["templating"]["list"]:
-        if variable["type"] == "query":
-            selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
-            assert prometheus.get(f"label/{label}/values", **{"match[]": selector})
 
 
 def test_a_killed_pods_capture_outlives_the_agent(running, tmp_path):

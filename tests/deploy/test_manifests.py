@@ -1,16 +1,12 @@
 """A real API server accepts the manifests, and systemd the unit."""
-import json
 import socket
 import subprocess
 
 import pytest
 
 from harness.tracer import tracer_path
-from node import CAPABILITIES, DEPLOY, POD
-from servers import ControlPlane, Prometheus
-
-NAMESPACE = "--namespace=jleakbpf"
-STRICTLY = ["--validate=strict", "--warnings-as-errors"]
+from node import CAPABILITIES, CONTAINER, DEPLOY, POD, TEMPLATE
+from servers import NAMESPACE, STRICTLY, ControlPlane, Prometheus
 
 
 @pytest.fixture(scope="module")
@@ -35,19 +31,16 @@ def test_a_misspelt_field_would_be_refused(cluster):
 def test_the_pod_is_admitted_and_prometheus_discovers_it(cluster, running, tmp_path):
     """Pod security is enforced on pods, and not on the DaemonSet that makes them."""
     port = running.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]  # takes the scrapes
-    daemonset = cluster.kubectl("get", "daemonset/jleakbpf", NAMESPACE, "--output=json", check=True).stdout
-    pod = {"apiVersion": "v1", "kind": "Pod", **json.loads(daemonset)["spec"]["template"]}
-    pod["metadata"]["name"] = "agent"
-    pod["spec"]["containers"][0]["ports"][0]["containerPort"] = port
-    cluster.kubectl("create", "serviceaccount", "default", NAMESPACE, check=True)
-    result = cluster.kubectl("create", NAMESPACE, "--filename=-", *STRICTLY, input=json.dumps(pod))
-    assert result.returncode == 0, result.stderr
-
-    cluster.kubectl("patch", "pod/agent", NAMESPACE, "--subresource=status",
-                    '--patch={"status": {"podIP": "127.0.0.1"}}', check=True)
+    cluster.add_agent_pod(port)
     prometheus = running.enter_context(Prometheus(tmp_path, cluster=cluster))
     [target] = prometheus.wait_until(lambda: prometheus.get("targets")["activeTargets"], "the pod is discovered")
     assert target["scrapeUrl"] == f"http://127.0.0.1:{port}/metrics"
+
+
+def test_the_profilers_annotations_name_the_agents_port():
+    annotations, [port] = TEMPLATE["metadata"]["annotations"], CONTAINER["ports"]
+    assert annotations["profiles.grafana.com/memory.port_name"] == port["name"]
+    assert annotations["parca.dev/port"] == str(port["containerPort"])
 
 
 def test_the_manifest_names_this_version():
