@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "reports", "scenarios")
+pytest.register_assert_rewrite("harness", "pages", "reports", "scenarios")
 
+from harness.browser import Page, chromium  # noqa: E402
 from harness.jdk import installed_jdk  # noqa: E402
 from harness.jvm import Jvm  # noqa: E402
 from harness.needs import leave_out, needed_jdk  # noqa: E402
@@ -69,6 +70,13 @@ def attach(running, new_folder):
         return tracer
 
     return start
+
+
+@pytest.fixture(scope="module")
+def open_page():
+    """Takes a file or a URL, and a width."""
+    with chromium() as browser:
+        yield lambda place, *width: Page(browser, place if isinstance(place, str) else place.as_uri(), *width)
 
 
 @pytest.fixture

@@ -47,6 +47,18 @@ public final class Service {
         }
     }
 
+    /** The same on a thread of its own, until {@link Background#stop}. */
+    public static void startServing(String handlerClass, String handlerName) throws ReflectiveOperationException {
+        start(handlerClass, handlerName, 0);
+        Background.repeat(0, () -> {
+            try {
+                serveFor(1);
+            } catch (ReflectiveOperationException | InterruptedException unexpected) {
+                throw new AssertionError(unexpected);
+            }
+        });
+    }
+
     /** Sizes vary, so that the ends of allocation buffers cannot fall in step with the requests. */
     static int payloadBytes() {
         return 200 + random.nextInt(1000);

@@ -2,3 +2,4 @@
 #pragma once
 
 extern const char HTML_BODY[], HTML_STYLE[], HTML_SCRIPT[];
+extern const char HTML_INDEX_STYLE[]; /* of the agent's page */

@@ -1,10 +1,8 @@
-// Counts over time. A point is [seconds, value, the highest value since the previous point].
-/* global names, find, element, fill, countText, bytesText, durationText, shortFrame, viaText */
-/* exported showCharts */
+// Amounts over time. A curve is a list of [seconds, value].
+/* global element, fill, durationText */
+/* exported drawChart, valueAt */
 
-const CURVE_COLOURS = ["#d1495b", "#2b7bd6", "#e09112", "#1f9e89", "#9061d4", "#a5734b",
-  "#d660b0", "#6f9c1f", "#19a7c9", "#5c62d6", "#b5a11c", "#e0703a"];
-const PLOT = {left: 64, right: 16, top: 8, bottom: 150, height: 184};
+const PLOT = {left: 70, right: 20, top: 20, bottom: 160, height: 182};
 
 function shape(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -26,100 +24,80 @@ function multiples(step, limit) {
   return Array.from({length: Math.floor(limit / step) + 1}, (_, i) => i * step);
 }
 
-function valueAt(points, seconds) {
-  const next = points.findIndex(point => point[0] > seconds);
-  if (next <= 0) return next ? points[points.length - 1][1] : 0;
-  const [[from, before], [until, after]] = [points[next - 1], points[next]];
+function valueAt(curve, seconds) {
+  const next = curve.findIndex(point => point[0] > seconds);
+  if (next <= 0) return curve[next ? curve.length - 1 : 0][1];
+  const [[from, before], [until, after]] = [curve[next - 1], curve[next]];
   return Math.round(before + (after - before) * (seconds - from) / (until - from));
 }
 
-// Each site's band lies on those before it, so that equal sites do not hide each other.
-function stacked(curves) {
-  const times = [...new Set(curves.flatMap(curve => curve.points.map(point => point[0])))].sort((a, b) => a - b);
-  let top = times.map(seconds => [seconds, 0, 0]);
-  return curves.map(({points, colour}) => {
+// Each band lies on those before it, so that equal ones do not hide each other.
+function stacked(bands) {
+  const times = [...new Set(bands.flatMap(({curve}) => curve.map(point => point[0])))].sort((a, b) => a - b);
+  let top = times.map(seconds => [seconds, 0]);
+  return bands.map(({curve, colour}) => {
     const bottom = top;
-    top = bottom.map(([seconds, below]) => [seconds, below + valueAt(points, seconds), 0]);
-    return {colour, points: [...top, ...bottom.slice().reverse()]};
+    top = bottom.map(([seconds, below]) => [seconds, below + (seconds < curve[0][0] ? 0 : valueAt(curve, seconds))]);
+    return {colour, outline: [...top, ...bottom.slice().reverse()]};
   });
 }
 
-// A peak's own time is not kept, so it is drawn half way between its neighbours.
-function outline(points, x, y) {
-  return points.map(([seconds, value, peak], i) => {
-    const hasPeak = i > 0 && peak > Math.max(value, points[i - 1][1]);
-    return `${hasPeak ? `${x((points[i - 1][0] + seconds) / 2)},${y(peak)} ` : ""}${x(seconds)},${y(value)}`;
-  }).join(" ");
+function legend(rows, seconds, valueText) {
+  return rows.map(({curve, colour, label}) => {
+    const swatch = element("i", {});
+    swatch.style.background = colour || "";
+    return element("div", {className: "legend"}, swatch, element("span", {}, label),
+      element("small", {}, `at ${durationText(Math.min(seconds, curve[curve.length - 1][0]))}`),
+      element("b", {}, valueText(valueAt(curve, seconds))));
+  });
 }
 
-// One mark at each reading by which the running count had risen.
-function collectionMarks(points, className, height, x) {
-  return points.filter((point, i) => point[1] > (i ? points[i - 1][1] : 0)).map(([seconds]) =>
-    shape("line", {class: className, x1: x(seconds), x2: x(seconds), y1: PLOT.bottom + 3, y2: PLOT.bottom + 3 + height}));
-}
-
-function drawChart(box, jvm, curves, valueText) {
-  const width = box.clientWidth, right = width - PLOT.right, duration = Math.max(jvm.duration, 0.1);
-  const totals = curves.filter(curve => curve.isTotal), bands = stacked(curves.filter(curve => !curve.isTotal));
-  const highest = Math.max(1, ...[...totals, ...bands].flatMap(curve => curve.points.flatMap(point => point.slice(1))));
-  const step = Math.max(1, roundStep(highest / 4)), ceiling = Math.ceil(highest / step) * step;
-  const x = seconds => PLOT.left + (right - PLOT.left) * seconds / duration;
+// `total` and each of `bands` has a curve and a label. `limit` has a value and a label, and `end`, the point at which a
+// forecast meets it, has seconds and a label.
+function drawChart(box, {duration, valueText, total, bands = [], limit, end, ranOutAt}) {
+  const width = box.clientWidth, right = width - PLOT.right, span = Math.max(end ? end.seconds : duration, 0.1);
+  const layers = stacked(bands), curve = total ? total.curve : [];
+  const highest = Math.max(1, limit ? limit.value : 0,
+    ...[...curve, ...layers.flatMap(layer => layer.outline)].map(point => point[1]));
+  const step = Math.max(1, roundStep(highest / 5)), ceiling = limit ? highest : Math.ceil(highest / step) * step;
+  const x = seconds => PLOT.left + (right - PLOT.left) * Math.min(seconds / span, 1);
   const y = value => PLOT.bottom - (PLOT.bottom - PLOT.top) * value / ceiling;
-  const cursor = shape("line", {class: "cursor", y1: PLOT.top, y2: PLOT.bottom, visibility: "hidden"});
-  const area = ({points}) => `${x(points[0][0])},${y(0)} ${outline(points, x, y)} ${x(points.slice(-1)[0][0])},${y(0)}`;
+  const points = list => list.map(([seconds, value]) => `${x(seconds)},${y(value)}`).join(" ");
+  const upright = (className, seconds) =>
+    shape("line", {class: className, x1: x(seconds), x2: x(seconds), y1: PLOT.top, y2: PLOT.bottom});
+  const level = (className, value) =>
+    shape("line", {class: className, x1: PLOT.left, x2: right, y1: y(value), y2: y(value)});
+  const label = (className, left, top, anchor, text) =>
+    shape("text", {class: className, x: left, y: top, "text-anchor": anchor}, text);
+  const beside = (className, seconds, top, text) =>
+    label(className, x(seconds) + (seconds > span / 2 ? -5 : 5), top, seconds > span / 2 ? "end" : "start", text);
+  const cursor = shape("g", {}), values = element("div", {}), last = curve[curve.length - 1];
   const plot = shape("svg", {viewBox: `0 0 ${width} ${PLOT.height}`, role: "img"},
-    multiples(step, ceiling).flatMap(value => [
-      shape("line", {class: "grid", x1: PLOT.left, x2: right, y1: y(value), y2: y(value)}),
-      shape("text", {x: PLOT.left - 6, y: y(value) + 4, "text-anchor": "end"}, valueText(value))]),
-    multiples(timeStep(duration * 80 / Math.max(width - PLOT.left, 80)), duration).map(seconds =>
-      shape("text", {x: x(seconds), y: PLOT.bottom + 28, "text-anchor": "middle"}, durationText(seconds))),
-    collectionMarks(jvm.collectionPoints, "collection", 6, x),
-    collectionMarks(jvm.oldCollectionPoints, "old-collection", 12, x),
-    totals.map(total => shape("polygon", {class: "area", points: area(total)})),
-    bands.map(({points, colour}) => shape("polygon", {class: "band", fill: colour, points: outline(points, x, y)})),
-    totals.map(({points, colour}) => shape("polyline", {class: "curve", stroke: colour, points: outline(points, x, y)})),
+    multiples(step, ceiling).map(value => [level("grid", value),
+      label("", PLOT.left - 6, y(value) + 4, "end", valueText(value).replace(".0 ", " ").replace(/,000,000$/, "M"))]),
+    multiples(timeStep(span * 80 / Math.max(width - PLOT.left, 80)), span).map(seconds =>
+      label("", x(seconds), PLOT.bottom + 16, x(seconds) > right - 10 ? "end" : "middle", durationText(seconds))),
+    layers.map(({outline, colour}) => shape("polygon", {class: "band", fill: colour, points: points(outline)})),
+    total && [shape("polygon", {class: "area", points: points([[curve[0][0], 0], ...curve, [last[0], 0]])}),
+      shape("polyline", {class: "curve", points: points(curve)})],
+    limit && [level("limit", limit.value), label("alarm", PLOT.left, PLOT.top - 6, "start", limit.label)],
+    end && [shape("polyline", {class: "forecast", points: points([last, [end.seconds, limit.value]])}),
+      upright("now", duration), beside("", duration, PLOT.top + 14, "end of trace"),
+      label("alarm", right, PLOT.top - 6, "end", end.label)],
+    ranOutAt && [upright("ran-out", ranOutAt), beside("alarm", ranOutAt, PLOT.bottom - 6, "OutOfMemoryError")],
     cursor);
-  const legend = element("div", {});
-
-  function showValues(seconds) {
-    const caption = `At ${durationText(Math.min(seconds, duration))}. Ticks mark collections, heavy ticks old ones.`;
-    fill(legend, curves.map(({points, colour, label}) => {
-      const swatch = element("i", {});
-      swatch.style.background = colour;
-      return element("div", {className: "legend"}, swatch, element("span", {title: label}, label),
-        element("b", {}, valueText(valueAt(points, seconds))));
-    }), element("small", {}, caption));
-  }
+  const showValues = seconds => fill(values, legend(total ? [total, ...bands] : bands, seconds, valueText));
 
   plot.onpointermove = event => {
     const share = (event.clientX - plot.getBoundingClientRect().left - PLOT.left) / (right - PLOT.left);
-    const seconds = duration * Math.min(Math.max(share, 0), 1);
-    for (const end of ["x1", "x2"]) cursor.setAttribute(end, x(seconds));
-    cursor.setAttribute("visibility", "visible");
+    const seconds = Math.min(Math.max(span * share, 0), duration);
+    fill(cursor, upright("cursor", seconds), beside("", seconds, PLOT.top + 28, durationText(seconds)));
     showValues(seconds);
   };
   plot.onpointerleave = () => {
-    cursor.setAttribute("visibility", "hidden");
+    fill(cursor);
     showValues(Infinity);
   };
   showValues(Infinity);
-  fill(box, plot, legend);
-}
-
-function curveLabel(site) {
-  const [type, line] = [site.type, site.line].map(name => shortFrame(names[name] || ""));
-  return `#${site.rank} ${type}${line && ` at ${line}`}${viaText(site)}`;
-}
-
-function showCharts(jvm) {
-  const charted = [...new Set([...jvm.queue.curves, ...jvm.curves].map(curve => jvm.sites[curve.site]))];
-  const ofSite = ({site, points}) =>
-    ({points, colour: CURVE_COLOURS[charted.indexOf(jvm.sites[site])], label: curveLabel(jvm.sites[site])});
-  const total = {points: jvm.queue.points, colour: "#8a93a3", label: "The whole queue", isTotal: true};
-  const draw = (box, curves, valueText, excuse) =>
-    curves.length ? drawChart(box, jvm, curves, valueText) : fill(box, element("p", {className: "empty"}, excuse));
-
-  draw(find("#queue-chart > div"), total.points.length ? [total, ...jvm.queue.curves.map(ofSite)] : [], countText,
-    "The queue could not be read.");
-  draw(find("#live-chart > div"), jvm.curves.map(ofSite), bytesText, "No site held more than a few objects at once.");
+  box.append(plot, values);
 }

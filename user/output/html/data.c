@@ -1,74 +1,22 @@
-/* A name is an index into `names`. A site leaves out whatever is zero. */
 #include "output/html/data.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-#include "ledger/lines.h"
+#include "ledger/own_code.h"
+#include "output/html/charts.h"
+#include "output/html/findings.h"
+#include "output/html/holders.h"
+#include "output/html/lead.h"
 #include "output/html/stacks.h"
-#include "output/json_accounts.h"
-#include "output/json_survey.h"
+#include "output/html/values.h"
 #include "output/json_values.h"
 #include "output/summary.h"
-#include "output/survey_slices.h"
 #include "output/text_sections.h"
 #include "output/vocabulary.h"
 
 enum {
-    CHARTED_SITES = 6,
-    LISTED_OBJECTS = 100, /* of each site */
+    LISTED_OBJECTS = 100 /* of each site */
 };
-
-static void put(json_t *object, const char *key, json_t *value)
-{
-    json_object_set_new(object, key, value);
-}
-
-static void put_count(json_t *object, const char *key, json_int_t count)
-{
-    if (count)
-        put(object, key, json_integer(count));
-}
-
-static void put_name(json_t *object, const char *key, struct name_table *names, const char *name)
-{
-    if (name)
-        put(object, key, json_integer(name_table_add(names, name)));
-}
-
-static json_t *seconds_json(double seconds)
-{
-    return json_real(round(seconds * 1000) / 1000);
-}
-
-static json_t *series_json(const struct series *series)
-{
-    json_t *points = json_array();
-
-    for (guint i = 0; i < series->length; i++) {
-        const struct point *point = &series->points[i];
-
-        json_array_append_new(points, json_pack("[oII]", seconds_json(point->time_s),
-                                                (json_int_t)point->value, (json_int_t)point->peak));
-    }
-    return points;
-}
-
-/* Of the most suspicious sites that have the series. */
-static json_t *curves_json(const GArray *sites, bool queued)
-{
-    json_t *curves = json_array();
-
-    for (guint i = 0; i < sites->len && json_array_size(curves) < CHARTED_SITES; i++) {
-        const struct site_report *site = &g_array_index(sites, struct site_report, i);
-        const struct series *series = queued ? &site->queued : &site->live_bytes;
-
-        if (series->length)
-            json_array_append_new(curves,
-                                  json_pack("{si so}", "site", (int)i, "points", series_json(series)));
-    }
-    return curves;
-}
 
 static json_t *threads_json(const GArray *makers, struct name_table *names)
 {
@@ -107,11 +55,27 @@ static void put_objects(json_t *site, const GArray *objects, struct name_table *
 
         json_array_append_new(list, json_pack("[ooboi]", json_sprintf("%" PRIu64, object->id),
                                               json_sprintf("0x%" PRIx64, object->address), object->queued,
-                                              seconds_json(object->born_s),
+                                              real_json(object->born_s),
                                               (int)name_table_add(names, object->thread ?: "")));
     }
     put(site, "objects", list);
     put_count(site, "moreObjects", objects->len - json_array_size(list));
+}
+
+/* A list of [holder, bytes]. */
+static json_t *keepings_json(const struct site_report *site)
+{
+    json_t *list = json_array();
+
+    for (guint i = 0; i < site->keepings->len; i++) {
+        const struct keeping *keeping = &g_array_index(site->keepings, struct keeping, i);
+
+        if (keeping->holder)
+            json_array_append_new(list,
+                                  json_pack("[io]", (int)keeping->holder,
+                                            real_json(round(keeping->held.bytes * site_correction(site)))));
+    }
+    return list;
 }
 
 static void put_tally(json_t *object, const struct tally *tally)
@@ -128,9 +92,10 @@ static void put_tally(json_t *object, const struct tally *tally)
     put_count(object, "age", llround(tally->oldest_age_s));
 }
 
-static json_t *site_json(const struct site_report *site, struct name_table *names, bool list_objects)
+static json_t *site_json(const struct jvm_report *jvm, const struct site_report *site,
+                         struct name_table *names, bool list_objects)
 {
-    struct stack line = stack_from_line(site->origin);
+    const struct frame *line = origin_own_frame(jvm, site->origin);
     json_t *object = json_object();
 
     put_name(object, "type", names, site->origin->class_name);
@@ -138,8 +103,8 @@ static json_t *site_json(const struct site_report *site, struct name_table *name
     put_name(object, "verdict", names, verdict_word(site->verdict));
     put_name(object, "doubt", names, doubt_words(site->doubt)->cause);
     put_name(object, "remedy", names, doubt_words(site->doubt)->remedy);
-    if (line.depth)
-        put(object, "line", json_integer(name_table_add_frame(names, line.frames[0])));
+    if (line)
+        put(object, "line", json_integer(name_table_add_frame(names, line)));
     put_tally(object, &site->tally);
     put_count(object, "nominal",
               site->origin->source == SOURCE_NATIVE && !origin_row(site->origin)->is_measured);
@@ -148,6 +113,8 @@ static json_t *site_json(const struct site_report *site, struct name_table *name
     put_count(object, "survived", site->collections_survived);
     put_count(object, "blocker", site->blocker);
     put_count(object, "unclosed", forgets_to_close(site->origin, &site->tally));
+    if (site->keepings)
+        put(object, "keepings", keepings_json(site));
     if (site->makers)
         put(object, "threads", threads_json(site->makers, names));
     if (site->constructors)
@@ -175,16 +142,12 @@ static json_t *section_json(void (*write)(FILE *, const struct jvm_report *), co
     return section;
 }
 
-static json_t *queue_json(const struct jvm_report *jvm)
+/* A thread that keeps up with its queue is no news. */
+static void write_finalizer(FILE *out, const struct jvm_report *jvm)
 {
-    const struct queue_report *queue = &jvm->queue;
-
-    return json_pack("{sb sI ss ss so so so so}", "read", queue->read_at_s >= 0, "length",
-                     (json_int_t)queue->length, "trend", direction_word(queue->trend.direction), "activity",
-                     activity_word(queue->thread.activity), "points", series_json(&queue->series), "curves",
-                     curves_json(jvm->sites, true), "threadText",
-                     section_json(text_write_finalizer_thread, jvm), "untrackedText",
-                     section_json(text_write_untracked, jvm));
+    if (jvm->queue.thread.activity == FINALIZER_STUCK || jvm->queue.trend.direction == TREND_GROWING)
+        text_write_finalizer_thread(out, jvm);
+    text_write_untracked(out, jvm);
 }
 
 static void put_circumstances(json_t *object, const struct jvm_report *jvm, struct name_table *names)
@@ -192,71 +155,45 @@ static void put_circumstances(json_t *object, const struct jvm_report *jvm, stru
     put_name(object, "program", names, jvm->identity.main_class);
     put_name(object, "java", names, jvm->identity.java_version);
     put_name(object, "collector", names, jvm->identity.collector);
+    put_name(object, "namespace", names, jvm->identity.placement.pod_namespace);
+    put_name(object, "pod", names, jvm->identity.placement.pod);
+    put_name(object, "container", names, jvm->identity.placement.container);
     put(object, "pid", json_integer(jvm->identity.pid));
     put(object, "began", json_integer(jvm->identity.attached_unix_ms));
-    put(object, "duration", seconds_json(jvm_running_s(jvm)));
-    put(object, "stopped", seconds_json(jvm->stoppage.total_s));
+    put(object, "duration", real_json(jvm_running_s(jvm)));
+    put(object, "stopped", real_json(jvm->stoppage.total_s));
     put(object, "ended", json_boolean(jvm->jvm_ended));
     put(object, "collections", json_integer(jvm->collections));
     put(object, "oldCollections", json_integer(jvm->old_collections));
-    put_count(object, "heap", heap_held_bytes(jvm));
-    put_count(object, "heapLimit", jvm->identity.heap_max_bytes);
-    put_count(object, "heapGrowth", llround(jvm->heap.growth_bytes_per_s * 60));
-    put(object, "accounts", json_from_accounts(jvm));
+    put_count(object, "surveys", jvm_surveys(jvm));
+    put_count(object, "surveyAge", jvm_survey_is_outdated(jvm) ? llround(jvm_survey_age_s(jvm)) : 0);
     put_count(object, "hiddenSites", jvm->hidden_sites);
-}
-
-struct slicing {
-    json_t *slices;
-    struct name_table *names;
-};
-
-/* As much of a site as the flame graph reads. */
-static void add_slice(void *context, const char *const *steps, guint count, const char *class_name,
-                      struct amount amount)
-{
-    struct slicing *slicing = context;
-    json_t *path = json_array(), *slice = json_pack("{so}", "path", path);
-
-    for (guint i = 0; i < count; i++)
-        json_array_append_new(path, json_integer(name_table_add(slicing->names, steps[i])));
-    put_name(slice, "type", slicing->names, class_name);
-    put_count(slice, "held", amount.objects);
-    put_count(slice, "bytes", amount.bytes);
-    json_array_append_new(slicing->slices, slice);
-}
-
-static json_t *slices_json(const struct heap_survey *survey, struct name_table *names)
-{
-    struct slicing slicing = {json_array(), names};
-
-    survey_each_slice(survey, add_slice, &slicing);
-    return slicing.slices;
 }
 
 static json_t *jvm_json(const struct jvm_report *jvm, struct name_table *names, bool list_objects)
 {
     g_autofree char *summary = summary_sentence(jvm);
+    struct lead lead = lead_of(jvm);
     json_t *object = json_object(), *sites = json_array();
 
     put_name(object, "summary", names, summary);
-    put_name(object, "verdict", names, verdict_word(jvm->is_untraced ? VERDICT_OK : jvm_verdict(jvm)));
+    put(object, "verdict", json_string(verdict_word(lead.verdict)));
+    put(object, "leadingAccount", json_string(account_row(lead.account.kind)->name));
     put_circumstances(object, jvm, names);
-    put(object, "survey", json_from_survey(jvm->survey));
+    put(object, "findings", html_findings(jvm, &lead, names));
+    put(object, "accounts", html_accounts(jvm, names));
+    if (jvm->survey)
+        put(object, "survey", html_survey(jvm->survey, names));
     put_count(object, "untraced", jvm->is_untraced);
-    if (jvm->is_untraced) {
-        put(object, "slices", slices_json(jvm->survey, names));
-        json_decref(sites);
-        return object;
+    put_count(object, "blocked", jvm_is_blocked(jvm));
+    put_count(object, "queueUnread", !jvm->is_untraced && jvm->queue.read_at_s < 0);
+    if (!jvm->is_untraced) {
+        put(object, "finalizerText", section_json(write_finalizer, jvm));
+        put(object, "gapsText", section_json(text_write_gaps, jvm));
     }
-    put(object, "queue", queue_json(jvm));
-    put(object, "curves", curves_json(jvm->sites, false));
-    put(object, "collectionPoints", series_json(&jvm->collection_series));
-    put(object, "oldCollectionPoints", series_json(&jvm->old_collection_series));
-    put(object, "gapsText", section_json(text_write_gaps, jvm));
     for (guint i = 0; i < jvm->sites->len; i++)
-        json_array_append_new(sites, site_json(&g_array_index(jvm->sites, struct site_report, i), names,
-                                               list_objects && jvm->objects_listed));
+        json_array_append_new(
+            sites, site_json(jvm, report_site(jvm, i), names, list_objects && jvm->objects_listed));
     put(object, "sites", sites);
     put(object, "stacks", html_stacks(jvm->sites, names));
     return object;

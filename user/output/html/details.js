@@ -1,8 +1,8 @@
 // What a site's row opens to.
-/* global names, element, countText, bytesText, durationText */
-/* exported siteDetails */
+/* global names, element, link, countText, bytesText, durationText */
+/* exported siteDetails, frameLine */
 
-function remarks(site) {
+function remarks(jvm, site) {
   const tallied = pairs => pairs.map(([name, count]) => `${names[name]} (${countText(count)})`).join(", ");
   const accuracy = site.estimated ? `estimates${site.margin ? ` (±${bytesText(site.margin)})` : ""}` : "exact";
   return [
@@ -13,7 +13,7 @@ function remarks(site) {
     `Source: ${names[site.source]}; the counts are ${accuracy}. ${countText(site.freed)} freed, ` +
       `${countText(site.unknown)} unknown.`,
     site.young && `About ${countText(site.young)} more are too new to tell from garbage.`,
-    site.holder && `Held by holder #${site.holder}.`,
+    ...site.holders.map(holder => ["Held by ", link(jvm, "holder", holder.rank, `H${holder.rank} ${names[holder.name]}`)]),
     site.age && `The oldest has lasted ${durationText(site.age)}. Collections survived: ${countText(site.survived || 0)}.`,
     site.threads && `Made by threads: ${tallied(site.threads)}`,
     site.constructors && `Constructor calls: ${tallied(site.constructors)}`,
@@ -21,9 +21,13 @@ function remarks(site) {
   ].filter(Boolean).map(remark => element("p", {}, remark));
 }
 
+function frameLine(site, depth) {
+  return element(depth === site.lineDepth ? "mark" : "span", {className: names[site.verdict]},
+    `at ${names[site.path[depth]]}\n`);
+}
+
 function stackListing(site) {
-  const lines = site.path.map(frame =>
-    element(frame === site.line ? "mark" : "span", {className: names[site.verdict]}, `at ${names[frame]}\n`));
+  const lines = site.path.map((_, depth) => frameLine(site, depth));
   return element("pre", {className: "stack"}, lines.length ? lines.reverse() : "(no Java frames)");
 }
 
@@ -34,6 +38,6 @@ function objectListing(site) {
     site.moreObjects && `and ${countText(site.moreObjects)} more; a .csv report lists them all`);
 }
 
-function siteDetails(site) {
-  return [...remarks(site), stackListing(site), site.objects && objectListing(site)];
+function siteDetails(jvm, site) {
+  return [...remarks(jvm, site), stackListing(site), site.objects && objectListing(site)];
 }

@@ -3,6 +3,7 @@
 /* exported showFlame */
 
 const FRAME_HEIGHT = 20, NARROWEST_FRAME = 1.5;
+const TRUNK_FRAMES = 6; // of those that all stacks share, so many are in view at first
 
 function flameNode(parent, name) {
   return {parent, name, depth: parent ? parent.depth + 1 : 0, sites: [], weight: 0, suspectWeight: 0};
@@ -110,6 +111,8 @@ function showFlame(sites) {
   canvas.onpointermove = event => describe(nodeAt(event));
   canvas.onpointerleave = () => describe(focus);
   reset.onclick = () => zoom(root);
-  if (root.weight) zoom(root);
-  else fill(status, "Nothing is live or queued.");
+  if (!root.weight) return fill(status, "These sites hold nothing.");
+  zoom(root);
+  const trunk = boxes.filter(box => box.width > 0.95 * boxes[0].width);
+  canvas.parentNode.scrollTop = (trunk.length - TRUNK_FRAMES) * FRAME_HEIGHT;
 }

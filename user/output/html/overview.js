@@ -1,76 +1,57 @@
-// The verdicts, the JVM's vital figures, and the parts that come from the text report.
-/* global names, jvms, find, element, fill, countText, bytesText, durationText */
-/* exported showVerdicts, showOverview, fact, accountFacts */
+// The verdict, the other JVMs, and the parts that come from the text report.
+/* global names, jvms, find, element, fill, badge, link, countText, durationText */
+/* exported showVerdict, showNotes */
+
+const counted = (count, noun) => `${countText(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function circumstances(jvm) {
   const began = `${new Date(jvm.began).toISOString().slice(0, 19).replace("T", " ")} UTC`;
-  const identity = jvm.pid ? [names[jvm.program], `pid ${jvm.pid}`, `Java ${names[jvm.java]}`, names[jvm.collector]] : [];
+  const identity = !jvm.pid ? [] : [
+    jvm.pod !== undefined && [jvm.namespace, jvm.pod, jvm.container].map(name => names[name] || "?").join("/"),
+    names[jvm.program], `pid ${jvm.pid}`, `Java ${names[jvm.java]}`, names[jvm.collector]];
   if (jvm.untraced) {
-    return [...identity, `${jvm.survey.dump ? `${jvm.survey.dump}, written` : "surveyed"} at ${began}`]
-      .filter(Boolean).join(" · ");
+    return [...identity, `${jvm.survey.dump === undefined ? "surveyed" : `${names[jvm.survey.dump]}, written`} at ${began}`];
   }
   return [
     ...identity,
     `traced for ${durationText(jvm.duration)}${jvm.began ? ` from ${began}` : ""}`,
     jvm.stopped > 0 && `not counting ${durationText(jvm.stopped)} for which the JVM was stopped`,
+    jvm.collections && `${counted(jvm.collections, "collection")} (${countText(jvm.oldCollections)} old)`,
+    jvm.surveys && counted(jvm.surveys, "survey"),
     jvm.ended && "the JVM has ended, and this is the last state seen",
-  ].filter(Boolean).join(" · ");
-}
-
-function showVerdicts(shown, choose) {
-  const cards = jvms.map(jvm => element("div", {className: `verdict ${names[jvm.verdict]}`},
-    jvms.length > 1 &&
-      element("button", {disabled: jvm === shown, onclick: () => choose(jvm)}, jvm === shown ? "Shown below" : "Show"),
-    element("h1", {}, names[jvm.summary]),
-    element("p", {}, circumstances(jvm))));
-  fill(find("#verdicts"), jvms.length ? cards : element("h1", {className: "verdict ok"}, "No JVM was traced."));
-}
-
-function fact(title, value, ...remarks) {
-  const remark = element("small", {}, remarks.filter(Boolean).join(", "));
-  return element("div", {}, element("dt", {}, title), element("dd", {}, element("b", {}, value), remark));
-}
-
-function accountFact(account) {
-  const text = account.unit === "bytes" ? bytesText : countText;
-  const title = account.name[0].toUpperCase() + account.name.slice(1).replace("_", " ");
-  const parts = account.parts.filter(part => part.used).map(part => `${text(part.used)} ${part.name}`);
-  const shown = fact(title, text(account.used), account.limit && `of ${text(account.limit)}`,
-    account.growth_per_second > 0 && `${account.verdict}: +${text(Math.round(account.growth_per_second * 60))} a minute`,
-    account.verdict === "leak" && account.full_in_seconds !== null && `full in ${durationText(account.full_in_seconds)}`);
-  shown.title = parts.join("\n");
-  return shown;
-}
-
-// The heap and the finalizer queue have facts of their own.
-function accountFacts(jvm) {
-  const chartedApart = ["heap", "finalizer_queue"];
-  return jvm.accounts.filter(account => account.used && !chartedApart.includes(account.name)).map(accountFact);
-}
-
-function facts(jvm) {
-  const {queue} = jvm;
-  return [
-    fact("Finalizer queue", queue.read ? countText(queue.length) : "not read",
-      queue.trend !== "unknown" && queue.trend, `thread ${queue.activity}`),
-    jvm.heap && fact(jvm.survey ? "Heap held" : "Heap after collection", bytesText(jvm.heap),
-      jvm.heapLimit && `of ${bytesText(jvm.heapLimit)}`, jvm.heapGrowth && `+${bytesText(jvm.heapGrowth)} a minute`),
-    fact("Collections", countText(jvm.collections), `${countText(jvm.oldCollections)} examined old objects`),
-    ...accountFacts(jvm),
-    jvm.hiddenSites && fact("Hidden by --class", countText(jvm.hiddenSites), "sites"),
   ];
 }
 
-// The text has headings, and under them items that were wrapped for a terminal.
-function gaps(text) {
-  return text.replace(/\n {4}/g, " ").trim().split(/\n(?! )/).flatMap(section => {
-    const [heading, ...items] = section.split("\n  - ");
-    return [element("p", {}, heading), element("ul", {}, items.map(item => element("li", {}, item)))];
-  });
+function jvmLink(jvm, shown) {
+  const name = names[jvm.pod === undefined ? jvm.program : jvm.pod] || "JVM";
+  return Object.assign(link(jvm, null, 0, jvm.verdict !== "ok" && [badge(jvm.verdict), " "], `${name}, pid ${jvm.pid}`),
+    {title: names[jvm.summary], ariaCurrent: jvm === shown ? "page" : null});
 }
 
-function showOverview(jvm) {
-  fill(find("#facts"), facts(jvm));
-  fill(find("#finalizer"), jvm.queue.threadText, jvm.queue.untrackedText);
-  fill(find("#gaps"), gaps(jvm.gapsText));
+function showVerdict(jvm) {
+  find("#verdict").className = jvm.verdict;
+  fill(find("#verdict h1"), names[jvm.summary]);
+  fill(find("#verdict > p"), circumstances(jvm).filter(Boolean).join(" · "));
+  fill(find("#jvms"), element("small", {}, `${jvms.length} JVMs:`), jvms.map(other => jvmLink(other, jvm)))
+    .hidden = jvms.length < 2;
+}
+
+// The text has headings, and under them items that were wrapped for a terminal.
+function gapItems(text) {
+  return text.replace(/\n {4}/g, " ").split("\n").filter(line => line.startsWith("  - ")).map(line => line.slice(4));
+}
+
+function showNotes(jvm) {
+  const survey = jvm.survey || {};
+  const items = [
+    ...gapItems(jvm.gapsText || ""),
+    jvm.queueUnread && "The finalizer queue could not be read, so queued objects count as live.",
+    jvm.hiddenSites && `--class hides ${counted(jvm.hiddenSites, "site")}.`,
+    survey.unreadable && `Lost: ${counted(survey.unreadable, "reference")} led to no object that could be read.`,
+    survey.omitsUnmounted && "This JDK's dumps omit the locals of unmounted virtual threads.",
+  ].filter(Boolean);
+  fill(find("#gaps ul"), items.map(item => element("li", {}, item)));
+  find("#gaps").hidden = !items.length;
+  fill(find("#finalizer pre"), jvm.finalizerText);
+  find("#finalizer").hidden = !jvm.finalizerText || jvm.verdict === "backlog";
 }

@@ -1,16 +1,16 @@
 // The sites. Only the first rows are in the document, so that a large report stays quick.
-/* global names, find, element, fill, badge, countText, bytesText, viaText, siteDetails */
-/* exported showTable, matchingSites */
+/* global names, find, element, fill, badge, link, offerMore, countText, bytesText, viaText, siteDetails */
+/* exported showTable, matchingSites, revealSite */
 
-const ROWS_AT_ONCE = 100;
+const FIRST_SITES = 8, ROWS_AT_ONCE = 100;
 
 function numberColumn(title, field, text) {
-  const isMeasured = site => site[field] && !(site.nominal && text === bytesText);
   return {
     title,
     descending: true,
+    isFilled: site => site[field],
     compare: (a, b) => a[field] - b[field],
-    cell: site => isMeasured(site) ? `${site.estimated ? "~" : ""}${text(site[field])}` : "–",
+    cell: site => site[field] ? `${site.estimated ? "~" : ""}${text(site[field])}` : "–",
   };
 }
 
@@ -29,6 +29,13 @@ const COLUMNS = [
     compare: (a, b) => a.type === b.type ? 0 : names[a.type] < names[b.type] ? -1 : 1,
     cell: site => [names[site.type], element("code", {}, names[site.line], viaText(site))],
   },
+  {
+    title: "Holder",
+    isFilled: site => site.holders.length,
+    compare: (a, b) => (a.holder || Number.MAX_SAFE_INTEGER) - (b.holder || Number.MAX_SAFE_INTEGER),
+    cell: (site, jvm) => site.holders.slice(0, 1).map(({rank, name}) =>
+      Object.assign(link(jvm, "holder", rank, `H${rank}`), {title: names[name]})),
+  },
   numberColumn("Live", "live", countText),
   numberColumn("Queued", "queued", countText),
   numberColumn("Created", "created", countText),
@@ -46,44 +53,54 @@ function matchingSites(sites, query) {
   }, sites);
 }
 
-function siteRow(site) {
-  const row = element("tr", {className: "site"}, COLUMNS.map(column => element("td", {}, column.cell(site))));
+function siteRow(jvm, site, columns) {
+  const row = element("tr", {className: "site"}, columns.map(column => element("td", {}, column.cell(site, jvm))));
   let details = null;
-  row.onclick = () => {
+  row.dataset.rank = site.rank;
+  row.onclick = event => {
+    if (event.target.closest("a")) return;
     if (details) details.remove();
     details = details ? null :
-      element("tr", {className: "details"}, element("td", {colSpan: COLUMNS.length}, siteDetails(site)));
+      element("tr", {className: "details"}, element("td", {colSpan: columns.length}, siteDetails(jvm, site)));
     if (details) row.after(details);
     row.querySelector("button").ariaExpanded = String(Boolean(details));
   };
   return row;
 }
 
-function showRows(sites) {
+// It starts with the few that matter, and the `wanted` one.
+function showTable(jvm, sites, wanted) {
+  const columns = COLUMNS.filter(({isFilled}) => !isFilled || jvm.sites.some(isFilled));
+  if (!columns.includes(sorting.column)) Object.assign(sorting, {column: COLUMNS[0], descending: false});
   const sign = sorting.descending ? -1 : 1;
   const sorted = sites.slice().sort((a, b) => sign * sorting.column.compare(a, b));
-  const more = find("#more");
-  let shown = 0;
-  more.onclick = () => {
-    find("#rows").append(...sorted.slice(shown, shown + ROWS_AT_ONCE).map(siteRow));
-    shown += ROWS_AT_ONCE;
-    more.hidden = shown >= sorted.length;
-  };
-  fill(find("#rows"));
-  more.onclick();
-  COLUMNS.forEach((column, i) => {
-    const order = sorting.descending ? "descending" : "ascending";
-    find("#columns").children[i].ariaSort = column === sorting.column ? order : null;
-  });
-}
+  const isBrowsing = sites.length === jvm.sites.length && sorting.column === COLUMNS[0] && !sorting.descending;
+  const first = sorted.filter(site => !isBrowsing || site.held || site.unclosed || names[site.verdict] !== "ok")
+    .slice(0, isBrowsing ? FIRST_SITES : ROWS_AT_ONCE);
 
-function showTable(sites) {
-  const sortBy = column => {
+  function sortBy(column) {
     sorting.descending = column === sorting.column ? !sorting.descending : Boolean(column.descending);
     sorting.column = column;
-    showRows(sites);
-  };
-  fill(find("#columns"), COLUMNS.map(column =>
-    element("th", {}, element("button", {onclick: () => sortBy(column)}, column.title))));
-  showRows(sites);
+    showTable(jvm, sites);
+  }
+
+  function showRows(shown) {
+    fill(find("#rows"), shown.map(site => siteRow(jvm, site, columns)));
+    find("#sites table").hidden = !shown.length;
+    offerMore(find("#more"), sorted.length - shown.length, () => showRows(sorted.slice(0, shown.length + ROWS_AT_ONCE)));
+  }
+
+  fill(find("#columns"), columns.map(column => element("th",
+    {ariaSort: column !== sorting.column ? null : sorting.descending ? "descending" : "ascending"},
+    element("button", {onclick: () => sortBy(column)}, column.title))));
+  showRows(!wanted || first.includes(wanted) ? first : [...first, wanted]);
+}
+
+function revealSite(jvm, site) {
+  showTable(jvm, jvm.sites, site);
+  const row = find(`.site[data-rank="${site.rank}"]`);
+  row.classList.add("chosen");
+  row.click();
+  row.querySelector("button").focus({preventScroll: true});
+  row.scrollIntoView();
 }
