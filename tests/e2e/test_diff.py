@@ -108,8 +108,8 @@ def recorded(tmp_path):
 def test_a_recording_is_unchanged_from_itself(recorded):
     for packed in (TESTS / "fixtures").rglob("*.jleak.gz"):
         capture = recorded(packed.name.removesuffix(".jleak.gz"))
-        has_suspect = run_tracer("report", capture, "--fail-on-leak").returncode == 3
+        status = run_tracer("report", capture, "--fail-on-leak").returncode
         sentence, text = diff(capture, capture)
 
-        assert sentence.startswith("Unchanged" if has_suspect else "Nothing to compare"), packed.name
+        assert sentence.startswith({3: "Unchanged", 0: "Nothing", 1: ("Unchanged", "Nothing")}[status]), packed.name
         assert set(re.findall(r"#\d+ (\w+)", text)) <= {"unchanged"}, packed.name

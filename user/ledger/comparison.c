@@ -4,6 +4,7 @@
 
 #include "accounts/accounts.h"
 #include "base/hash.h"
+#include "judge/gate.h"
 #include "ledger/outcome.h"
 #include "ledger/own_code.h"
 
@@ -149,13 +150,11 @@ static bool is_counted(const struct origin *origin)
     return origin->source == SOURCE_FINALIZABLE || !account_row(origin_row(origin)->account)->is_in_bytes;
 }
 
-/* What it makes, and so many methods from the reader's own. The classes that one line's samples have are
- * chance.
- */
-static char *line_key(const struct pairing *pairing, enum side side, const struct origin *origin,
-                      guint methods)
+/* What it makes, and so many methods from the reader's own, which one trace's --app decides for both. The
+ * classes that one line's samples have are chance. */
+static char *line_key(const struct pairing *pairing, const struct origin *origin, guint methods)
 {
-    struct stack stack = stack_from_own(pairing->jvms[side], origin);
+    struct stack stack = stack_from_own(pairing->jvms[AFTER] ?: pairing->jvms[BEFORE], origin);
     g_autoptr(GString) key = g_string_new(origin->source == SOURCE_FINALIZABLE ? origin->class_name : NULL);
 
     g_string_append_printf(key, " %s", account_row(origin_row(origin)->account)->name);
@@ -191,7 +190,7 @@ static bool repeats_its_owner(const struct jvm_report *jvm, const struct site_re
 static void add_line(struct pairing *pairing, enum side side, const struct site_report *site)
 {
     struct leak_change *parent = parent_of(pairing, side, site), *line;
-    g_autofree char *methods = line_key(pairing, side, site->origin, TELLING_METHODS);
+    g_autofree char *methods = line_key(pairing, site->origin, TELLING_METHODS);
     char *key = g_strdup_printf("%p %s", (void *)parent, methods);
     bool counts = is_counted(site->origin);
 
@@ -227,7 +226,7 @@ static void count_created(const struct pairing *pairing, enum side side)
     const struct jvm_report *jvm = pairing->jvms[side];
 
     for (guint i = 0; jvm && i < jvm->sites->len; i++) {
-        char *key = line_key(pairing, side, report_site(jvm, i)->origin, TELLING_METHODS);
+        char *key = line_key(pairing, report_site(jvm, i)->origin, TELLING_METHODS);
         gsize count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, key));
 
         g_hash_table_insert(counts, key,
@@ -237,7 +236,7 @@ static void count_created(const struct pairing *pairing, enum side side)
         struct leak_change *change = pairing->changes->pdata[i];
         enum side named = change->sides[!side].site ? !side : side;
         const struct site_report *site = change->sides[named].site;
-        g_autofree char *key = site ? line_key(pairing, named, site->origin, TELLING_METHODS) : NULL;
+        g_autofree char *key = site ? line_key(pairing, site->origin, TELLING_METHODS) : NULL;
 
         change->sides[side].created = key ? GPOINTER_TO_SIZE(g_hash_table_lookup(counts, key)) : 0;
     }
@@ -259,12 +258,12 @@ static bool may_have_moved(const struct leak_change *change)
 /* The same method may leak into a field that was renamed, or under a new caller. */
 static void follow_move(struct pairing *pairing, struct leak_change *old)
 {
-    g_autofree char *key = line_key(pairing, BEFORE, old->sides[BEFORE].site->origin, 1);
+    g_autofree char *key = line_key(pairing, old->sides[BEFORE].site->origin, 1);
 
     for (guint i = 0; i < pairing->changes->len; i++) {
         struct leak_change *new = pairing->changes->pdata[i];
         g_autofree char *its =
-            grows_only(new, AFTER) ? line_key(pairing, AFTER, new->sides[AFTER].site->origin, 1) : NULL;
+            grows_only(new, AFTER) ? line_key(pairing, new->sides[AFTER].site->origin, 1) : NULL;
 
         if (g_strcmp0(its, key) == 0 && new->is_counted == old->is_counted) {
             old->sides[AFTER] = new->sides[AFTER];
@@ -333,13 +332,17 @@ static int compare_verdicts(gconstpointer left, gconstpointer right)
            (int)jvm_verdict(*(const struct jvm_report *const *)right);
 }
 
-/* So that of several replicas, the worst is compared with the worst. */
+/* So that of several replicas, the worst is compared with the worst. A build tool's own growth is no leak. */
 static GPtrArray *worst_first(const struct report *report)
 {
     GPtrArray *jvms = g_ptr_array_new();
 
-    for (guint i = 0; i < report->jvms->len; i++)
-        g_ptr_array_add(jvms, &g_array_index(report->jvms, struct jvm_report, i));
+    for (guint i = 0; i < report->jvms->len; i++) {
+        struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
+
+        if (gate_rule(report, jvm).outcome != GATE_EXCUSED)
+            g_ptr_array_add(jvms, jvm);
+    }
     g_ptr_array_sort(jvms, compare_verdicts);
     return jvms;
 }

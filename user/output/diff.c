@@ -1,5 +1,6 @@
 #include "output/diff.h"
 
+#include "judge/gate.h"
 #include "ledger/outcome.h"
 #include "output/next_step.h"
 #include "output/page.h"
@@ -214,10 +215,12 @@ static void write_side(FILE *out, const char *label, const struct report *report
         page_print(out, 0, 2, "%s no JVM was traced", label);
     for (guint i = 0; i < report->jvms->len; i++) {
         const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
-        g_autofree char *summary = with_summary ? summary_sentence(jvm) : NULL;
+        bool is_excused = gate_rule(report, jvm).outcome == GATE_EXCUSED;
+        g_autofree char *summary = with_summary && !is_excused ? summary_sentence(jvm) : NULL;
 
-        page_print(out, 0, 2, "%s pid %d (%s), traced for %s", label, jvm->identity.pid,
-                   jvm->identity.main_class ?: "unknown program", duration_text(jvm_running_s(jvm)).text);
+        page_print(out, 0, 2, "%s pid %d (%s), traced for %s%s", label, jvm->identity.pid,
+                   jvm->identity.main_class ?: "unknown program", duration_text(jvm_running_s(jvm)).text,
+                   is_excused ? ", and left out as a build tool" : "");
         if (summary)
             page_print(out, 4, 0, "%s", summary);
     }
