@@ -117,6 +117,22 @@ def test_what_a_class_filter_left_out_has_not_gone(start_jvm, attach, tmp_path):
     assert "left out by --class" in run_tracer("whois", filtered, 50).stderr
 
 
+def test_app_is_kept_in_the_capture_and_can_be_replaced(start_jvm, attach, tmp_path):
+    def own_class(report):
+        [site] = sites_of(report, RESOURCE)
+        return site["stack"][site["own_frame"]]["class"]
+
+    capture = tmp_path / "incident.jleak"
+    jvm = start_jvm()
+    tracer = attach(jvm, "-o", capture, "--app", "workloads.Driver", "--app", "com.absent")
+    jvm.call("Resources.keep", 0, 100)
+
+    assert own_class(tracer.stop()) == own_class(report_of(capture)) == "workloads.Driver"
+    assert "> at workloads.Driver." in tracer.text
+    assert own_class(report_of(capture, "--app", "workloads.*")) == "workloads.Sites"
+    assert run_tracer("diff", capture, capture, "--app", "workloads").returncode == 0
+
+
 def test_whois_takes_an_id_or_an_address(start_jvm, attach, tmp_path):
     capture = tmp_path / "incident.jleak"
     site = sites_of(record_incident(start_jvm, attach, capture, "--objects")[1].stop(), RESOURCE)[0]

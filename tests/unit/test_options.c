@@ -83,6 +83,8 @@ static void test_mistakes_are_usage_errors(G_GNUC_UNUSED void **state)
     assert_refused("jleakbpf -p 7 -o report.doc", ".txt, .json");
     assert_refused("jleakbpf -p 7 -o a.json --events ./a.json", "cannot both write");
     assert_refused("jleakbpf -p 7 --class=", "empty");
+    assert_refused("jleakbpf -p 7 --app com.acme,org.acme", "--app takes one package");
+    assert_refused("jleakbpf -p 7 --app *", "--app takes one package");
     assert_refused("jleakbpf -p 7 -- java Main", "--pid does not go with");
     assert_refused("jleakbpf --", "-- COMMAND");
     assert_refused("jleakbpf report", "report CAPTURE");

@@ -145,6 +145,7 @@ const struct table_schema JVMS_TABLE = {"jvms", OWNED_BY_NONE, "jvm", sizeof(ROW
     TALLY("total_", jvm.total),
     VALUE("folded_objects", jvm.folded_objects),
     VALUE("filtered", jvm.filtered),
+    VALUE("app_packages", jvm.app_packages),
     VALUE("hidden_sites", jvm.hidden_sites),
     VALUE("hidden_suspects", jvm.hidden_suspects),
     {0}}};

@@ -18,6 +18,7 @@ enum {
     KEY_UNTIL_SURE,
     KEY_EVENTS,
     KEY_CLASS,
+    KEY_APP,
     KEY_FAIL_ON_LEAK,
     KEY_FRAMES,
     KEY_SYMBOLS,
@@ -39,10 +40,10 @@ enum {
 #define FLEET_KEYS                                                                                           \
     KEY_MATCH, KEY_INCLUDE + PART_NAMESPACE, KEY_INCLUDE + PART_POD, KEY_INCLUDE + PART_CONTAINER,           \
         KEY_EXCLUDE + PART_NAMESPACE, KEY_EXCLUDE + PART_POD, KEY_EXCLUDE + PART_CONTAINER, KEY_TOP,         \
-        KEY_MAX_OBJECTS, KEY_MAX_PAUSE, KEY_MAX_CPU, KEY_NO_SURVEYS, KEY_CLASS, KEY_FRAMES
+        KEY_MAX_OBJECTS, KEY_MAX_PAUSE, KEY_MAX_CPU, KEY_NO_SURVEYS, KEY_CLASS, KEY_APP, KEY_FRAMES
 
 #define TRACING_KEYS                                                                                         \
-    'd', 'i', 'o', KEY_TOP, KEY_OBJECTS, KEY_MAX_OBJECTS, KEY_EVENTS, KEY_CLASS, KEY_FAIL_ON_LEAK,           \
+    'd', 'i', 'o', KEY_TOP, KEY_OBJECTS, KEY_MAX_OBJECTS, KEY_EVENTS, KEY_CLASS, KEY_APP, KEY_FAIL_ON_LEAK,  \
         KEY_FRAMES, KEY_SYMBOLS, KEY_MAX_PAUSE, KEY_MAX_CPU, KEY_NO_SURVEYS
 
 static const struct {
@@ -66,8 +67,8 @@ static const struct {
     [COMMAND_DOCTOR] = {"doctor", "doctor [-p JVM]", 0, 0, {'p', KEY_SYMBOLS}},
     [COMMAND_HEAP] = {"heap", "heap [-p JVM]", 0, 0, {'p', 'o', KEY_TOP}},
     [COMMAND_REPORT] =
-        {"report", "report CAPTURE", 1, 1, {'o', KEY_TOP, KEY_OBJECTS, KEY_CLASS, KEY_FAIL_ON_LEAK}},
-    [COMMAND_DIFF] = {"diff", "diff CAPTURE CAPTURE", 2, 2, {KEY_TOP, KEY_CLASS}},
+        {"report", "report CAPTURE", 1, 1, {'o', KEY_TOP, KEY_OBJECTS, KEY_CLASS, KEY_APP, KEY_FAIL_ON_LEAK}},
+    [COMMAND_DIFF] = {"diff", "diff CAPTURE CAPTURE", 2, 2, {KEY_TOP, KEY_CLASS, KEY_APP}},
     [COMMAND_WHOIS] = {"whois", "whois CAPTURE ID|ADDRESS...", 2, G_MAXUINT, {0}},
     [COMMAND_WHY] = {"why", "why [CAPTURE] DUMP.hprof", 1, 2, {'o', KEY_TOP, KEY_CLASS}},
 };
@@ -75,7 +76,7 @@ static const struct {
 struct parsing {
     struct options options;
     GArray *keys; /* int: those that were given */
-    GPtrArray *class_globs;
+    GPtrArray *class_globs, *app_packages;
 };
 
 static const struct argp_option OPTIONS[] = {
@@ -106,6 +107,10 @@ static const struct argp_option OPTIONS[] = {
     {"class", KEY_CLASS, "GLOB", 0,
      "Only these classes, such as 'com.acme.*Conn'; dots or slashes, * and ?; repeatable. "
      "Exact on a JVM with -XX:+DTraceAllocProbes",
+     0},
+    {"app", KEY_APP, "PACKAGE", 0,
+     "Your own code, such as com.acme, whose line each finding names; repeatable (default: the main class's, "
+     "or all but well-known libraries)",
      0},
     {"frames", KEY_FRAMES, "java|full", 0, "With full, stacks also hold hidden, stub and native frames", 0},
     {"top", KEY_TOP, "N", 0, "Findings or holders in the text report (default: 10); other formats hold more",
@@ -363,6 +368,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case KEY_CLASS:
         g_ptr_array_add(parsing->class_globs, not_empty("--class", value));
         return 0;
+    case KEY_APP:
+        g_ptr_array_add(parsing->app_packages, value);
+        return 0;
     case KEY_FRAMES:
         options->full_frames = g_ascii_strcasecmp(value, "full") == 0;
         if (!options->full_frames && g_ascii_strcasecmp(value, "java") != 0)
@@ -432,10 +440,11 @@ struct options options_parse(int argc, char **argv)
 {
     g_autofree char *usages = list_usages();
     g_autoptr(GArray) keys = g_array_new(false, false, sizeof(int));
-    g_autoptr(GPtrArray) class_globs = g_ptr_array_new();
+    g_autoptr(GPtrArray) class_globs = g_ptr_array_new(), app_packages = g_ptr_array_new();
     struct argp parser = {.options = OPTIONS, .parser = parse_option, .args_doc = usages, .doc = HELP};
     struct parsing parsing = {.keys = keys,
                               .class_globs = class_globs,
+                              .app_packages = app_packages,
                               .options = {
                                   .operands = g_ptr_array_new(),
                                   .listen_address = LISTEN_DEFAULT,
@@ -455,6 +464,11 @@ struct options options_parse(int argc, char **argv)
     argp_parse(&parser, ours, argv, 0, NULL, &parsing);
     g_ptr_array_add(class_globs, NULL);
     parsing.options.filter = class_filter_new((const char *const *)class_globs->pdata);
+    for (guint i = 0; i < app_packages->len; i++) {
+        if (!class_filter_add_app_package(parsing.options.filter, app_packages->pdata[i]))
+            options_refuse("--app takes one package, such as com.acme, not '%s'",
+                           (char *)app_packages->pdata[i]);
+    }
     return parsing.options;
 }
 

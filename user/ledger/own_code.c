@@ -32,8 +32,7 @@ static bool is_under(const char *packages, const char *name)
     for (const char *package = packages; *package; package += *package == ',') {
         size_t length = strcspn(package, ",");
 
-        if (*package == *name && !strncmp(package, name, length) && name[length] &&
-            strchr(".$", name[length]))
+        if (*package == *name && !strncmp(package, name, length) && strchr(".$", name[length]))
             return true;
         package += length;
     }

@@ -187,6 +187,5 @@ void text_write_survey(FILE *out, const struct jvm_report *jvm, guint top)
     write_holders(out, jvm, top);
     fputc('\n', out);
     write_classes(out, jvm->survey, top);
-    fputc('\n', out);
     page_print(out, 0, 2, "Next: %s", step);
 }
