@@ -222,7 +222,8 @@ def test_holders_open_along_their_paths_and_their_picture_zooms(start_jvm, open_
     for width in WIDTHS:
         page = open_page(path, width)
         page.assert_whole(command)
-        assert page.sections() == ["verdict", "accounts", "holders", "classes"] and not page.all(".badge")
+        assert page.sections() == ["verdict", *["accounts"] * (command == "heap"), "holders", "classes"]
+        assert not page.all(".badge"), "one survey shows no trend"
         assert page.text("h1").startswith("The largest holder is static workloads.Crowd.orders")
         assert page.texts(".branch[open] > summary code") == first["path"]
         assert found["classes"][0]["class"] in page.texts("#classes tbody tr")[0]

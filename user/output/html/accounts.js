@@ -81,7 +81,7 @@ function card(account, isChosen, choose) {
 
 function showAccounts(jvm) {
   const chosen = jvm.accounts.find(account => account.name === jvm.leadingAccount && isCharted(account));
-  find("#accounts").hidden = !jvm.accounts.length;
+  find("#accounts").hidden = !jvm.accounts.some(account => account.limit || isCharted(account));
   find("#chart").hidden = !chosen;
   fill(find("#cards"), jvm.accounts.map(account => card(account, account === chosen, () => {
     jvm.leadingAccount = account.name;
