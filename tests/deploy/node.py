@@ -46,10 +46,10 @@ def unpack_image(root):
 
 
 def default_seccomp(capabilities):
-    """What RuntimeDefault allows a container that has these capabilities."""
+    """What RuntimeDefault allows a container that has these capabilities, and how it refuses the rest."""
     def applies(rule):
         needs, bars = rule.get("includes", {}), rule.get("excludes", {})
-        return (rule["action"] == "SCMP_ACT_ALLOW" and "amd64" in needs.get("arches", ["amd64"])
+        return ("amd64" in needs.get("arches", ["amd64"])
                 and {*needs.get("caps", [])} <= {*capabilities} and not {*bars.get("caps", [])} & {*capabilities})
 
     profile = json.loads(DEFAULT_SECCOMP.read_text())

@@ -2,7 +2,6 @@
 import json
 import re
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -43,9 +42,8 @@ def agent(node):
 
 
 @pytest.fixture(scope="module")
-def jvms(node, agent, running):
+def jvms(node, agent):
     """{pod: Jvm}. They go on working until the tests end."""
-    workers = running.enter_context(ThreadPoolExecutor())
     node.start_impostor("bank", "odd-0", "app")
     jvms = {pod: node.start_jvm("shop", pod, "app", *FLAGS.get(pod, ["-Xmx256m"]),
                                 launcher=["/usr/bin/prlimit", f"--nofile={DESCRIPTORS}"]) for pod in sorted(TRACED)}
@@ -57,7 +55,7 @@ def jvms(node, agent, running):
     jvms["stuck-0"].call("Resources.queueDropped")
     for pod, handler in {"healthy-0": ("LookAlikes", "oldGarbage"), "heap-0": ("Leaks", "growingMap")}.items():
         jvms[pod].call("Service.start", *handler, 0)
-        workers.submit(lambda jvm: [jvm.call("Service.serveFor", 10) for _ in range(PATIENCE_S)], jvms[pod])
+        jvms[pod].process.stdin.write(b"Service.serveFor 3600\n")  # without waiting for its reply
     return jvms
 
 
