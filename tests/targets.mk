@@ -32,7 +32,8 @@ PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
 BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 
 .PHONY: test unit-test e2e-test sweep verdict-sweep storm-test survey-test servers-test libraries-test deploy-test \
-	build-tools-test fresh-debian-test safety-test soak-test sanitize-test e2e-setup servers-setup demo bench $(BENCHMARKS) probe-setup \
+	build-tools-test manual-test fresh-debian-test safety-test soak-test sanitize-test e2e-setup servers-setup demo \
+	bench $(BENCHMARKS) probe-setup \
 	lint linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
 
 test:
@@ -75,9 +76,14 @@ deploy-test:
 	+@$(SUBMAKE) all image $(WORKLOADS)
 	JLEAKBPF_IMAGE=$(abspath $(IMAGE)) $(PYTEST) tests/deploy --dist loadfile $(PYTEST_FLAGS)
 
+manual-test: e2e-setup
+	$(PYTEST) tests/e2e/test_manual.py tests/e2e/test_symptoms.py $(PYTEST_FLAGS)
+
+# The README's own lines build and test. PYTEST_FLAGS narrows only its `make test`.
 fresh-debian-test:
 	@scripts/install-packages debootstrap
-	scripts/in-fresh-debian "make demo && make test WORKERS=$(WORKERS) PYTEST_FLAGS=\"$(PYTEST_FLAGS)\""
+	WORKERS=$(WORKERS) PYTEST_FLAGS="$(PYTEST_FLAGS)" scripts/in-fresh-debian \
+		'eval "$$(grep "^sudo make " README.md)"; jleakbpf --version; sudo make manual-test PYTEST_FLAGS=-rP'
 
 safety-test: e2e-setup
 	$(PYTEST) tests/e2e/test_safety.py tests/e2e/test_overload.py tests/e2e/test_exec.py tests/e2e/test_stops.py \

@@ -1,4 +1,4 @@
-# Tests on other kernels, in an emulated machine. docs/kernels.md describes them.
+# Tests on other kernels, in an emulated machine.
 KERNELS ?= 6.1 6.12 6.18
 # The operands of fetch-kernel. The cloud kernels cannot mount the host's folders.
 KERNEL_PACKAGE_6.1 := linux-image-amd64
