@@ -1,18 +1,18 @@
 # Completion of jleakbpf for bash. It works with or without the bash-completion package.
 
 _jleakbpf_options_of() {
-    local report='--output --top --objects --class --fail-on-leak'
+    local report='--output --top --objects --class --app --fail-on-leak'
     local trace="$report --duration --interval --max-objects --max-pause --max-cpu --no-surveys --frames"
     local choice='--match --namespace --pod --container --exclude-namespace --exclude-pod --exclude-container'
 
     case $1 in
-    agent) echo "$choice --listen --token-file --data-dir --data-limit --top --max-objects --max-pause --max-cpu --no-surveys --class --frames" ;;
+    agent) echo "$choice --listen --token-file --data-dir --data-limit --top --max-objects --max-pause --max-cpu --no-surveys --class --app --frames" ;;
     --all) echo "$choice $trace --events" ;;
     list) echo --match ;;
     doctor) echo --pid --symbols ;;
     report) echo "$report" ;;
     heap) echo --pid --output --top ;;
-    diff) echo --top --class ;;
+    diff) echo --top --class --app ;;
     why) echo --output --top --class ;;
     whois) ;;
     *) echo "$trace --pid --until-sure --all --events --symbols --usage --version" ;;
@@ -38,7 +38,7 @@ _jleakbpf() {
     --frames) choices='java full' ;;
     -o | --output | --events | --symbols | --token-file | --data-dir) ;;
     -d | --duration | -i | --interval | --top | --max-objects | --max-pause | --max-cpu | \
-        --class | --match | --listen | --data-limit | \
+        --class | --app | --match | --listen | --data-limit | \
         --*namespace | --*pod | --*container) compopt +o default 2>/dev/null ;;
     *)
         if [[ $current == -* ]]; then

@@ -165,7 +165,7 @@ static void write_finding(FILE *out, const struct match *match, guint finding,
     fputc('\n', out);
     page_print(out, 0, 4, "#%-2u %s  %s", finding + 1, verdict_word(sum->verdict), sum->origin->class_name);
     if (stack.depth)
-        stack_print_briefly(out, 6, &stack, BRIEF_FRAMES);
+        stack_print_own_part(out, 6, match->jvm, &stack, BRIEF_FRAMES);
     if (!found->tracked)
         page_print(out, 4, 2, "%s",
                    sum->origin->source == SOURCE_NATIVE

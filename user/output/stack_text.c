@@ -134,11 +134,6 @@ void stack_print_own_part(FILE *out, guint indent, const struct jvm_report *jvm,
     print_frames(out, indent, stack, shown, marked);
 }
 
-void stack_print_briefly(FILE *out, guint indent, const struct stack *stack, guint frames)
-{
-    stack_print_own_part(out, indent, NULL, stack, frames);
-}
-
 void stack_print(FILE *out, guint indent, const struct jvm_report *jvm, const struct stack *stack,
                  const struct stack *others, guint other_count)
 {

@@ -15,8 +15,6 @@ void frame_print(FILE *out, guint indent, const char *prefix, const struct frame
 /* Only the top frame, this many from the marked one, and those that could be the reader's own instead. */
 void stack_print_own_part(FILE *out, guint indent, const struct jvm_report *jvm, const struct stack *stack,
                           guint frames);
-/* The same with no JVM to say whose code is whose. */
-void stack_print_briefly(FILE *out, guint indent, const struct stack *stack, guint frames);
 
 /* Leaves out the middle of a long stack, but not the reader's own frames, the first of each package root, or
  * those that tell it from each of the `others`. */
