@@ -5,7 +5,7 @@
 
 #include "fleet/member.h"
 #include "output/html/assets.h"
-#include "output/html/lead.h"
+#include "output/lead.h"
 #include "output/page.h"
 #include "output/summary.h"
 #include "output/summary_accounts.h"

@@ -2,6 +2,7 @@
 
 #include "ledger/lines.h"
 #include "ledger/own_code.h"
+#include "output/lead.h"
 #include "output/page.h"
 #include "output/summary_accounts.h"
 #include "output/vocabulary.h"
@@ -190,24 +191,16 @@ char *next_step_of_account(const struct jvm_report *jvm, const struct account *a
 
 char *next_step_of_jvm(const struct jvm_report *jvm)
 {
-    struct account accounts[ACCOUNTS], leading;
-    guint count = accounts_read(jvm, accounts);
+    struct lead lead = lead_of(jvm);
 
     if (jvm->is_untraced)
         return g_strdup(
             "To see what grows, and which line makes it, trace the JVM: `jleakbpf -p PID -d 1m`.");
-    if (count && accounts->verdict == VERDICT_BACKLOG)
-        return step_for_queue(jvm);
-    for (enum verdict verdict = VERDICT_LEAK; verdict < VERDICT_OK; verdict++) {
-        const struct site_report *first = jvm->sites->len ? report_site(jvm, 0) : NULL;
-
-        leading.verdict = VERDICT_OK;
-        if (account_find_leading(jvm, verdict, &leading) || leading.verdict == verdict)
-            return next_step_of_account(jvm, &leading);
-        if (first && first->verdict == verdict)
-            return next_step_of_site(jvm, first);
-    }
-    return NULL;
+    if (lead.verdict != VERDICT_OK && lead.account.verdict == lead.verdict)
+        return next_step_of_account(jvm, &lead.account);
+    if (jvm->sites->len && report_site(jvm, 0)->verdict != VERDICT_OK)
+        return next_step_of_site(jvm, report_site(jvm, 0));
+    return next_step_of_account(jvm, &lead.account);
 }
 
 void next_step_print(FILE *out, char *step)

@@ -1,5 +1,6 @@
 #include "output/summary.h"
 
+#include "output/lead.h"
 #include "output/quantity.h"
 #include "output/stack_text.h"
 #include "output/summary_accounts.h"
@@ -60,7 +61,9 @@ static void append_caller(GString *sentence, const struct jvm_report *jvm, const
         else if (depth)
             parting = MIN(parting, depth);
     }
-    if (parting < shared && (parting > 1 || stack.frames[0]->line != LINE_NATIVE_METHOD)) {
+    /* Reflection changes its frames as it warms up. */
+    if (parting < shared && !is_jdk_class(stack.frames[parting]->class_name) &&
+        (parting > 1 || stack.frames[0]->line != LINE_NATIVE_METHOD)) {
         g_autofree char *caller = frame_text(stack.frames[parting]);
 
         g_string_append_printf(sentence, " via %s", caller);
@@ -403,29 +406,28 @@ static void describe_survivors(GString *sentence, const struct jvm_report *jvm)
 char *summary_sentence(const struct jvm_report *jvm)
 {
     GString *sentence = g_string_new(NULL);
-    enum verdict worst = jvm->findings->len ? first_finding(jvm)->verdict : VERDICT_OK;
-    bool stuck = jvm_is_blocked(jvm);
-    struct account account;
+    struct lead lead = lead_of(jvm);
+    bool is_outside_heap = lead.account.kind >= FIRST_GAUGED_ACCOUNT && lead.account.verdict == lead.verdict;
 
     if (jvm->is_untraced) {
         survey_append_summary(sentence, jvm);
-    } else if (stuck || jvm->queue.trend.direction == TREND_GROWING) {
-        (stuck ? describe_stuck : describe_growing)(sentence, jvm);
+    } else if (lead.verdict == VERDICT_BACKLOG) {
+        (jvm_is_blocked(jvm) ? describe_stuck : describe_growing)(sentence, jvm);
         if (count_leaks(jvm))
             g_string_append_printf(sentence, "; see also %s below",
                                    counted_text(count_leaks(jvm), "leak").text);
-    } else if (account_find_leading(jvm, VERDICT_LEAK, &account)) {
-        describe_leaking_account(sentence, jvm, &account);
-    } else if (worst == VERDICT_LEAK || jvm_verdict(jvm) == VERDICT_LEAK) {
+    } else if (lead.verdict == VERDICT_LEAK && is_outside_heap) {
+        describe_leaking_account(sentence, jvm, &lead.account);
+    } else if (lead.verdict == VERDICT_LEAK) {
         describe_leak(sentence, jvm);
     } else if (ran_out_suddenly(jvm)) {
         describe_exhaustion(sentence, jvm);
-    } else if (account_find_leading(jvm, VERDICT_UNCONFIRMED, &account)) {
+    } else if (lead.verdict == VERDICT_UNCONFIRMED && is_outside_heap) {
         g_string_append(sentence, "Unconfirmed growth: ");
-        account_append_growth(sentence, jvm, &account);
-        g_string_append_printf(sentence, ", but %s", doubt_words(account.doubt ?: DOUBT_TOO_SOON)->cause);
-    } else if (jvm_growing_holder(jvm) ||
-               (worst == VERDICT_UNCONFIRMED && !jvm_blind_because(jvm) && !jvm_never_ran(jvm))) {
+        account_append_growth(sentence, jvm, &lead.account);
+        g_string_append_printf(sentence, ", but %s",
+                               doubt_words(lead.account.doubt ?: DOUBT_TOO_SOON)->cause);
+    } else if (lead.verdict == VERDICT_UNCONFIRMED) {
         describe_unconfirmed(sentence, jvm);
     } else if (jvm_blind_because(jvm) && jvm_was_surveyed_enough(jvm)) {
         g_string_append_printf(sentence,

@@ -1,8 +1,8 @@
 #include "output/html/charts.h"
 
 #include "judge/curves.h"
-#include "output/html/lead.h"
 #include "output/html/values.h"
+#include "output/lead.h"
 #include "output/summary_accounts.h"
 #include "output/vocabulary.h"
 

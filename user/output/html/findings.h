@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "output/html/lead.h"
+#include "output/lead.h"
 #include "output/name_table.h"
 
 /* The lead, and then each other leak or backlog. It is empty if nothing is amiss. */

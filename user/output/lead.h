@@ -1,4 +1,4 @@
-/* What a page puts first. It is what the summary sentence is about. */
+/* What every output puts first. */
 #pragma once
 
 #include "accounts/accounts.h"

@@ -1,4 +1,4 @@
-#include "output/html/lead.h"
+#include "output/lead.h"
 
 #include "output/summary_accounts.h"
 #include "output/vocabulary.h"
