@@ -26,7 +26,8 @@ C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] bpf/*/*/*.[ch] vmlinux/*.h user/*/
 	packaging/*.c)
 TIDY_USER := $(addprefix tidy/,$(SOURCES) $(wildcard tests/*/*.c packaging/*.c))
 SUBMAKE = $(MAKE) --no-print-directory --output-sync=target $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
-HARNESS_ENV = JLEAKBPF=$(abspath $(BUILD)/jleakbpf) JLEAKBPF_WORKLOADS=$(abspath $(BUILD)/workloads) \
+# With sudo's variables whole, jleakbpf would start the tests' programs as a user who cannot reach their files.
+HARNESS_ENV = SUDO_GID= JLEAKBPF=$(abspath $(BUILD)/jleakbpf) JLEAKBPF_WORKLOADS=$(abspath $(BUILD)/workloads) \
 	JLEAKBPF_SERVERS=$(SERVERS_PATH) PYTHONDONTWRITEBYTECODE=1
 PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
 BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
