@@ -58,6 +58,14 @@ def test_surefire(gate, maven, test, status, run):
     assert result.cases["org.codehaus.plexus.classworlds.launcher.Launcher"][0] == "skipped"
 
 
+@pytest.mark.parametrize("order", ["alphabetical", "reversealphabetical"])
+def test_a_leaking_test_fails_the_build_wherever_it_runs(gate, maven, order):
+    result = gate(*maven, "test", f"-Dsurefire.runOrder={order}")
+
+    assert result.returncode == 3 and "Tests run: 200, Failures: 0" in result.stdout
+    assert "LeakingTest.java:" in result.cases["surefirebooter.jar"][1]
+
+
 @pytest.mark.parametrize("test, status", [("LeakingTest", 3), ("HealthyTest", 0)])
 def test_surefire_without_a_fork(gate, maven, test, status):
     result = gate(*maven, "test", f"-Dtest={test}", "-DforkCount=0")

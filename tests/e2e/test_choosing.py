@@ -40,6 +40,8 @@ def test_a_jvm_is_chosen_by_what_it_runs(running, start_jvm, jdk, machine, choos
     start_jvm(launcher=[*in_cgroup(container), *machine])
     assert chosen(choose()) == chosen(run_tracer("-d", "100ms", launcher=machine)) == "workloads.Driver"
 
+    tmp_path /= "my app"
+    tmp_path.mkdir()
     with zipfile.ZipFile(tmp_path / "orders-1.2.jar", "w") as jar:
         jar.writestr("META-INF/MANIFEST.MF", "Main-Class: workloads.Gate\nClass-Path: classes/\n")
     (tmp_path / "classes").symlink_to(workload_classes())

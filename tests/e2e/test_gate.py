@@ -139,3 +139,15 @@ def test_a_name_stays_text_in_the_xml(gate, jar):
     [case] = gate(*jar("<a>&\"]]>\x1b\uffff.jar", "clean", 0)).cases
 
     assert case[0].startswith('<a>&"]]>\\u001b')
+
+
+def test_another_jvm_does_not_stand_in_for_gradles_daemon(gate, jar, suite):
+    result = gate(*suite("clean", 0, *jar("gradle-wrapper.jar", "clean", 0)))
+
+    assert result.returncode == 1 and "--no-daemon" in result.stderr
+
+
+def test_a_trace_that_ends_before_its_build_does_not_pass(gate, suite):
+    result = gate("sh", "-c", '"$@"; sleep 5', "sh", *suite("clean", 0), options=["-d", "4s"])
+
+    assert result.returncode == 1 and "ended before the command" in result.stderr

@@ -39,15 +39,18 @@ static GArray *find_jvms(struct names *names)
     return jvms;
 }
 
+static bool is_archive(const char *name)
+{
+    return g_regex_match_simple("\\.[jw]ar$", name, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
 /* A class may go without its package or module, and a jar without its folder, version or ending. */
 static bool runs(const struct candidate *jvm, const char *name)
 {
-    g_autofree char *file = g_str_has_suffix(name, ".jar") ? g_path_get_basename(name) : g_strdup(name);
+    g_autofree char *file = is_archive(name) ? g_path_get_basename(name) : g_strdup(name);
     g_autofree char *literal = g_regex_escape_string(file, -1);
-    g_autofree char *pattern = g_strdup_printf(jvm->main_class && g_str_has_suffix(jvm->main_class, ".jar")
-                                                   ? "^%s((-[0-9].*)?\\.jar)?$"
-                                                   : "(^|[./$])%s$",
-                                               literal);
+    g_autofree char *pattern = g_strdup_printf(
+        is_archive(jvm->main_class ?: "") ? "^%s((-[0-9].*)?\\.[jw]ar)?$" : "(^|[./$])%s$", literal);
 
     return jvm->main_class &&
            g_regex_match_simple(pattern, jvm->main_class, G_REGEX_RAW | G_REGEX_CASELESS, 0);

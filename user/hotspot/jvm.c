@@ -4,6 +4,7 @@
 
 #include "hotspot/layout.h"
 #include "target/debug_symbols.h"
+#include "target/process_list.h"
 
 enum {
     FIRST_MODERN_RELEASE = 11,
@@ -82,6 +83,18 @@ static bool read_version(struct jvm *jvm, GError **error)
                 jvm->version);
 }
 
+/* Its path may have spaces, so only the process's own arguments tell where that ends. */
+static char *read_jar(struct jvm *jvm, const char *first_word)
+{
+    g_auto(GStrv) arguments = process_arguments(process_pid(jvm->process));
+
+    for (char **at = arguments; at[0] && at[1]; at++) {
+        if (g_str_equal(at[0], "-jar") && g_str_has_prefix(at[1], first_word) && strlen(at[1]) <= PATH_MAX)
+            return g_filename_display_basename(at[1]);
+    }
+    return NULL;
+}
+
 /* Only the first word of the command: its arguments may hold secrets. */
 char *jvm_read_main_class(struct jvm *jvm)
 {
@@ -96,7 +109,7 @@ char *jvm_read_main_class(struct jvm *jvm)
     if (!*command)
         return NULL;
     return g_str_has_suffix(command, ".jar") ? g_filename_display_basename(command)
-                                             : g_utf8_make_valid(command, -1);
+                                             : read_jar(jvm, command) ?: g_utf8_make_valid(command, -1);
 }
 
 static struct jvm *give_up(struct jvm *jvm, GError **error)

@@ -68,16 +68,27 @@ const struct level *curves_levels(const struct jvm_report *jvm, enum examiner ex
 }
 
 /* Collections come with the work, until the heap is full. */
+static bool counts_collections(const struct jvm_report *jvm, enum examiner examiner)
+{
+    return examiner == BY_COLLECTION && !jvm->heap.ran_out_at_s;
+}
+
+static struct ruling judge_readings(const struct jvm_report *jvm, enum examiner examiner,
+                                    const struct reading *readings, guint count, struct standard standard)
+{
+    standard.works_in_bytes = examiner != BY_READING && !counts_collections(jvm, examiner);
+    return trend_judge(readings, count, &standard);
+}
+
 static struct reading *place_readings(const struct jvm_report *jvm, enum examiner examiner)
 {
     const struct moment *moments = curves_moments(jvm, examiner);
     struct reading *readings = g_new0(struct reading, jvm->moments[examiner]->len);
-    bool counts_collections = examiner == BY_COLLECTION && !jvm->heap.ran_out_at_s;
 
     for (guint i = 0; i < jvm->moments[examiner]->len; i++)
-        readings[i] = (struct reading){
-            moments[i].time_s,
-            .work = (double)(counts_collections ? moments[i].number : moments[i].allocated_bytes)};
+        readings[i] = (struct reading){moments[i].time_s, .work = (double)(counts_collections(jvm, examiner)
+                                                                               ? moments[i].number
+                                                                               : moments[i].allocated_bytes)};
     return readings;
 }
 
@@ -92,7 +103,7 @@ struct ruling curves_judge_levels(const struct jvm_report *jvm, enum examiner ex
         readings[i].noise = levels[i].noise;
         readings[i].gone = levels[i].gone;
     }
-    return trend_judge(readings, count, standard);
+    return judge_readings(jvm, examiner, readings, count, *standard);
 }
 
 /* A total that holds garbage says only that the truth is no higher, so its fall to a later one is no
@@ -113,7 +124,7 @@ struct ruling curves_judge_total(const struct jvm_report *jvm, enum examiner exa
     }
     for (guint i = 0; i < jvm->moments[examiner]->len; i++)
         readings[i].value -= least;
-    return trend_judge(readings, jvm->moments[examiner]->len, standard);
+    return judge_readings(jvm, examiner, readings, jvm->moments[examiner]->len, *standard);
 }
 
 struct ruling curves_judge_series(const struct series *series, double since_s,

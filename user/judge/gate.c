@@ -1,13 +1,12 @@
 #include "judge/gate.h"
 
 #include "judge/build_tools.h"
+#include "judge/leftovers.h"
 #include "ledger/lines.h"
 
-#define PATIENCE_S 20.0 /* the judge's, with ordinary growth */
-#define TREND_S 4.0     /* a JVM that ends sooner may have been looked at too seldom */
-/* To end with less is to have leaked nothing that matters: of the heap, and in an account's floors. */
-#define SMALL_HEAP_BYTES 32e6
-#define SMALL_FLOORS 20
+#define PATIENCE_S 20.0       /* the judge's, with ordinary growth */
+#define BRIEF_S 4.0           /* too short for several surveys, so only what it left counts */
+#define SMALL_HEAP_BYTES 32e6 /* to end with less is to have leaked nothing that matters */
 
 enum {
     FEWEST_EXAMINATIONS = 4
@@ -39,32 +38,16 @@ bool gate_sees_growth(const struct jvm_report *jvm)
            jvm->queue.trend.direction == TREND_UNKNOWN;
 }
 
-/* By the probes, which saw its last moment. A program loads its classes for good. */
-static bool ends_with_much(const struct jvm_report *jvm)
-{
-    double held[ACCOUNTS] = {0};
-
-    for (guint i = 0; i < jvm->sites->len; i++) {
-        const struct site_report *site = report_site(jvm, i);
-        enum account_kind kind = site->origin->resource ? origin_row(site->origin)->account : ACCOUNT_HEAP;
-
-        held[kind] += (double)(account_row(kind)->is_in_bytes ? site->tally.live_bytes : site->tally.live);
-        if (kind != ACCOUNT_HEAP && kind != ACCOUNT_CLASSES &&
-            held[kind] > SMALL_FLOORS * account_row(kind)->floor)
-            return true;
-    }
-    return (double)MAX(heap_held_bytes(jvm), jvm->heap.used_bytes) > SMALL_HEAP_BYTES;
-}
-
 static struct gate_ruling rule_length(const struct jvm_report *jvm)
 {
     bool is_examined = gate_has_examined_heap(jvm) || jvm->identity.traces_allocations;
 
-    if (jvm->jvm_ended && !ends_with_much(jvm))
+    if (jvm->jvm_ended && leftovers_are_in_doubt(jvm))
+        return unsure("it ended holding much that came too quickly to tell a leak from what it needed",
+                      "See its report, and have it repeat its work for half a minute.");
+    if (jvm->jvm_ended && (jvm_running_s(jvm) < BRIEF_S ||
+                           (double)MAX(heap_held_bytes(jvm), jvm->heap.used_bytes) < SMALL_HEAP_BYTES))
         return (struct gate_ruling){.outcome = GATE_PASSED};
-    if (jvm->jvm_ended && jvm_running_s(jvm) < TREND_S)
-        return unsure("it ended holding much, too soon to tell a leak from what it needed",
-                      "Have it repeat its work for ten seconds, or release what it holds.");
     if (!is_examined)
         return unsure("its heap was examined too seldom",
                       jvm->identity.is_surveyed ? "Trace it for longer."
@@ -99,6 +82,17 @@ static bool has_role(const struct report *report, enum role role)
 {
     for (guint i = 0; i < report->jvms->len; i++) {
         if (role_of(&g_array_index(report->jvms, struct jvm_report, i)) == role)
+            return true;
+    }
+    return false;
+}
+
+static bool has_gradles_own(const struct report *report)
+{
+    for (guint i = 0; i < report->jvms->len; i++) {
+        const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
+
+        if (role_of(jvm) < ROLE_CLIENT && strstr(jvm->identity.main_class ?: "", "org.gradle."))
             return true;
     }
     return false;
@@ -154,15 +148,15 @@ struct gate_ruling gate_rule(const struct report *report, const struct jvm_repor
 
     if (role == ROLE_BUILDER && blames_a_test(jvm))
         return alone;
+    if (role == ROLE_CLIENT && !has_gradles_own(report))
+        return unsure(
+            "it only hands the build to a daemon, which the command did not start",
+            "Give Gradle --no-daemon, or trace its workers with --all --match 'Gradle Test Executor'.");
     for (enum role other = 0; other < role; other++) {
         if (has_role(report, other))
             return (struct gate_ruling){GATE_EXCUSED, "it is a build tool's own JVM",
                                         "The JVMs that the build started are judged instead."};
     }
-    if (role == ROLE_CLIENT)
-        return unsure(
-            "it only hands the build to a daemon, which the command did not start",
-            "Give Gradle --no-daemon, or trace its workers with --all --match 'Gradle Test Executor'.");
     if (role == ROLE_BUILDER && alone.outcome == GATE_FAILED && blames_only_the_tool(jvm))
         return (struct gate_ruling){GATE_EXCUSED, "it is a build tool's own JVM",
                                     "Nothing else in it was seen to leak."};
@@ -174,6 +168,9 @@ struct gate_ruling gate_rule(const struct report *report, const struct jvm_repor
 
 char *gate_explain_absent(const struct report *report)
 {
+    if (report->is_cut_short)
+        return g_strdup("the trace ended before the command did, which may start more JVMs. Leave out -d, "
+                        "and let it finish.");
     if (report->refused_jvms)
         return g_strdup_printf(
             "%u of the JVMs could not be traced. Mend the cause that was given for each, or with "

@@ -261,18 +261,25 @@ static guint main_holder(const struct site_report *site)
     return largest ? largest->holder : 0;
 }
 
+void holder_sentence(struct jvm_report *jvm, guint rank, const struct ruling *ruling)
+{
+    struct holder *holder = heap_survey_holder(jvm->survey, rank);
+
+    holder->verdict = ruling->verdict;
+    holder->doubt = ruling->doubt;
+    holder->growth_bytes_per_s = ruling_pace(ruling);
+    if (ruling->verdict != VERDICT_OK)
+        blame_feeders(jvm, rank, ruling);
+}
+
 void holders_judge(struct jvm_report *jvm)
 {
     for (guint i = 0; i < jvm->sites->len; i++)
         report_site(jvm, i)->holder = main_holder(report_site(jvm, i));
     for (guint rank = 1; heap_survey_holder(jvm->survey, rank); rank++) {
-        struct holder *holder = heap_survey_holder(jvm->survey, rank);
-        struct ruling ruling = holder_ruling(jvm, holder, curves_heap_standard(jvm));
+        struct ruling ruling =
+            holder_ruling(jvm, heap_survey_holder(jvm->survey, rank), curves_heap_standard(jvm));
 
-        holder->verdict = ruling.verdict;
-        holder->doubt = ruling.doubt;
-        holder->growth_bytes_per_s = ruling_pace(&ruling);
-        if (ruling.verdict != VERDICT_OK)
-            blame_feeders(jvm, rank, &ruling);
+        holder_sentence(jvm, rank, &ruling);
     }
 }

@@ -5,6 +5,7 @@
 #include "judge/gauges.h"
 #include "judge/handles.h"
 #include "judge/holders.h"
+#include "judge/leftovers.h"
 #include "judge/shifts.h"
 #include "judge/sites.h"
 #include "judge/warm_up.h"
@@ -55,6 +56,7 @@ void judge_jvm(struct jvm_report *jvm)
     shifts_judge(jvm);
     handles_clear_bystanders(jvm);
     warm_up_judge(jvm);
+    leftovers_judge(jvm);
     jvm->heap.growth_bytes_per_s = heap_growth(jvm);
     rank_holders(jvm);
 }

@@ -164,11 +164,10 @@ static double pace_of_part(const struct stretch *stretch, enum axis axis, double
 }
 
 /* A short stretch shows less of any slowing. */
-static enum shape shape_on(const struct stretch *stretch, enum axis axis)
+static enum shape shape_until(const struct stretch *stretch, enum axis axis, double end)
 {
     const struct curve *curve = stretch->curve;
     double start = place_of(curve, axis, stretch->first);
-    double end = place_of(curve, axis, stretch->top) > start ? end_of(stretch, axis) : start;
     double tail = end > start ? pace_of_part(stretch, axis, end, 0.8, 1) : 0, least = tail;
     double watched = end - place_of(curve, axis, 0);
 
@@ -182,6 +181,14 @@ static enum shape shape_on(const struct stretch *stretch, enum axis axis)
                            exp2((start - end) / watched / (curve->standard->may_level_off ? 2 : 1))
                ? SHAPE_STEADY
                : SHAPE_UNEVEN;
+}
+
+static enum shape shape_on(const struct stretch *stretch, enum axis axis)
+{
+    double start = place_of(stretch->curve, axis, stretch->first);
+
+    return shape_until(stretch, axis,
+                       place_of(stretch->curve, axis, stretch->top) > start ? end_of(stretch, axis) : start);
 }
 
 /* It may be one more tooth of a saw, until it is well past every earlier peak. */
@@ -226,6 +233,19 @@ static bool used_up_the_room(const struct stretch *stretch)
            trend_is_telling(standard, stretch->rise);
 }
 
+/* A cache that allocates only when it misses keeps pace with that work until it is full. So where the growth
+ * is most of the work, only a sudden stop is the load's. */
+static enum shape shape_by_work(const struct stretch *stretch)
+{
+    const struct curve *curve = stretch->curve;
+    double work = place_of(curve, BY_WORK, stretch->top) - place_of(curve, BY_WORK, stretch->first);
+    enum shape shape = shape_on(stretch, BY_WORK);
+
+    return curve->standard->works_in_bytes && 2 * stretch->rise > work && !used_up_the_room(stretch)
+               ? MAX(shape, shape_until(stretch, BY_CLOCK, time_at(curve, stretch->top)))
+               : shape;
+}
+
 static bool has_lasted(const struct stretch *stretch, double seconds)
 {
     const struct curve *curve = stretch->curve;
@@ -263,7 +283,7 @@ static struct ruling judge_stretch(const struct curve *curve, guint first)
     if (!matters(&stretch))
         return ruling;
     find_knots(&stretch);
-    shape = MIN(shape_on(&stretch, BY_CLOCK), shape_on(&stretch, BY_WORK));
+    shape = MIN(shape_on(&stretch, BY_CLOCK), shape_by_work(&stretch));
     if (shape == SHAPE_LEVEL || (shape == SHAPE_UNEVEN && !is_beyond_chance(&stretch)) ||
         count_rises(&stretch) < MIN(curve->last, 2) ||
         (is_recovering(&stretch) && 2 * growth_s(&stretch) < time_at(curve, first) - time_at(curve, 0)))

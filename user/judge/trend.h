@@ -25,7 +25,8 @@ struct standard {
     double now_s;        /* the last reading may be long ago */
     bool is_over;        /* no further reading will come */
     bool has_outliers;
-    bool may_level_off; /* so its pace must not halve within all the time watched, rather than half of it */
+    bool may_level_off;  /* so its pace must not halve within all the time watched, rather than half of it */
+    bool works_in_bytes; /* the readings' work is what was allocated */
 };
 
 struct ruling {

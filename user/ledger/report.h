@@ -126,6 +126,7 @@ struct jvm_report {
 struct report {
     GArray *jvms;         /* struct jvm_report */
     guint refused_jvms;   /* that were wanted, but could not be traced */
+    bool is_cut_short;    /* the command that starts its JVMs ran on */
     GPtrArray *keepsakes; /* NULL, or what must live as long as the report does */
 };
 

@@ -170,9 +170,10 @@ static char *next_step_of(const struct leak_change *change)
     const struct leak_state *after = &change->sides[AFTER];
 
     if (change->outcome == OUTCOME_FIXED)
-        return leak_line_fell_silent(change) ? g_strdup("That line made nothing this time. Unless the fix "
-                                                        "removed it, check that the load ran it.")
-                                             : NULL;
+        return leak_line_fell_silent(change)
+                   ? g_strdup("Nothing was seen from that line this time. Unless the fix "
+                              "removed it, check that the load ran it.")
+                   : NULL;
     if (after->verdict == VERDICT_OK)
         return g_strdup(change->obstacle.remedy);
     if (change->subject == SUBJECT_ACCOUNT)

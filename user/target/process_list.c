@@ -35,18 +35,26 @@ bool process_runs_jvm(pid_t pid)
     return found;
 }
 
-bool process_matches(pid_t pid, const GRegex *pattern)
+char **process_arguments(pid_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
-    g_autofree char *line = pattern ? g_malloc(COMMAND_LINE_LIMIT) : NULL;
-    int fd = pattern ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    ssize_t length;
+    g_autofree char *line = g_malloc(COMMAND_LINE_LIMIT + 1);
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, line, COMMAND_LINE_LIMIT);
 
-    if (fd < 0)
-        return !pattern;
-    length = read(fd, line, COMMAND_LINE_LIMIT);
-    close(fd);
-    for (ssize_t i = 0; i < length; i++)
-        line[i] = line[i] ?: ' ';
-    return length > 0 && g_regex_match_full(pattern, line, length - 1, 0, 0, NULL, NULL);
+    if (fd >= 0)
+        close(fd);
+    line[MAX(length, 0)] = '\0';
+    for (const char *at = line; at < line + length; at += strlen(at) + 1)
+        g_strv_builder_add(arguments, at);
+    return g_strv_builder_end(arguments);
+}
+
+bool process_matches(pid_t pid, const GRegex *pattern)
+{
+    g_auto(GStrv) arguments = pattern ? process_arguments(pid) : NULL;
+    g_autofree char *line = pattern ? g_strjoinv(" ", arguments) : NULL;
+
+    return !pattern || (*line && g_regex_match(pattern, line, 0, NULL));
 }

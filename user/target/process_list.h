@@ -18,3 +18,6 @@ bool process_runs_jvm(pid_t pid);
 
 /* Against its command line, with spaces between the arguments. NULL matches every process. */
 bool process_matches(pid_t pid, const GRegex *pattern);
+
+/* To be freed; empty if they cannot be read. Those beyond 128 kB are left out. */
+char **process_arguments(pid_t pid);

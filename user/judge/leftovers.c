@@ -1,0 +1,190 @@
+#include "judge/leftovers.h"
+
+#include "judge/build_tools.h"
+#include "judge/curves.h"
+#include "judge/holders.h"
+#include "ledger/lines.h"
+
+/* What is much, beyond what the loading of classes explains. */
+#define MANY_FLOORS 20
+#define GROWING_BYTES 10e6 /* of a holder that still grew at the end */
+#define STEADY_BYTES 20e6  /* that a test added steadily */
+#define SUDDEN_BYTES 100e6 /* that came at once, as a fixture does too */
+#define WHOLE_SHARE 0.97
+#define TREND_S 4.0 /* a JVM that ends sooner may have been looked at too seldom */
+
+static double explained_since(const struct jvm_report *jvm, enum account_kind kind, double since_s,
+                              double until_s)
+{
+    const struct series *classes = &jvm->totals.used[ACCOUNT_CLASSES];
+
+    return account_row(kind)->per_class *
+           (series_rise_since(classes, since_s) - series_rise_since(classes, until_s));
+}
+
+static double explained(const struct jvm_report *jvm, enum account_kind kind)
+{
+    return explained_since(jvm, kind, 0, jvm_running_s(jvm));
+}
+
+static bool is_fed_by_a_test(const struct jvm_report *jvm, guint rank)
+{
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        if (report_site(jvm, i)->holder == rank && stack_runs_a_test(&report_site(jvm, i)->origin->stack))
+            return true;
+    }
+    return false;
+}
+
+/* As if the JVM had ended when the holder stopped growing. */
+static void judge_holder(struct jvm_report *jvm, guint rank)
+{
+    const struct holder *holder = heap_survey_holder(jvm->survey, rank);
+    const struct level *levels = curves_levels(jvm, BY_SURVEY, holder->levels);
+    g_autoptr(GArray) surveys = g_array_copy(jvm->moments[BY_SURVEY]);
+    g_autoptr(GArray) no_collections = g_array_new(false, false, sizeof(struct moment));
+    struct jvm_report then = *jvm;
+    struct ruling ruling;
+    guint top = 0;
+
+    if (!levels || !surveys->len || levels[surveys->len - 1].bytes < STEADY_BYTES ||
+        !is_fed_by_a_test(jvm, rank))
+        return;
+    while (levels[top].bytes < WHOLE_SHARE * levels[surveys->len - 1].bytes)
+        top++;
+    then.moments[BY_COLLECTION] = no_collections;
+    /* The last step is only a part of one, so it may look like a slowing. */
+    for (guint count = top + 1; count >= MAX(top, 1); count--) {
+        then.moments[BY_SURVEY] = g_array_set_size(surveys, count);
+        ruling = holder_ruling(&then, holder, curves_heap_standard(&then));
+        if (ruling.verdict == VERDICT_LEAK && ruling.rise > levels[top].bytes / 2 &&
+            ruling.rise >= STEADY_BYTES + explained_since(jvm, ACCOUNT_HEAP, ruling.since_s,
+                                                          ruling.since_s + ruling.seconds)) {
+            ruling.seconds = MAX(ruling.seconds, curves_moments(jvm, BY_SURVEY)[top].time_s - ruling.since_s);
+            ruling.rise =
+                MAX(ruling.rise,
+                    levels[top].bytes - levels[curves_moment_at(jvm, BY_SURVEY, ruling.since_s)].bytes);
+            holder_sentence(jvm, rank, &ruling);
+            return;
+        }
+    }
+}
+
+static double live_amount(const struct site_report *site)
+{
+    return (double)(account_row(origin_row(site->origin)->account)->is_in_bytes ? site->tally.live_bytes
+                                                                                : site->tally.live);
+}
+
+static bool is_of(const struct site_report *site, enum account_kind kind)
+{
+    return site->origin->source == SOURCE_NATIVE && origin_row(site->origin)->account == kind;
+}
+
+static bool loads_classes(const struct stack *stack)
+{
+    for (guint i = 0; i < stack_first_application_frame(stack); i++) {
+        if (strstr(stack->frames[i]->class_name, ".URLClassPath"))
+            return true;
+    }
+    return false;
+}
+
+static bool was_left_by_a_test(const struct site_report *site, enum account_kind kind)
+{
+    return is_of(site, kind) && site->tally.live > site->tally.freed &&
+           live_amount(site) >= account_row(kind)->floor &&
+           !g_str_equal(site->origin->class_name, JVM_MALLOC_CLASS) && !origin_pool_frame(site->origin) &&
+           !loads_classes(&site->origin->stack) && stack_runs_a_test(&site->origin->stack);
+}
+
+/* Probes that are armed once an account grows miss its first handles, which its gauge has. */
+static void judge_handles(struct jvm_report *jvm, enum account_kind kind)
+{
+    double left = 0, all = 0, rise = series_rise_since(&jvm->totals.used[kind], 0) - explained(jvm, kind);
+
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        all += is_of(report_site(jvm, i), kind) ? live_amount(report_site(jvm, i)) : 0;
+        left += was_left_by_a_test(report_site(jvm, i), kind) ? live_amount(report_site(jvm, i)) : 0;
+    }
+    if (left <= 0 || MAX(left, account_row(kind)->is_in_bytes ? 0 : rise * left / all) <
+                         MANY_FLOORS * account_row(kind)->floor)
+        return;
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        struct site_report *site = report_site(jvm, i);
+        double seconds = MAX(site->tally.oldest_age_s, 1);
+
+        if (was_left_by_a_test(site, kind) && site->verdict != VERDICT_LEAK) {
+            site->verdict = VERDICT_LEAK;
+            site->doubt = DOUBT_NONE;
+            site->growth =
+                (struct growth){(double)site->tally.live_bytes / seconds, (double)site->tally.live / seconds};
+        }
+    }
+}
+
+void leftovers_judge(struct jvm_report *jvm)
+{
+    if (!jvm->identity.is_started || !jvm->jvm_ended)
+        return;
+    for (guint rank = 1; heap_survey_holder(jvm->survey, rank); rank++) {
+        if (heap_survey_holder(jvm->survey, rank)->verdict != VERDICT_LEAK)
+            judge_holder(jvm, rank);
+    }
+    for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++) {
+        if (account_row(kind)->releasing == BY_THE_PROGRAM)
+            judge_handles(jvm, kind);
+    }
+}
+
+static bool has_doubtful_holder(const struct jvm_report *jvm)
+{
+    for (guint rank = 1; heap_survey_holder(jvm->survey, rank); rank++) {
+        const struct holder *holder = heap_survey_holder(jvm->survey, rank);
+        double bytes = (double)holder->counted.bytes - explained(jvm, ACCOUNT_HEAP);
+
+        if ((holder->doubt == DOUBT_TOO_SOON &&
+             bytes + holder->growth_bytes_per_s * jvm_survey_age_s(jvm) >= GROWING_BYTES) ||
+            (bytes >= SUDDEN_BYTES && !holder_is_cache(jvm, holder, bytes) &&
+             (jvm_running_s(jvm) < TREND_S || is_fed_by_a_test(jvm, rank))))
+            return true;
+    }
+    return false;
+}
+
+/* The probes saw its last moment, and its gauges did not. */
+static bool has_doubtful_account(const struct jvm_report *jvm, enum account_kind kind)
+{
+    double held = 0;
+
+    for (guint i = 0; i < jvm->sites->len; i++)
+        held += is_of(report_site(jvm, i), kind) ? live_amount(report_site(jvm, i)) : 0;
+    if (!account_row(kind)->is_in_bytes && account_row(kind)->warms_up)
+        held = MAX(held, series_rise_since(&jvm->totals.used[kind], 0));
+    return held - explained(jvm, kind) > MANY_FLOORS * account_row(kind)->floor &&
+           (jvm_running_s(jvm) < TREND_S || jvm->accounts[kind].doubt == DOUBT_TOO_SOON);
+}
+
+/* What was made since the latest survey, and that no collection has found dead. */
+static double unexamined_bytes(const struct jvm_report *jvm)
+{
+    double bytes = 0;
+
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        const struct site_report *site = report_site(jvm, i);
+
+        if (site->origin->source == SOURCE_SAMPLED)
+            bytes += MAX((double)site->tally.live_bytes - site_kept_bytes(site), 0);
+    }
+    return bytes;
+}
+
+bool leftovers_are_in_doubt(const struct jvm_report *jvm)
+{
+    for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++) {
+        if (kind != ACCOUNT_CLASSES && has_doubtful_account(jvm, kind))
+            return true;
+    }
+    return has_doubtful_holder(jvm) || (jvm_running_s(jvm) < TREND_S &&
+                                        (double)heap_held_bytes(jvm) + unexamined_bytes(jvm) >= SUDDEN_BYTES);
+}
