@@ -165,7 +165,7 @@ static bool has_doubtful_account(const struct jvm_report *jvm, enum account_kind
            (jvm_running_s(jvm) < TREND_S || jvm->accounts[kind].doubt == DOUBT_TOO_SOON);
 }
 
-/* What was made since the latest survey, and that no collection has found dead. */
+/* What was made since the latest survey, at sites whose objects were not mostly seen to die. */
 static double unexamined_bytes(const struct jvm_report *jvm)
 {
     double bytes = 0;
@@ -173,7 +173,8 @@ static double unexamined_bytes(const struct jvm_report *jvm)
     for (guint i = 0; i < jvm->sites->len; i++) {
         const struct site_report *site = report_site(jvm, i);
 
-        if (site->origin->source == SOURCE_SAMPLED)
+        if (site->origin->source == SOURCE_SAMPLED &&
+            site->tally.freed <= tally_lasting(&site->tally).objects)
             bytes += MAX((double)site->tally.live_bytes - site_kept_bytes(site), 0);
     }
     return bytes;
