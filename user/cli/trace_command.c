@@ -153,6 +153,7 @@ int trace_command(const struct options *options)
     enum exit_status status = STATUS_FAILED;
 
     if (start(&run, &error)) {
+        outputs_flush_events(&run.outputs); /* so that its file is there for whoever waits for this line */
         progress_announce(run.ledger, options);
         status = finish(&run, follow(&run));
     } else {

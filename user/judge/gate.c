@@ -8,10 +8,6 @@
 #define BRIEF_S 4.0           /* too short for several surveys, so only what it left counts */
 #define SMALL_HEAP_BYTES 32e6 /* to end with less is to have leaked nothing that matters */
 
-enum {
-    FEWEST_EXAMINATIONS = 4
-};
-
 static struct gate_ruling unsure(const char *cause, const char *next_step)
 {
     return (struct gate_ruling){GATE_UNSURE, cause, next_step};

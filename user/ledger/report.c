@@ -1,7 +1,6 @@
 #include "ledger/report.h"
 
 #include "accounts/accounts.h"
-#include "judge/holders.h"
 #include "judge/judge.h"
 #include "ledger/findings.h"
 #include "ledger/ownership.h"
@@ -468,7 +467,8 @@ bool jvm_survey_is_outdated(const struct jvm_report *jvm)
 
 bool jvm_was_surveyed_enough(const struct jvm_report *jvm)
 {
-    return jvm->moments[BY_SURVEY]->len >= DECIDING_SURVEYS && !jvm->filtered && !jvm_survey_is_outdated(jvm);
+    return jvm->moments[BY_SURVEY]->len >= FEWEST_EXAMINATIONS && !jvm->filtered &&
+           !jvm_survey_is_outdated(jvm);
 }
 
 bool verdict_is_suspect(enum verdict verdict)

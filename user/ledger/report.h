@@ -7,6 +7,11 @@
 
 #define LATEST_UNIX_MS (INT64_MAX / 1000000) /* pprof counts nanoseconds */
 
+/* That can show a leak. */
+enum {
+    FEWEST_EXAMINATIONS = 4
+};
+
 enum direction {
     TREND_UNKNOWN, /* never read, or not for long enough */
     TREND_EMPTY,

@@ -7,10 +7,6 @@
 #include "output/text_survey.h"
 #include "output/vocabulary.h"
 
-enum {
-    FEWEST_EXAMINATIONS = 4
-};
-
 /* A `new` inside the JDK or a library is not a line that the reader can fix, so name their call instead. Code
  * that we only take for a library's keeps its line too. */
 static void append_place(GString *sentence, const struct jvm_report *jvm, const struct origin *origin)
