@@ -17,10 +17,13 @@ struct invoker invoker_find(void)
 
 int invoker_give(int fd)
 {
+    if (fd < 0)
+        return fd; /* with the errno of the open(), which parsing would clear */
+
     struct invoker invoker = invoker_find();
 
     /* On a file system that has no owners, it stays as it is. */
-    if (fd >= 0 && invoker.uid && fchown(fd, invoker.uid, invoker.gid) != 0)
+    if (invoker.uid && fchown(fd, invoker.uid, invoker.gid) != 0)
         errno = 0;
     return fd;
 }
