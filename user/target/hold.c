@@ -28,7 +28,7 @@ static guint ask_of_threads(pid_t pid, enum __ptrace_request request, long data)
     return count;
 }
 
-/* A thread may start another just before it is seized. */
+/* Returns whether there were any that had not been seized. */
 static bool seize(pid_t pid)
 {
     int passes = 0;
@@ -38,44 +38,45 @@ static bool seize(pid_t pid)
     return passes;
 }
 
-/* The end of the whole process is left for its parent to reap, which may be another thread of ours. */
-static bool await_moment(const struct hold *hold)
+/* A thread that is seized while it starts another does not bring that along, so the search for more goes on.
+ * The end of the whole process is left for its parent to reap, which may be another thread of ours. */
+static enum hold_outcome await_moment(const struct hold *hold)
 {
     double began_s = now_s();
 
+    if (hold->has_passed(hold->context))
+        return HOLD_LATE;
     while (hold->is_wanted(hold->context)) {
         siginfo_t news = {0};
         int status;
 
         if (waitid(P_ALL, 0, &news, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD) != 0 ||
             (news.si_pid == hold->pid && news.si_code != CLD_TRAPPED))
-            return false;
+            return HOLD_NEEDLESS;
+        if (!news.si_pid && seize(hold->pid) && hold->has_passed(hold->context))
+            return HOLD_LATE;
         if (!news.si_pid)
             g_usleep(now_s() < began_s + USUAL_START_S ? BRISK_POLL_US : SLOW_POLL_US);
         if (!news.si_pid || waitpid(news.si_pid, &status, WNOHANG | __WALL | __WNOTHREAD) <= 0 ||
             !WIFSTOPPED(status))
             continue;
         if (status >> EVENT_SHIFT == PTRACE_EVENT_CLONE && hold->has_come(hold->context))
-            return true;
+            return HOLD_IN_TIME;
         ptrace(PTRACE_CONT, news.si_pid, NULL, (long)(status >> EVENT_SHIFT ? 0 : WSTOPSIG(status)));
     }
-    return false;
+    return HOLD_NEEDLESS;
 }
 
 static gpointer run(gpointer context)
 {
     const struct hold *hold = context;
-    bool is_late;
+    enum hold_outcome outcome = seize(hold->pid) ? await_moment(hold) : HOLD_REFUSED;
 
-    if (!seize(hold->pid))
-        return GINT_TO_POINTER(HOLD_REFUSED);
-    is_late = hold->has_passed(hold->context);
-    if (is_late)
+    if (outcome == HOLD_LATE)
         ask_of_threads(hold->pid, PTRACE_INTERRUPT, 0);
-    else if (!await_moment(hold))
-        return GINT_TO_POINTER(HOLD_NEEDLESS);
-    hold->act(hold->context);
-    return GINT_TO_POINTER(is_late ? HOLD_LATE : HOLD_IN_TIME);
+    if (outcome == HOLD_IN_TIME || outcome == HOLD_LATE)
+        hold->act(hold->context);
+    return GINT_TO_POINTER(outcome);
 }
 
 enum hold_outcome hold_run(const struct hold *hold)

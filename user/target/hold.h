@@ -8,7 +8,7 @@
 struct hold {
     pid_t pid;
     bool (*is_wanted)(void *context);
-    bool (*has_passed)(void *context); /* asked once, as it may be past the moment already */
+    bool (*has_passed)(void *context); /* asked when threads are found that ran freely */
     bool (*has_come)(void *context);   /* asked whenever it starts a thread */
     void (*act)(void *context);        /* while it stands still */
     void *context;
