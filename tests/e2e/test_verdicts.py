@@ -246,6 +246,7 @@ def test_a_backlog_is_blamed_on_whoever_takes_the_threads_time(start_jvm, attach
     assert report["sites"][0]["finalizer_share"] > 0.75 and "of its time goes to" in report["summary"]
     assert any(site["queued"] for site in report["sites"] if passes_through(site, "workloads.Finalizers", "dropClosed"))
     assert (report["accounts"][0]["name"], report["accounts"][0]["verdict"]) == ("finalizer_queue", "backlog")
+    assert {one["verdict"] for one in report["heap_survey"]["holders"] if "Finalizer.queue" in one["name"]} <= {"ok"}
 
 
 def test_a_last_finalize_with_nothing_behind_it_is_no_suspect(start_jvm, attach):

@@ -8,8 +8,9 @@
 #include "judge/curves.h"
 #include "ledger/lines.h"
 
-#define CROWDED_SHARE 0.8 /* of the heap's limit */
-#define LOOSE_SHARE 0.75  /* of a rise */
+#define FINALIZER_QUEUE "static java.lang.ref.Finalizer.queue" /* an account, which is judged as such */
+#define CROWDED_SHARE 0.8                                      /* of the heap's limit */
+#define LOOSE_SHARE 0.75                                       /* of a rise */
 #define UNLIKELY 0.02
 /* Lines that have put in so many times the holder's gain replace entries that are older than the attach. One
  * alone may be feeding a queue, and is given more. */
@@ -59,8 +60,8 @@ struct ruling holder_ruling(const struct jvm_report *jvm, const struct holder *h
 
     standard.has_outliers = true;
     ruling = curves_judge_levels(jvm, BY_SURVEY, levels, &standard);
-    if (ruling.verdict == VERDICT_OK)
-        return ruling;
+    if (ruling.verdict == VERDICT_OK || !g_strcmp0(holder->name, FINALIZER_QUEUE))
+        return (struct ruling){.verdict = VERDICT_OK};
     if (holder_is_cache(jvm, holder, ruling.rise))
         ruling.doubt = DOUBT_EVICTS;
     else if (only_takes_over(jvm, levels, &ruling))
