@@ -2,6 +2,7 @@
  * its answer:
  *
  *   leak.METHOD, backlog.METHOD   the first site has that verdict, and every suspect's stack has the method
+ *   sole.METHOD                   the same for a leak, and no other site is a suspect
  *   holder.METHOD, line.METHOD    the same for a leak of which only the one can be named
  *   outside.METHOD.ACCOUNT        that account is a leak, and so is a site, and every suspect has the method
  *   account.METHOD.ACCOUNT        the same, but the first site has not grown for long enough
@@ -123,6 +124,8 @@ static bool is_judged_rightly(const char *name)
     if (g_str_equal(words[0], "leak"))
         return names_line(jvm, VERDICT_LEAK) &&
                (!jvm->survey || names_holder(jvm, report_site(jvm, 0)->holder));
+    if (g_str_equal(words[0], "sole"))
+        return names_line(jvm, VERDICT_LEAK) && report_site(jvm, 1)->verdict != VERDICT_LEAK;
     if (g_str_equal(words[0], "holder"))
         return names_holder(jvm, 1);
     if (g_str_equal(words[0], "line"))

@@ -12,6 +12,9 @@
 #define CROWDED_SHARE 0.8                                      /* of the heap's limit */
 #define LOOSE_SHARE 0.75                                       /* of a rise */
 #define UNLIKELY 0.02
+/* So little of a holder may be what only passes through it, as a Cleaner's work does until a collection. */
+#define STRAY_SAMPLES 8
+#define STRAY_SHARE 0.05
 /* Lines that have put in so many times the holder's gain replace entries that are older than the attach. One
  * alone may be feeding a queue, and is given more. */
 #define SURPLUS_FACTOR 1.5
@@ -212,7 +215,8 @@ static enum doubt doubt_about_line(const struct line *line, const struct keeping
 {
     if (line->replaces)
         return DOUBT_TOTAL_NOT_GROWING;
-    if (line->sum.held.entries < 2 && 3 * line->sum.held.bytes < all->held.bytes)
+    if ((line->sum.held.entries < 2 && 3 * line->sum.held.bytes < all->held.bytes) ||
+        (line->sum.held.entries < STRAY_SAMPLES && line->sum.held.bytes < STRAY_SHARE * all->held.bytes))
         return DOUBT_FEW_SAMPLES;
     return ruling->doubt ?: is_spare(&line->sum, all, ruling) ? DOUBT_RIVAL : DOUBT_NONE;
 }
