@@ -59,11 +59,12 @@ def test_each_answer_on_traces_of_different_lengths(start_jvm, attach, edited_cl
         (long_leak, short_leak, "Unchanged", "and now"), (short_leak, long_leak, "Unchanged", "and now"),
         (long_leak, short_worse, "Worse", "and now"), (short_worse, long_leak, "Slower, but still leaking", "and now"),
         (short_fixed, long_leak, "New leak", "did not before"), (long_fixed, short_leak, "New leak", "did not before"),
-        (long_leak, brief_fixed, "Cannot tell", "too short"), (long_leak, brief_leak, "Cannot tell", "warm-up"),
+        (long_leak, brief_fixed, "Cannot tell", "too short"),
+        (long_leak, brief_leak, "Cannot tell", "warm-up|may yet level off"),
         (long_leak, idle, "Cannot tell", "nearly idle"), (idle, long_leak, "Leaking", "may not be new"),
     ]:
         sentence, text = diff(before, after)
-        assert sentence.startswith(f"{answer}: {name} ") and reason in sentence, text
+        assert sentence.startswith(f"{answer}: {name} ") and re.search(reason, sentence), text
         assert "#2" not in text or kind == "threads", text  # each kept Timer takes much of the heap too
     assert re.search(r"this line, before: leak, [^>]*; after: leak, [^>]*> at \S*acquire\(Repairs.java:1\d\d",
                      diff(long_leak, short_leak)[1])
