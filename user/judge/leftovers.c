@@ -137,13 +137,20 @@ void leftovers_judge(struct jvm_report *jvm)
     }
 }
 
+/* Surveys stall in a heap that is nearly full, and then collections have had the last word. */
+static bool was_collected_since_survey(const struct jvm_report *jvm)
+{
+    return series_rise_since(&jvm->old_collection_series, jvm_running_s(jvm) - jvm_survey_age_s(jvm)) >=
+           FEWEST_EXAMINATIONS;
+}
+
 static bool has_doubtful_holder(const struct jvm_report *jvm)
 {
     for (guint rank = 1; heap_survey_holder(jvm->survey, rank); rank++) {
         const struct holder *holder = heap_survey_holder(jvm->survey, rank);
         double bytes = (double)holder->counted.bytes - explained(jvm, ACCOUNT_HEAP);
 
-        if ((holder->doubt == DOUBT_TOO_SOON &&
+        if ((holder->doubt == DOUBT_TOO_SOON && !was_collected_since_survey(jvm) &&
              bytes + holder->growth_bytes_per_s * jvm_survey_age_s(jvm) >= GROWING_BYTES) ||
             (bytes >= SUDDEN_BYTES && !holder_is_cache(jvm, holder, bytes) &&
              (jvm_running_s(jvm) < TREND_S || is_fed_by_a_test(jvm, rank))))
