@@ -147,7 +147,7 @@ def test_another_jvm_does_not_stand_in_for_gradles_daemon(gate, jar, suite):
     assert result.returncode == 1 and "--no-daemon" in result.stderr
 
 
-def test_a_trace_that_ends_before_its_build_does_not_pass(gate, suite):
-    result = gate("sh", "-c", '"$@"; sleep 5', "sh", *suite("clean", 0), options=["-d", "4s"])
+def test_a_trace_that_ends_before_its_build_does_not_pass(gate, jar):
+    result = gate(*jar("sbt-launch.jar", "clean", 8000), options=["-d", "5s"])
 
     assert result.returncode == 1 and "ended before the command" in result.stderr
