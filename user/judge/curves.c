@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define HEAP_PATIENCE_S 20.0 /* a program's caches fill, and its batches build up, for some seconds */
 #define COUNT_PATIENCE_S 1.5
 #define LONGEST_PATIENCE_S 600.0
 #define STALLED_PACE 0.33 /* of its earlier allocation; one that has only finished loading keeps more */

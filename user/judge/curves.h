@@ -4,6 +4,7 @@
 #include "judge/trend.h"
 #include "ledger/report.h"
 
+#define HEAP_PATIENCE_S 20.0 /* a program's caches fill, and its batches build up, for some seconds */
 #define HEAP_FLOOR_BYTES 5e5
 
 /* For bytes of the heap, and for things that are counted one by one. */

@@ -1,11 +1,10 @@
 #include "judge/gate.h"
 
 #include "judge/build_tools.h"
+#include "judge/curves.h"
 #include "judge/leftovers.h"
 #include "ledger/lines.h"
 
-#define PATIENCE_S 20.0       /* the judge's, with ordinary growth */
-#define BRIEF_S 4.0           /* too short for several surveys, so only what it left counts */
 #define SMALL_HEAP_BYTES 32e6 /* to end with less is to have leaked nothing that matters */
 
 static struct gate_ruling unsure(const char *cause, const char *next_step)
@@ -41,14 +40,14 @@ static struct gate_ruling rule_length(const struct jvm_report *jvm)
     if (jvm->jvm_ended && leftovers_are_in_doubt(jvm))
         return unsure("it ended holding much that came too quickly to tell a leak from what it needed",
                       "See its report, and have it repeat its work for half a minute.");
-    if (jvm->jvm_ended && (jvm_running_s(jvm) < BRIEF_S ||
+    if (jvm->jvm_ended && (jvm_running_s(jvm) < BRIEF_LIFE_S ||
                            (double)MAX(heap_held_bytes(jvm), jvm->heap.used_bytes) < SMALL_HEAP_BYTES))
         return (struct gate_ruling){.outcome = GATE_PASSED};
     if (!is_examined)
         return unsure("its heap was examined too seldom",
                       jvm->identity.is_surveyed ? "Trace it for longer."
                                                 : "Leave out --no-surveys, or trace it for longer.");
-    if (!jvm->jvm_ended && jvm_running_s(jvm) < PATIENCE_S && gate_sees_growth(jvm))
+    if (!jvm->jvm_ended && jvm_running_s(jvm) < HEAP_PATIENCE_S && gate_sees_growth(jvm))
         return unsure("the trace was too short to judge the growth that it saw", "Trace it for a minute.");
     return (struct gate_ruling){.outcome = GATE_PASSED};
 }

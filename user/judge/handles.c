@@ -11,6 +11,11 @@
 #define BACKED_PATIENCE_S 10.0 /* once its account has been convicted */
 #define PASSING_SHARE 0.02
 
+bool site_has_handles_of(const struct site_report *site, enum account_kind kind)
+{
+    return site->origin->source == SOURCE_NATIVE && origin_row(site->origin)->account == kind;
+}
+
 /* Beside collections, surveys are the better witness of classes, and of a leak that they have seen held. */
 static bool needs_surveys(const struct jvm_report *jvm, const struct handle_row *row)
 {

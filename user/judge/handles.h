@@ -13,6 +13,8 @@ struct backing {
     double until_s;      /* its account has been at its limit since */
 };
 
+bool site_has_handles_of(const struct site_report *site, enum account_kind kind);
+
 /* The accounts must have been judged. */
 struct backing handles_backing(const struct jvm_report *jvm, const struct handle_row *row);
 

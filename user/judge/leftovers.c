@@ -2,6 +2,7 @@
 
 #include "judge/build_tools.h"
 #include "judge/curves.h"
+#include "judge/handles.h"
 #include "judge/holders.h"
 #include "ledger/lines.h"
 
@@ -11,7 +12,6 @@
 #define STEADY_BYTES 20e6  /* that a test added steadily */
 #define SUDDEN_BYTES 100e6 /* that came at once, as a fixture does too */
 #define WHOLE_SHARE 0.97
-#define TREND_S 4.0 /* a JVM that ends sooner may have been looked at too seldom */
 
 static double explained_since(const struct jvm_report *jvm, enum account_kind kind, double since_s,
                               double until_s)
@@ -76,14 +76,18 @@ static double live_amount(const struct site_report *site)
                                                                                 : site->tally.live);
 }
 
-static bool is_of(const struct site_report *site, enum account_kind kind)
+static double held_by_sites(const struct jvm_report *jvm, enum account_kind kind)
 {
-    return site->origin->source == SOURCE_NATIVE && origin_row(site->origin)->account == kind;
+    double held = 0;
+
+    for (guint i = 0; i < jvm->sites->len; i++)
+        held += site_has_handles_of(report_site(jvm, i), kind) ? live_amount(report_site(jvm, i)) : 0;
+    return held;
 }
 
 static bool loads_classes(const struct stack *stack)
 {
-    for (guint i = 0; i < stack_first_application_frame(stack); i++) {
+    for (guint i = 0, first = stack_first_application_frame(stack); i < first; i++) {
         if (strstr(stack->frames[i]->class_name, ".URLClassPath"))
             return true;
     }
@@ -92,7 +96,7 @@ static bool loads_classes(const struct stack *stack)
 
 static bool was_left_by_a_test(const struct site_report *site, enum account_kind kind)
 {
-    return is_of(site, kind) && site->tally.live > site->tally.freed &&
+    return site_has_handles_of(site, kind) && site->tally.live > site->tally.freed &&
            live_amount(site) >= account_row(kind)->floor &&
            !g_str_equal(site->origin->class_name, JVM_MALLOC_CLASS) && !origin_pool_frame(site->origin) &&
            !loads_classes(&site->origin->stack) && stack_runs_a_test(&site->origin->stack);
@@ -101,12 +105,11 @@ static bool was_left_by_a_test(const struct site_report *site, enum account_kind
 /* Probes that are armed once an account grows miss its first handles, which its gauge has. */
 static void judge_handles(struct jvm_report *jvm, enum account_kind kind)
 {
-    double left = 0, all = 0, rise = series_rise_since(&jvm->totals.used[kind], 0) - explained(jvm, kind);
+    double left = 0, all = held_by_sites(jvm, kind);
+    double rise = series_rise_since(&jvm->totals.used[kind], 0) - explained(jvm, kind);
 
-    for (guint i = 0; i < jvm->sites->len; i++) {
-        all += is_of(report_site(jvm, i), kind) ? live_amount(report_site(jvm, i)) : 0;
+    for (guint i = 0; i < jvm->sites->len; i++)
         left += was_left_by_a_test(report_site(jvm, i), kind) ? live_amount(report_site(jvm, i)) : 0;
-    }
     if (left <= 0 || MAX(left, account_row(kind)->is_in_bytes ? 0 : rise * left / all) <
                          MANY_FLOORS * account_row(kind)->floor)
         return;
@@ -153,7 +156,7 @@ static bool has_doubtful_holder(const struct jvm_report *jvm)
         if ((holder->doubt == DOUBT_TOO_SOON && !was_collected_since_survey(jvm) &&
              bytes + holder->growth_bytes_per_s * jvm_survey_age_s(jvm) >= GROWING_BYTES) ||
             (bytes >= SUDDEN_BYTES && !holder_is_cache(jvm, holder, bytes) &&
-             (jvm_running_s(jvm) < TREND_S || is_fed_by_a_test(jvm, rank))))
+             (jvm_running_s(jvm) < BRIEF_LIFE_S || is_fed_by_a_test(jvm, rank))))
             return true;
     }
     return false;
@@ -162,14 +165,12 @@ static bool has_doubtful_holder(const struct jvm_report *jvm)
 /* The probes saw its last moment, and its gauges did not. */
 static bool has_doubtful_account(const struct jvm_report *jvm, enum account_kind kind)
 {
-    double held = 0;
+    double held = held_by_sites(jvm, kind);
 
-    for (guint i = 0; i < jvm->sites->len; i++)
-        held += is_of(report_site(jvm, i), kind) ? live_amount(report_site(jvm, i)) : 0;
     if (!account_row(kind)->is_in_bytes && account_row(kind)->warms_up)
         held = MAX(held, series_rise_since(&jvm->totals.used[kind], 0));
     return held - explained(jvm, kind) > MANY_FLOORS * account_row(kind)->floor &&
-           (jvm_running_s(jvm) < TREND_S || jvm->accounts[kind].doubt == DOUBT_TOO_SOON);
+           (jvm_running_s(jvm) < BRIEF_LIFE_S || jvm->accounts[kind].doubt == DOUBT_TOO_SOON);
 }
 
 /* What was made since the latest survey, at sites whose objects were not mostly seen to die. */
@@ -193,6 +194,6 @@ bool leftovers_are_in_doubt(const struct jvm_report *jvm)
         if (kind != ACCOUNT_CLASSES && has_doubtful_account(jvm, kind))
             return true;
     }
-    return has_doubtful_holder(jvm) || (jvm_running_s(jvm) < TREND_S &&
+    return has_doubtful_holder(jvm) || (jvm_running_s(jvm) < BRIEF_LIFE_S &&
                                         (double)heap_held_bytes(jvm) + unexamined_bytes(jvm) >= SUDDEN_BYTES);
 }

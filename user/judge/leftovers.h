@@ -4,6 +4,8 @@
 
 #include "ledger/report.h"
 
+#define BRIEF_LIFE_S 4.0 /* too short for several surveys, so only what it left counts */
+
 void leftovers_judge(struct jvm_report *jvm);
 
 /* Whether it ended with much that grew too briefly, or was examined too late, to be judged. */

@@ -1,5 +1,7 @@
 #include "judge/warm_up.h"
 
+#include "judge/handles.h"
+
 #define LONGEST_S 600.0
 /* An application that is deployed again and again also has many classes to a loader, so this is for a JVM
  * that is known to be new. */
@@ -29,8 +31,7 @@ static void doubt(enum verdict *verdict, enum doubt *doubt)
 
 static bool leaks_in(const struct site_report *site, enum account_kind kind)
 {
-    return site->verdict == VERDICT_LEAK && site->origin->source == SOURCE_NATIVE &&
-           origin_row(site->origin)->account == kind;
+    return site->verdict == VERDICT_LEAK && site_has_handles_of(site, kind);
 }
 
 static double pace_of_sites(const struct jvm_report *jvm, enum account_kind kind)
