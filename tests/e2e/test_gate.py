@@ -108,7 +108,7 @@ def test_a_build_tools_own_growth_does_not_count(gate, jar, suite, tmp_path):
 
 
 @pytest.mark.parametrize("name, behaviour, milliseconds, cause", [
-    ("gradle-wrapper.jar", "clean", 0, "--no-daemon"), ("tests.jar", "leak", 0, "ended holding much"),
+    ("gradle-wrapper.jar", "clean", 0, "--no-daemon"), ("tests.jar", "load", 1000, "ended holding much"),
     ("sbt-launch.jar", "leak", 5000, "only the build tool")])
 def test_a_gate_that_could_not_have_seen_a_leak_says_why(gate, jar, name, behaviour, milliseconds, cause):
     result = gate(*jar(name, behaviour, milliseconds))

@@ -7,8 +7,8 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * A test run that uses 200 MB and 1,000 descriptors. Its arguments are "leak" or "clean", its milliseconds, and
- * perhaps a command that it starts first and waits for, as a build tool would.
+ * A test run that uses 200 MB and 1,000 descriptors. Its arguments are "leak", "clean" or "load", its milliseconds, and
+ * perhaps a command that it starts first and waits for, as a build tool would. "load" keeps its 200 MB in one step.
  */
 public final class Suite {
     private static final int CASES = 1000;
@@ -16,6 +16,7 @@ public final class Suite {
 
     public static void main(String[] args) throws Exception {
         Resources.keep(0, 7);
+        if (args[0].equals("load")) kept.add(new byte[200_000_000]);
         Process fork = args.length > 2 ? new ProcessBuilder(Arrays.copyOfRange(args, 2, args.length)).inheritIO().start() : null;
         long began = System.nanoTime() / 1_000_000, millis = Long.parseLong(args[1]);
         for (int i = 1; i <= CASES; i++) {
