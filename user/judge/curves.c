@@ -152,6 +152,25 @@ double curves_largest_heap_rise(const struct jvm_report *jvm, guint first)
     return rise;
 }
 
+double curves_heap_level_since_s(const struct jvm_report *jvm, double bytes_per_s)
+{
+    const struct moment *moments = curves_moments(jvm, BY_COLLECTION);
+    struct moment last = last_moment(jvm, BY_COLLECTION);
+    guint count = jvm->moments[BY_COLLECTION]->len;
+    double since_s = INFINITY, spread = 0;
+
+    for (guint i = count; i-- > 0 && !moments[i].heap_holds_garbage && !jvm->heap.ran_out_at_s;) {
+        double seconds = last.time_s - moments[i].time_s;
+
+        spread = MAX(spread, fabs(last.totals[TOTAL_HEAP] - moments[i].totals[TOTAL_HEAP]));
+        if (count - i > FEWEST_RISES && spread < bytes_per_s * seconds &&
+            ((double)last.allocated_bytes - (double)moments[i].allocated_bytes) * moments[i].time_s >
+                STALLED_PACE * (double)moments[i].allocated_bytes * seconds)
+            since_s = moments[i].time_s;
+    }
+    return since_s;
+}
+
 guint curves_moment_at(const struct jvm_report *jvm, enum examiner examiner, double time_s)
 {
     guint i = 0;

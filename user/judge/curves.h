@@ -27,6 +27,10 @@ struct ruling curves_judge_series(const struct series *series, double since_s,
 /* Between any two surveys from this one on. */
 double curves_largest_heap_rise(const struct jvm_report *jvm, guint first);
 
+/* When the old collections began to find the heap within so many bytes a second of level, though the program
+ * works on. INFINITY if they have not. */
+double curves_heap_level_since_s(const struct jvm_report *jvm, double bytes_per_s);
+
 /* The last one at or before this time, or else the first. There must be one. */
 guint curves_moment_at(const struct jvm_report *jvm, enum examiner examiner, double time_s);
 

@@ -55,6 +55,15 @@ static bool only_takes_over(const struct jvm_report *jvm, const struct level *le
            (levels[jvm->moments[BY_SURVEY]->len - 1].bytes - levels[late].bytes) / 4;
 }
 
+/* A gap between the last two surveys hides that it has stopped, which collections can show. */
+static bool stopped_unseen(const struct jvm_report *jvm, const struct ruling *ruling)
+{
+    double level_since_s = curves_heap_level_since_s(jvm, ruling_pace(ruling) * LEVEL_PACE);
+
+    return level_since_s < ruling->since_s + ruling->seconds * 0.75 &&
+           curves_moment_at(jvm, BY_SURVEY, level_since_s) + 2 == jvm->moments[BY_SURVEY]->len;
+}
+
 struct ruling holder_ruling(const struct jvm_report *jvm, const struct holder *holder,
                             struct standard standard)
 {
@@ -63,7 +72,8 @@ struct ruling holder_ruling(const struct jvm_report *jvm, const struct holder *h
 
     standard.has_outliers = true;
     ruling = curves_judge_levels(jvm, BY_SURVEY, levels, &standard);
-    if (ruling.verdict == VERDICT_OK || !g_strcmp0(holder->name, FINALIZER_QUEUE))
+    if (ruling.verdict == VERDICT_OK || !g_strcmp0(holder->name, FINALIZER_QUEUE) ||
+        stopped_unseen(jvm, &ruling))
         return (struct ruling){.verdict = VERDICT_OK};
     if (holder_is_cache(jvm, holder, ruling.rise))
         ruling.doubt = DOUBT_EVICTS;

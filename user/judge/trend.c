@@ -9,10 +9,8 @@
 #define HORIZON_S (90 * 24 * 3600.0) /* growth that takes longer to reach the limit does not matter */
 #define NOTICEABLE (1.0 / 32)        /* of a rise */
 #define RISE_PER_FALL 2
-/* Shares of the average pace. */
-#define STEADY_PACE (1.0 / 3)
-#define LEVEL_PACE (1.0 / 8)
-#define PAUSE_GROWTH 2.5 /* a buffer that doubles waits twice as long each time */
+#define STEADY_PACE (1.0 / 3) /* of the average pace */
+#define PAUSE_GROWTH 2.5      /* a buffer that doubles waits twice as long each time */
 /* So much growth needs no patience: of the room that is left, or once it is over, in floors. */
 #define TELLING_SHARE 0.1
 #define TELLING_FLOORS 20

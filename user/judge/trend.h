@@ -6,6 +6,8 @@
 
 #include "ledger/verdict.h"
 
+#define LEVEL_PACE (1.0 / 8) /* of the average pace */
+
 struct reading {
     double time_s;
     double work; /* a running count of what the program has done */
