@@ -587,7 +587,7 @@ enum pause_stage {
 struct examination {
     __u64 last_id, began_ns; /* as its marking began */
     __u64 floor_bytes;       /* the heap's lowest occupancy since */
-    bool only_marks;         /* what it finds dead takes up room until later collections get to it */
+    bool holds_garbage; /* that floor does: it only marked, or what was allocated meanwhile is not known */
 };
 
 enum g1_cycle_stage {
@@ -621,20 +621,8 @@ struct dump_state {
 struct sample_counts {
     __u64 offered, kept;
     __u64 covered_bytes, missed_bytes;
+    __u64 unsampled_bytes; /* in rests, as user space estimates it */
 };
-
-/* User space's estimate of what is allocated while sampling rests, at the pace of the shift before. */
-struct unsampled {
-    __u64 bytes;
-    __u64 since_ns, bytes_per_us; /* 0 while it works */
-};
-
-static inline __u64 unsampled_bytes(const volatile struct unsampled *unsampled, __u64 now_ns)
-{
-    __u64 since_ns = unsampled->since_ns;
-
-    return unsampled->bytes + (now_ns > since_ns ? (now_ns - since_ns) / 1000 * unsampled->bytes_per_us : 0);
-}
 
 /* The low bits of `passes` count those in progress, and the others those ever begun. */
 enum {
@@ -656,7 +644,6 @@ struct state {
     __u64 ran_out_ns; /* the latest OutOfMemoryError for want of heap */
     struct examination examination;
     struct sample_counts samples;
-    struct unsampled unsampled;
     struct cycle_state cycle;
     struct dump_state dump;
     struct budget_state budget;

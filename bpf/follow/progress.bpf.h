@@ -4,6 +4,8 @@
 
 #include "bpf/globals.bpf.h"
 
+#define NO_FLOOR (~0ULL)
+
 static __always_inline void count_collection(void)
 {
     __sync_fetch_and_add(&state.collections, 1);
@@ -29,7 +31,7 @@ static __always_inline void note_occupancy(__u64 floating_bytes)
 
 static __always_inline struct examination new_examination(void)
 {
-    return (struct examination){state.last_id, bpf_ktime_get_ns(), ~0ULL, false};
+    return (struct examination){state.last_id, bpf_ktime_get_ns(), NO_FLOOR, false};
 }
 
 /* Counts as a pass, so that user space sees all of it or none. One that began before the attach does not

@@ -125,7 +125,7 @@ struct heap_reading {
     /* The lowest occupancy after any collection since the latest old one, that one included; 0 before the
      * first. It falls for a while on G1, whose mixed pauses free what its marking found dead. */
     uint64_t floor_bytes;
-    bool floor_holds_garbage; /* the latest old collection only marked */
+    bool floor_holds_garbage; /* so the truth is only known to be no higher */
     double examined_at_s; /* survivors were born before this: when the latest old collection began to mark */
     double ran_out_at_s;  /* the latest OutOfMemoryError for want of heap, or 0 */
 };

@@ -221,7 +221,7 @@ static void copy_sampling(const volatile struct state *state, struct sampling *s
 {
     struct sample_counts counts = state->samples;
     double stretch =
-        1 + (double)state->unsampled.bytes / (double)(counts.covered_bytes + counts.missed_bytes + 1);
+        1 + (double)counts.unsampled_bytes / (double)(counts.covered_bytes + counts.missed_bytes + 1);
 
     sampling->offered = counts.offered;
     sampling->kept = counts.kept;
@@ -254,7 +254,7 @@ static void copy_counters(const struct probes *probes, struct snapshot *snapshot
     }
     snapshot->heap.used_bytes = state->used_bytes;
     snapshot->heap.floor_bytes = state->examination.floor_bytes;
-    snapshot->heap.floor_holds_garbage = state->examination.only_marks;
+    snapshot->heap.floor_holds_garbage = state->examination.holds_garbage;
     if (state->ran_out_ns > state->start_ns)
         snapshot->heap.ran_out_at_s = (double)(state->ran_out_ns - state->start_ns) / 1e9;
     if (snapshot->old_collections)

@@ -153,7 +153,7 @@ PROBE(on_shenandoah_old_marking)
 {
     if ((__u8)regs->si) {
         state.cycle.old_begun = new_examination();
-        state.cycle.old_begun.only_marks = true;
+        state.cycle.old_begun.holds_garbage = true;
     }
 }
 

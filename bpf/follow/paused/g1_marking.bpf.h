@@ -108,7 +108,7 @@ PROBE(on_g1_cycle_start)
     state.cycle.g1_began_in = state.era;
     state.cycle.g1_is_swept = false;
     state.cycle.begun = new_examination();
-    state.cycle.begun.only_marks = true;
+    state.cycle.begun.holds_garbage = true;
 }
 
 /* JDK 8 only: ConcurrentMark::markFromRoots, which runs again if the remark pause ran out of memory. */

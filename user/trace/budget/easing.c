@@ -31,13 +31,12 @@ static void ration_samples(struct easing *easing, struct budget *budget, volatil
         budget, easing->traps, MAX(easing->walks / MAX(easing->kept_per_s, 1), QUICKEST_WALK_S)));
 }
 
-/* The concurrent collectors' probes ask how much was allocated during a cycle. */
+/* At the pace of the shift before. */
 static void estimate_unsampled(struct easing *easing, volatile struct state *state, double seconds)
 {
-    volatile struct unsampled *unsampled = &state->unsampled;
-    uint64_t time_ns = now_ns(), bytes = unsampled_bytes(unsampled, time_ns);
-
-    if (!easing->was_resting) {
+    if (easing->was_resting) {
+        state->samples.unsampled_bytes += llround(easing->bytes / easing->worked_s * seconds);
+    } else {
         double memory = exp(-seconds);
 
         easing->bytes =
@@ -46,8 +45,6 @@ static void estimate_unsampled(struct easing *easing, volatile struct state *sta
         easing->worked_s = easing->worked_s * memory + seconds;
     }
     easing->was_resting = crew_is_resting(state, CREW_SAMPLES);
-    *unsampled = (struct unsampled){
-        bytes, time_ns, easing->was_resting ? llround(easing->bytes / easing->worked_s / G_USEC_PER_SEC) : 0};
 }
 
 void easing_note_passes(struct easing *easing, const volatile struct state *state, double seconds)
