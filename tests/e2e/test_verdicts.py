@@ -1,6 +1,8 @@
 """Every leak leads its report, and no healthy program has a suspect, on JVMs that nothing asks to collect."""
 import os
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
@@ -142,6 +144,15 @@ def test_surveys_that_yield_to_a_storm_of_thread_starts_still_convict(start_jvm,
 
     assert jvm.call("Loops.done") > 10_000
     assert_leaks(report, "Leaks.responses", "workloads.Leaks", "growingMap")
+
+
+@pytest.mark.sweep
+def test_a_holder_that_changes_hands_during_surveys_is_never_taken_for_freed(trace_service, capture):
+    trace_service("Leaks", "passedAround", seconds=45)
+    with closing(sqlite3.connect(capture)) as database:
+        totals = [total for [total] in database.execute("SELECT heap_bytes FROM survey_moments ORDER BY seconds")]
+
+    assert len(totals) > 15 and all(later > 0.9 * earlier for earlier, later in zip(totals, totals[1:])), totals
 
 
 def test_a_leak_that_paused_with_the_load_is_still_named(trace_service, capture):

@@ -29,6 +29,9 @@ final class Leaks {
     private static final List<Object> sockets = new ArrayList<>();
     private static final Queue<List<byte[]>> idleConnections = new ArrayBlockingQueue<>(8);
     private static List<byte[]> draft = new ArrayList<>(), published;
+    private static final List<Object> table = new ArrayList<>();
+    private static final ThreadLocal<List<byte[]>> borrowed = new ThreadLocal<>();
+    private static List<byte[]> atRest = new ArrayList<>();
     private static byte[] pluginCode;
 
     private static final class Socket {
@@ -49,6 +52,17 @@ final class Leaks {
 
     static void growingMap(int request) {
         responses.put(request, new byte[Service.payloadBytes()]);
+    }
+
+    /** Hands its list back and forth between a static field and the thread, past a table that takes long to survey. */
+    static void passedAround(int request) {
+        while (table.size() < 500_000) table.add(new Object());
+        if (request % 300 == 0) {
+            List<byte[]> other = borrowed.get();
+            borrowed.set(atRest);
+            atRest = other;
+        }
+        (atRest != null ? atRest : borrowed.get()).add(new byte[4 * Service.payloadBytes()]);
     }
 
     static void forgottenListeners(int request) {

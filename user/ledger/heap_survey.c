@@ -1,5 +1,8 @@
 #include "ledger/heap_survey.h"
 
+#define MISSED_HOLDER_BYTES 1e6
+#define MISSED_HOLDER_SHARE 0.02 /* of the heap */
+
 static void clear_holder(gpointer data)
 {
     struct holder *holder = data;
@@ -91,6 +94,25 @@ char *holder_key(const struct holder *holder)
     for (guint i = 0; i < MIN(holder->naming_steps, holder->path->len); i++)
         g_string_append_printf(path, "%s\n", g_array_index(holder->path, const char *, i));
     return g_regex_replace_literal(numbers, path->str, -1, 0, "*", 0, NULL) ?: g_strdup(path->str);
+}
+
+bool heap_survey_lacks_holder(const struct heap_survey *survey, const struct heap_survey *earlier)
+{
+    double before = (double)earlier->held[GRIP_STRONG].bytes,
+           fall = before - (double)survey->held[GRIP_STRONG].bytes;
+    g_autoptr(GHashTable) keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    for (guint rank = 1; fall > 0 && heap_survey_holder(survey, rank); rank++)
+        g_hash_table_add(keys, holder_key(heap_survey_holder(survey, rank)));
+    for (guint rank = 1; fall > 0 && heap_survey_holder(earlier, rank); rank++) {
+        double bytes = (double)heap_survey_holder(earlier, rank)->counted.bytes;
+        g_autofree char *key = holder_key(heap_survey_holder(earlier, rank));
+
+        if (bytes > MAX(MISSED_HOLDER_BYTES, MISSED_HOLDER_SHARE * before) && fall > bytes / 2 &&
+            !g_hash_table_contains(keys, key))
+            return true;
+    }
+    return false;
 }
 
 struct holder *heap_survey_add_holder(struct heap_survey *survey, struct holder holder)

@@ -88,6 +88,9 @@ static inline struct holder *heap_survey_holder(const struct heap_survey *survey
                : NULL;
 }
 
+/* Whether one of the earlier holders, of some size, is gone, and much of its bytes with it. */
+bool heap_survey_lacks_holder(const struct heap_survey *survey, const struct heap_survey *earlier);
+
 /* The same for one holder in any survey of its program. To be freed. */
 char *holder_key(const struct holder *holder);
 

@@ -35,7 +35,8 @@ struct errand {
     gint is_cancelled;
     double began_s, marking_since_s, cpu_s, rested_at_cpu_s, delay_s, rested_at_delay_s;
     long rests;
-    struct sightings *sightings;
+    struct heap_survey *earlier; /* or NULL */
+    struct sightings *sightings, *spare_sightings;
     struct heap_survey *survey;
     GError *error;
 };
@@ -103,6 +104,40 @@ static void hear(void *context, const struct witnesses *witnesses)
     sightings_hear(((struct errand *)context)->sightings, witnesses);
 }
 
+static struct heap_survey *mark(struct errand *errand, struct jvm *jvm, struct names *names)
+{
+    struct collector_facts collector = collector_read_spaces(jvm);
+
+    return live_heap_survey(jvm, &collector.layout, names,
+                            &(struct marking_client){keep_to_budget, ask, hear, errand}, &errand->error);
+}
+
+static void swap_sightings(struct errand *errand)
+{
+    struct sightings *spare = errand->spare_sightings;
+
+    errand->spare_sightings = errand->sightings;
+    errand->sightings = spare;
+}
+
+/* A holder is missed if the program hands it from a place not yet read to one that was. So one that is gone
+ * is looked for again. */
+static void mark_again(struct errand *errand, struct jvm *jvm, struct names *names)
+{
+    double marking_since_s = errand->marking_since_s;
+    struct heap_survey *second;
+
+    swap_sightings(errand);
+    second = mark(errand, jvm, names);
+    if (second) {
+        heap_survey_unref(errand->survey);
+        errand->survey = second;
+    } else {
+        swap_sightings(errand);
+        errand->marking_since_s = marking_since_s;
+    }
+}
+
 /* The tracer's own struct jvm is not for other threads. Most of the names that a survey reads are not kept.
  */
 static gpointer run(gpointer context)
@@ -114,13 +149,10 @@ static gpointer run(gpointer context)
     setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + NICENESS);
     names_limit(names, MOST_NAME_BYTES);
     jvm = jvm_open_without_symbols(errand->pid, &errand->error);
-    if (jvm) {
-        struct collector_facts collector = collector_read_spaces(jvm);
-
-        errand->survey =
-            live_heap_survey(jvm, &collector.layout, names,
-                             &(struct marking_client){keep_to_budget, ask, hear, errand}, &errand->error);
-    }
+    if (jvm)
+        errand->survey = mark(errand, jvm, names);
+    if (errand->survey && errand->earlier && heap_survey_lacks_holder(errand->survey, errand->earlier))
+        mark_again(errand, jvm, names);
     if (errand->survey)
         heap_survey_intern(errand->survey, errand->names);
     jvm_free(jvm);
@@ -141,6 +173,8 @@ static void free_errand(struct errand *errand)
     close(errand->ended_fd);
     close(errand->cancel_fd);
     sightings_free(errand->sightings);
+    sightings_free(errand->spare_sightings);
+    heap_survey_unref(errand->earlier);
     heap_survey_unref(errand->survey);
     g_clear_error(&errand->error);
     g_free(errand);
@@ -165,7 +199,10 @@ static void begin(struct surveyor *surveyor)
                               .ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                               .cancel_fd = eventfd(0, EFD_CLOEXEC),
                               .began_s = now_s(),
-                              .sightings = sightings_new(surveyor->probes, surveyor->tables)};
+                              .sightings = sightings_new(surveyor->probes, surveyor->tables),
+                              .spare_sightings = sightings_new(surveyor->probes, surveyor->tables)};
+    if (ledger_history(surveyor->ledger)->examinations.survey)
+        errand->earlier = heap_survey_ref(ledger_history(surveyor->ledger)->examinations.survey);
     errand->thread =
         errand->ended_fd < 0 || errand->cancel_fd < 0 ? NULL : g_thread_try_new("survey", run, errand, NULL);
     if (errand->thread) {
