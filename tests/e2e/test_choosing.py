@@ -34,6 +34,15 @@ def listed(result):
     return sorted(re.findall(r"^  \d+ +([^\s,]+)", result.stderr, re.M))
 
 
+def test_a_source_file_program_goes_by_its_name(running, jdk, machine, choose, tmp_path):
+    source = tmp_path / "Orders.java"
+    source.write_text('class Orders { public static void main(String[] arguments) throws Exception {'
+                      'System.err.println("ready"); Thread.sleep(1000_000); } }')
+    running.enter_context(Process([*machine, jdk.java, source], tmp_path)).await_line("ready")
+
+    assert chosen(choose("-p", "orders")) == "Orders"
+
+
 def test_a_jvm_is_chosen_by_what_it_runs(running, start_jvm, jdk, machine, choose, in_cgroup, tmp_path):
     assert listed(choose()) == []
     container = uuid.uuid4().hex * 2

@@ -16,7 +16,6 @@
 
 enum {
     LIST_COLUMNS = 7,
-    SHORT_ID_DIGITS = 12,
 };
 
 static char *queue_text(struct jvm *jvm)
@@ -52,7 +51,7 @@ static void add_row(GPtrArray *cells, pid_t pid, struct names *names, const GErr
         g_strdup(groundwork.identity.java_version ?: "-"),
         g_strdup(groundwork.identity.collector ?: "-"),
         placement.pod ? g_strjoin("/", placement.pod_namespace, placement.pod, placement.container, NULL)
-                      : g_strndup(placement.container_id ?: "-", SHORT_ID_DIGITS),
+                      : g_strndup(placement.container_id ?: "-", SHORT_CONTAINER_ID_DIGITS),
         is_known ? queue_text(groundwork.jvm) : g_strdup("-"),
         tracing_text(&groundwork.identity, error ?: kernel_error),
     };

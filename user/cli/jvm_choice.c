@@ -9,7 +9,6 @@
 
 enum {
     SHORTEST_ID = 4,
-    SHOWN_ID = 12,
 };
 
 struct candidate {
@@ -71,7 +70,7 @@ static void show(const GArray *jvms)
     for (const struct candidate *jvm = (void *)jvms->data; jvm < (struct candidate *)jvms->data + jvms->len;
          jvm++)
         console_say("  %-8d %s%s%.*s%s%s", jvm->pid, jvm->main_class ?: "unknown program",
-                    jvm->placement.container_id ? ", in container " : "", SHOWN_ID,
+                    jvm->placement.container_id ? ", in container " : "", SHORT_CONTAINER_ID_DIGITS,
                     jvm->placement.container_id ?: "", jvm->placement.pod ? " of pod " : "",
                     jvm->placement.pod ?: "");
 }

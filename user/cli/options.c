@@ -7,6 +7,7 @@
 #include "cli/paths.h"
 #include "formats/formats.h"
 #include "output/page.h"
+#include "target/placement.h"
 
 enum {
     KEY_TOP = 256,
@@ -32,7 +33,6 @@ enum {
     KEY_EXCLUDE = KEY_INCLUDE + POD_PARTS,
 };
 
-#define SHORT_CONTAINER_ID_DIGITS 12
 #define LISTEN_DEFAULT "127.0.0.1:9464"
 #define DATA_LIMIT_DEFAULT "1G"
 #define FLEET_MAX_OBJECTS_DEFAULT 1000000

@@ -6,6 +6,8 @@
 #include "target/debug_symbols.h"
 #include "target/process_list.h"
 
+#define SOURCE_LAUNCHER "jdk.compiler/com.sun.tools.javac.launcher."
+
 enum {
     FIRST_MODERN_RELEASE = 11,
     NEWEST_RELEASE = 25,
@@ -95,6 +97,20 @@ static char *read_jar(struct jvm *jvm, const char *first_word)
     return NULL;
 }
 
+/* `java Shop.java` runs the compiler's launcher, which is the same for every such program. */
+static char *read_source_file(struct jvm *jvm)
+{
+    g_auto(GStrv) arguments = process_arguments(process_pid(jvm->process));
+
+    for (char **at = arguments; *at; at++) {
+        if (**at != '-' && g_str_has_suffix(*at, ".java") && strlen(*at) <= PATH_MAX) {
+            *strrchr(*at, '.') = '\0';
+            return g_filename_display_basename(*at);
+        }
+    }
+    return NULL;
+}
+
 /* Only the first word of the command: its arguments may hold secrets. */
 char *jvm_read_main_class(struct jvm *jvm)
 {
@@ -108,8 +124,10 @@ char *jvm_read_main_class(struct jvm *jvm)
     command[strcspn(command, " ")] = '\0';
     if (!*command)
         return NULL;
-    return g_str_has_suffix(command, ".jar") ? g_filename_display_basename(command)
-                                             : read_jar(jvm, command) ?: g_utf8_make_valid(command, -1);
+    if (g_str_has_suffix(command, ".jar"))
+        return g_filename_display_basename(command);
+    return (g_str_has_prefix(command, SOURCE_LAUNCHER) ? read_source_file(jvm) : read_jar(jvm, command))
+               ?: g_utf8_make_valid(command, -1);
 }
 
 static struct jvm *give_up(struct jvm *jvm, GError **error)

@@ -75,9 +75,13 @@ static char *step_for_stuck_finalizer(void)
     return g_strdup("Find what finalize() waits for, at the top of the finalizer thread's stack.");
 }
 
-static char *step_for_doubt(enum doubt doubt)
+static char *step_for_doubt(const struct jvm_report *jvm, enum doubt doubt)
 {
-    return g_strdup(doubt_words(doubt ?: DOUBT_TOO_SOON)->remedy);
+    const char *remedy = doubt_words(doubt ?: DOUBT_TOO_SOON)->remedy;
+
+    return jvm->jvm_ended && g_str_has_prefix(remedy, TRACE_LONGER)
+               ? g_strconcat("Have it run for longer", remedy + strlen(TRACE_LONGER), NULL)
+               : g_strdup(remedy);
 }
 
 static char *step_for_leak(const struct jvm_report *jvm, const struct site_report *site)
@@ -112,7 +116,7 @@ char *next_step_of_site(const struct jvm_report *jvm, const struct site_report *
     case VERDICT_UNCONFIRMED:
         return site->doubt == DOUBT_POOL && origin_pool_frame(site->origin)
                    ? step_for_pool(origin_pool_frame(site->origin))
-                   : step_for_doubt(site->doubt);
+                   : step_for_doubt(jvm, site->doubt);
     default:
         return forgets_to_close(site->origin, &site->tally)
                    ? step_at(jvm, origin_row(site->origin)->account, site->origin)
@@ -134,7 +138,7 @@ char *next_step_of_holder(const struct jvm_report *jvm, const struct holder *hol
     if (jvm->is_untraced || holder->verdict == VERDICT_OK)
         return NULL;
     if (holder->verdict == VERDICT_UNCONFIRMED)
-        return step_for_doubt(holder->doubt);
+        return step_for_doubt(jvm, holder->doubt);
     if (!has_line(jvm, holder))
         return g_strdup_printf("No line was seen to fill %s, so look for the code that adds to it.",
                                short_name(holder));
@@ -176,7 +180,7 @@ char *next_step_of_account(const struct jvm_report *jvm, const struct account *a
     if (account->kind < FIRST_GAUGED_ACCOUNT)
         return account->kind == ACCOUNT_HEAP ? step_for_heap(jvm, account) : step_for_queue(jvm);
     if (account->verdict == VERDICT_UNCONFIRMED)
-        return step_for_doubt(account->doubt);
+        return step_for_doubt(jvm, account->doubt);
     if (jvm->accounts[account->kind].awaits_collection)
         return g_strdup(
             "Reuse the buffers, or lower -XX:MaxDirectMemorySize so that they are collected sooner.");

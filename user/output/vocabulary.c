@@ -99,18 +99,18 @@ static const struct doubt_words DOUBT_WORDS[DOUBTS] = {
                                "Trace through 4 old collections, seconds or more apart; `jcmd PID GC.run` "
                                "forces one, with a pause."},
     [DOUBT_FEW_SAMPLES] = {"few_samples", "too few of its objects were seen to rule out chance",
-                           "Trace for longer, or under more load."},
+                           TRACE_LONGER ", or under more load."},
     [DOUBT_TOTAL_NOT_GROWING] =
         {"total_not_growing",
          "the JVM's own total is not growing with it, so it may only be replacing older objects",
-         "Trace for longer: a cache levels off once it has turned over, and a leak does not."},
+         TRACE_LONGER ": a cache levels off once it has turned over, and a leak does not."},
     [DOUBT_UNSTEADY] = {"unsteady",
                         "it is slowing, rises unevenly or is recovering from a fall, so it may yet level off",
-                        "Trace for longer: until it levels off, or is past its earlier peak."},
+                        TRACE_LONGER ": until it levels off, or is past its earlier peak."},
     [DOUBT_RIVAL] =
         {"rival_site",
          "another site explains the JVM's growth as well, and one of them may be a cache turning over",
-         "Trace for longer: a cache levels off once it has turned over, and a leak does not."},
+         TRACE_LONGER ": a cache levels off once it has turned over, and a leak does not."},
     [DOUBT_NOT_FOLLOWED] =
         {"not_followed", "its objects were only counted as they were made",
          "Run the JVM with G1, Parallel, Serial, ZGC or Shenandoah, on a build that docs/support.md lists."},
@@ -119,7 +119,7 @@ static const struct doubt_words DOUBT_WORDS[DOUBTS] = {
          "it was watched only part of the time, and what it left open may have been released in between",
          "Raise --max-cpu, so that it is watched all the time."},
     [DOUBT_TOO_SOON] = {"too_soon", "it has not grown for long enough to tell it from a warm-up",
-                        "Trace for longer: a warm-up levels off, and a leak does not."},
+                        TRACE_LONGER ": a warm-up levels off, and a leak does not."},
     [DOUBT_EVICTS] = {"evicts",
                       "it is a cache that has a fixed size or drops entries by itself, and the heap has room",
                       "Check that the cache's largest size fits the heap."},

@@ -15,6 +15,8 @@ const char *direction_word(enum direction direction);
 const char *frame_kind_word(enum frame_kind kind);
 const char *sampling_word(enum sampling_state state);
 
+#define TRACE_LONGER "Trace for longer" /* it is too late for that once the JVM has ended */
+
 /* All NULL for DOUBT_NONE. */
 struct doubt_words {
     const char *key;

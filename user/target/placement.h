@@ -7,6 +7,7 @@
 #include "base/placement.h"
 
 #define CONTAINER_LOGS "/var/log/containers"
+#define SHORT_CONTAINER_ID_DIGITS 12
 
 struct placement placement_of(pid_t pid, struct names *names);
 
