@@ -367,6 +367,8 @@ static void judge_kind(struct jvm_report *jvm, enum examiner examiner, enum tota
         trial.doubt = DOUBT_FEW_COLLECTIONS;
     if (!of_samples)
         trial.standard.floor = trial.standard.room = 0;
+    /* A site that turns over dips during a rest, and its recovery would pass for growth. */
+    trial.standard.has_outliers = of_samples && jvm->lost[LOSS_SAMPLING_RESTED];
     hold_trials(&trial, of_samples);
 }
 
