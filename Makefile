@@ -2,19 +2,24 @@
 VERSION := 0.1.0
 BUILD ?= build
 CLANG ?= clang
+PKG_CONFIG ?= pkg-config
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 LIBRARIES := libbpf libelf libdw glib-2.0 jansson capstone sqlite3 zlib libprotobuf-c libevent
 
+TRIPLET := $(shell $(CC) -dumpmachine)
+PROCESSOR := $(subst aarch64,arm64,$(firstword $(subst -, ,$(TRIPLET))))
+TARGET_FLAG := -D__TARGET_ARCH_$(PROCESSOR:_64=)
+
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Werror
-USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DJLEAKBPF_VERSION='"$(VERSION)"' $(WARNINGS) -Iuser -I. -isystem $(BUILD) \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-USER_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
+USER_FLAGS = -std=gnu11 -fsigned-char $(TARGET_FLAG) -D_GNU_SOURCE -DJLEAKBPF_VERSION='"$(VERSION)"' $(WARNINGS) -Iuser -I. -isystem $(BUILD) \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+USER_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES) libdebuginfod) -liberty -lm
 # v3 brings the atomic instructions that return a value.
-BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_x86 -Wall -Wextra -Wno-unused-parameter -Werror \
-	-I. -Ivmlinux -idirafter /usr/include/$(shell $(CC) -dumpmachine)
+BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(TARGET_FLAG) -Wall -Wextra -Wno-unused-parameter -Werror \
+	-I. -Ivmlinux -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
 
-SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
+SOURCES := $(filter-out user/target/arch/%,$(wildcard user/*/*.c user/*/*/*.c)) user/target/arch/$(PROCESSOR).c
 PROFILE := $(BUILD)/profile.pb-c
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PROFILE).o
 SKELETON := $(BUILD)/jleakbpf.skel.h
@@ -31,7 +36,7 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(USER_FLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
-$(filter $(BUILD)/user/trace/%,$(OBJECTS)): | $(SKELETON)
+$(BUILD)/user/hotspot/probing/object.o: $(SKELETON)
 
 $(PROFILE).c $(PROFILE).h &: user/output/pprof/profile.proto
 	@mkdir -p $(BUILD)
@@ -44,7 +49,7 @@ $(BUILD)/user/output/pprof/pprof.o tidy/user/output/pprof/pprof.c: $(PROFILE).h
 
 $(BUILD)/user/output/html/assets.o: $(wildcard $(addprefix user/output/html/*.,html css js))
 
-$(BUILD)/jleakbpf.bpf.o: bpf/jleakbpf.bpf.c
+$(BUILD)/jleakbpf.bpf.o: bpf/hotspot/probes.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.debug $<
 	$(BPFTOOL) gen object $@ $@.debug

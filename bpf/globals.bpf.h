@@ -5,6 +5,7 @@
 
 #include <bpf/bpf_helpers.h>
 
+#include "bpf/arch.h"
 #include "bpf/contract.h"
 
 const volatile struct settings settings;
@@ -21,7 +22,6 @@ struct {
 /* One loaded object serves one JVM, so the handle carries nothing. */
 typedef int jvm_handle;
 #define THIS_JVM 0
-#define CODE_LAYOUT(jvm) (settings.code)
 /* A global function is verified once, however many paths reach it. Weak, or clang would stop passing the
  * unused handle, which the verifier wants set. */
 #define SLOW_PATH __weak __noinline
@@ -32,14 +32,7 @@ static __always_inline bool jvm_read(jvm_handle jvm, __u64 address, void *into, 
     return bpf_copy_from_user(into, size, (const void *)address) == 0;
 }
 
-#include "bpf/jvm/frames.h"
-#include "bpf/jvm/objects.h"
-
-typedef jvm_handle heap_handle;
-#define OBJECT_LAYOUT(heap) (settings.objects)
-#define heap_uint jvm_uint
-
-#include "bpf/jvm/references.h"
+#include "bpf/words.h"
 
 static __always_inline __u64 min_u64(__u64 a, __u64 b)
 {
@@ -56,33 +49,15 @@ static __always_inline __u64 read_word(__u64 address)
     return jvm_uint(THIS_JVM, address, WORD);
 }
 
-static __always_inline __u64 read_reference(__u64 address)
-{
-    return load_reference(THIS_JVM, address);
-}
-
-static __always_inline __u64 read_klass(__u64 object)
-{
-    struct object_header header = {0};
-
-    jvm_read(THIS_JVM, object, &header, HEADER_BYTES(settings.objects));
-    return header_klass(&settings.objects, header);
-}
-
-/* The java.lang.Thread that a JavaThread is running: the virtual one, if one is mounted. */
-static __always_inline __u64 mounted_thread_object(__u64 thread)
-{
-    return load_root(THIS_JVM, thread + settings.threads.mounted_object,
-                     settings.threads.java_object_is_handle);
-}
-
 static __always_inline void begin_pass(void)
 {
     __sync_fetch_and_add(&state.passes, PASS_BEGUN);
+    order_memory();
 }
 
 static __always_inline void end_pass(void)
 {
+    order_memory();
     __sync_fetch_and_add(&state.passes, -1);
 }
 

@@ -27,10 +27,10 @@ uninstall:
 static: $(STATIC)
 
 # The linker warns of each function that could load a name service; static_nss.c sees that none does.
-$(STATIC): $(OBJECTS) $(BUILD)/packaging/static_nss.o
+$(STATIC): $(filter-out %/symbol_server.o,$(OBJECTS)) $(patsubst %.c,$(BUILD)/%.o,$(wildcard packaging/*.c))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections -o $@ $^ \
-		$(shell pkg-config --static --libs $(LIBRARIES)) -liberty -lm
+		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm
 
 deb: $(BUILD)/jleakbpf
 	$(MAKE) --no-print-directory install PREFIX=/usr DESTDIR=$(BUILD)/deb/debian/jleakbpf

@@ -22,9 +22,9 @@ DEMO := $(BUILD)/demo/com/acme/shop/Shop.class
 EMPTY_PROBE := $(BUILD)/tests/bench/empty_probe
 BENCHMARKS := $(addprefix bench-,throughput loops pauses scale capture dtrace cycles native neighbour survey why agent)
 
-C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] bpf/*/*/*.[ch] vmlinux/*.h user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch] \
+C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] bpf/*/*/*.[ch] bpf/*/*/*/*.[ch] vmlinux/*.h user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch] \
 	packaging/*.c)
-TIDY_USER := $(addprefix tidy/,$(SOURCES) $(wildcard tests/*/*.c packaging/*.c))
+TIDY_USER := $(addprefix tidy/,$(wildcard user/*/*.c user/*/*/*.c tests/*/*.c packaging/*.c))
 SUBMAKE = $(MAKE) --no-print-directory --output-sync=target $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 # With sudo's variables whole, jleakbpf would start the tests' programs as a user who cannot reach their files.
 HARNESS_ENV = SUDO_GID= JLEAKBPF=$(abspath $(BUILD)/jleakbpf) JLEAKBPF_WORKLOADS=$(abspath $(BUILD)/workloads) \
@@ -159,7 +159,7 @@ lint-javascript:
 	@NODE_PATH=/usr/share/nodejs eslint --format unix user/output/html
 
 tidy/bpf:
-	@clang-tidy --quiet bpf/jleakbpf.bpf.c -- $(BPF_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet bpf/hotspot/probes.bpf.c -- $(BPF_FLAGS) -fno-caret-diagnostics
 
 $(TIDY_USER): tidy/%: % $(SKELETON)
 	@clang-tidy --quiet $< -- $(USER_FLAGS) -fno-caret-diagnostics

@@ -14,7 +14,3 @@ struct task_struct {
     __u64 self_exec_id;
     struct completion *vfork_done;
 } __attribute__((preserve_access_index));
-
-struct pt_regs {
-    unsigned long r15, r13, bp, r10, r8, ax, cx, dx, si, di, ip, sp;
-} __attribute__((preserve_access_index));

@@ -112,8 +112,8 @@ static __always_inline bool is_same_program(void)
 /* Its body follows, with `regs` and `hit`. A crew's probes come off and go on one by one, so none of them
  * works while it rests. */
 #define PROBE(name)                                                                                          \
-    static __always_inline void name##_body(const struct pt_regs *regs, struct hit *hit);                    \
-    SEC("uprobe.s") int name(struct pt_regs *regs)                                                           \
+    static __always_inline void name##_body(const registers *regs, struct hit *hit);                         \
+    SEC("uprobe.s") int name(registers *regs)                                                                \
     {                                                                                                        \
         struct hit hit = {.cookie.bits = bpf_get_attach_cookie(regs), .time_ns = bpf_ktime_get_ns()};        \
                                                                                                              \
@@ -123,4 +123,4 @@ static __always_inline bool is_same_program(void)
         charge_hit(&hit);                                                                                    \
         return 0;                                                                                            \
     }                                                                                                        \
-    static __always_inline void name##_body(const struct pt_regs *regs, struct hit *hit)
+    static __always_inline void name##_body(const registers *regs, struct hit *hit)

@@ -94,6 +94,7 @@ static long await_appends(__u32 round, __u32 *table)
     struct pass_cursor *cursor = cursor_of(*table);
     __u64 fill = *(volatile __u64 *)&table_state(*table)->fill;
 
+    order_memory();
     cursor->end = fill;
     cursor->may_move = fill < ONE_APPEND;
     return cursor->may_move;
@@ -122,8 +123,7 @@ __noinline int settle_entry(__u32 table, struct entry *entry, enum fate fate)
     if (!entry)
         return 0;
     if (!is_promoted || !table_append(TABLE_OLD, entry)) {
-        /* Only ZGC's old collections never look into the young table. */
-        if (fate < FATE_DEAD && !(is_promoted && settings.gc.collector == COLLECTOR_Z)) {
+        if (fate < FATE_DEAD && !(is_promoted && settings.following.keeps_tables_apart)) {
             keep_entry(table, entry);
             return 0;
         }
@@ -149,7 +149,7 @@ static __always_inline void settle_quickly(__u32 table, struct entry *entry, enu
         return;
     }
     cursor->kept++;
-    if (settings.gc.collector == COLLECTOR_G1)
+    if (settings.following.chooses_regions)
         add_region(&cursor->regions, region_index(entry->address));
 }
 
@@ -254,6 +254,7 @@ __noinline __u32 close_table(__u32 table)
     }
     if (is_done)
         bpf_loop(CLOSING_ATTEMPTS, try_to_shrink, &table, 0);
+    order_memory();
     __sync_fetch_and_add(&table_state(table)->rewrites, 1);
     return cursor->visits;
 }

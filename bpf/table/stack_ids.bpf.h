@@ -24,6 +24,7 @@ static __always_inline struct stack_slot *stack_slot(__u32 stack_id)
 static __always_inline bool hold_slot(struct stack_slot *slot, __u64 hash)
 {
     __sync_fetch_and_add(&slot->holders, 1);
+    order_memory();
     if (*(volatile __u64 *)&slot->hash == hash)
         return true;
     __sync_fetch_and_add(&slot->holders, -1);
@@ -67,6 +68,7 @@ static __always_inline void count_departure(struct stack_slot *slot, enum depart
 {
     __sync_fetch_and_add(departure == DEPARTED_DEAD ? &slot->freed : &slot->unknown, parts);
     __sync_fetch_and_add(&slot->departed_bytes, bytes);
+    order_memory();
     __sync_fetch_and_add(&slot->holders, -1);
 }
 
@@ -84,5 +86,6 @@ static __always_inline void release_stack_id(const struct entry *entry, enum dep
     count_loss(KERNEL_LOSS_THINNED);
     __sync_fetch_and_add(&slot->thinned_away,
                          (entry->weight_words + entry->size_words - 1ULL) / entry->size_words);
+    order_memory();
     __sync_fetch_and_add(&slot->holders, -1);
 }

@@ -2,7 +2,7 @@
  * may append; only a pass (pass.bpf.h) changes or removes an entry. */
 #pragma once
 
-#include "bpf/follow/regions.bpf.h"
+#include "bpf/table/regions.bpf.h"
 
 #define ONE_APPEND (1ULL << 32)
 
@@ -57,7 +57,7 @@ static __always_inline struct region_mask *block_regions(struct chunk *chunk, __
 /* Only pauses write to this table, one at a time. */
 static __always_inline bool notes_regions(enum table_index table)
 {
-    return settings.gc.collector == COLLECTOR_G1 && table == TABLE_OLD;
+    return settings.following.chooses_regions && table == TABLE_OLD;
 }
 
 static __always_inline void publish_entry(struct entry *slot, const struct entry *entry)
@@ -65,14 +65,14 @@ static __always_inline void publish_entry(struct entry *slot, const struct entry
     const __u32 rest = __builtin_offsetof(struct entry, id);
 
     __builtin_memcpy(&slot->id, &entry->id, sizeof(*entry) - rest);
-    barrier();
+    order_memory();
     slot->address = entry->address;
 }
 
 static __always_inline bool table_append(enum table_index table, const struct entry *entry)
 {
-    /* Under the others only a pass appends to the old table, and user space keeps out of its way. */
-    bool is_shared = table == TABLE_YOUNG || settings.gc.collector == COLLECTOR_Z;
+    /* Otherwise only a pass appends to the old table, and user space keeps out of its way. */
+    bool is_shared = table == TABLE_YOUNG || settings.following.keeps_tables_apart;
     struct chunk *chunk;
     __u32 index;
 
@@ -86,6 +86,7 @@ static __always_inline bool table_append(enum table_index table, const struct en
         if (notes_regions(table))
             add_region(block_regions(chunk, index), region_index(entry->address));
     }
+    order_memory();
     if (is_shared)
         __sync_fetch_and_add(&table_state(table)->fill, -ONE_APPEND);
     if (index % CHUNK_ENTRIES == CHUNK_ENTRIES - 1)

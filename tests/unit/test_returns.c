@@ -1,7 +1,6 @@
 #include "scene.h"
 
-#include "target/instructions.h"
-#include "target/returns.h"
+#include "target/arch.h"
 
 enum {
     START = 0x1000
@@ -10,7 +9,7 @@ enum {
 #define DECODE(state, ...)                                                                                   \
     decode(*(state), (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
 #define CHEAP_ENTRY(...)                                                                                     \
-    instructions_before_cheap_entry((const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
+    arch_bytes_before_cheap_entry((const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
 #define ASSERT_ADDRESSES(array, ...)                                                                         \
     assert_addresses(array, (const uint64_t[]){__VA_ARGS__}, sizeof((const uint64_t[]){__VA_ARGS__}))
 
@@ -31,7 +30,7 @@ static bool decode(struct decoded *found, const uint8_t *code, size_t bytes)
 {
     decoded_clear(found);
     *found = decoded_new();
-    return returns_decode(code, bytes, START, found);
+    return arch_decode(code, bytes, START, found);
 }
 
 static void assert_addresses(const GArray *array, const uint64_t *expected, size_t bytes)

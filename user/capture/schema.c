@@ -101,6 +101,7 @@ const struct table_schema JVMS_TABLE = {"jvms", OWNED_BY_NONE, "jvm", sizeof(ROW
     VALUE("old_collections", jvm.old_collections),
     VALUE("unfollowed_because", jvm.identity.unfollowed_because),
     VALUE("symbols_wanted", jvm.identity.symbols_wanted),
+    VALUE("no_probes_because", jvm.identity.no_probes_because),
     VALUE("memory_untraced_because", jvm.identity.untraced_because[RESOURCE_MEMORY]),
     VALUE("zlib_untraced_because", jvm.identity.untraced_because[RESOURCE_ZLIB]),
     VALUE("descriptors_untraced_because", jvm.identity.untraced_because[RESOURCE_DESCRIPTOR]),

@@ -6,10 +6,10 @@
 #include "cli/exit_status.h"
 #include "cli/fleet_commands.h"
 #include "cli/fleet_options.h"
+#include "cli/progress.h"
 #include "cli/stop_signals.h"
 #include "fleet/discovery.h"
 #include "output/summary.h"
-#include "target/kernel.h"
 
 enum {
     SERVING_NICENESS = 5
@@ -81,8 +81,8 @@ int agent_command(const struct options *options)
     g_autoptr(GError) error = NULL;
     int signal_fd;
 
-    if (kernel_check(&error) &&
-        (!options->data_folder ||
+    progress_note_refusal();
+    if ((!options->data_folder ||
          (routes.archive = archive_open(options->data_folder, options->data_limit_bytes, &error))) &&
         (server = server_open(&serving, &error)) && (signal_fd = stop_signals_open(&error)) >= 0) {
         serve(options, server, &routes, signal_fd);

@@ -29,21 +29,51 @@ static char *queue_text(struct jvm *jvm)
     return text;
 }
 
-static char *tracing_text(const struct jvm_identity *identity, const GError *error)
+static const char *const LINES_OF[RESOURCE_COUNT] = {
+    [RESOURCE_NONE] = "heap objects", [RESOURCE_MEMORY] = "direct memory",
+    [RESOURCE_ZLIB] = "zlib streams", [RESOURCE_DESCRIPTOR] = "descriptors",
+    [RESOURCE_MALLOC] = "malloc",     [RESOURCE_MAPPING] = "mappings",
+    [RESOURCE_THREAD] = "threads",    [RESOURCE_CLASS] = "classes"};
+
+static bool gets_lines(const struct groundwork *groundwork, enum resource resource)
 {
+    return resource ? !groundwork->identity.untraced_because[resource]
+                    : groundwork->settings.samples && groundwork->settings.following.is_on;
+}
+
+static char *coverage_text(const struct groundwork *groundwork)
+{
+    GString *text = g_string_new(groundwork->jvm->objects.heap_high ? "holders and accounts" : "accounts");
+    guint count = 0;
+
+    for (enum resource resource = RESOURCE_NONE; resource < RESOURCE_COUNT; resource++) {
+        if (gets_lines(groundwork, resource))
+            g_string_append_printf(text, "%s%s", count++ ? ", " : "; lines for ", LINES_OF[resource]);
+    }
+    return g_string_free(count ? text : g_string_append(text, "; no lines"), false);
+}
+
+static char *tracing_text(const struct groundwork *groundwork, const GError *error)
+{
+    const struct jvm_identity *identity = &groundwork->identity;
+    g_autofree char *coverage = error ? NULL : coverage_text(groundwork);
+
     if (error)
         return g_strconcat("no: ", error->message, NULL);
-    if (identity->symbols_wanted)
-        return g_strdup("queue only: libjvm.so is stripped");
-    return identity->unfollowed_because ? g_strconcat("counts only: ", identity->unfollowed_because, NULL)
-                                        : g_strdup("yes");
+    if (gets_lines(groundwork, RESOURCE_NONE))
+        return g_strdup("yes");
+    if (identity->unfollowed_because && !identity->symbols_wanted && !identity->no_probes_because)
+        return g_strdup_printf("counts only: %s. It gets %s", identity->unfollowed_because, coverage);
+    return g_strdup_printf("partly: %s. It gets %s",
+                           identity->unfollowed_because ?: "this build cannot be sampled", coverage);
 }
 
 static void add_row(GPtrArray *cells, pid_t pid, struct names *names, const GError *kernel_error)
 {
     __attribute__((cleanup(groundwork_clear))) struct groundwork groundwork;
     g_autoptr(GError) error = NULL;
-    bool is_known = groundwork_lay(pid, &(struct tracer_options){0}, names, &groundwork, &error);
+    bool is_known =
+        groundwork_lay(pid, &(struct tracer_options){0}, kernel_error, names, &groundwork, &error);
     struct placement placement = placement_of(pid, names);
     char *row[LIST_COLUMNS] = {
         g_strdup_printf("%d", pid),
@@ -53,7 +83,7 @@ static void add_row(GPtrArray *cells, pid_t pid, struct names *names, const GErr
         placement.pod ? g_strjoin("/", placement.pod_namespace, placement.pod, placement.container, NULL)
                       : g_strndup(placement.container_id ?: "-", SHORT_CONTAINER_ID_DIGITS),
         is_known ? queue_text(groundwork.jvm) : g_strdup("-"),
-        tracing_text(&groundwork.identity, error ?: kernel_error),
+        tracing_text(&groundwork, error),
     };
 
     for (int i = 0; i < LIST_COLUMNS; i++) {
@@ -96,6 +126,8 @@ int list_command(const struct options *options)
             add_row(cells, pid, names, kernel_error);
     }
     print_table(cells);
+    if (kernel_error)
+        console_say("No probe can be loaded: %s", kernel_error->message);
     if (geteuid() != 0)
         console_say("Other users' JVMs are not shown. Run this with sudo to see them.");
     else if (cells->len == LIST_COLUMNS && options->selection.match)
@@ -117,15 +149,17 @@ static bool print_result(const char *when_met, GError *error)
 static bool print_coverage(const struct groundwork *groundwork)
 {
     const struct jvm_identity *jvm = &groundwork->identity;
+    g_autofree char *coverage = coverage_text(groundwork);
 
     page_print(stdout, 0, 6, "ok    pid %d runs Java %s with %s", jvm->pid, jvm->java_version,
                jvm->collector);
-    if (jvm->symbols_wanted) {
-        page_print(stdout, 0, 6, "FAIL  libjvm.so is stripped, so only the finalizer queue can be seen. %s",
-                   jvm->symbols_wanted);
+    page_print(stdout, 0, 6, "note  it gets %s", coverage);
+    if (jvm->no_probes_because)
         return false;
-    }
-    if (jvm->unfollowed_because)
+    if (jvm->symbols_wanted)
+        page_print(stdout, 0, 6, "FAIL  libjvm.so is stripped, so heap objects get no lines. %s",
+                   jvm->symbols_wanted);
+    else if (jvm->unfollowed_because)
         page_print(stdout, 0, 6, "FAIL  objects can only be counted, as %s. %s", jvm->unfollowed_because,
                    doubt_words(DOUBT_NOT_FOLLOWED)->remedy);
     for (enum resource resource = FIRST_RESOURCE; resource < RESOURCE_COUNT; resource++) {
@@ -140,18 +174,21 @@ static bool print_coverage(const struct groundwork *groundwork)
 }
 
 /* The probes are loaded but not attached, so the JVM is only read. */
-static bool check_jvm(const struct options *options, bool kernel_is_fit)
+static bool check_jvm(const struct options *options)
 {
     struct tracer_options wanted = {.max_objects = 1, .symbols_path = options->symbols_path};
     struct names *names = names_new();
     struct groundwork groundwork;
     GError *error = NULL;
-    bool is_fit = groundwork_lay(options->pid, &wanted, names, &groundwork, &error);
+    g_autoptr(GError) refusal = NULL;
+    bool is_fit;
 
+    kernel_check(&refusal);
+    is_fit = groundwork_lay(options->pid, &wanted, refusal, names, &groundwork, &error);
     if (!is_fit)
         g_prefix_error(&error, "pid %d: ", options->pid);
     is_fit = is_fit ? print_coverage(&groundwork) : print_result(NULL, g_steal_pointer(&error));
-    if (is_fit && kernel_is_fit) {
+    if (is_fit) {
         probes_free(probes_load(&groundwork.plan, &groundwork.settings, &error));
         is_fit = print_result("the kernel accepts the probes for this JVM", error);
     }
@@ -171,6 +208,6 @@ int doctor_command(const struct options *options)
         is_fit &= print_result(need->when_met, error);
     }
     if (options->pid)
-        is_fit &= check_jvm(options, is_fit);
+        is_fit &= check_jvm(options);
     return is_fit ? STATUS_DONE : STATUS_FAILED;
 }

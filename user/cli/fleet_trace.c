@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "cli/console.h"
 #include "cli/fleet_options.h"
+#include "cli/progress.h"
 #include "cli/stop_signals.h"
-#include "target/kernel.h"
 
 #define FRESH_PATIENCE_S 10.0
 
@@ -38,9 +38,9 @@ bool fleet_trace_open(struct fleet_trace *trace, const struct options *options, 
 
     *trace = (struct fleet_trace){.members = options_for_members(options), .signal_fd = -1};
     roster_init(&trace->roster);
-    if (!kernel_check(error) || !outputs_open(&trace->outputs, options, error) ||
-        (trace->signal_fd = stop_signals_open(error)) < 0)
+    if (!outputs_open(&trace->outputs, options, error) || (trace->signal_fd = stop_signals_open(error)) < 0)
         return false;
+    progress_note_refusal();
     members->ends_with_objects = outputs_detail(&trace->outputs) == DETAIL_OBJECTS;
     members->tracer.on_birth = trace->outputs.events ? event_source_add : NULL;
     members->open_births = open_births;

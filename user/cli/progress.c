@@ -4,6 +4,8 @@
 #include "output/quantity.h"
 #include "output/summary.h"
 #include "output/text.h"
+#include "output/vocabulary.h"
+#include "target/kernel.h"
 
 void progress_announce(const struct ledger *ledger, const struct options *options)
 {
@@ -12,6 +14,16 @@ void progress_announce(const struct ledger *ledger, const struct options *option
     console_say("Tracing pid %d (Java %s, %s)%s%s. Ctrl-C stops and prints the report.", jvm->pid,
                 jvm->java_version, jvm->collector, options->duration_s ? " for " : "",
                 options->duration_s ? duration_text(options->duration_s).text : "");
+    if (jvm->no_probes_because)
+        console_say(WITHOUT_PROBES ": %s", jvm->no_probes_because);
+}
+
+void progress_note_refusal(void)
+{
+    g_autoptr(GError) refusal = NULL;
+
+    if (!kernel_check(&refusal))
+        console_say(WITHOUT_PROBES ": %s", refusal->message);
 }
 
 bool progress_first_look(const struct ledger *ledger)

@@ -7,6 +7,9 @@
 /* The line that starts with "Tracing", which scripts wait for. */
 void progress_announce(const struct ledger *ledger, const struct options *options);
 
+/* Says what a fleet will lack, if the kernel will take no probes. */
+void progress_note_refusal(void);
+
 /* Tells what was wrong before the attach. Returns false if the queue has not been read yet. */
 bool progress_first_look(const struct ledger *ledger);
 

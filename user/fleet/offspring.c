@@ -1,13 +1,16 @@
 /* The kernel tells of every executable mapping on the machine. An event that only our descendants inherited
- * would be lost at a set-user-id program, such as sudo. */
+ * would be lost at a set-user-id program, such as sudo. Without the privilege for that, a timer has us look
+ * through our descendants. */
 #include "fleet/offspring.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "target/kernel.h"
 #include "target/proc_status.h"
 #include "target/process.h"
 #include "target/process_list.h"
@@ -15,6 +18,8 @@
 enum {
     RING_PAGES = 16, /* for each CPU */
     MOST_ANCESTORS = 1024,
+    MOST_DESCENDANTS = 1 << 16,
+    LOOK_INTERVAL_NS = 50 * 1000 * 1000,
 };
 
 struct offspring {
@@ -97,12 +102,39 @@ static void consider(struct offspring *offspring, pid_t pid, GPtrArray *found)
     process_free(twin);
 }
 
+static void add_children(GArray *pids, pid_t pid)
+{
+    g_autoptr(GDir) threads = proc_threads_open(pid);
+
+    for (pid_t tid; (tid = proc_threads_next(threads));) {
+        g_autofree char *children = proc_thread_file(pid, tid, "children");
+        char *rest = children;
+
+        for (pid_t child; rest && (child = (pid_t)strtol(rest, &rest, 10));)
+            g_array_append_val(pids, child);
+    }
+}
+
+static void suspect_every_descendant(struct offspring *offspring)
+{
+    uint64_t ticks;
+
+    if (read(offspring->finder.fd, &ticks, sizeof(ticks)) < 0)
+        return;
+    add_children(offspring->pids, getpid());
+    for (guint i = 0; i < MIN(offspring->pids->len, MOST_DESCENDANTS); i++)
+        add_children(offspring->pids, g_array_index(offspring->pids, pid_t, i));
+}
+
 static GPtrArray *find(struct finder *finder)
 {
     struct offspring *offspring = (struct offspring *)finder;
     GPtrArray *found = g_ptr_array_new();
 
-    perf_buffer__consume(offspring->rings);
+    if (offspring->rings)
+        perf_buffer__consume(offspring->rings);
+    else
+        suspect_every_descendant(offspring);
     if (offspring->pids->len)
         g_hash_table_foreach_remove(offspring->given, has_ended, NULL);
     for (guint i = 0; i < offspring->pids->len; i++)
@@ -115,6 +147,8 @@ static void free_offspring(struct finder *finder)
 {
     struct offspring *offspring = (struct offspring *)finder;
 
+    if (!offspring->rings && finder->fd >= 0)
+        close(finder->fd);
     perf_buffer__free(offspring->rings);
     if (offspring->map_fd >= 0)
         close(offspring->map_fd);
@@ -126,6 +160,15 @@ static void free_offspring(struct finder *finder)
 static void free_process(gpointer process)
 {
     process_free(process);
+}
+
+static int start_timer(void)
+{
+    int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+
+    if (timer >= 0)
+        timerfd_settime(timer, 0, &(struct itimerspec){{0, LOOK_INTERVAL_NS}, {0, LOOK_INTERVAL_NS}}, NULL);
+    return timer;
 }
 
 struct finder *offspring_new(GError **error)
@@ -143,19 +186,16 @@ struct finder *offspring_new(GError **error)
         .pids = g_array_new(false, false, sizeof(pid_t)),
         .given = g_hash_table_new_full(NULL, NULL, NULL, free_process),
     };
+    kernel_quieten_libbpf();
     offspring->map_fd = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "mappings", sizeof(int), sizeof(int),
                                        libbpf_num_possible_cpus(), NULL);
     if (offspring->map_fd >= 0)
         offspring->rings =
             perf_buffer__new_raw(offspring->map_fd, RING_PAGES, &mappings, note_record, offspring, NULL);
-    if (offspring->rings) {
-        offspring->finder.fd = perf_buffer__epoll_fd(offspring->rings);
+    offspring->finder.fd = offspring->rings ? perf_buffer__epoll_fd(offspring->rings) : start_timer();
+    if (offspring->finder.fd >= 0)
         return &offspring->finder;
-    }
-    fail(error,
-         "cannot watch for JVMs that start: %s. Allow perf_event_open, and check the limits on open files "
-         "and locked memory.",
-         g_strerror(errno));
+    fail(error, "cannot watch for JVMs that start: %s. Check the limit on open files.", g_strerror(errno));
     free_offspring(&offspring->finder);
     return NULL;
 }

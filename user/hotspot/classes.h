@@ -30,3 +30,8 @@ uint32_t class_field(const struct jvm *jvm, uint64_t klass, const char *name);
 
 /* The same, but a missing field fails vm_check. */
 uint32_t class_require_field(struct jvm *jvm, uint64_t klass, const char *name);
+
+static inline uint64_t class_super(const struct jvm *jvm, uint64_t klass)
+{
+    return jvm_word(jvm, klass + jvm->code.klass_super);
+}

@@ -60,7 +60,7 @@ static uint64_t read_uint(struct heap *heap, uint64_t address, size_t size)
 typedef struct heap *heap_handle;
 #define OBJECT_LAYOUT(heap) ((heap)->jvm->objects)
 #define heap_uint read_uint
-#include "bpf/jvm/references.h"
+#include "bpf/hotspot/jvm/references.h"
 
 uint64_t heap_mark(struct heap *heap, uint64_t object)
 {

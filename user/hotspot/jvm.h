@@ -1,7 +1,7 @@
 /* A running HotSpot JVM, and its layout, worked out once. */
 #pragma once
 
-#include "bpf/contract.h"
+#include "bpf/hotspot/layout.h"
 #include "hotspot/vmstructs.h"
 #include "target/copies.h"
 
@@ -39,9 +39,10 @@ struct jvm {
     struct library *libjvm;
     struct vmstructs *vm;
     char *version;
-    char *main_class; /* or the jar; NULL if it is unknown */
-    int release;      /* 8, 11, 17 */
-    uint64_t heap;    /* the CollectedHeap */
+    char *main_class;          /* or the jar; NULL if it is unknown */
+    int release;               /* 8, 11, 17 */
+    uint64_t heap;             /* the CollectedHeap */
+    bool moves_objects_unseen; /* while the program runs, so no list of them can be walked */
     struct code_layout code;
     struct object_layout objects;
     struct thread_layout threads;
@@ -63,7 +64,7 @@ bool jvm_has_started(struct jvm *jvm);
 char *jvm_read_main_class(struct jvm *jvm);
 void jvm_free(struct jvm *jvm);
 
-/* What bpf/jvm/ needs in order to compile in user space. */
+/* What bpf/hotspot/jvm/ needs in order to compile in user space. */
 typedef const struct jvm *jvm_handle;
 #define CODE_LAYOUT(jvm) ((jvm)->code)
 #define SLOW_PATH static inline
@@ -74,8 +75,8 @@ static inline bool jvm_read(jvm_handle jvm, uint64_t address, void *into, size_t
                        : process_read(jvm->process, address, into, size);
 }
 
-#include "bpf/jvm/frames.h"
-#include "bpf/jvm/objects.h"
+#include "bpf/hotspot/jvm/frames.h"
+#include "bpf/hotspot/jvm/objects.h"
 
 static inline uint64_t jvm_word(jvm_handle jvm, uint64_t address)
 {

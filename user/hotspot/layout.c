@@ -59,7 +59,7 @@ static void read_frame_layout(struct jvm *jvm)
               vm_offset(vm, "JavaFrameAnchor::_last_Java_sp") == offsetof(struct frame_cursor, sp) &&
                   vm_offset(vm, "JavaFrameAnchor::_last_Java_pc") == offsetof(struct frame_cursor, pc) &&
                   vm_offset(vm, "JavaFrameAnchor::_last_Java_fp") == offsetof(struct frame_cursor, fp),
-              "an x86-64 frame anchor");
+              "the frame anchor");
     code->heap_block_bytes = vm_offset(vm, "HeapBlock");
     code->blob_frame_words = vm_offset(vm, "CodeBlob::_frame_size");
     code->blob_header_size = vm_offset(vm, "CodeBlob::_header_size");

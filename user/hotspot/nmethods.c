@@ -1,20 +1,13 @@
 #include "hotspot/nmethods.h"
 
 #include "hotspot/varint.h"
+#include "target/arch.h"
 
 enum {
     PC_DESC_LIMIT = 1 << 18,
     SCOPE_HEAD_BYTES = 15, /* three integers: the sender's scope, the method's index, the bci */
     FIRST_BCI = -1,
     SLOW_PATH_SEARCH_LIMIT = 4096,
-};
-
-/* x86-64 */
-enum {
-    SHORT_JUMP = 0xeb,
-    NEAR_JUMP = 0xe9,
-    POST_CALL_NOP = 0x00841f0f, /* follows each call since JDK 19 */
-    POST_CALL_NOP_BYTES = 8,
 };
 
 struct pc_desc {
@@ -46,15 +39,9 @@ static uint32_t scope_at(const struct pc_descs *descs, uint64_t pc)
 /* The target of the jump at this address, or 0. */
 static uint64_t jump_target(const struct jvm *jvm, uint64_t address)
 {
-    uint64_t bytes = jvm_word(jvm, address);
+    uint8_t code[ARCH_PEEK_BYTES];
 
-    if ((uint32_t)bytes == POST_CALL_NOP) {
-        address += POST_CALL_NOP_BYTES;
-        bytes = jvm_word(jvm, address);
-    }
-    if ((uint8_t)bytes == SHORT_JUMP)
-        return address + 1 + sizeof(int8_t) + (int8_t)(bytes >> CHAR_BIT);
-    return (uint8_t)bytes == NEAR_JUMP ? address + 1 + sizeof(int32_t) + (int32_t)(bytes >> CHAR_BIT) : 0;
+    return jvm_read(jvm, address, code, sizeof(code)) ? arch_jump_target(code, address) : 0;
 }
 
 /* C1 ends an allocation's fast path with the call of the DTrace probe. Its slow path has debug information,

@@ -20,9 +20,14 @@ static const struct {
     {"java.net.DatagramSocketImpl", "fd", "fd", SPACE_DESCRIPTOR, sizeof(int32_t)},
 };
 
+bool owners_exist(const struct jvm *jvm)
+{
+    return jvm->release == OLDEST_RELEASE;
+}
+
 struct owner owner_of_class(const struct jvm *jvm, uint64_t klass)
 {
-    for (int depth = 0; jvm->release == OLDEST_RELEASE && klass && depth < LINEAGE_LIMIT; depth++) {
+    for (int depth = 0; owners_exist(jvm) && klass && depth < LINEAGE_LIMIT; depth++) {
         g_autofree char *name = class_name(jvm, klass);
 
         for (size_t i = 0; i < G_N_ELEMENTS(owners); i++) {
@@ -38,7 +43,7 @@ struct owner owner_of_class(const struct jvm *jvm, uint64_t klass)
                                       owners[i].holder ? 0 : field,
                                       owners[i].handle_bytes};
         }
-        klass = jvm_word(jvm, klass + jvm->code.klass_super);
+        klass = class_super(jvm, klass);
     }
     return (struct owner){0};
 }

@@ -113,3 +113,8 @@ struct residence residence_read(const struct jvm *jvm, const struct loaded *load
     mappings_each_region(jvm->process, add_region, &division);
     return division.residence;
 }
+
+uint64_t residence_data_bytes(const struct jvm *jvm)
+{
+    return mappings_data_bytes(jvm->process, jvm->objects.heap_low, jvm->objects.heap_high);
+}

@@ -12,3 +12,6 @@ struct residence {
 };
 
 struct residence residence_read(const struct jvm *jvm, const struct loaded *loaded);
+
+/* mappings_data_bytes(), but for the heap. */
+uint64_t residence_data_bytes(const struct jvm *jvm);

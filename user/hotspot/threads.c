@@ -159,7 +159,7 @@ static const __u64 *stack_words(struct walker *walker, uint64_t address, size_t 
 
 #define bytecode_facts describe_bytecode
 #define pc_facts describe_pc
-#include "bpf/jvm/unwind.h"
+#include "bpf/hotspot/jvm/unwind.h"
 
 static void walk(struct walker *walker, enum step step, struct thread_stack *stack)
 {
@@ -210,8 +210,8 @@ static bool take_running(struct walker *walker, pid_t tid, struct thread_stack *
     walk(walker, STEP_NO_FRAME, stack);
     /* The interpreter keeps its bytecode pointer in r13, and saves it only when it calls. */
     if (stack->raw.depth && top->facts.kind == RAW_INTERPRETED)
-        top->facts.bits =
-            describe_bytecode(walker->jvm, top->place, registers[REGISTER_R13]) ?: top->facts.bits;
+        top->facts.bits = describe_bytecode(walker->jvm, top->place, registers[REGISTER_BYTECODE_POINTER])
+                              ?: top->facts.bits;
     return true;
 }
 

@@ -1,8 +1,8 @@
 #include "hotspot/vmstructs.h"
 
-#include <sys/user.h>
-
 #include "target/copies.h"
+
+#define COPY_BYTES 4096 /* no page is smaller */
 
 /* Several times what any JDK has. */
 enum {
@@ -117,7 +117,7 @@ struct vmstructs *vmstructs_read(const struct process *process, const struct lib
     vm->process = process;
     vm->libjvm = libjvm;
     vm->facts = g_tree_new_full(compare_names, NULL, g_free, g_free);
-    vm->tables = copies_new(process, PAGE_SIZE);
+    vm->tables = copies_new(process, COPY_BYTES);
     read_fields(vm, exported(vm, "Struct", "s"));
     if (!g_tree_nnodes(vm->facts)) {
         fail(error, "its libjvm.so does not describe itself as HotSpot's does (no VMStructs). "
@@ -135,7 +135,7 @@ struct vmstructs *vmstructs_read(const struct process *process, const struct lib
 
 void vmstructs_add_compiler_tables(struct vmstructs *vm)
 {
-    vm->tables = copies_new(vm->process, PAGE_SIZE);
+    vm->tables = copies_new(vm->process, COPY_BYTES);
     read_fields(vm, library_address(vm->libjvm, "_ZN14JVMCIVMStructs21localHotSpotVMStructsE"));
     read_values(vm, library_address(vm->libjvm, "_ZN14JVMCIVMStructs26localHotSpotVMIntConstantsE"),
                 "IntConstant", "EntryNameOffset", "EntryValueOffset");

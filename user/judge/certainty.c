@@ -9,7 +9,8 @@
 
 static bool has_culprit(const struct jvm_report *jvm)
 {
-    return jvm_is_blocked(jvm) || jvm_blind_because(jvm) ||
+    return jvm_is_blocked(jvm) || jvm->identity.no_probes_because ||
+           (jvm_blind_because(jvm) && jvm_growing_holder(jvm)) ||
            (jvm->sites->len && verdict_is_suspect(report_site(jvm, 0)->verdict));
 }
 

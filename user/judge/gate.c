@@ -60,9 +60,9 @@ struct gate_ruling gate_rule_alone(const struct jvm_report *jvm)
         return unsure("one survey shows no growth", "Record a trace instead.");
     if (jvm->heap.ran_out_at_s)
         return unsure("its heap ran out", "Look at its largest holders in the report.");
-    if (jvm_blind_because(jvm))
+    if (jvm_blind_because(jvm) && !jvm_was_surveyed_enough(jvm))
         return unsure(jvm_blind_because(jvm),
-                      jvm->identity.symbols_wanted ?: "Use a collector and build that are followed.");
+                      "Then only surveys of the heap can tell, so trace it for longer, with surveys on.");
     if (jvm->called_exec)
         return unsure("the JVM called exec, which ended its trace",
                       "Trace the program that it starts instead.");

@@ -155,8 +155,9 @@ static bool has_doubtful_holder(const struct jvm_report *jvm)
 
         if ((holder->doubt == DOUBT_TOO_SOON && !was_collected_since_survey(jvm) &&
              bytes + holder->growth_bytes_per_s * jvm_survey_age_s(jvm) >= GROWING_BYTES) ||
-            (bytes >= SUDDEN_BYTES && !holder_is_cache(jvm, holder, bytes) &&
-             (jvm_running_s(jvm) < BRIEF_LIFE_S || is_fed_by_a_test(jvm, rank))))
+            (bytes >= (jvm_blind_because(jvm) ? STEADY_BYTES : SUDDEN_BYTES) &&
+             !holder_is_cache(jvm, holder, bytes) &&
+             (jvm_running_s(jvm) < BRIEF_LIFE_S || jvm_blind_because(jvm) || is_fed_by_a_test(jvm, rank))))
             return true;
     }
     return false;
@@ -166,11 +167,13 @@ static bool has_doubtful_holder(const struct jvm_report *jvm)
 static bool has_doubtful_account(const struct jvm_report *jvm, enum account_kind kind)
 {
     double held = held_by_sites(jvm, kind);
+    bool has_no_sites = jvm->identity.no_probes_because && !account_row(kind)->is_in_bytes &&
+                        account_row(kind)->releasing == BY_THE_PROGRAM;
 
-    if (!account_row(kind)->is_in_bytes && account_row(kind)->warms_up)
+    if (has_no_sites || (!account_row(kind)->is_in_bytes && account_row(kind)->warms_up))
         held = MAX(held, series_rise_since(&jvm->totals.used[kind], 0));
     return held - explained(jvm, kind) > MANY_FLOORS * account_row(kind)->floor &&
-           (jvm_running_s(jvm) < BRIEF_LIFE_S || jvm->accounts[kind].doubt == DOUBT_TOO_SOON);
+           (jvm_running_s(jvm) < BRIEF_LIFE_S || has_no_sites || jvm->accounts[kind].doubt == DOUBT_TOO_SOON);
 }
 
 /* What was made since the latest survey, at sites whose objects were not mostly seen to die. */

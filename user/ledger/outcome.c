@@ -67,8 +67,9 @@ static const char *blind_to_line(const struct jvm_report *jvm, const struct orig
 {
     if (hides_class(jvm, origin->class_name))
         return "its --class leaves that class out";
-    if (origin->source == SOURCE_NATIVE && !jvm->identity.symbols_wanted)
+    if (origin->source == SOURCE_NATIVE && !jvm->identity.no_probes_because)
         return jvm->identity.untraced_because[origin->resource] ||
+                       (jvm->identity.symbols_wanted && !jvm->identity.is_surveyed) ||
                        (origin->resource > RESOURCE_DESCRIPTOR && !jvm->moments[BY_READING]->len)
                    ? "that resource was not traced"
                    : NULL;

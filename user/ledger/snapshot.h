@@ -42,8 +42,8 @@ struct jvm_identity {
     const char *java_version;       /* 17.0.15+6 */
     const char *collector;          /* G1, Parallel, Serial */
     const char *unfollowed_because; /* NULL normally; else objects are only counted as they are made */
-    const char
-        *symbols_wanted; /* how to get them, if libjvm is stripped: then there are no probes and no sites */
+    const char *symbols_wanted;     /* how to get them, if libjvm is stripped: then the heap has no sites */
+    const char *no_probes_because;  /* and what to do, if the kernel refused them: then nothing has sites */
     const char *untraced_because[RESOURCE_COUNT]; /* NULL for a kind that is traced */
     uint64_t heap_max_bytes;
     /* Under --class, on a JVM with -XX:+DTraceAllocProbes and -XX:+DTraceMethodProbes. With the second alone,

@@ -306,6 +306,7 @@ static void put_identity(json_t *object, const struct jvm_report *jvm)
 static void put_trace(json_t *object, const struct jvm_report *jvm)
 {
     put(object, "unfollowed_because", json_from_text(jvm->identity.unfollowed_because));
+    put(object, "no_probes_because", json_from_text(jvm->identity.no_probes_because));
     put(object, "symbols_wanted", json_from_text(jvm->identity.symbols_wanted));
     put(object, "duration_seconds", json_from_real(jvm->duration_s));
     put(object, "stopped_seconds", json_from_real(jvm->stoppage.total_s));

@@ -426,11 +426,12 @@ char *summary_sentence(const struct jvm_report *jvm)
     } else if (lead.verdict == VERDICT_UNCONFIRMED) {
         describe_unconfirmed(sentence, jvm);
     } else if (jvm_blind_because(jvm) && jvm_was_surveyed_enough(jvm)) {
-        g_string_append_printf(sentence,
-                               "No holder was seen to keep growing; but %s, so no line was examined",
+        g_string_append_printf(
+            sentence, "No holder or account was seen to keep growing; but %s, so no object was followed",
+            jvm_blind_because(jvm));
+    } else if (jvm->identity.symbols_wanted || jvm->identity.no_probes_because) {
+        g_string_append_printf(sentence, "No verdict: %s, and the heap was surveyed too seldom",
                                jvm_blind_because(jvm));
-    } else if (jvm->identity.symbols_wanted) {
-        g_string_append(sentence, "No verdict: libjvm.so has no symbols, so no line can be named");
     } else if (jvm->identity.unfollowed_because) {
         g_string_append_printf(sentence, "No verdict: %s, so this report only counts what each line creates",
                                jvm->identity.unfollowed_because);

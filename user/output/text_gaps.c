@@ -73,8 +73,14 @@ void text_write_gaps(FILE *out, const struct jvm_report *jvm)
     page_print(out, 0, 0, "Notes:");
     if (jvm->unsurveyed_because)
         page_print(out, 2, 2, "- The latest survey of the heap failed: %s", jvm->unsurveyed_because);
+    if (jvm->identity.no_probes_because) {
+        page_print(out, 2, 2, "- " WITHOUT_PROBES ": %s", jvm->identity.no_probes_because);
+        return;
+    }
     if (jvm->identity.symbols_wanted) {
-        page_print(out, 2, 2, "- No line can be named, as libjvm.so is stripped of its symbols. %s",
+        page_print(out, 2, 2,
+                   "- No line can be named for the heap, direct memory or classes, as libjvm.so is stripped "
+                   "of its symbols. %s",
                    jvm->identity.symbols_wanted);
         return;
     }

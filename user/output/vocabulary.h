@@ -15,6 +15,7 @@ const char *direction_word(enum direction direction);
 const char *frame_kind_word(enum frame_kind kind);
 const char *sampling_word(enum sampling_state state);
 
+#define WITHOUT_PROBES "Holders and accounts only, with no lines"
 #define TRACE_LONGER "Trace for longer" /* it is too late for that once the JVM has ended */
 
 /* All NULL for DOUBT_NONE. */

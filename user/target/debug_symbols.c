@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "target/symbol_server.h"
+
 #define DEBUG_ROOT "/usr/lib/debug"
 
 static bool belongs_to(const struct library *symbols, const struct library *library)
@@ -80,6 +82,9 @@ bool debug_symbols_load(const struct process *process, struct library *library, 
     }
     for (guint i = 0; i < paths->len && !library_has_symtab(library); i++)
         try_path(process, library, paths->pdata[i]);
+    if (*marks->build_id && !library_has_symtab(library))
+        adopt(library,
+              library_read(symbol_server_fetch(marks->build_id), "the debuginfod server's file", NULL), NULL);
     return true;
 }
 
@@ -104,7 +109,8 @@ char *debug_symbols_advice(const struct process *process, const struct library *
         package = g_strdup_printf("openjdk-%d-dbg (apt)", java_release);
     else
         package = g_strdup("the debuginfo package of its JDK");
-    return g_strdup_printf("Install %s for the same version, in its container or on the host, or give "
-                           "--symbols FILE. The JVM needs no restart.",
-                           package);
+    return g_strdup_printf(
+        "Install %s for the same version, in its container or on the host, set DEBUGINFOD_URLS, or give "
+        "--symbols FILE. The JVM needs no restart.",
+        package);
 }

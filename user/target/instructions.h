@@ -1,5 +1,5 @@
-/* What a breakpoint costs. The kernel emulates a push, a direct branch or call and a nop. Any other
- * instruction it has to single-step, which takes ten times as long. */
+/* What a breakpoint costs. The kernel emulates a few instructions, such as branches. Any other it has to
+ * single-step, which takes ten times as long. */
 #pragma once
 
 #include "target/library.h"
@@ -8,6 +8,3 @@ uint32_t instruction_trap_ns(const struct library *library, uint64_t file_offset
 
 /* The file offset of the cheapest place at which a function's arguments and stack are as on its entry. */
 uint64_t instructions_cheap_entry(const struct library *library, const struct function *function);
-
-/* The same for its code: the number of bytes to pass over. */
-size_t instructions_before_cheap_entry(const uint8_t *code, size_t bytes);

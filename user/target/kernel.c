@@ -82,3 +82,20 @@ bool kernel_check(GError **error)
         need++;
     return !need->check;
 }
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+    G_GNUC_PRINTF(2, 0);
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    return level != LIBBPF_DEBUG && g_getenv("JLEAKBPF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
+}
+
+void kernel_quieten_libbpf(void)
+{
+    static gsize is_set_up;
+
+    if (g_once_init_enter(&is_set_up)) {
+        libbpf_set_print(print_libbpf);
+        g_once_init_leave(&is_set_up, true);
+    }
+}

@@ -14,3 +14,6 @@ extern const struct kernel_need KERNEL_NEEDS[];
 /* Checks the privileges, lockdown and kernel features that the probes need, and names the first one missing.
  */
 bool kernel_check(GError **error);
+
+/* Unless JLEAKBPF_DEBUG is set. */
+void kernel_quieten_libbpf(void);

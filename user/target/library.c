@@ -3,13 +3,11 @@
 #include <elfutils/libdwelf.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/user.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include "bpf/arch.h"
 #include "target/symbol_table.h"
-
-#define MAX_FILE_BYTES (INT64_C(2) << 30) /* a libjvm with its debug information nears 1 GB */
 
 enum {
     MAX_PROGRAM_HEADERS = 256,
@@ -51,12 +49,13 @@ static bool check_file(const struct library *library, GError **error)
         pread(library->fd, &header, sizeof(header), 0) != sizeof(header) ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return fail_as_damaged(library, error);
-    if (status.st_size > MAX_FILE_BYTES)
+    if (status.st_size > LIBRARY_BYTES_LIMIT)
         return fail(error, "%s is larger than 2 GB. Use a JDK whose debug information is in separate files.",
                     library->path);
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-        header.e_machine != EM_X86_64)
-        return fail(error, "%s is not built for x86-64. Run the program on a 64-bit x86 JDK.", library->path);
+        header.e_machine != ARCH_ELF_MACHINE)
+        return fail(error, "%s is not built for " ARCH_NAME ". Run the program on a JDK that is.",
+                    library->path);
 
     bool has_extended_section_count = header.e_shnum == 0 && header.e_shoff != 0;
     if (has_extended_section_count || header.e_phnum > MAX_PROGRAM_HEADERS)
@@ -154,11 +153,11 @@ static bool read_elf(struct library *library, GError **error)
  * says nothing about the bias. */
 static bool find_load_bias(struct library *library, const struct mapping *mapping, GError **error)
 {
-    uint64_t mapped_end = mapping->file_offset + (mapping->end - mapping->start);
+    uint64_t mapped_end = mapping->file_offset + (mapping->end - mapping->start), page = getpagesize();
     for (guint i = 0; i < library->code_segments->len; i++) {
         const Elf64_Phdr *segment = &g_array_index(library->code_segments, Elf64_Phdr, i);
-        uint64_t pages_start = segment->p_offset & PAGE_MASK;
-        uint64_t pages_end = (segment->p_offset + segment->p_filesz + PAGE_SIZE - 1) & PAGE_MASK;
+        uint64_t pages_start = segment->p_offset & -page;
+        uint64_t pages_end = (segment->p_offset + segment->p_filesz + page - 1) & -page;
         if (mapping->file_offset >= pages_start && mapped_end <= pages_end + segment->p_align) {
             library->load_bias = mapping->start - mapping->file_offset + segment->p_offset - segment->p_vaddr;
             return true;
@@ -268,7 +267,7 @@ static uLong crc_of_range(int fd, uLong crc, uint64_t offset, uint64_t bytes)
 
 uint32_t library_crc(const struct library *library)
 {
-    return crc_of_range(library->fd, 0, 0, MAX_FILE_BYTES);
+    return crc_of_range(library->fd, 0, 0, LIBRARY_BYTES_LIMIT);
 }
 
 uint32_t library_code_crc(const struct library *library)
@@ -281,8 +280,9 @@ uint32_t library_code_crc(const struct library *library)
         uint64_t skipped = segment->p_offset ? 0 : MIN(segment->p_filesz, sizeof(Elf64_Ehdr));
 
         crc = crc32(crc, (const uint8_t *)&segment->p_vaddr, sizeof(segment->p_vaddr));
-        crc = crc_of_range(library->fd, crc, segment->p_offset + skipped,
-                           MIN(segment->p_filesz - skipped, MAX_FILE_BYTES / library->code_segments->len));
+        crc =
+            crc_of_range(library->fd, crc, segment->p_offset + skipped,
+                         MIN(segment->p_filesz - skipped, LIBRARY_BYTES_LIMIT / library->code_segments->len));
     }
     return crc;
 }
@@ -333,6 +333,8 @@ static bool describe_function(const struct library *library, const struct symbol
 {
     function->symbol = g_string_chunk_insert_const(library->function_names, search->name);
     function->address = library->load_bias + search->symbol.st_value;
+    function->is_clone =
+        strstr(search->name, ".isra") || strstr(search->name, ".constprop") || strstr(search->name, ".clone");
     function->bytes = search->symbol.st_size;
     return find_code_offset(library, search->symbol.st_value, &function->file_offset);
 }

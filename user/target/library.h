@@ -4,6 +4,8 @@
 
 #include "target/mappings.h"
 
+#define LIBRARY_BYTES_LIMIT (INT64_C(2) << 30) /* a libjvm with its debug information nears 1 GB */
+
 struct library;
 
 /* Whether the process maps a file of this name, such as "libjvm.so". */
@@ -51,6 +53,7 @@ struct function {
     const char *symbol; /* lives as long as the library */
     uint64_t file_offset;
     uint64_t address, bytes; /* in the process */
+    bool is_clone;           /* a copy by the compiler, which may take other arguments than its name says */
 };
 
 /* The functions of this C name, or whose mangled name starts so: each address once, and without the pieces

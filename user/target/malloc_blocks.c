@@ -1,5 +1,7 @@
 #include "target/malloc_blocks.h"
 
+#include <unistd.h>
+
 #include "base/hash.h"
 
 enum {
@@ -7,7 +9,6 @@ enum {
     IS_MAPPED = 2,
     SIZE_FLAGS = 7,
     MOST_SLACK = 64,
-    MOST_MAPPED_SLACK = 4096 + MOST_SLACK,
     TRACKING_HEADER = 16, /* the JVM's own, under Native Memory Tracking */
 };
 
@@ -24,7 +25,7 @@ static guint mark_of(const struct process *process, uint64_t address, uint64_t b
     if (!process_read(process, at, &chunk, sizeof(chunk)))
         return 0;
     size = chunk.size & ~(uint64_t)SIZE_FLAGS;
-    if (size - bytes > (chunk.size & IS_MAPPED ? MOST_MAPPED_SLACK : MOST_SLACK))
+    if (size - bytes > MOST_SLACK + (chunk.size & IS_MAPPED ? (uint64_t)getpagesize() : 0))
         return 0;
     if (chunk.size & IS_MAPPED)
         return 1;

@@ -10,7 +10,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <unistd.h>
 
 #include "target/proc_status.h"
@@ -204,7 +203,7 @@ bool process_read_string(const struct process *process, uint64_t address, char *
 {
     /* A page at a time, since the one after the string may be unmapped. */
     for (size_t done = 0; done < size;) {
-        size_t piece = MIN(size - done, PAGE_SIZE - (address + done) % PAGE_SIZE);
+        size_t piece = MIN(size - done, getpagesize() - (address + done) % getpagesize());
         if (!process_read(process, address + done, into + done, piece))
             break;
         if (memchr(into + done, '\0', piece))

@@ -1,25 +1,17 @@
 #include "target/thread_sample.h"
 
-#include <asm/perf_regs.h>
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
 #include <unistd.h>
 
 #include "target/proc_status.h"
 
-#define REGISTERS_UP_TO(last) ((2ULL << (last)) - 1)
-/* Not the flags and segment registers, which lie between ip and r8. */
-#define REGISTER_MASK                                                                                        \
-    (REGISTERS_UP_TO(PERF_REG_X86_IP) |                                                                      \
-     (REGISTERS_UP_TO(PERF_REG_X86_R15) & ~REGISTERS_UP_TO(PERF_REG_X86_GS)))
-
 enum {
     SAMPLE_AFTER_NS = 100 * 1000,
-    BUFFER_BYTES = PAGE_SIZE + 64 * 1024, /* a control page, and room for one record */
+    RECORD_ROOM_BYTES = 64 * 1024, /* after a control page */
 };
 
 struct sample_record {
@@ -56,7 +48,7 @@ static int open_timer(pid_t tid)
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = SAMPLE_AFTER_NS,
         .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = REGISTER_MASK,
+        .sample_regs_user = SAMPLED_REGISTER_MASK,
         .sample_stack_user = THREAD_SAMPLE_STACK_BYTES,
         .wakeup_events = 1,
         .disabled = true,
@@ -69,7 +61,7 @@ static int open_timer(pid_t tid)
 static bool await_sample(int timer, const struct perf_event_mmap_page *buffer, int timeout_ms,
                          struct thread_sample *sample)
 {
-    const struct sample_record *record = (const void *)((const char *)buffer + PAGE_SIZE);
+    const struct sample_record *record = (const void *)((const char *)buffer + getpagesize());
     struct pollfd fired = {.fd = timer, .events = POLLIN};
 
     /* The timer turns itself off after one sample. */
@@ -88,15 +80,16 @@ bool thread_sample_take(const struct process *process, pid_t inner_tid, int time
 {
     pid_t tid = find_outer_tid(process_pid(process), inner_tid);
     int timer = tid ? open_timer(tid) : -1;
+    size_t buffer_bytes = getpagesize() + RECORD_ROOM_BYTES;
     void *buffer;
     bool taken;
 
     if (timer < 0)
         return false;
-    buffer = mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, timer, 0);
+    buffer = mmap(NULL, buffer_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, timer, 0);
     taken = buffer != MAP_FAILED && await_sample(timer, buffer, timeout_ms, sample);
     if (buffer != MAP_FAILED)
-        munmap(buffer, BUFFER_BYTES);
+        munmap(buffer, buffer_bytes);
     close(timer);
     return taken;
 }

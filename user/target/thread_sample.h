@@ -1,19 +1,11 @@
 /* The registers and stack of a running thread, from one timer interrupt. The thread is not stopped. */
 #pragma once
 
+#include "bpf/arch.h"
 #include "target/process.h"
 
 enum {
     THREAD_SAMPLE_STACK_BYTES = 60 * 1024 /* a perf record holds 64 KB at most */
-};
-
-/* In the order in which perf writes them: ax, bx, cx, dx, si, di, bp, sp, ip, then r8 to r15. */
-enum {
-    REGISTER_FP = 6,
-    REGISTER_SP = 7,
-    REGISTER_PC = 8,
-    REGISTER_R13 = 14,
-    SAMPLED_REGISTERS = 17,
 };
 
 struct thread_sample {

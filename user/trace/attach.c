@@ -33,15 +33,13 @@ static bool build_readers(struct tracer *tracer, const struct tracer_options *op
 }
 
 static bool arm(struct tracer *tracer, struct groundwork *groundwork, const struct tracer_options *options,
-                GError **error)
+                GError **refusal, GError **error)
 {
     tracer->sampling = groundwork->sampling;
-    if (!kernel_check(error))
-        return false;
-    tracer->probes = probes_load(&groundwork->plan, &groundwork->settings, error);
+    tracer->probes = probes_load(&groundwork->plan, &groundwork->settings, refusal);
     if (!tracer->probes || !build_readers(tracer, options, error))
         return false;
-    tracer->steward = steward_start(tracer->probes, tracer->jvm->process, groundwork->cpu_share, error);
+    tracer->steward = steward_start(tracer->probes, tracer->jvm->process, groundwork->cpu_share, refusal);
     if (!tracer->steward)
         return false;
     tracer->start_s = now_s();
@@ -55,22 +53,36 @@ static bool arm(struct tracer *tracer, struct groundwork *groundwork, const stru
     return true;
 }
 
-struct tracer *tracer_attach(pid_t pid, const struct tracer_options *options, struct ledger *ledger,
-                             GError **error)
+/* With a `refusal` it loads no probe. Otherwise it sets that, and no error, if the kernel will not have them.
+ */
+static struct tracer *attach(pid_t pid, const struct tracer_options *options, struct ledger *ledger,
+                             GError **refusal, GError **error)
 {
     __attribute__((cleanup(groundwork_clear))) struct groundwork groundwork;
-    bool is_armed = groundwork_lay(pid, options, ledger_names(ledger), &groundwork, error);
+    bool is_armed = groundwork_lay(pid, options, *refusal, ledger_names(ledger), &groundwork, error);
     struct tracer *tracer = g_new0(struct tracer, 1);
 
     tracer->ledger = ledger;
     tracer->is_frugal = options->is_frugal;
     tracer->jvm = g_steal_pointer(&groundwork.jvm);
-    is_armed = is_armed && arm(tracer, &groundwork, options, error);
+    is_armed = is_armed && arm(tracer, &groundwork, options, refusal, error);
     if (tracer->jvm && !process_check_still_runs(tracer->jvm->process, error))
         is_armed = false;
     if (!is_armed)
         g_clear_pointer(&tracer, tracer_free);
     return tracer;
+}
+
+struct tracer *tracer_attach(pid_t pid, const struct tracer_options *options, struct ledger *ledger,
+                             GError **error)
+{
+    g_autoptr(GError) refusal = NULL, failure = NULL;
+    struct tracer *tracer = kernel_check(&refusal) ? attach(pid, options, ledger, &refusal, &failure) : NULL;
+
+    if (!failure)
+        return tracer ?: attach(pid, options, ledger, &refusal, error);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return NULL;
 }
 
 void tracer_free(struct tracer *tracer)

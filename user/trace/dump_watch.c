@@ -39,9 +39,7 @@ static void record(struct dump_watch *watch, const struct probes *probes, struct
         (struct heap_dump){
             .began_unix_ms = (int64_t)(dump->began_ns / NS_PER_MS) + unix_minus_monotonic_ms - ROUNDING_MS,
             .ended_unix_ms = (int64_t)(dump->ended_ns / NS_PER_MS) + unix_minus_monotonic_ms + ROUNDING_MS,
-            .address_mask = probes->settings->objects.barrier == BARRIER_COLOUR
-                                ? probes->settings->objects.colours.offset_mask
-                                : UINT64_MAX,
+            .address_mask = probes->settings->following.offset_mask ?: UINT64_MAX,
             .objects = g_array_set_size(g_steal_pointer(&watch->objects), kept),
         });
 }
@@ -49,7 +47,7 @@ static void record(struct dump_watch *watch, const struct probes *probes, struct
 void dump_watch_tend(struct dump_watch *watch, const struct census *census, struct ledger *ledger)
 {
     const volatile struct dump_state *dump = &census->probes->state->dump;
-    uint32_t begun = dump->begun, ended = dump->ended;
+    uint32_t begun = dump->begun, ended = __atomic_load_n(&dump->ended, __ATOMIC_ACQUIRE);
 
     if (begun == watch->handled)
         return;

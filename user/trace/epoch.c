@@ -14,11 +14,12 @@ static bool observe(struct epoch *epoch)
     struct heap_activity activity;
 
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
-    epoch->passes = epoch->state->passes;
+    epoch->passes = __atomic_load_n(&epoch->state->passes, __ATOMIC_ACQUIRE);
     epoch->program_clock = epoch->is_concurrent ? epoch->state->program_clock : 0;
     activity = heap_activity(epoch->heap);
     epoch->collections = activity.collections;
     epoch->is_marking = epoch->state->cycle.stage == STAGE_FULL_MARKING;
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
     return !activity.has_ended && (!activity.in_pause || epoch->is_marking) && !(epoch->program_clock & 1) &&
            !epoch_objects_are_moving(epoch->state) && !crew_is_resting(epoch->state, CREW_COLLECTIONS) &&
            !(epoch->passes & PASSES_IN_PROGRESS) && epoch->passes == epoch->state->passes;
@@ -26,9 +27,8 @@ static bool observe(struct epoch *epoch)
 
 bool epoch_begin(struct epoch *epoch, const struct probes *probes, struct heap *heap)
 {
-    *epoch = (struct epoch){.state = probes->state,
-                            .heap = heap,
-                            .is_concurrent = probes->settings->objects.barrier != BARRIER_NONE};
+    *epoch = (struct epoch){
+        .state = probes->state, .heap = heap, .is_concurrent = probes->settings->following.is_concurrent};
     heap_forget(heap);
     return observe(epoch);
 }
@@ -48,7 +48,7 @@ void bookmark_set(struct probes *probes, enum bookmark bookmark, uint64_t addres
     entry->placed_in = probes->state->era;
     /* We do not know its past, so G1's marking must not judge it. */
     entry->flags = ENTRY_LEFT_IN_PLACE;
-    entry->address = address;
+    __atomic_store_n(&entry->address, address, __ATOMIC_RELEASE);
 }
 
 uint64_t bookmark_address(const struct probes *probes, enum bookmark bookmark)

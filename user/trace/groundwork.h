@@ -1,4 +1,5 @@
-/* Everything that can be learnt of a JVM, and decided about it, before the kernel is involved. */
+/* Everything that can be learnt of a JVM, and decided about it, before the kernel is involved. The runtime's
+ * folder provides it. */
 #pragma once
 
 #include "hotspot/jvm.h"
@@ -14,7 +15,8 @@ struct groundwork {
     struct sampling sampling; /* without its counts */
 };
 
-/* Its strings go into `names`. Clear the groundwork whether or not this fails. */
-bool groundwork_lay(pid_t pid, const struct tracer_options *options, struct names *names,
-                    struct groundwork *groundwork, GError **error);
+/* With the kernel's `refusal` it plans no probe. Its strings go into `names`. Clear the groundwork whether or
+ * not this fails. */
+bool groundwork_lay(pid_t pid, const struct tracer_options *options, const GError *refusal,
+                    struct names *names, struct groundwork *groundwork, GError **error);
 void groundwork_clear(struct groundwork *groundwork);

@@ -1,6 +1,7 @@
 /* Time as the JVM lives it: none passes while it is stopped or frozen. All times count from the attach. */
 #pragma once
 
+#include "hotspot/jvm.h"
 #include "ledger/snapshot.h"
 #include "trace/probes.h"
 

@@ -1,5 +1,7 @@
 #include "trace/makers.h"
 
+#include "base/hash.h"
+
 enum {
     NAMED_PER_SITE = 8,
     GROUPS_PER_SITE = 4,
@@ -23,7 +25,7 @@ struct makers {
 
 static guint hash_share(gconstpointer share)
 {
-    return mix(0, ((const struct share *)share)->key);
+    return hash_number(GSIZE_TO_POINTER(((const struct share *)share)->key));
 }
 
 struct makers *makers_new(void)

@@ -70,7 +70,7 @@ static struct known_class *read_class(const struct namer *namer, const struct st
     *class = (struct known_class){record->klass_fingerprint, .lineage = g_ptr_array_new(),
                                   .owned = owner.is_owner ? resource_of(owner.space) : RESOURCE_NONE};
     for (uint64_t klass = record->klass; klass && class->lineage->len < SUPERCLASS_LIMIT;
-         klass = jvm_word(jvm, klass + jvm->code.klass_super))
+         klass = class_super(jvm, klass))
         g_ptr_array_add(class->lineage, (gpointer)read_class_name(namer, klass));
     if (class->lineage->len && klass_fingerprint(jvm, record->klass) == record->klass_fingerprint)
         class->name = class->lineage->pdata[0];
@@ -271,8 +271,11 @@ struct namer *namer_new(const struct jvm *jvm, const struct probes *probes, stru
                             .symboliser = symboliser_new(jvm, names, options->full_frames),
                             .classes = g_hash_table_new_full(hash_number, NULL, NULL, free_class),
                             .mallocs = g_hash_table_new(hash_number, NULL),
-                            .named = new_list()};
+                            .named = new_list(),
+                            .stop_fd = -1};
     g_mutex_init(&namer->lock);
+    if (!probes_are_loaded(probes))
+        return namer;
     namer->stop_fd = eventfd(0, EFD_CLOEXEC);
     if (namer->stop_fd >= 0)
         namer->ring = ring_buffer__new(probes->stack_ring_fd, name_stack, namer, NULL);
@@ -313,7 +316,7 @@ GArray *namer_collect(struct namer *namer, bool must_be_whole)
         g_mutex_lock(&namer->lock);
     else if (!g_mutex_trylock(&namer->lock))
         return new_list();
-    if (must_be_whole)
+    if (must_be_whole && namer->ring)
         ring_buffer__consume(namer->ring);
     named = namer->named;
     namer->named = new_list();

@@ -2,6 +2,7 @@
  * within milliseconds, and the tracer's other work can block for longer than that. */
 #pragma once
 
+#include "hotspot/jvm.h"
 #include "trace/probes.h"
 #include "trace/tracer.h"
 

@@ -9,39 +9,11 @@ enum {
     Z_STREAM_BYTES = 112, /* an init of Inflater or Deflater allocates one first, and returns it */
 };
 
-enum placement {
-    AT_ENTRY,
-    AT_RETURNS,
-    AT_NEW_STREAM, /* these two, or else at the returns */
-    AT_SYSTEM_CALLS,
-    AT_SYSTEM_CALLS_OF_CALLEES,
-    AT_HANDOVERS,           /* in musl, in place of the last two */
-    AT_RETURNS_OR_CLEARING, /* calloc may end by a jump to memset, with the block as its first argument */
-};
-
 /* clang-format off */
-#define RELEASE(space, place, ...) {space, ROLE_RELEASES, place, 0, AT_ENTRY, .function = __VA_ARGS__}
-#define ASK(space, role, place, ...) {space, role, place, 0, AT_ENTRY, .function = __VA_ARGS__}
-#define GRANT(space, kind, placement, ...) {space, ROLE_GRANTS, PLACE_RESULT, kind, placement, .function = __VA_ARGS__}
 #define OPEN(kind, ...) {SPACE_DESCRIPTOR, ROLE_ACQUIRES, PLACE_RESULT, kind, AT_SYSTEM_CALLS, .function = __VA_ARGS__}
 #define OPEN_AS(role, place, kind, name) {SPACE_DESCRIPTOR, role, place, kind, AT_SYSTEM_CALLS, .function = (name), .is_optional = true}
 
-static const struct native_hook {
-    enum handle_space space;
-    enum handle_role role;
-    enum handle_place place;
-    enum handle_kind kind;
-    enum placement placement;
-    bool is_optional; /* few call it, and it may be missing or not decode */
-    const char *function, *other_name; /* in JDK 8, or in musl */
-} hooks[] = {
-    RELEASE(SPACE_MEMORY, PLACE_THIRD, "Unsafe_FreeMemory0", .other_name = "Unsafe_FreeMemory"),
-    RELEASE(SPACE_MEMORY, PLACE_THIRD, "Unsafe_ReallocateMemory0", .other_name = "Unsafe_ReallocateMemory"),
-    ASK(SPACE_MEMORY, ROLE_ASKS, PLACE_FOURTH, "Unsafe_ReallocateMemory0", .other_name = "Unsafe_ReallocateMemory"),
-    ASK(SPACE_MEMORY, ROLE_ASKS, PLACE_THIRD, "Unsafe_AllocateMemory0", .other_name = "Unsafe_AllocateMemory"),
-    GRANT(SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_AllocateMemory0", .other_name = "Unsafe_AllocateMemory"),
-    GRANT(SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_ReallocateMemory0", .other_name = "Unsafe_ReallocateMemory"),
-
+static const struct native_hook HOOKS[] = {
     RELEASE(SPACE_ZLIB, PLACE_THIRD, "Java_java_util_zip_Inflater_end"),
     RELEASE(SPACE_ZLIB, PLACE_THIRD, "Java_java_util_zip_Deflater_end"),
     {SPACE_ZLIB, ROLE_ACQUIRES, PLACE_RESULT, HANDLE_INFLATER, AT_NEW_STREAM, .function = "Java_java_util_zip_Inflater_init"},
@@ -86,10 +58,9 @@ static const struct native_hook {
     RELEASE(SPACE_MAPPING, PLACE_FIRST, "munmap"),
     {SPACE_MAPPING, ROLE_ACQUIRES, PLACE_RESULT, HANDLE_MAPPING, AT_SYSTEM_CALLS, .function = "mmap64", "mmap"},
 
-    {SPACE_THREAD, ROLE_ACQUIRES, PLACE_FIRST, HANDLE_THREAD, AT_ENTRY, .function = "_ZN2os12start_threadE"},
-
-    {SPACE_CLASS, ROLE_ACQUIRES, PLACE_FIRST, HANDLE_LOADER, AT_ENTRY, .function = "_ZN15ClassLoaderDataC2E"},
-    {SPACE_CLASS, ROLE_ACQUIRES, PLACE_SECOND, HANDLE_CLASS, AT_ENTRY, .function = "_ZN15ClassLoaderData9add_classE"},
+    /* Its last argument is the runtime's own thread. */
+    {SPACE_THREAD, ROLE_ACQUIRES, PLACE_FOURTH, HANDLE_THREAD, AT_ENTRY, .function = "pthread_create"},
+    {0},
 };
 /* clang-format on */
 
@@ -106,40 +77,49 @@ static struct library *keep(struct plan *plan, struct library *library)
 }
 
 /* The kernel places a probe whenever its file is mapped. libzip lies in the folder above libjvm's. */
-static struct library *open_libzip(const struct jvm *jvm, GError **error)
+static struct library *open_libzip(const struct native_target *target, GError **error)
 {
-    g_autofree char *folder = g_path_get_dirname(library_path(jvm->libjvm));
+    g_autofree char *folder = g_path_get_dirname(library_path(target->libjvm));
     g_autofree char *path = g_build_filename(folder, "..", "libzip.so", NULL);
 
-    if (library_is_mapped(jvm->process, "libzip.so"))
-        return library_open(jvm->process, "libzip.so", error);
-    return library_open_unloaded(jvm->process, path, error);
+    if (library_is_mapped(target->process, "libzip.so"))
+        return library_open(target->process, "libzip.so", error);
+    return library_open_unloaded(target->process, path, error);
 }
 
-static bool open_libraries(const struct jvm *jvm, enum handle_space space, struct plan *plan,
+static bool has_space(const struct native_hook *hook, enum handle_space space)
+{
+    while (hook && hook->function && hook->space != space)
+        hook++;
+    return hook && hook->function;
+}
+
+static bool open_libraries(const struct native_target *target, enum handle_space space, struct plan *plan,
                            struct libraries *libraries, GError **error)
 {
     static const char *const ALLOCATORS[] = {"libjemalloc*", "libtcmalloc*", "libmimalloc*"};
     const struct library **all = libraries->all;
 
-    if (space == SPACE_MEMORY || space == SPACE_ZLIB || space >= FIRST_SWEPT_SPACE) {
-        all[0] = space == SPACE_ZLIB ? keep(plan, open_libzip(jvm, error)) : jvm->libjvm;
+    if (space == SPACE_ZLIB || has_space(target->hooks, space)) {
+        all[0] = space == SPACE_ZLIB ? keep(plan, open_libzip(target, error)) : target->libjvm;
         return all[0];
     }
+    if (!has_space(HOOKS, space))
+        return fail(error, "libjvm.so has no symbols");
     /* Alpine's has its loader's name. */
-    all[0] = keep(plan, library_open(jvm->process, "ld-musl-*.so.1", NULL)
-                            ?: library_open(jvm->process, "libc.so", NULL));
+    all[0] = keep(plan, library_open(target->process, "ld-musl-*.so.1", NULL)
+                            ?: library_open(target->process, "libc.so", NULL));
     libraries->is_musl = all[0];
     for (guint i = 0; space == SPACE_MALLOC && i < G_N_ELEMENTS(ALLOCATORS); i++) {
-        if (libraries->is_musl || library_is_mapped(jvm->process, ALLOCATORS[i]))
+        if (libraries->is_musl || library_is_mapped(target->process, ALLOCATORS[i]))
             return fail(error, "it has another allocator than glibc's");
     }
     if (libraries->is_musl)
         return true;
-    all[0] = keep(plan, library_open(jvm->process, "libc.so.6", NULL)
-                            ?: library_open(jvm->process, "libc-2.*.so", NULL));
+    all[0] = keep(plan, library_open(target->process, "libc.so.6", NULL)
+                            ?: library_open(target->process, "libc-2.*.so", NULL));
     /* Before glibc 2.34, libpthread has its own versions of most of these functions. */
-    all[1] = keep(plan, library_open(jvm->process, "libpthread-2.*.so", NULL));
+    all[1] = keep(plan, library_open(target->process, "libpthread-2.*.so", NULL));
     return all[0] || fail(error, "its C library is neither glibc nor musl");
 }
 
@@ -159,8 +139,8 @@ static bool needs_arguments(const struct native_hook *hook)
 }
 
 /* Returns the placement that it found, or AT_ENTRY if there is none. */
-static enum placement find_results(const struct native_hook *hook, const struct library *library,
-                                   const struct function *function, GArray *offsets, GArray *clearings)
+static enum hook_place find_results(const struct native_hook *hook, const struct library *library,
+                                    const struct function *function, GArray *offsets, GArray *clearings)
 {
     uint64_t check;
 
@@ -168,8 +148,9 @@ static enum placement find_results(const struct native_hook *hook, const struct 
     case AT_HANDOVERS:
         return returns_find_handovers(library, function, offsets) ? AT_HANDOVERS : AT_ENTRY;
     case AT_SYSTEM_CALLS_OF_CALLEES:
-        return returns_find_syscall_checks_of_callees(library, function, offsets) ? AT_SYSTEM_CALLS
-                                                                                  : AT_ENTRY;
+        if (returns_find_syscall_checks_of_callees(library, function, offsets))
+            return AT_SYSTEM_CALLS;
+        break;
     case AT_SYSTEM_CALLS:
         if (returns_find_syscall_checks(library, function, offsets))
             return AT_SYSTEM_CALLS;
@@ -206,8 +187,11 @@ static bool plan_function(const struct native_hook *hook, const struct library *
                            .role = hook->role,
                            .kind = hook->kind,
                            .place = hook->place};
-    enum placement found;
+    enum hook_place found;
 
+    if (function->is_clone)
+        return hook->is_optional || fail(error, "the compiler may have changed the arguments of %s in %s",
+                                         hook->function, library_path(library));
     if (hook->placement == AT_ENTRY) {
         plan_entry(cookie, library, function, plan);
         return true;
@@ -249,7 +233,7 @@ static bool plan_hook(const struct native_hook *hook, const struct library *cons
 
 /* Native frames can be walked only from a function's entry or return. musl's recvmsg fills in the caller's
  * header last of all. */
-static enum placement placement_of(const struct native_hook *hook, bool is_musl, bool native_frames)
+static enum hook_place placement_of(const struct native_hook *hook, bool is_musl, bool native_frames)
 {
     bool is_in_wrapper = hook->placement == AT_SYSTEM_CALLS || hook->placement == AT_SYSTEM_CALLS_OF_CALLEES;
 
@@ -259,17 +243,18 @@ static enum placement placement_of(const struct native_hook *hook, bool is_musl,
                                                                                 : hook->placement;
 }
 
-bool native_hooks_plan(const struct jvm *jvm, enum handle_space space, bool native_frames, struct plan *plan,
+bool native_hooks_plan(const struct native_target *target, enum handle_space space, struct plan *plan,
                        GError **error)
 {
     struct libraries libraries = {0};
     guint planned = plan->probes->len;
-    bool is_whole = open_libraries(jvm, space, plan, &libraries, error);
+    bool is_whole = open_libraries(target, space, plan, &libraries, error);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(hooks) && is_whole; i++) {
-        struct native_hook hook = hooks[i];
+    for (const struct native_hook *row = has_space(target->hooks, space) ? target->hooks : HOOKS;
+         row->function && is_whole; row++) {
+        struct native_hook hook = *row;
 
-        hook.placement = placement_of(&hook, libraries.is_musl, native_frames);
+        hook.placement = placement_of(&hook, libraries.is_musl, target->native_frames);
         is_whole = hook.space != space || plan_hook(&hook, libraries.all, plan, error);
     }
     if (!is_whole)

@@ -4,12 +4,13 @@
 
 struct plan plan_new(void)
 {
-    return (struct plan){g_array_new(FALSE, FALSE, sizeof(struct planned_probe)),
-                         g_ptr_array_new_with_free_func((GDestroyNotify)library_free)};
+    return (struct plan){.probes = g_array_new(FALSE, FALSE, sizeof(struct planned_probe)),
+                         .libraries = g_ptr_array_new_with_free_func((GDestroyNotify)library_free)};
 }
 
 void plan_clear(struct plan *plan)
 {
+    g_clear_pointer(&plan->layout, g_free);
     g_clear_pointer(&plan->probes, g_array_unref);
     g_clear_pointer(&plan->libraries, g_ptr_array_unref);
 }

@@ -4,8 +4,6 @@
 #include "bpf/contract.h"
 #include "target/library.h"
 
-#define SAMPLING_PROGRAM "on_sample"
-
 struct planned_probe {
     const char *program;
     const struct library *library;
@@ -13,7 +11,16 @@ struct planned_probe {
     union cookie cookie;
 };
 
+/* A runtime's BPF object, opened and given its settings. */
+struct probe_object {
+    struct bpf_object_skeleton *skeleton; /* NULL if it could not be opened */
+    void *owner;                          /* of the skeleton, for free() */
+    struct state *state;
+};
+
 struct plan {
+    struct probe_object (*open_object)(const struct settings *settings, const void *layout);
+    void *layout;         /* the runtime's own */
     GArray *probes;       /* struct planned_probe */
     GPtrArray *libraries; /* those that were opened for it */
 };

@@ -1,26 +1,19 @@
 #include "trace/probes.h"
 
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "target/kernel.h"
 #include "target/uprobe_link.h"
 #include "trace/links.h"
-
-#include "jleakbpf.skel.h"
 
 /* The kernel allocates a hash table's buckets at once, so there is room for fewer handles than objects. */
 enum {
     OBJECTS_PER_HANDLE = 24,
     FEWEST_HANDLES = 1024,
 };
-
-static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
-    G_GNUC_PRINTF(2, 0);
-static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-    return level != LIBBPF_DEBUG && g_getenv("JLEAKBPF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
-}
 
 static void choose_programs(struct bpf_object *object, const struct plan *plan)
 {
@@ -47,51 +40,63 @@ bool probes_refused(GError **error, const char *what)
         what, g_strerror(errno));
 }
 
-static bool load(struct probes *probes, const struct plan *plan, const struct settings *settings,
-                 GError **error)
+static struct bpf_map *map_of(const struct probes *probes, const char *name)
 {
-    struct jleakbpf_bpf *skeleton = probes->skeleton = jleakbpf_bpf__open();
+    return bpf_object__find_map_by_name(*probes->object.skeleton->obj, name);
+}
 
-    if (!skeleton)
-        return probes_refused(error, "open the probes");
-    memcpy((void *)&skeleton->rodata->settings, settings, sizeof(*settings));
-    bpf_map__set_max_entries(skeleton->maps.ring, settings->ring_bytes);
-    bpf_map__set_max_entries(skeleton->maps.stack_ring, settings->stack_ring_bytes);
-    bpf_map__set_max_entries(skeleton->maps.alarms, getpagesize());
-    bpf_map__set_max_entries(skeleton->maps.stack_slots, settings->stack_slots);
-    bpf_map__set_max_entries(skeleton->maps.chunks, chunk_key(0, settings->max_objects / CHUNK_ENTRIES + 2));
-    bpf_map__set_max_entries(skeleton->maps.region_notes, MAX(settings->gc.region_count, 1));
+static void size_maps(const struct probes *probes, const struct settings *settings)
+{
+    bpf_map__set_max_entries(map_of(probes, "ring"), settings->ring_bytes);
+    bpf_map__set_max_entries(map_of(probes, "stack_ring"), settings->stack_ring_bytes);
+    bpf_map__set_max_entries(map_of(probes, "alarms"), getpagesize());
+    bpf_map__set_max_entries(map_of(probes, "stack_slots"), settings->stack_slots);
+    bpf_map__set_max_entries(map_of(probes, "chunks"),
+                             chunk_key(0, settings->max_objects / CHUNK_ENTRIES + 2));
+    bpf_map__set_max_entries(map_of(probes, "region_notes"), MAX(settings->following.region_count, 1));
     if (settings->traces_allocations || settings->traces_constructors)
-        bpf_map__set_max_entries(skeleton->maps.passed_over, PASSED_OVER_LIMIT);
-    bpf_map__set_max_entries(skeleton->maps.handles,
+        bpf_map__set_max_entries(map_of(probes, "passed_over"), PASSED_OVER_LIMIT);
+    bpf_map__set_max_entries(map_of(probes, "handles"),
                              MAX(settings->max_objects / OBJECTS_PER_HANDLE, FEWEST_HANDLES));
-    choose_programs(skeleton->obj, plan);
-    if (jleakbpf_bpf__load(skeleton) != 0)
-        return probes_refused(error, "load the probes");
-    probes->state = &skeleton->bss->state;
+}
+
+static bool load(struct probes *probes, const struct plan *plan, GError **error)
+{
+    probes->object = plan->open_object(probes->settings, plan->layout);
+    if (!probes->object.skeleton)
+        return probes_refused(error, "open the probes");
+    size_maps(probes, probes->settings);
+    choose_programs(*probes->object.skeleton->obj, plan);
+    return bpf_object__load_skeleton(probes->object.skeleton) == 0 ||
+           probes_refused(error, "load the probes");
+}
+
+static int descriptor_of(const struct probes *probes, const char *map)
+{
+    return probes_are_loaded(probes) ? bpf_map__fd(map_of(probes, map)) : -1;
+}
+
+static void set_up(struct probes *probes)
+{
+    probes->state = probes->object.state ?: g_new0(struct state, 1);
     probes->state->budget.pause_room = probes->state->budget.cpu_room = probes->state->budget.room =
-        settings->max_objects;
+        probes->settings->max_objects;
     probes->state->budget.samples_per_s = MOST_SAMPLES_PER_S;
-    probes->settings = (const struct settings *)&skeleton->rodata->settings;
-    probes->passed_over_fd = bpf_map__fd(skeleton->maps.passed_over);
-    probes->handles_fd = bpf_map__fd(skeleton->maps.handles);
-    probes->ring_fd = bpf_map__fd(skeleton->maps.ring);
-    probes->stack_ring_fd = bpf_map__fd(skeleton->maps.stack_ring);
-    probes->alarms_fd = bpf_map__fd(skeleton->maps.alarms);
-    probes->chunks_fd = bpf_map__fd(skeleton->maps.chunks);
-    probes->stack_slots_fd = bpf_map__fd(skeleton->maps.stack_slots);
-    return true;
+    probes->passed_over_fd = descriptor_of(probes, "passed_over");
+    probes->handles_fd = descriptor_of(probes, "handles");
+    probes->ring_fd = descriptor_of(probes, "ring");
+    probes->stack_ring_fd = descriptor_of(probes, "stack_ring");
+    probes->alarms_fd = descriptor_of(probes, "alarms");
+    probes->chunks_fd = descriptor_of(probes, "chunks");
+    probes->stack_slots_fd = descriptor_of(probes, "stack_slots");
 }
 
 struct probes *probes_load(const struct plan *plan, const struct settings *settings, GError **error)
 {
     struct probes *probes = g_new0(struct probes, 1);
-    static gsize is_set_up;
 
-    if (g_once_init_enter(&is_set_up)) {
-        libbpf_set_print(print_libbpf);
-        g_once_init_leave(&is_set_up, true);
-    }
+    kernel_quieten_libbpf();
+    probes->settings = g_memdup2(settings, sizeof(*settings));
     probes->libraries = g_ptr_array_ref(plan->libraries);
     for (enum crew crew = 0; crew < CREWS; crew++)
         probes->crews[crew] = (struct crew_probes){g_array_new(FALSE, FALSE, sizeof(struct planned_probe)),
@@ -101,10 +106,12 @@ struct probes *probes_load(const struct plan *plan, const struct settings *setti
 
         g_array_append_vals(probes->crews[probe->cookie.crew].plan, probe, 1);
     }
-    if (load(probes, plan, settings, error))
-        return probes;
-    probes_free(probes);
-    return NULL;
+    if (plan->probes->len && !load(probes, plan, error)) {
+        probes_free(probes);
+        return NULL;
+    }
+    set_up(probes);
+    return probes;
 }
 
 bool probes_has_crew(const struct probes *probes, enum crew crew)
@@ -114,7 +121,8 @@ bool probes_has_crew(const struct probes *probes, enum crew crew)
 
 bool probes_put_on(struct probes *probes, enum crew crew, pid_t pid)
 {
-    return links_open(probes->crews[crew].links, probes->skeleton->obj, probes->crews[crew].plan, pid);
+    return links_open(probes->crews[crew].links, *probes->object.skeleton->obj, probes->crews[crew].plan,
+                      pid);
 }
 
 static gpointer remove_links(gpointer context)
@@ -169,6 +177,11 @@ void probes_free(struct probes *probes)
         g_array_unref(crew->plan);
     }
     g_ptr_array_unref(probes->libraries);
-    jleakbpf_bpf__destroy(probes->skeleton);
+    if (probes_are_loaded(probes))
+        bpf_object__destroy_skeleton(probes->object.skeleton);
+    else
+        g_free((void *)probes->state);
+    free(probes->object.owner);
+    g_free(probes->settings);
     g_free(probes);
 }

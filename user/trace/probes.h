@@ -1,7 +1,6 @@
 /* The BPF object of one JVM: loaded for its layout, and attached to its libjvm. */
 #pragma once
 
-#include "hotspot/jvm.h"
 #include "trace/plan.h"
 
 struct crew_probes {
@@ -13,15 +12,22 @@ struct crew_probes {
 };
 
 struct probes {
-    struct jleakbpf_bpf *skeleton;
+    struct probe_object
+        object; /* empty with no probes: then the descriptors are -1, and the state stays zero */
     struct crew_probes crews[CREWS];
     GPtrArray *libraries; /* of the plan */
-    const struct settings *settings;
+    struct settings *settings;
     volatile struct state *state;
     int handles_fd, passed_over_fd, ring_fd, stack_ring_fd, alarms_fd, chunks_fd, stack_slots_fd;
 };
 
+/* For an empty plan, it asks nothing of the kernel. */
 struct probes *probes_load(const struct plan *plan, const struct settings *settings, GError **error);
+
+static inline bool probes_are_loaded(const struct probes *probes)
+{
+    return probes->object.skeleton;
+}
 
 /* One thread at a time may call these four. */
 bool probes_has_crew(const struct probes *probes, enum crew crew);

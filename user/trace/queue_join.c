@@ -175,7 +175,7 @@ static void find_open_ones(struct queue_join *join, GArray *slice)
 {
     g_autoptr(GHashTable) owners = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
-    for (guint i = 0; join->jvm->release == OLDEST_RELEASE && i < slice->len; i++) {
+    for (guint i = 0; owners_exist(join->jvm) && i < slice->len; i++) {
         struct finalizer *finalizer = &g_array_index(slice, struct finalizer, i);
         struct owner *owner = g_hash_table_lookup(owners, GSIZE_TO_POINTER(finalizer->queued_klass));
 
@@ -244,7 +244,7 @@ enum join_progress queue_join_advance(struct queue_join *join)
     if ((!join->walked && !await_registrations(join)) || !epoch_begin(&epoch, join->probes, join->heap))
         return JOIN_MUST_WAIT;
     /* Nothing follows the bookmark through a collection that we do not know. */
-    if (join->probes->settings->gc.collector == COLLECTOR_UNFOLLOWED && epoch.collections != join->began_in)
+    if (!join->probes->settings->following.is_on && epoch.collections != join->began_in)
         join->walked = 0;
     if (!join->walked) {
         join->began_in = epoch.collections;

@@ -68,6 +68,8 @@ struct records *records_new(const struct probes *probes, struct stacks *stacks, 
 
     *records = (struct records){
         .stacks = stacks, .threads = threads, .constructions = constructions, .options = *options};
+    if (!probes_are_loaded(probes))
+        return records;
     records->ring = ring_buffer__new(probes->ring_fd, handle_record, records, NULL);
     if (records->ring)
         return records;
@@ -86,12 +88,12 @@ void records_free(struct records *records)
 
 int records_fd(const struct records *records)
 {
-    return ring_buffer__epoll_fd(records->ring);
+    return records->ring ? ring_buffer__epoll_fd(records->ring) : -1;
 }
 
 bool records_drain(struct records *records)
 {
     records->unix_minus_monotonic_us = g_get_real_time() - g_get_monotonic_time();
     records->deadline_s = now_s() + DRAIN_LIMIT_S;
-    return ring_buffer__consume(records->ring) >= 0;
+    return !records->ring || ring_buffer__consume(records->ring) >= 0;
 }

@@ -34,8 +34,9 @@ struct stacks *stacks_new(const struct probes *probes, struct namer *namer, stru
                           GError **error)
 {
     uint32_t count = probes->settings->stack_slots;
-    void *slots = mmap(NULL, count * sizeof(struct stack_slot), PROT_READ | PROT_WRITE, MAP_SHARED,
-                       probes->stack_slots_fd, 0);
+    void *slots =
+        mmap(NULL, count * sizeof(struct stack_slot), PROT_READ | PROT_WRITE,
+             probes_are_loaded(probes) ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, probes->stack_slots_fd, 0);
     struct stacks *stacks;
 
     if (slots == MAP_FAILED) {
@@ -239,7 +240,7 @@ static void free_slot(struct stacks *stacks, uint32_t id)
     stacks->known[id] = (struct known_stack){0};
     slot->departed_bytes = slot->freed = slot->cleaned = slot->unknown = slot->announced = slot->thinning =
         slot->most_thinned = slot->welcomed = slot->thinned_away = slot->releaser = 0;
-    slot->hash = SLOT_FREE;
+    __atomic_store_n(&slot->hash, SLOT_FREE, __ATOMIC_RELEASE);
 }
 
 /* A retiring slot takes no new holder (see hold_slot), and its records have left the ring by the next call.
@@ -252,7 +253,7 @@ void stacks_recycle(struct stacks *stacks)
     for (uint32_t id = SHARED_STACK_IDS; id < stacks->count; id++) {
         volatile struct stack_slot *slot = &stacks->slots[id];
 
-        if (slot->hash == SLOT_FREE || slot->holders)
+        if (slot->hash == SLOT_FREE || __atomic_load_n(&slot->holders, __ATOMIC_SEQ_CST))
             continue;
         if (slot->hash == SLOT_RETIRING)
             free_slot(stacks, id);

@@ -5,7 +5,7 @@
 #include "hotspot/threads.h"
 #include "trace/budget/crews.h"
 
-/* A class is parsed some time before the JVM lists it. */
+/* A class is parsed, and a thread that has no id yet is made, some time before the JVM lists it. */
 #define LISTING_LAG_S 1.0
 
 enum {
@@ -22,7 +22,7 @@ struct sweeps {
 
 struct sweep {
     const struct loaded *loaded;
-    double loaded_since_s; /* since the attach */
+    double now_s, loaded_since_s; /* since the attach */
     GHashTable *threads;
     guint listings, labels_left;
 };
@@ -55,11 +55,19 @@ static GHashTable *list_threads(const struct jvm *jvm)
     return threads;
 }
 
-/* The list may be replaced while it is read, so a thread that it lacks is sought in a second one. */
-static bool thread_is_gone(const struct sweeps *sweeps, struct sweep *sweep, uint64_t thread, uint64_t id)
+static double born_s(const struct handle *handle)
 {
-    if ((uint64_t)thread_id(sweeps->jvm, thread) != id)
+    return handle->born_tick * (TICK_NS / 1e9);
+}
+
+/* The list may be replaced while it is read, so a thread that it lacks is sought in a second one. */
+static bool thread_is_gone(const struct sweeps *sweeps, struct sweep *sweep, uint64_t thread,
+                           const struct handle *handle)
+{
+    if (handle->mark && (uint64_t)thread_id(sweeps->jvm, thread) != handle->mark)
         return true;
+    if (!handle->mark && born_s(handle) > sweep->now_s - LISTING_LAG_S)
+        return false;
     for (int tries = 0; tries < 2; tries++) {
         if (sweep->threads && g_hash_table_contains(sweep->threads, GSIZE_TO_POINTER(thread)))
             return false;
@@ -76,8 +84,7 @@ static bool class_is_gone(const struct sweep *sweep, uint64_t address, const str
 {
     gpointer name;
 
-    if (!sweep->loaded->classes ||
-        handle->born_tick * (TICK_NS / 1e9) > sweep->loaded_since_s - LISTING_LAG_S ||
+    if (!sweep->loaded->classes || born_s(handle) > sweep->loaded_since_s - LISTING_LAG_S ||
         g_hash_table_contains(sweep->loaded->loaders, GSIZE_TO_POINTER(address)))
         return false;
     return !g_hash_table_lookup_extended(sweep->loaded->classes, GSIZE_TO_POINTER(address), NULL, &name) ||
@@ -108,7 +115,8 @@ static bool has_been_armed(const struct handles *handles)
 
 void sweeps_run(struct sweeps *sweeps, struct handles *handles, struct stacks *stacks)
 {
-    struct sweep sweep = {.labels_left = LABELS_PER_SWEEP};
+    struct sweep sweep = {.now_s = now_s() - in_seconds(handles->probes->state->start_ns),
+                          .labels_left = LABELS_PER_SWEEP};
     GHashTable *labels;
 
     if (!has_been_armed(handles) || !process_is_alive(sweeps->jvm->process))
@@ -121,7 +129,7 @@ void sweeps_run(struct sweeps *sweeps, struct handles *handles, struct stacks *s
         struct handle_key key = g_array_index(handles->keys, struct handle_key, i);
         struct handle handle = g_array_index(handles->values, struct handle, i);
         bool is_gone = key.space == SPACE_THREAD
-                           ? thread_is_gone(sweeps, &sweep, key.handle, handle.mark)
+                           ? thread_is_gone(sweeps, &sweep, key.handle, &handle)
                            : key.space == SPACE_CLASS && class_is_gone(&sweep, key.handle, &handle);
 
         if (!is_gone && key.space == SPACE_THREAD)

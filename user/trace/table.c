@@ -107,19 +107,19 @@ static bool grow_table(struct tables *tables, enum table_index table, uint64_t w
 
 bool tables_grow(struct tables *tables)
 {
-    const struct gc_layout *gc = &tables->probes->settings->gc;
+    const struct following *following = &tables->probes->settings->following;
     uint64_t young = length_of(tables, TABLE_YOUNG), old = length_of(tables, TABLE_OLD);
 
     /* A JVM that has shown that it makes many objects gets the room for it. */
     uint64_t headroom =
         tables->is_frugal ? CLAMP(young * FRUGAL_GROWTH, LEAST_HEADROOM, FULL_HEADROOM) : FULL_HEADROOM;
 
-    /* Under ZGC an entry that cannot be promoted is lost; under the others it waits in the young table. */
-    uint64_t old_headroom = gc->collector == COLLECTOR_Z ? headroom : LEAST_HEADROOM / 2;
+    /* Then an entry that cannot be promoted is lost; otherwise it waits in the young table. */
+    uint64_t old_headroom = following->keeps_tables_apart ? headroom : LEAST_HEADROOM / 2;
 
-    return gc->collector == COLLECTOR_UNFOLLOWED ||
+    return !following->is_on ||
            (grow_table(tables, TABLE_YOUNG, young + headroom) &&
-            (!gc->is_generational || grow_table(tables, TABLE_OLD, old + young + old_headroom)));
+            (!following->is_generational || grow_table(tables, TABLE_OLD, old + young + old_headroom)));
 }
 
 static const struct entry *entry_at(const struct tables *tables, enum table_index table, size_t index)
@@ -137,6 +137,7 @@ void table_view_take(const struct tables *tables, struct table_view *view)
     table_view_clear(view);
     view->tables = tables;
     view->old_rewrites = tables->probes->state->tables[TABLE_OLD].rewrites;
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
     view->abandoned_id = tables->probes->state->abandoned_id;
     view->old_length = length_of(tables, TABLE_OLD);
     view->young = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(struct entry)), length);

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "hotspot/residence.h"
 #include "hotspot/threads.h"
 #include "judge/gauges.h"
 #include "judge/shifts.h"
@@ -97,7 +98,7 @@ static bool jvm_is_stopped(const struct tracer *tracer)
 
 static bool can_read_heap(const struct tracer *tracer)
 {
-    return tracer->jvm->objects.heap_high && jvm_runs(tracer);
+    return !tracer->jvm->moves_objects_unseen && jvm_runs(tracer);
 }
 
 /* The queue's trend takes frequent readings, and nothing else does. */
@@ -178,7 +179,7 @@ static bool read_queue(struct tracer *tracer, double patience_s)
             const struct queue_census *queue = queue_join_result(tracer->join);
 
             tracer->joined_s = now_s();
-            if (tracer->probes->settings->gc.collector != COLLECTOR_UNFOLLOWED)
+            if (tracer->probes->settings->following.is_on)
                 audit_deaths(&tracer->audit, tracer->probes, queue->unmatched);
             return true;
         }
@@ -244,13 +245,12 @@ static bool needs_data_bytes(const struct tracer *tracer, const struct native_re
 /* What estimates of memory are checked against: from the attach, and again once there are any. */
 static void read_data_bytes(struct tracer *tracer, struct snapshot *snapshot)
 {
-    const struct object_layout *heap = &tracer->jvm->objects;
     bool is_first = !tracer->last_snapshot_s, is_needed = is_first;
     uint64_t bytes;
 
     for (enum handle_space space = 0; space < HANDLE_SPACES; space++)
         is_needed |= needs_data_bytes(tracer, &snapshot->native, space);
-    bytes = is_needed ? mappings_data_bytes(tracer->jvm->process, heap->heap_low, heap->heap_high) : 0;
+    bytes = is_needed ? residence_data_bytes(tracer->jvm) : 0;
     if (bytes && jvm_runs(tracer))
         tracer->data_bytes = bytes;
     if (is_first)
@@ -390,8 +390,7 @@ static double snapshot_due_s(const struct tracer *tracer)
 static bool join_is_due(const struct tracer *tracer)
 {
     const struct queue_census *queue = queue_join_result(tracer->join);
-    bool is_current = queue_is_quiet(tracer) &&
-                      tracer->probes->settings->gc.collector != COLLECTOR_UNFOLLOWED &&
+    bool is_current = queue_is_quiet(tracer) && tracer->probes->settings->following.is_on &&
                       queue->collections == tracer->probes->state->collections &&
                       queue->old_collections == tracer->probes->state->old_collections;
 

@@ -75,11 +75,8 @@ static void read_layout(struct jvm *jvm, const struct known_collector *known, st
 
 void collector_give_up(struct jvm *jvm, struct collector_facts *facts, const char *missing)
 {
-    bool moves_concurrently =
+    jvm->moves_objects_unseen |=
         facts->layout.collector == COLLECTOR_Z || facts->layout.collector == COLLECTOR_SHENANDOAH;
-
-    if (moves_concurrently)
-        jvm->objects.heap_low = jvm->objects.heap_high = 0;
     facts->layout = (struct gc_layout){.collector = COLLECTOR_UNFOLLOWED};
     g_snprintf(facts->unfollowed_because, sizeof(facts->unfollowed_because),
                "this build's %s collector is laid out in a way that we do not know (not found: %s)",
@@ -114,6 +111,7 @@ struct collector_facts collector_read(struct jvm *jvm)
 {
     const struct known_collector *known = identify(jvm);
     struct collector_facts facts = collector_read_spaces(jvm);
+    bool has_spaces = vm_check(jvm->vm, NULL);
     g_autofree char *missing = NULL;
 
     if (known->read_layout)
@@ -124,5 +122,7 @@ struct collector_facts collector_read(struct jvm *jvm)
     missing = vm_take_missing(jvm->vm);
     if (missing)
         collector_give_up(jvm, &facts, missing);
+    if (jvm->moves_objects_unseen && !has_spaces)
+        jvm->objects.heap_low = jvm->objects.heap_high = 0;
     return facts;
 }

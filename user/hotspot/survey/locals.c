@@ -73,8 +73,8 @@ static uint64_t known_facts(struct locals *locals, uint64_t method, uint64_t pla
 
 #define bytecode_facts(jvm, method, bcp) known_facts(walker->locals, method, bcp)
 #define pc_facts(jvm, pc) known_facts(walker->locals, 0, pc)
-#include "bpf/jvm/unwind.h"
-#include "bpf/jvm/unwind_chunk.h"
+#include "bpf/hotspot/jvm/unwind.h"
+#include "bpf/hotspot/jvm/unwind_chunk.h"
 
 struct locals *locals_new(struct live_heap *live)
 {
@@ -259,9 +259,9 @@ static bool aim_at(struct walker *walker, uint64_t index)
 {
     const uint64_t *words = (const uint64_t *)walker->locals->words->data;
 
-    walker->at =
-        (struct frame_cursor){walker->locals->low + (index + 1) * WORD, words[index], words[index - 1]};
-    return in_code_cache(walker->jvm, words[index]);
+    walker->at = (struct frame_cursor){walker->locals->low + (index + 1) * WORD, unsigned_pc(words[index]),
+                                       words[index - 1]};
+    return in_code_cache(walker->jvm, walker->at.pc);
 }
 
 /* A thread in Java code has recorded no stack pointer. It is above the deepest return address from which the
@@ -386,7 +386,8 @@ void locals_offer(struct locals *locals, struct marker *marker, uint64_t thread,
             !find_locals(locals, marker, anchor.sp, false))
             return;
         walker.at = anchor;
-        walker.at.pc = anchor.pc ?: g_array_index(locals->words, uint64_t, MIN(1, locals->words->len - 1));
+        walker.at.pc =
+            anchor.pc ?: unsigned_pc(g_array_index(locals->words, uint64_t, MIN(1, locals->words->len - 1)));
         is_whole = walk(&walker, STEP_NO_FRAME) && has_stood_still(locals, thread, anchor.sp);
     } else if (!find_running_locals(&walker, marker, thread, base)) {
         return;

@@ -14,7 +14,7 @@ enum {
 typedef struct live_heap *heap_handle;
 #define OBJECT_LAYOUT(live) ((live)->layout)
 #define heap_uint(live, address, size) blocks_uint(&(live)->blocks, address, size)
-#include "bpf/jvm/references.h"
+#include "bpf/hotspot/jvm/references.h"
 
 static inline void make_room(struct live_heap *live, guint count)
 {

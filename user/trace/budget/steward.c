@@ -181,7 +181,7 @@ static void end_rest(struct steward *steward, enum crew crew)
     budget_end_rest(&steward->budget, crew);
     set_limit(steward, crew);
     meter_of(steward, crew)->shift += meter_of(steward, crew)->rests > 0;
-    meter_of(steward, crew)->phase = PHASE_WORKING;
+    __atomic_store_n(&meter_of(steward, crew)->phase, PHASE_WORKING, __ATOMIC_RELEASE);
 }
 
 static bool lacks_what_it_needs(const struct steward *steward, enum crew crew)
@@ -300,6 +300,8 @@ static bool start(struct steward *steward, GError **error)
         if (crew_is_armed_by_growth(crew) && probes_has_crew(steward->probes, crew)) {
             meter_of(steward, crew)->phase = PHASE_UNARMED;
             budget_begin_rest(&steward->budget, crew, 0);
+        } else if (crew == CREW_UNLOADING && !probes_has_crew(steward->probes, crew)) {
+            meter_of(steward, crew)->phase = PHASE_UNARMED; /* so nothing is remembered of any code */
         } else if (!probes_put_on(steward->probes, crew, process_pid(steward->process))) {
             return probes_refused(error, "attach a probe");
         }
@@ -313,8 +315,8 @@ struct steward *steward_start(struct probes *probes, const struct process *proce
 {
     struct steward *steward = g_new(struct steward, 1);
 
-    *steward = (struct steward){probes, process, .budget = budget_new(max_cpu_share)};
-    if (!start(steward, error))
+    *steward = (struct steward){probes, process, .stop_fd = -1, .budget = budget_new(max_cpu_share)};
+    if (probes_are_loaded(probes) && !start(steward, error))
         g_clear_pointer(&steward, steward_free);
     return steward;
 }

@@ -46,12 +46,12 @@ static void count_entry(void *context, const struct entry *entry)
 static void choose_entry(void *context, const struct entry *entry)
 {
     struct sightings *sightings = context;
-    const struct object_layout *layout = &sightings->probes->settings->objects;
+    const struct following *following = &sightings->probes->settings->following;
     struct sighting sighting = {entry->id, entry->address, GRIP_WEAK, 0,
                                 sightings->thinning[is_finalizable(entry)]};
 
-    if (layout->barrier == BARRIER_COLOUR)
-        sighting.address = layout->heap_low | (sighting.address & layout->colours.offset_mask);
+    if (following->offset_mask)
+        sighting.address = following->heap_low | (sighting.address & following->offset_mask);
     if (sighting.id <= sightings->last_id &&
         !(witness_hash(sighting.id) >> 32 & ((UINT64_C(1) << sighting.thinning) - 1)))
         g_array_append_val(sightings->all, sighting);
