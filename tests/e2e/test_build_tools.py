@@ -7,8 +7,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+import corpus
 from harness.needs import leave_out
-from harness.tracer import run_tracer
+from harness.tracer import read_report, run_tracer
 
 pytestmark = pytest.mark.sweep
 RUNS = int(os.environ.get("BUILD_RUNS", 1))
@@ -85,3 +86,18 @@ def test_a_gradle_daemon_that_was_there_before_does_not_pass(gate, gradle, proje
     result = gate(*gradle, "--daemon", "test", "--tests", "*.LeakingTest")
 
     assert result.returncode == 1 and "--no-daemon" in result.stderr and "BUILD SUCCESSFUL" in result.stdout
+
+
+@pytest.mark.parametrize("suite, status", [
+    ("LeaksMuchAndThenLittle", 3), ("LeaksTwice", 3), ("LeaksThreadsAtOnce", 3), ("LeaksFilesOnAnotherThread", 3),
+    ("LoadsFixture", 0), ("EndsWithLargeLocal", 0)])
+def test_what_tests_leave_behind(project, suite, status):
+    classes = f"{project}:/usr/share/java/junit4.jar:/usr/share/java/hamcrest.jar"
+    subprocess.run(["javac", "-cp", classes, "-d", project, PROJECT.with_name("Suites.java")], check=True)
+    result = run_tracer("--fail-on-leak", "-o", "leaks.json", "-o", "leaks.jleak", "--",
+                        "java", "-cp", classes, "org.junit.runner.JUnitCore", f"Suites${suite}", cwd=project)
+    summary = read_report(project / "leaks.json")["summary"]
+    corpus.record(project / "leaks.jleak", "sole.guilty" if status else "healthy", suite)
+
+    assert result.returncode == status, result.stderr + summary
+    assert (".guilty(" in summary) == bool(status) and "ZipFile" not in summary, summary

@@ -47,17 +47,3 @@ bool is_build_tools_name(const char *text)
                        "org\\.(apache\\.(maven|tools|ivy)|codehaus|eclipse\\.(aether|sisu)|gradle))\\.",
                        text, G_REGEX_RAW, 0);
 }
-
-bool stack_runs_a_test(const struct stack *stack)
-{
-    static const char *const FRAMEWORKS[] = {"org.junit.", "junit.framework.", "org.testng.",
-                                             "org.scalatest."};
-
-    for (guint i = 0; i < stack->depth; i++) {
-        for (guint j = 0; stack->frames[i]->class_name && j < G_N_ELEMENTS(FRAMEWORKS); j++) {
-            if (g_str_has_prefix(stack->frames[i]->class_name, FRAMEWORKS[j]))
-                return true;
-        }
-    }
-    return false;
-}

@@ -15,5 +15,3 @@ enum role role_of(const struct jvm_report *jvm);
 
 /* Whether the text, such as a class or a holder's name, has a package of a build tool or of the JDK. */
 bool is_build_tools_name(const char *text);
-
-bool stack_runs_a_test(const struct stack *stack);

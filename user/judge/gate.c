@@ -3,6 +3,7 @@
 #include "judge/build_tools.h"
 #include "judge/curves.h"
 #include "judge/leftovers.h"
+#include "judge/tests.h"
 #include "ledger/lines.h"
 
 #define SMALL_HEAP_BYTES 32e6 /* to end with less is to have leaked nothing that matters */

@@ -139,7 +139,8 @@ static int compare_feeders(gconstpointer left, gconstpointer right)
 }
 
 /* Those whose stacks fit the growth, with each line's together. */
-static GArray *find_feeders(const struct jvm_report *jvm, guint rank, const struct ruling *ruling)
+static GArray *find_feeders(const struct jvm_report *jvm, guint rank, const struct ruling *ruling,
+                            bool all_fit)
 {
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct feeder));
     GArray *fitting = g_array_new(false, false, sizeof(struct feeder));
@@ -164,13 +165,14 @@ static GArray *find_feeders(const struct jvm_report *jvm, guint rank, const stru
         const struct feeder *stack = &g_array_index(all, struct feeder, i);
         struct keeping sum = pool(stack, count = count_alike(stack, all->len - i, false));
 
-        if (fits_growth(&sum, heap_survey_holder(jvm->survey, rank), ruling))
+        if (all_fit || fits_growth(&sum, heap_survey_holder(jvm->survey, rank), ruling))
             g_array_append_vals(fitting, stack, count);
     }
     return fitting;
 }
 
-static GArray *group_lines(const GArray *feeders, const struct holder *holder, const struct ruling *ruling)
+static GArray *group_lines(const GArray *feeders, const struct holder *holder, const struct ruling *ruling,
+                           bool all_fit)
 {
     GArray *lines = g_array_new(false, false, sizeof(struct line));
     struct line line;
@@ -179,7 +181,7 @@ static GArray *group_lines(const GArray *feeders, const struct holder *holder, c
         line = (struct line){.feeders = &g_array_index(feeders, struct feeder, i)};
         line.count = count_alike(line.feeders, feeders->len - i, true);
         line.sum = pool(line.feeders, line.count);
-        if (fits_growth(&line.sum, holder, ruling))
+        if (all_fit || fits_growth(&line.sum, holder, ruling))
             g_array_append_val(lines, line);
     }
     return lines;
@@ -249,10 +251,10 @@ static void blame_line(const struct line *line, guint rank, enum doubt doubt, do
     }
 }
 
-static void blame_feeders(struct jvm_report *jvm, guint rank, const struct ruling *ruling)
+static void blame_feeders(struct jvm_report *jvm, guint rank, const struct ruling *ruling, bool all_fit)
 {
-    g_autoptr(GArray) feeders = find_feeders(jvm, rank, ruling);
-    g_autoptr(GArray) lines = group_lines(feeders, heap_survey_holder(jvm->survey, rank), ruling);
+    g_autoptr(GArray) feeders = find_feeders(jvm, rank, ruling, all_fit);
+    g_autoptr(GArray) lines = group_lines(feeders, heap_survey_holder(jvm->survey, rank), ruling, all_fit);
     struct keeping all = pool_lines(lines), lasting;
 
     for (guint i = 0; i < lines->len; i++) {
@@ -276,7 +278,7 @@ static guint main_holder(const struct site_report *site)
     return largest ? largest->holder : 0;
 }
 
-void holder_sentence(struct jvm_report *jvm, guint rank, const struct ruling *ruling)
+void holder_sentence(struct jvm_report *jvm, guint rank, const struct ruling *ruling, bool all_fit)
 {
     struct holder *holder = heap_survey_holder(jvm->survey, rank);
 
@@ -284,7 +286,7 @@ void holder_sentence(struct jvm_report *jvm, guint rank, const struct ruling *ru
     holder->doubt = ruling->doubt;
     holder->growth_bytes_per_s = ruling_pace(ruling);
     if (ruling->verdict != VERDICT_OK)
-        blame_feeders(jvm, rank, ruling);
+        blame_feeders(jvm, rank, ruling, all_fit);
 }
 
 void holders_judge(struct jvm_report *jvm)
@@ -295,6 +297,6 @@ void holders_judge(struct jvm_report *jvm)
         struct ruling ruling =
             holder_ruling(jvm, heap_survey_holder(jvm->survey, rank), curves_heap_standard(jvm));
 
-        holder_sentence(jvm, rank, &ruling);
+        holder_sentence(jvm, rank, &ruling, false);
     }
 }

@@ -16,8 +16,9 @@ void holders_judge(struct jvm_report *jvm);
 struct ruling holder_ruling(const struct jvm_report *jvm, const struct holder *holder,
                             struct standard standard);
 
-/* Gives it that verdict, and blames the lines that feed it. */
-void holder_sentence(struct jvm_report *jvm, guint rank, const struct ruling *ruling);
+/* Gives it that verdict, and blames the lines that feed it: those whose ages fit the growth, unless
+ * `all_fit`. */
+void holder_sentence(struct jvm_report *jvm, guint rank, const struct ruling *ruling, bool all_fit);
 
 /* Whether it will drop entries by itself, and has room to do so. */
 bool holder_is_cache(const struct jvm_report *jvm, const struct holder *holder, double rise_bytes);

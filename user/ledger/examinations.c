@@ -201,10 +201,11 @@ static uint64_t wrappers_under(const struct heap_survey *survey, const char *key
     return count;
 }
 
-guint examinations_gaining_holder(const struct examinations *examinations, enum wrapper wrapper)
+guint examinations_gaining_holder(const struct examinations *examinations, enum wrapper wrapper,
+                                  double least_gain)
 {
     const struct heap_survey *first = examinations->first_survey, *latest = examinations->survey;
-    double most = FEWEST_GAINED_WRAPPERS - 1, all;
+    double most = MAX(FEWEST_GAINED_WRAPPERS - 1, least_gain), all;
     guint gainer = 0;
 
     if (!latest)

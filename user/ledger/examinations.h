@@ -24,7 +24,8 @@ void examinations_record(struct examinations *examinations, const struct sites *
 bool examinations_show_a_rise(const struct examinations *examinations);
 
 /* The rank of the holder that has gained a good part of these since the first survey, or 0. */
-guint examinations_gaining_holder(const struct examinations *examinations, enum wrapper wrapper);
+guint examinations_gaining_holder(const struct examinations *examinations, enum wrapper wrapper,
+                                  double least_gain);
 
 /* TOTALS for handles. */
 enum total total_of(const struct origin *origin);

@@ -242,6 +242,16 @@ static void list_details(struct jvm_report *jvm, const struct history *history)
     }
 }
 
+/* One object may own a few descriptors or mappings, but any number of bytes or classes. */
+static double least_wrappers(const struct history *history, enum account_kind kind)
+{
+    const double most_per_wrapper = 8;
+
+    return account_row(kind)->is_in_bytes || kind == ACCOUNT_CLASSES
+               ? 0
+               : series_rise_since(&history->totals.used[kind], 0) / most_per_wrapper;
+}
+
 /* Where several holders have one key, the largest has the curve of all. */
 static void copy_examinations(struct jvm_report *jvm, const struct history *history)
 {
@@ -251,9 +261,10 @@ static void copy_examinations(struct jvm_report *jvm, const struct history *hist
     for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++)
         jvm->moments[examiner] = timeline_copy_moments(&examinations->timelines[examiner]);
     for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++)
-        jvm->accounts[kind].holder = examinations_gaining_holder(examinations, account_row(kind)->wrapper);
+        jvm->accounts[kind].holder = examinations_gaining_holder(examinations, account_row(kind)->wrapper,
+                                                                 least_wrappers(history, kind));
     jvm->accounts[ACCOUNT_CLASSES].holder =
-        examinations_gaining_holder(examinations, WRAPPER_LOADER) ?: jvm->accounts[ACCOUNT_CLASSES].holder;
+        examinations_gaining_holder(examinations, WRAPPER_LOADER, 0) ?: jvm->accounts[ACCOUNT_CLASSES].holder;
     jvm->survey = examinations->survey ? heap_survey_copy(examinations->survey) : NULL;
     for (guint rank = 1; heap_survey_holder(jvm->survey, rank); rank++) {
         struct holder *holder = heap_survey_holder(jvm->survey, rank);

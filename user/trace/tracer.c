@@ -273,6 +273,8 @@ static void urge_growing_resources(const struct tracer *tracer)
                                                               resource_row(resource)->account)
                                                 : shifts_total_grows(&history->totals.shifts[resource]);
 
+        /* A test may start all its threads between two readings. */
+        grows |= space == SPACE_THREAD && history->identity.is_started;
         steward_urge(tracer->steward, releases_of(space), grows);
         steward_urge(tracer->steward, acquisitions_of(space), grows);
     }
