@@ -1,5 +1,19 @@
 # `make` only builds. The targets that install packages or need root are in tests/targets.mk.
 VERSION := 0.1.0
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/jleakbpf
+
+# CROSS=arm64 builds against the Debian that `make arm64-root` unpacks.
+ifeq ($(CROSS),arm64)
+SYSROOT ?= $(CACHE)/arm64
+BUILD ?= build/arm64
+TOOL_PREFIX := aarch64-linux-gnu-
+CC := $(TOOL_PREFIX)gcc --sysroot=$(SYSROOT)
+PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
+	PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(SYSROOT)/usr/share/pkgconfig pkg-config
+else ifdef CROSS
+$(error CROSS can only be arm64. Leave it out to build for this machine)
+endif
+
 BUILD ?= build
 CLANG ?= clang
 PKG_CONFIG ?= pkg-config

@@ -132,12 +132,14 @@ enum raw_frame_kind {
     RAW_STUB,
     RAW_NATIVE,
     RAW_DEOPT_HANDLER, /* never recorded: the real pc is saved in the frame */
+    RAW_UPCALL,        /* never recorded: native code called Java here, and saved its anchor in the frame */
 };
 
 union frame_facts {
     struct {
         __u32 fingerprint; /* tells this code from whatever later reuses its address */
-        __u16 detail;      /* the bytecode index; the frame's words; or the word that holds the real pc */
+        __u16
+            detail; /* the bytecode index; the frame's words; or the word that holds the real pc or anchor */
         __u16 kind;
     };
     __u64 bits;

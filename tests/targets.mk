@@ -33,7 +33,7 @@ PYTEST = $(HARNESS_ENV) $(PYTHON) -m pytest -n $(WORKERS)
 BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 
 .PHONY: test unit-test e2e-test sweep verdict-sweep storm-test survey-test servers-test libraries-test deploy-test \
-	build-tools-test manual-test fresh-debian-test safety-test soak-test sanitize-test e2e-setup servers-setup demo \
+	builds-test build-tools-test manual-test fresh-debian-test safety-test soak-test sanitize-test e2e-setup servers-setup demo \
 	bench $(BENCHMARKS) probe-setup \
 	lint linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
 
@@ -60,6 +60,11 @@ storm-test: e2e-setup
 
 survey-test: servers-setup
 	SURVEYS=100 $(PYTEST) tests/e2e/test_survey.py -rP $(PYTEST_FLAGS)
+
+builds-test: e2e-setup
+	@scripts/install-jdks $$(cat tests/fixtures/builds.txt)
+	$(BENCH) tests/harness/vmstructs.py tests/fixtures/vmstructs
+	$(PYTEST) tests/e2e/test_builds.py $(PYTEST_FLAGS)
 
 servers-test: servers-setup
 	$(PYTEST) tests/e2e/test_servers.py -rP $(PYTEST_FLAGS)
@@ -166,6 +171,8 @@ $(TIDY_USER): tidy/%: % $(SKELETON)
 
 $(UNIT_PROGRAMS): %: %.o $(UNIT_SUPPORT:%.c=$(BUILD)/%.o) $(filter-out %/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(USER_LIBS) -lcmocka
+
+$(BUILD)/tests/unit/test_layouts: override LDFLAGS += -Wl,--wrap=vm_expect,--wrap=vm_forgive,--wrap=vm_flag
 
 $(EMPTY_PROBE): %: %.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(USER_LIBS)

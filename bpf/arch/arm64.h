@@ -18,7 +18,8 @@ enum {
 enum {
     FRAME_BCP = -9,
     FRAME_LOCALS = -8,
-    FRAME_CALL_WRAPPER = -8, /* in the call stub's frame */
+    FRAME_CALL_WRAPPER = -8,      /* in the call stub's frame */
+    LOCALS_OVERLAP_CALLER = true, /* whose stack pointer leaves room for its deepest expression */
 };
 
 enum {

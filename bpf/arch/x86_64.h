@@ -19,6 +19,7 @@ enum {
     FRAME_BCP = -8,
     FRAME_LOCALS = -7,
     FRAME_CALL_WRAPPER = -6, /* in the call stub's frame */
+    LOCALS_OVERLAP_CALLER = false,
 };
 
 enum {

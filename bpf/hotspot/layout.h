@@ -21,7 +21,7 @@ struct code_layout {
     struct code_heap heaps[CODE_HEAP_LIMIT];
     __u32 thread_anchor, call_wrapper_anchor;
     __u32 heap_block_bytes;
-    __u32 blob_frame_words, blob_header_size;
+    __u32 blob_frame_words, blob_header_size, blob_name;
     __u32 nmethod_bytes; /* a blob with a header of this size is an nmethod */
     __u32 nmethod_compile_id, nmethod_original_pc;
     __u32 nmethod_deopt_handlers[2];
@@ -85,7 +85,7 @@ struct thread_layout {
     __u32 state_in_native;         /* a value */
     __u32 allocated_bytes, buffer_start, buffer_top;
     /* In java.lang.Thread. From JDK 19 the group lies in a holder, which a virtual thread lacks. */
-    __u32 name, holder, group;
+    __u32 name, holder, group; /* the first is 0 if names cannot be read */
     __u32 group_name;
     __u32 string_value;
     __u32 string_coder; /* 0 where strings are char[] */
@@ -94,9 +94,10 @@ struct thread_layout {
 
 /* The frames that a virtual thread has left on the heap. All zero where there are no virtual threads. */
 struct continuation_layout {
-    __u64 return_barrier;
+    __u64 return_barrier;     /* 0 if it is not known */
     __u32 continuation, tail; /* from the carrier's Thread to its first StackChunk */
-    __u32 chunk_bytes, chunk_parent, chunk_sp, chunk_bottom;
+    __u32 chunk_bytes, chunk_parent, chunk_sp;
+    __u32 chunk_bottom, chunk_arguments; /* the first field, less the second if there is one */
 };
 
 enum collector {

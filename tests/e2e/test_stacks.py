@@ -1,8 +1,10 @@
 """A site's stack is the one that Throwable gives."""
 import json
 import re
+import subprocess
 import zipfile
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +12,7 @@ from cases import INSTALLED, case, on_every_version
 from compilers import C1, C2, EAGER_COMPILERS, compilation_log, was_compiled, was_deoptimised
 from harness.concurrent_modes import MODES
 from harness.jdk import VERSIONS
+from harness.jvm import workload_classes
 from reports import losses, position, sites_of
 
 WITNESS = "workloads.Stacks$Witness"
@@ -108,6 +111,34 @@ def test_resumed_virtual_threads_have_their_own_stacks_and_names(start_jvm, atta
     with events.open() as lines:
         names = Counter(json.loads(line)["thread"] for line in lines)
     assert names == {f"virtual-{number}": per_thread for number in range(threads)}
+
+
+@pytest.mark.parametrize("version", [25, case("22.0.1", is_routine=False)])
+def test_a_stack_goes_on_through_an_upcall(start_jvm, attach, jdk, tmp_path):
+    source = Path(__file__).parents[1] / "fixtures/Upcalls.java"
+    subprocess.run([jdk.home / "bin/javac", "-cp", workload_classes(), "-d", tmp_path, source], check=True)
+    jvm = start_jvm(classes=f"{workload_classes()}:{tmp_path}")
+    tracer = attach(jvm, "--class", WITNESS)
+    jvm.call("Upcalls.sort", 500)
+    report = tracer.stop()
+
+    assert reported_stacks(report) == true_stacks(jvm) and losses(report) == {}
+    assert all("sort" in [method for _, method, *_ in stack] for stack in true_stacks(jvm))
+
+
+@pytest.mark.parametrize("version", [11])
+def test_graal_lends_an_allocation_no_neighbours_line(start_jvm, attach):
+    jvm = start_jvm(*EAGER_COMPILERS, "-XX:+UnlockExperimentalVMOptions", "-XX:+UseJVMCICompiler", "-Xmx256m")
+    jvm.call("Neighbours.allocate", 2000)
+    tracer = attach(jvm)
+    jvm.call("Neighbours.allocate", 500_000)
+    sites = sites_of(tracer.stop(), "long[]")
+    by_graal = [site for site in sites if site["top_frame_guessed"]]
+
+    assert by_graal and all(site["stack"][0]["line"] < 0 for site in by_graal)
+    assert all(site["stack"][0]["method"] in ("guilty", "step", "allocate") for site in sites)
+    assert all(site["stack"][0]["method"] == "guilty" for site in sites if site not in by_graal)
+    assert was_compiled(compilation_log(jvm), "Neighbours::step", C2)
 
 
 def agent_flag(folder, premain_class):

@@ -5,11 +5,12 @@ import subprocess
 
 import pytest
 
-from cases import INSTALLED
+from cases import INSTALLED, case
 from harness.needs import needed_jdk
-from harness.tracer import run_tracer
+from harness.process import Process
+from harness.tracer import read_report, run_tracer
 from launchers import with_folder_bound
-from reports import BLOCKER, RESOURCE, Counts, resource_counts
+from reports import BLOCKER, RESOURCE, Counts, leaking, passes_through, resource_counts, suspects
 from scenarios import pile_up
 
 
@@ -30,7 +31,8 @@ def test_without_symbols_the_queue_and_its_thread_are_still_reported(start_jvm, 
     tracer = attach(jvm)
     report = tracer.stop()
 
-    assert report["sites"] == [] and {"class": RESOURCE, "count": 700} in report["finalizer_queue"]["older_than_attach"]
+    assert {site["source"] for site in report["sites"]} <= {"native"}
+    assert {"class": RESOURCE, "count": 700} in report["finalizer_queue"]["older_than_attach"]
     assert BLOCKER in [frame["class"] for frame in report["finalizer_queue"]["finalizer_stack"]]
     assert "stripped" in tracer.text and "--symbols FILE" in report["symbols_wanted"]
     doctor = run_tracer("doctor", "-p", jvm.pid)
@@ -50,6 +52,46 @@ def test_seeing_nothing_is_not_taken_for_finding_nothing(start_jvm, attach, stri
     assert "libjvm.so has no symbols" in run_tracer("whois", blind, 5).stderr
     text = run_tracer("diff", seeing, blind).stdout
     assert "libjvm.so has no symbols" in " ".join(text.split("After:")[1].split()) and "Fixed" not in text
+
+
+@pytest.mark.parametrize("version, flag, kind, name, site_class", [
+    (17, "-XX:+UseG1GC", "thread", "threads", "<thread>"), (21, "-XX:+UseZGC", "pipe", "descriptors", "<pipe>"),
+    case(8, "-XX:+UseParallelGC", "stream", "zlib_streams", "java.util.zip.Inflater", is_routine=False),
+    case(25, "-XX:+UseShenandoahGC", "mapping", "mappings", "<mapping>", is_routine=False)])
+def test_sites_outside_the_heap_need_no_symbols(start_jvm, attach, stripped, flag, kind, name, site_class):
+    jvm = start_jvm(flag, "-Xmx256m", jdk=stripped[0])
+    jvm.call("Outside.leak", kind)
+    tracer = attach(jvm, "-i", "2s")
+    tracer.await_interim_report(lambda report: name in leaking(report) and suspects(report))
+    report = tracer.stop()
+
+    assert report["symbols_wanted"] and "(Outside.java:" in report["summary"]
+    assert all(site["class"] == site_class and passes_through(site, "workloads.Outside", "guilty")
+               for site in suspects(report))
+
+
+def test_symbols_come_from_the_users_debuginfod(start_jvm, stripped, running, new_folder, tmp_path):
+    """It cannot be kept to loopback, so it gets a network of its own."""
+    served, cache = new_folder("served"), tmp_path / "cache"
+    stripped[1].rename(served / "libjvm.debug")
+    server = running.enter_context(Process(["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh",
+                                            "debuginfod", "-vv", "-d", ":memory:", "-F", served], new_folder("server")))
+    server.await_line("recorded buildid")
+    jvm = start_jvm(jdk=stripped[0])
+    jvm.call("Background.keep", 0, 5, 10)
+
+    def trace(urls):
+        result = run_tracer("-p", jvm.pid, "-d", "1s", "-o", tmp_path / "trace.json", launcher=[
+            "nsenter", f"--net=/proc/{server.process.pid}/ns/net", "env", "no_proxy=*",
+            f"DEBUGINFOD_CACHE_PATH={cache}", f"DEBUGINFOD_URLS={urls}"])
+        assert result.returncode == 0, result.stderr
+        return read_report(tmp_path / "trace.json")
+
+    assert trace("")["symbols_wanted"] and not cache.exists()
+    assert trace("http://127.0.0.1:1")["symbols_wanted"]
+    shutil.rmtree(cache)
+    report = trace("http://127.0.0.1:8002")
+    assert not report["symbols_wanted"] and resource_counts(report)[0].live > 0
 
 
 def test_the_package_to_install_is_named(start_jvm, attach, stripped, jdk):

@@ -4,4 +4,5 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "e2e"))
 
-from e2e.conftest import _as_root, attach, jdk, new_folder, running, start_jvm, version  # noqa: E402, F401
+from e2e.conftest import (  # noqa: E402, F401
+    _as_root, attach, jdk, new_folder, public_folder, run_unprivileged, running, start_jvm, version)

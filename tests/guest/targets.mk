@@ -4,20 +4,31 @@ KERNELS ?= 6.1 6.12 6.18
 KERNEL_PACKAGE_6.1 := linux-image-amd64
 KERNEL_PACKAGE_6.12 := linux-image-6.12-amd64
 KERNEL_PACKAGE_6.18 := 'linux-image-6\.18\.[0-9]+\+deb13-amd64' trixie-backports
+KERNEL_PACKAGE_5.10 := linux-image-amd64 bullseye
+GUEST_CPUS_arm64 := 2
 GUEST_CPUS_6.18 := 2
-CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/jleakbpf
 
-# $(call in_guest,KERNEL) COMMAND. Emulation is slow, hence the deadline.
-in_guest = GUEST_CPUS=$(GUEST_CPUS_$(1)) GUEST_SHARES=$(CACHE):$(abspath $(BUILD)) tests/guest/boot $(CACHE)/linux$(1) \
+# $(call in_guest,KERNEL) COMMAND, where KERNEL may be arm64. Emulation is slow, hence the deadline.
+in_guest = GUEST_CPUS=$(GUEST_CPUS_$(1)) GUEST_SHARES=$(CACHE):$(abspath $(BUILD)) \
+	tests/guest/boot $(CACHE)/$(if $(filter arm64,$(1)),,linux)$(1) \
 	env $(HARNESS_ENV) XDG_CACHE_HOME=$(dir $(CACHE)) CI=$(CI) DEADLINE_S=600
 GUEST_PYTEST = $(PYTHON) -m pytest -p no:xdist --color=no -v
 
-.PHONY: kernel-test kubelet-test guest-setup lint-guest lint-btf
+.PHONY: old-kernel-test arm64-test kernel-test kubelet-test guest-setup lint-guest lint-btf
 
 kernel-test: guest-setup $(KERNELS:%=$(CACHE)/linux%/vmlinuz)
 	@status=0; $(foreach kernel,$(KERNELS), \
 		$(call in_guest,$(kernel)) $(GUEST_PYTEST) tests/guest/test_kernel.py $(PYTEST_FLAGS) || status=1;) \
 	exit $$status
+
+old-kernel-test: guest-setup $(CACHE)/linux5.10/vmlinuz
+	@$(call in_guest,5.10) $(GUEST_PYTEST) tests/guest/test_old_kernel.py $(PYTEST_FLAGS)
+
+arm64-test: guest-setup
+	@scripts/install-packages arm64
+	+@$(SUBMAKE) arm64-static
+	@$(call in_guest,arm64) JLEAKBPF=$(abspath $(BUILD))/arm64/static/jleakbpf \
+		$(GUEST_PYTEST) tests/guest/test_arm64.py $(PYTEST_FLAGS)
 
 kubelet-test: guest-setup $(CACHE)/linux6.12/vmlinuz
 	@scripts/install-packages deploy

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 VERSIONS = (8, 11, 17, 21, 25)
+BUILDS = (Path(__file__).parents[1] / "fixtures/builds.txt").read_text().split()  # all of conda-forge's, in order
 COLLECTORS = ("Serial", "Parallel", "G1")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jleakbpf"  # scripts/install-jdks fills it
 
@@ -34,6 +35,10 @@ class Jdk:
         return Jdk(home, self.version)
 
 
+def release_of(version):
+    return int(str(version).partition(".")[0])
+
+
 def installed_jdk():
     """The JDK whose javac is on the PATH."""
     home = Path(shutil.which("javac")).resolve().parents[1]
@@ -41,10 +46,10 @@ def installed_jdk():
 
 
 def find_jdk(version):
-    """The downloaded JDK of this version, or else an installed one, or else None."""
+    """The downloaded JDK of this version, or else an installed one, or else None. A text is one of BUILDS."""
     downloaded = CACHE / f"jdk{version}/bin/java"
     if downloaded.exists():
-        return Jdk(downloaded.resolve().parents[1], version)
+        return Jdk(downloaded.resolve().parents[1], release_of(version))
     packaged = sorted(Path("/usr/lib/jvm").glob("*/bin/java"))
     homes = [installed_jdk().home, *(java.resolve().parents[1] for java in packaged)]
     return next((Jdk(home, version) for home in homes if _version_of(home) == version), None)

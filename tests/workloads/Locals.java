@@ -8,7 +8,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Holds two megabytes in each place that a thread has. */
 public final class Locals {
-    static final boolean HAS_VIRTUAL_THREADS = Double.parseDouble(System.getProperty("java.specification.version")) >= 21;
+    static final boolean HAS_VIRTUAL_THREADS = Double.parseDouble(System.getProperty("java.specification.version")) >= 20;
     private static final ThreadLocal<List<byte[]>> perThread = new ThreadLocal<>();
     private static volatile boolean released;
     private static CountDownLatch ready;

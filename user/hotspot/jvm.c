@@ -10,7 +10,6 @@
 
 enum {
     FIRST_MODERN_RELEASE = 11,
-    NEWEST_RELEASE = 25,
     START_UP_POLL_MS = 20,
     START_UP_POLLS = 250,
     VERSION_BYTES = 512,
@@ -78,10 +77,9 @@ static bool read_version(struct jvm *jvm, GError **error)
     }
     if (!jvm->version)
         jvm->version = g_strdup_printf("%d", jvm->release);
-    if (jvm->release == OLDEST_RELEASE ||
-        (jvm->release >= FIRST_MODERN_RELEASE && jvm->release <= NEWEST_RELEASE))
+    if (jvm->release == OLDEST_RELEASE || jvm->release >= FIRST_MODERN_RELEASE)
         return true;
-    return fail(error, "it runs Java %s, whose collectors we do not know. Use JDK 8, 11, 17, 21 or 25.",
+    return fail(error, "it runs Java %s, whose collectors we do not know. Use JDK 8, or 11 or later.",
                 jvm->version);
 }
 

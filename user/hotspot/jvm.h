@@ -12,7 +12,7 @@ enum {
 /* What it takes to name a class, a field, a method and a line. Members are byte offsets unless named
  * otherwise. */
 struct metadata_layout {
-    uint32_t blob_name, const_method_signature_index;
+    uint32_t const_method_signature_index;
     uint32_t klass_mirror, klass_pool, klass_methods, klass_fields, klass_field_count;
     uint32_t source_file_index; /* in the class, or in its constant pool */
     uint32_t method_access_flags, const_method_flags;
@@ -21,16 +21,17 @@ struct metadata_layout {
     bool mirror_is_handle, fields_are_stream, source_file_in_pool, hidden_in_const_method;
 };
 
-/* A part of an nmethod starts at the pointer in `base` (else at the nmethod) plus the int in `offset` (else
- * 0). */
+/* A part of an nmethod starts at the pointer in `base` (else at the nmethod) plus the int in `offset` and the
+ * short in `short_offset`, if there are those. */
 struct nmethod_part {
-    uint32_t base, offset;
-    bool has_base, has_offset;
+    uint32_t base, offset, short_offset;
+    bool has_base, has_offset, has_short_offset;
 };
 
 struct nmethod_layout {
     struct nmethod_part code, pcs, pcs_end, scopes, metadata;
     uint32_t method, state;
+    uint32_t graal_tier; /* where its tier is, if Graal compiles the last one; else 0 */
 };
 
 struct jvm {

@@ -2,6 +2,13 @@
 
 #include "hotspot/thread_layout.h"
 
+#define DEOPT_HANDLER                                                                                        \
+    "CompiledMethod::_deopt_handler_begin|nmethod::_deopt_handler_entry_offset|nmethod::_deopt_handler_"     \
+    "offset|nmethod::_deoptimize_offset"
+#define DEOPT_HANDLER_OF_HANDLES                                                                             \
+    "CompiledMethod::_deopt_mh_handler_begin|nmethod::_deopt_mh_handler_offset|nmethod::_deoptimize_mh_"     \
+    "offset"
+
 /* What only the release number tells. */
 enum {
     RELEASE_WITH_MIRROR_IN_FRAMES = 9,
@@ -63,16 +70,13 @@ static void read_frame_layout(struct jvm *jvm)
     code->heap_block_bytes = vm_offset(vm, "HeapBlock");
     code->blob_frame_words = vm_offset(vm, "CodeBlob::_frame_size");
     code->blob_header_size = vm_offset(vm, "CodeBlob::_header_size");
+    code->blob_name = vm_offset(vm, "CodeBlob::_name");
     code->nmethod_bytes = vm_offset(vm, "nmethod");
     code->nmethod_compile_id = vm_offset(vm, "nmethod::_compile_id");
     code->nmethod_original_pc = vm_offset(vm, "nmethod::_orig_pc_offset");
     code->deopt_handlers_are_offsets = !vm_has(vm, "CompiledMethod::_deopt_handler_begin");
-    code->nmethod_deopt_handlers[0] = vm_offset(
-        vm,
-        "CompiledMethod::_deopt_handler_begin|nmethod::_deopt_handler_offset|nmethod::_deoptimize_offset");
-    code->nmethod_deopt_handlers[1] =
-        vm_offset(vm, "CompiledMethod::_deopt_mh_handler_begin|nmethod::_deopt_mh_handler_offset|"
-                      "nmethod::_deoptimize_mh_offset");
+    code->nmethod_deopt_handlers[0] = vm_offset(vm, DEOPT_HANDLER);
+    code->nmethod_deopt_handlers[1] = vm_offset(vm, DEOPT_HANDLER_OF_HANDLES "|" DEOPT_HANDLER);
 }
 
 static struct nmethod_part part(struct vmstructs *vm, const char *base, const char *offset)
@@ -83,6 +87,18 @@ static struct nmethod_part part(struct vmstructs *vm, const char *base, const ch
         .has_base = base,
         .has_offset = offset,
     };
+}
+
+static struct nmethod_part read_metadata_part(struct vmstructs *vm, bool has_debug_data_apart)
+{
+    if (vm_has(vm, "CodeBlob::_mutable_data"))
+        return part(vm, "CodeBlob::_mutable_data", "CodeBlob::_relocation_size");
+    if (!has_debug_data_apart)
+        return part(vm, NULL, "nmethod::_metadata_offset");
+    return (struct nmethod_part){.offset = vm_offset(vm, "CodeBlob::_data_offset"),
+                                 .short_offset = vm_offset(vm, "nmethod::_metadata_offset"),
+                                 .has_offset = true,
+                                 .has_short_offset = true};
 }
 
 static void read_nmethod_layout(struct vmstructs *vm, struct nmethod_layout *nmethod)
@@ -99,10 +115,9 @@ static void read_nmethod_layout(struct vmstructs *vm, struct nmethod_layout *nme
     nmethod->scopes = vm_has(vm, "CompiledMethod::_scopes_data_begin")
                           ? part(vm, "CompiledMethod::_scopes_data_begin", NULL)
                           : part(vm, debug_data, "nmethod::_scopes_data_offset");
-    if (vm_has(vm, "CodeBlob::_mutable_data"))
-        nmethod->metadata = part(vm, "CodeBlob::_mutable_data", "CodeBlob::_relocation_size");
-    else if (vm_expect(vm, !debug_data, "the methods of compiled code"))
-        nmethod->metadata = part(vm, NULL, "nmethod::_metadata_offset");
+    nmethod->metadata = read_metadata_part(vm, debug_data);
+    if (vm_flag(vm, "UseJVMCICompiler", sizeof(bool)))
+        nmethod->graal_tier = vm_offset(vm, "nmethod::_comp_level");
 }
 
 static void read_method_layout(struct jvm *jvm)
@@ -117,7 +132,6 @@ static void read_method_layout(struct jvm *jvm)
     code->const_method_code_size = vm_offset(vm, "ConstMethod::_code_size");
     code->const_method_name_index = vm_offset(vm, "ConstMethod::_name_index");
     metadata->const_method_signature_index = vm_offset(vm, "ConstMethod::_signature_index");
-    metadata->blob_name = vm_offset(vm, "CodeBlob::_name");
     metadata->method_access_flags = vm_offset(vm, "Method::_access_flags");
     code->const_method_size_words = vm_offset(vm, "ConstMethod::_constMethod_size");
     metadata->const_method_flags = vm_offset(vm, "ConstMethod::_flags|ConstMethod::_flags._flags");
@@ -187,7 +201,8 @@ static void read_object_layout(struct jvm *jvm)
         objects->klass_encoding = KLASS_IN_MARK;
         objects->mark_klass_shift = vm_offset(vm, "markWord::klass_shift");
         objects->array_length = WORD;
-    } else if (vm_flag(vm, "UseCompressedClassPointers", sizeof(bool))) {
+    } else if (!vm_has(vm, "-UseCompressedClassPointers") ||
+               vm_flag(vm, "UseCompressedClassPointers", sizeof(bool))) {
         objects->klass_encoding = KLASS_NARROW;
         objects->array_length = WORD + sizeof(uint32_t);
     } else {

@@ -7,6 +7,7 @@ enum {
     PC_DESC_LIMIT = 1 << 18,
     SCOPE_HEAD_BYTES = 15, /* three integers: the sender's scope, the method's index, the bci */
     FIRST_BCI = -1,
+    LAST_TIER = 4,
     SLOW_PATH_SEARCH_LIMIT = 4096,
 };
 
@@ -18,7 +19,8 @@ struct pc_desc {
 static uint64_t part_address(const struct jvm *jvm, uint64_t nmethod, struct nmethod_part part)
 {
     return (part.has_base ? jvm_word(jvm, nmethod + part.base) : nmethod) +
-           (part.has_offset ? jvm_uint(jvm, nmethod + part.offset, sizeof(int32_t)) : 0);
+           (part.has_offset ? jvm_uint(jvm, nmethod + part.offset, sizeof(int32_t)) : 0) +
+           (part.has_short_offset ? jvm_uint(jvm, nmethod + part.short_offset, sizeof(int16_t)) : 0);
 }
 
 struct pc_descs {
@@ -114,6 +116,11 @@ size_t nmethod_positions(const struct jvm *jvm, uint64_t nmethod, uint64_t pc, b
     }
     /* The outermost scope is the method that was compiled, so this checks the layout too. */
     return depth && positions[depth - 1].method == method ? depth : 0;
+}
+
+bool nmethod_is_graals(const struct jvm *jvm, uint64_t nmethod)
+{
+    return jvm->nmethod.graal_tier && jvm_uint(jvm, nmethod + jvm->nmethod.graal_tier, 1) == LAST_TIER;
 }
 
 bool nmethod_is_in_use(const struct jvm *jvm, uint64_t nmethod)

@@ -12,5 +12,9 @@ enum {
 size_t nmethod_positions(const struct jvm *jvm, uint64_t nmethod, uint64_t pc, bool *guessed,
                          struct position positions[INLINE_DEPTH_LIMIT]);
 
+/* Graal gives an allocation the position of the side effect before it, which may be in another inlined
+ * method. */
+bool nmethod_is_graals(const struct jvm *jvm, uint64_t nmethod);
+
 /* Whether the JVM still enters it, which keeps every method in it loaded. */
 bool nmethod_is_in_use(const struct jvm *jvm, uint64_t nmethod);

@@ -13,6 +13,7 @@ enum {
 struct expansion {
     struct raw_frame raw;
     bool is_guess;
+    bool is_graals, shows_outermost;
     bool enters_virtual_thread; /* the frames beyond are its carrier's */
     size_t count;
     const struct frame *frames[];
@@ -90,7 +91,7 @@ static const struct frame *stub_frame(struct symboliser *symboliser, uint64_t pc
     char name[STUB_NAME_BYTES];
     g_autofree char *valid = NULL;
 
-    if (!process_read_string(jvm->process, jvm_word(jvm, find_blob(jvm, pc) + jvm->metadata.blob_name), name,
+    if (!process_read_string(jvm->process, jvm_word(jvm, find_blob(jvm, pc) + jvm->code.blob_name), name,
                              sizeof(name)))
         return NULL;
     valid = g_utf8_make_valid(name, -1);
@@ -123,6 +124,8 @@ static struct expansion *expand_java(struct symboliser *symboliser, const struct
     g_autofree struct expansion *expansion = new_expansion(raw, count);
 
     expansion->is_guess = is_guess;
+    expansion->is_graals =
+        raw->facts.kind == RAW_COMPILED && nmethod_is_graals(jvm, find_blob(jvm, raw->place));
     for (size_t i = 0; i < count; i++) {
         const struct frame *frame = method_frame(jvm, symboliser->names, positions[i]);
 
@@ -133,8 +136,18 @@ static struct expansion *expand_java(struct symboliser *symboliser, const struct
             expansion->enters_virtual_thread = true;
         else if (frame->kind == FRAME_JAVA || symboliser->natives)
             expansion->frames[expansion->count++] = frame;
+        expansion->shows_outermost = expansion->count && expansion->frames[expansion->count - 1] == frame;
     }
     return count && is_still_there(jvm, stack, raw) ? g_steal_pointer(&expansion) : NULL;
+}
+
+/* Of all that was inlined, only the method that was compiled is sure to be running. */
+static const struct frame *uninlined_frame(struct symboliser *symboliser, const struct expansion *expansion)
+{
+    const struct frame *outermost = expansion->frames[expansion->count - 1];
+
+    return names_frame(symboliser->names, (struct frame){outermost->class_name, outermost->method,
+                                                         outermost->file, LINE_UNKNOWN, outermost->kind});
 }
 
 static bool is_java(const struct raw_frame *raw)
@@ -162,22 +175,27 @@ struct stack symbolise(struct symboliser *symboliser, const struct raw_stack *ra
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(const struct frame *));
     const struct frame *unknown = names_unknown_frame(symboliser->names);
     enum walk_end end = raw->end;
-    bool may_guess = raw->top_is_approximate;
+    bool may_guess = raw->top_is_approximate, allocates = raw->top_allocates;
     guint depth;
 
     if (g_hash_table_size(symboliser->cache) > CACHE_LIMIT)
         g_hash_table_remove_all(symboliser->cache);
     for (size_t i = 0; i < raw->depth && frames->len <= STACK_DEPTH_LIMIT; i++) {
         const struct expansion *expansion = expand(symboliser, raw, &raw->frames[i], may_guess);
+        bool is_uncertain = allocates && expansion && expansion->is_graals;
 
         may_guess &= !is_java(&raw->frames[i]);
+        allocates &= !is_java(&raw->frames[i]);
         if (!expansion) {
             g_array_append_val(frames, unknown);
             symboliser->unknown_frames += raw->generation != NULL;
             continue;
         }
-        g_array_append_vals(frames, expansion->frames, expansion->count);
-        if (top_is_guess && expansion->is_guess)
+        if (!is_uncertain)
+            g_array_append_vals(frames, expansion->frames, expansion->count);
+        else if (expansion->shows_outermost)
+            g_array_append_vals(frames, &(const struct frame *){uninlined_frame(symboliser, expansion)}, 1);
+        if (top_is_guess && (expansion->is_guess || is_uncertain))
             *top_is_guess = true;
         if (expansion->enters_virtual_thread) {
             end = WALK_COMPLETE;

@@ -10,6 +10,7 @@ struct raw_stack {
     size_t depth;
     enum walk_end end;
     bool top_is_approximate; /* the first Java frame may have no debug information at its pc */
+    bool top_allocates;      /* rather than calls */
     /* Optional: the count of the JVM's frees of classes, and its value at the walk. */
     const volatile __u64 *generation;
     uint64_t walked_in;

@@ -50,7 +50,7 @@ uint64_t threads_allocated_bytes(const struct jvm *jvm)
     g_autoptr(GArray) threads = thread_list(jvm);
     uint64_t bytes = 0;
 
-    for (guint i = 0; i < threads->len; i++)
+    for (guint i = 0; jvm->threads.allocated_bytes && i < threads->len; i++)
         bytes += jvm_word(jvm, g_array_index(threads, uint64_t, i) + jvm->threads.allocated_bytes);
     return bytes;
 }
@@ -85,7 +85,7 @@ static char *read_string(const struct jvm *jvm, struct heap *heap, uint64_t stri
 
 char *thread_name(const struct jvm *jvm, struct heap *heap, uint64_t object)
 {
-    return read_string(jvm, heap, heap_field(heap, object, jvm->threads.name));
+    return jvm->threads.name ? read_string(jvm, heap, heap_field(heap, object, jvm->threads.name)) : NULL;
 }
 
 bool thread_label(const struct jvm *jvm, struct heap *heap, uint64_t thread, struct names *names,
@@ -95,7 +95,7 @@ bool thread_label(const struct jvm *jvm, struct heap *heap, uint64_t thread, str
     g_autofree char *name = NULL, *group = NULL;
     uint64_t object, holder;
 
-    if (before.in_pause)
+    if (before.in_pause || !jvm->threads.name)
         return false;
     heap_forget(heap);
     object = object_of(jvm, heap, thread);

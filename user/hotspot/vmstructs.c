@@ -222,12 +222,19 @@ char *vm_take_missing(struct vmstructs *vm)
     return g_steal_pointer(&vm->missing);
 }
 
+bool vm_forgive(struct vmstructs *vm)
+{
+    g_autofree char *missing = vm_take_missing(vm);
+
+    return missing;
+}
+
 bool vm_check(const struct vmstructs *vm, GError **error)
 {
     if (!vm->missing)
         return true;
     return fail(error,
                 "this JVM build is laid out in a way that we cannot follow (not found: %s). "
-                "Use an OpenJDK build of 8, 11, 17, 21 or 25, and report this one to us.",
+                "Use a build that docs/support.md lists, and report this one to us.",
                 vm->missing);
 }

@@ -37,5 +37,8 @@ bool vm_expect(struct vmstructs *vm, bool holds, const char *what);
 /* The first thing that was missing, to be freed, or NULL. It is then forgotten. */
 char *vm_take_missing(struct vmstructs *vm);
 
+/* After the lookups of an optional feature: whether any failed. That is then forgotten. */
+bool vm_forgive(struct vmstructs *vm);
+
 /* Fails with the first thing that was missing. */
 bool vm_check(const struct vmstructs *vm, GError **error);

@@ -283,7 +283,8 @@ static void write_stack(FILE *out, const struct jvm_report *jvm, const struct si
         stack_print(out, 6, jvm, &stack, others, other_count);
     }
     if (site->tally.top_frame_guessed)
-        page_print(out, 6, 2, "(the top frame is a guess: compiled code records no exact position there)");
+        page_print(out, 6, 2,
+                   "(the top of the stack is uncertain: compiled code records no exact position there)");
 }
 
 void text_write_finding(FILE *out, const struct jvm_report *jvm, const struct finding *finding, guint number,

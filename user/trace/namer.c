@@ -199,6 +199,7 @@ static int name_stack(void *context, void *data, size_t size G_GNUC_UNUSED)
         .depth = record->depth,
         .end = record->end,
         .top_is_approximate = record->source == RAW_USDT,
+        .top_allocates = record->source == RAW_USDT || record->source == RAW_SAMPLED,
         .generation = &namer->probes->state->class_generation,
         .walked_in = record->class_generation,
     };

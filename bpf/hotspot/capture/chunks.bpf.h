@@ -13,7 +13,7 @@ static __always_inline enum step enter_chunk(struct walker *walker, __u64 chunk)
     if (!chunk)
         return STEP_END;
     walker->at.sp = base + jvm_uint(THIS_JVM, chunk + layout.continuations.chunk_sp, 4) * WORD;
-    walker->chunk_end = base + jvm_uint(THIS_JVM, chunk + layout.continuations.chunk_bottom, 4) * WORD;
+    walker->chunk_end = base + chunk_bottom_words(THIS_JVM, &layout.continuations, chunk) * WORD;
     return walker->chunk_end == base ? STEP_BROKEN : step_into_chunk(walker);
 }
 

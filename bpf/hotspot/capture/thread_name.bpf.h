@@ -59,7 +59,7 @@ static __always_inline bool is_in_native(__u64 thread)
 static __always_inline __u32 thread_key(struct thread_name *known, __u64 thread)
 {
     __u64 object = mounted_thread_object(thread);
-    __u64 string = object ? read_reference(object + layout.threads.name) : 0;
+    __u64 string = object && layout.threads.name ? read_reference(object + layout.threads.name) : 0;
     __u32 generation = state.thread_generation;
 
     /* Native code runs on during a pause, while objects move. Any other thread is still holding it up. */

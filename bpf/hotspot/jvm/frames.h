@@ -136,6 +136,17 @@ static inline __attribute__((always_inline)) bool is_deopt_handler(jvm_handle jv
     return pc == jvm_uint(jvm, field, WORD);
 }
 
+/* An UpcallStub's last member is the offset of its FrameData, which begins with the anchor. */
+static inline __attribute__((always_inline)) __u64 describe_upcall(jvm_handle jvm, __u64 blob)
+{
+    const __u64 upcall_s = 0x735f6c6c61637075; /* how its name begins */
+    __u64 end = blob + jvm_uint(jvm, blob + CODE_LAYOUT(jvm).blob_header_size, 2);
+
+    if (jvm_uint(jvm, jvm_uint(jvm, blob + CODE_LAYOUT(jvm).blob_name, WORD), WORD) != upcall_s)
+        return 0;
+    return (union frame_facts){.detail = jvm_uint(jvm, end - WORD, 4) / WORD, .kind = RAW_UPCALL}.bits;
+}
+
 /* Returns the bits of a union frame_facts. */
 SLOW_PATH __u64 describe_pc(jvm_handle jvm, __u64 pc)
 {
@@ -143,7 +154,9 @@ SLOW_PATH __u64 describe_pc(jvm_handle jvm, __u64 pc)
     __u64 words = blob ? jvm_uint(jvm, blob + CODE_LAYOUT(jvm).blob_frame_words, 4) : 0;
     union frame_facts facts = {.detail = words, .kind = RAW_STUB};
 
-    if (!words || words != facts.detail)
+    if (!words)
+        return blob ? describe_upcall(jvm, blob) : 0;
+    if (words != facts.detail)
         return 0;
     if (jvm_uint(jvm, blob + CODE_LAYOUT(jvm).blob_header_size, 2) != CODE_LAYOUT(jvm).nmethod_bytes)
         return facts.bits;

@@ -73,6 +73,8 @@ static inline __attribute__((always_inline)) enum step step_compiled(struct walk
     if (!frame->facts.bits)
         return STEP_BROKEN;
     after_frame = walker->at.sp + (__u64)frame->facts.detail * WORD;
+    if (frame->facts.kind == RAW_UPCALL)
+        return step_to_anchor(walker, after_frame);
     if (frame->facts.kind == RAW_DEOPT_HANDLER) {
         words = stack_words(walker, after_frame, 1);
         if (!words)

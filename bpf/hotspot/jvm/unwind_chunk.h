@@ -2,6 +2,13 @@
  * offsets in words. Both sides compile this file, after unwind.h. The walker needs a member `chunk_end`. */
 #pragma once
 
+static inline __attribute__((always_inline)) __u64
+chunk_bottom_words(jvm_handle jvm, const volatile struct continuation_layout *fields, __u64 chunk)
+{
+    return jvm_uint(jvm, chunk + fields->chunk_bottom, 4) -
+           (fields->chunk_arguments ? jvm_uint(jvm, chunk + fields->chunk_arguments, 4) : 0);
+}
+
 static inline __attribute__((always_inline)) void resolve_link(struct walker *walker, __u64 link_address)
 {
     if (in_interpreter(walker->jvm, walker->at.pc))

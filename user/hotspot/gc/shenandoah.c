@@ -114,6 +114,9 @@ static uint64_t used_bytes_address(struct jvm *jvm)
 
     if (vm_has(vm, "ShenandoahHeap::_used"))
         return jvm->heap + vm_offset(vm, "ShenandoahHeap::_used");
+    if (vm_has(vm, "ShenandoahFreeSet::_total_global_used"))
+        return jvm_word(jvm, jvm->heap + vm_offset(vm, "ShenandoahHeap::_free_set")) +
+               vm_offset(vm, "ShenandoahFreeSet::_total_global_used");
     return jvm_word(jvm, jvm->heap + vm_offset(vm, "ShenandoahHeap::_global_generation")) +
            vm_offset(vm, "ShenandoahGeneration::_used");
 }

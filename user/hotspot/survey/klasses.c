@@ -6,6 +6,8 @@
 
 #define INJECTED_NAME "<field of the JVM's>"
 
+#define ARCHIVE_BASE "MetaspaceObj::_aot_metaspace_base|MetaspaceObj::_shared_metaspace_base"
+
 enum {
     MOST_KLASSES = 1 << 20,
     MOST_VTABLES = 16,
@@ -227,9 +229,10 @@ bool klasses_init(struct klasses *klasses, struct jvm *jvm, struct names *names,
         .offsets = read_offsets(jvm),
     };
     klasses->declared.copies = copies_new(jvm->process, COPY_BYTES);
-    if (vm_has(jvm->vm, "MetaspaceObj::_shared_metaspace_base")) {
-        klasses->archive_low = vm_static(jvm->vm, "MetaspaceObj::_shared_metaspace_base", WORD);
-        klasses->archive_high = vm_static(jvm->vm, "MetaspaceObj::_shared_metaspace_top", WORD);
+    if (vm_has(jvm->vm, ARCHIVE_BASE)) {
+        klasses->archive_low = vm_static(jvm->vm, ARCHIVE_BASE, WORD);
+        klasses->archive_high =
+            vm_static(jvm->vm, "MetaspaceObj::_aot_metaspace_top|MetaspaceObj::_shared_metaspace_top", WORD);
     }
     if (!vm_check(jvm->vm, error))
         return false;

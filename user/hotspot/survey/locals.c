@@ -37,7 +37,7 @@ struct locals {
     uint64_t low;        /* the address of the first word */
     uint64_t named_from; /* the words below belong to none of the frames */
     int samples_left;
-    uint32_t continuation, tail, chunk_parent, chunk_sp, chunk_bottom;
+    uint32_t continuation; /* of a VirtualThread; 0 if its stack cannot be read */
 };
 
 struct walker {
@@ -90,16 +90,8 @@ struct locals *locals_new(struct live_heap *live)
         .found = g_array_new(false, false, sizeof(struct local)),
         .frames = g_array_new(false, false, sizeof(struct stack_frame)),
     };
-    if (live->chunk_words) {
-        uint64_t chunk = class_find_core(jvm, "jdk/internal/vm/StackChunk");
-
-        locals->continuation =
-            class_require_field(jvm, class_find_core(jvm, "java/lang/VirtualThread"), "cont");
-        locals->tail = class_require_field(jvm, class_find_core(jvm, "jdk/internal/vm/Continuation"), "tail");
-        locals->chunk_parent = class_require_field(jvm, chunk, "parent");
-        locals->chunk_sp = class_require_field(jvm, chunk, "sp");
-        locals->chunk_bottom = class_require_field(jvm, chunk, "bottom");
-    }
+    if (live->chunk_words && jvm->continuations.tail)
+        locals->continuation = class_field(jvm, class_find_core(jvm, "java/lang/VirtualThread"), "cont");
     return locals;
 }
 
@@ -156,6 +148,14 @@ static bool find_locals(struct locals *locals, struct marker *marker, uint64_t f
     return locals->found->len;
 }
 
+/* Newer releases keep their place as words from the frame pointer. */
+static uint64_t end_of_locals(struct walker *walker, uint64_t fp)
+{
+    const __u64 *first = stack_words(walker, fp + (int64_t)FRAME_LOCALS * WORD, 1);
+
+    return first ? (*first <= UINT16_MAX ? fp + *first * WORD : *first) + WORD : 0;
+}
+
 /* Returns whether it came to the stack's end. A mounted virtual thread's may end at a barrier instead. */
 static bool walk_on(struct walker *walker, enum step step)
 {
@@ -171,6 +171,8 @@ static bool walk_on(struct walker *walker, enum step step)
         frame.end = walker->at.sp;
         if (step == STEP_FRAME && frame.end <= sp)
             return false;
+        if (LOCALS_OVERLAP_CALLER && step == STEP_FRAME && frame.raw.facts.kind == RAW_INTERPRETED)
+            frame.end = MAX(frame.end, end_of_locals(walker, fp));
         if (step == STEP_FRAME)
             g_array_append_val(walker->locals->frames, frame);
     }
@@ -401,8 +403,9 @@ void locals_offer_virtual(struct feeder *feeder, struct marker *marker, uint64_t
 {
     struct live_heap *live = live_heap_of(feeder);
     struct locals *locals = live->locals;
-    uint64_t continuation = live_load(live, thread + locals->continuation);
-    uint64_t chunk = continuation ? live_load(live, continuation + locals->tail) : 0;
+    const struct continuation_layout *fields = &live->jvm->continuations;
+    uint64_t continuation = locals->continuation ? live_load(live, thread + locals->continuation) : 0;
+    uint64_t chunk = continuation ? live_load(live, continuation + fields->tail) : 0;
 
     for (int i = 0; i < MOST_CHUNKS; i++) {
         const struct klass *klass = live_identify(live, chunk);
@@ -412,9 +415,8 @@ void locals_offer_virtual(struct feeder *feeder, struct marker *marker, uint64_t
         if (!klass || klass->form != FORM_CHUNK)
             return;
         base = chunk + klass->bytes;
-        walker.at.sp = base + blocks_uint(&live->blocks, chunk + locals->chunk_sp, sizeof(int32_t)) * WORD;
-        walker.chunk_end =
-            base + blocks_uint(&live->blocks, chunk + locals->chunk_bottom, sizeof(int32_t)) * WORD;
+        walker.at.sp = base + blocks_uint(&live->blocks, chunk + fields->chunk_sp, sizeof(int32_t)) * WORD;
+        walker.chunk_end = base + chunk_bottom_words(live->jvm, fields, chunk) * WORD;
         if (walker.at.sp < walker.chunk_end &&
             copy_words(locals, walker.at.sp - 2ULL * WORD,
                        base +
@@ -423,7 +425,7 @@ void locals_offer_virtual(struct feeder *feeder, struct marker *marker, uint64_t
             walk(&walker, step_into_chunk(&walker));
             offer_found(locals, marker, locals_root(live, ROOT_LOCAL, thread), false);
         }
-        parent = live_load(live, chunk + locals->chunk_parent);
+        parent = live_load(live, chunk + fields->chunk_parent);
         chunk = parent == chunk ? 0 : parent;
     }
 }

@@ -17,7 +17,7 @@ function remarks(jvm, site) {
     site.age && `The oldest has lasted ${durationText(site.age)}. Collections survived: ${countText(site.survived || 0)}.`,
     site.threads && `Made by threads: ${tallied(site.threads)}`,
     site.constructors && `Constructor calls: ${tallied(site.constructors)}`,
-    site.guessed && "The top frame is a guess: compiled code records no exact position there.",
+    site.guessed && "The top of the stack is uncertain: compiled code records no exact position there.",
   ].filter(Boolean).map(remark => element("p", {}, remark));
 }
 

@@ -1,0 +1,89 @@
+"""The product on arm64, with the JDK of Debian. The workloads are small, as the machine is emulated."""
+import platform
+
+import pytest
+
+from compilers import C1, C2, LOGGED_FOREGROUND_COMPILERS, compilation_log, was_compiled
+from harness.tracer import run_survey
+from reports import EXACT, account, assert_exact, losses, resource_counts
+from test_native import CLASSES, native_sites, totals
+from test_stacks import reported_stacks, true_stacks
+from test_survey import CROWD, assert_matches_histogram
+
+SMALL_JVM = ["-Xms64m", "-Xmx64m"]
+QUICK_JVM = [*SMALL_JVM, "-XX:TieredStopAtLevel=1"]
+# Only the workload is compiled, and early: the compilers are emulated too.
+WORKLOAD_ONLY = [*LOGGED_FOREGROUND_COMPILERS, "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,workloads.*::*"]
+TIERS = {
+    "interpreter": (None, ["-Xint"]),
+    "C1": (1, [*WORKLOAD_ONLY, "-XX:TieredStopAtLevel=1", "-XX:CompileThresholdScaling=0.02"]),
+    "C2": (C2, [*WORKLOAD_ONLY, "-XX:Tier3InvocationThreshold=5", "-XX:Tier4InvocationThreshold=20",
+                "-XX:Tier4MinInvocationThreshold=10", "-XX:Tier4CompileThreshold=20", "-XX:Tier0InvokeNotifyFreqLog=1",
+                "-XX:Tier3InvokeNotifyFreqLog=1"]),
+}
+
+
+@pytest.fixture(autouse=True)
+def _on_arm64(monkeypatch):
+    assert platform.machine() == "aarch64"
+    monkeypatch.setenv("JLEAKBPF_DEBUG", "1")  # a refusal then shows the end of the verifier's log
+
+
+@pytest.mark.parametrize("tier", TIERS)
+@pytest.mark.parametrize("collector", ["Serial", "Parallel", "G1"])
+def test_counts_addresses_and_stacks_are_exact(start_jvm, attach, collector, tier):
+    level, flags = TIERS[tier]
+    jvm = start_jvm(*SMALL_JVM, *flags, f"-XX:+Use{collector}GC", "-Xmn4m", "-XX:MaxTenuringThreshold=2", log_gc=True)
+    tracer = attach(jvm, *EXACT, "--objects")
+    jvm.call("Stacks.createInEveryShape", 40)
+    for seed in range(3):
+        jvm.call("Resources.createEverywhere", 4, seed)
+        jvm.call("Heap.collectYoung", 2)
+    jvm.call("Resources.drop", 4)
+    jvm.call("Resources.finalizeDropped")
+    jvm.call("Blocker.block", "SLEEP")
+    jvm.call("Resources.drop", 8)
+    jvm.call("Resources.queueDropped")
+    census = jvm.call("Resources.census")
+    report = tracer.stop()
+
+    assert report["no_probes_because"] is None
+    assert_exact(jvm, report, census)
+    assert reported_stacks(report) == true_stacks(jvm)
+    assert resource_counts(report)[8].queued > 0 and any(site["source"] == "sampled" for site in report["sites"])
+    assert jvm.gc_log.count("young") > 0 and jvm.gc_log.count("full") > 0
+    assert not level or was_compiled(compilation_log(jvm), "Stacks::outer", level)
+
+
+def test_a_survey_counts_as_jcmd_does_and_names_locals(start_jvm, tmp_path):
+    jvm = start_jvm(*QUICK_JVM, "-XX:+UseSerialGC", "-XX:MarkSweepDeadRatio=0")
+    jvm.call("Crowd.gather", 30_000)
+    found = run_survey(tmp_path, "heap", "-p", jvm.pid)[0]
+    assert_matches_histogram(found, jvm.histogram())
+    assert found["holders"][0]["name"] == CROWD + "orders"
+
+    jvm.call("Locals.hold")
+    roots = [holder["path"][0] for holder in run_survey(tmp_path, "heap", "-p", jvm.pid)[0]["holders"]]
+    assert 'a local variable of thread "parker" in workloads.Locals.park' in roots
+    assert any(root.startswith('a local variable of thread "spinner"') for root in roots)
+
+
+def test_native_resources_are_counted(start_jvm, attach):
+    closed, kept = 5, 3
+    jvm = start_jvm(*QUICK_JVM)
+    jvm.call("Handles.prepare")
+    kinds = ["inflater", "deflater", "file", "socket"]
+    for kind in kinds:  # the JDK opens files of its own on first use
+        jvm.call("Handles.keep", kind, 1)
+    tracer = attach(jvm, *EXACT)
+    for kind in kinds:
+        jvm.call("Handles.close", kind, closed)
+    for kind in *kinds, "buffer", "memory":
+        jvm.call("Handles.keep", kind, kept)
+    report = tracer.stop()
+
+    assert losses(report) == {} and report["native"]["untraced"] == {}
+    for kind in kinds:
+        assert totals(native_sites(report, "close"), CLASSES[kind], ["live", "closed"]) == (0, closed), kind
+    for kind in *kinds, "buffer", "memory":
+        assert totals(native_sites(report, "keep"), CLASSES[kind], ["live"]) == (kept,), kind
