@@ -8,6 +8,7 @@ from compilers import C1, C2, compilation_log, was_compiled
 from harness.concurrent_modes import SHENANDOAH, ZGC
 from harness.jdk import BUILDS, COLLECTORS, release_of
 from harness.tracer import run_survey
+from harness.waiting import wait_until
 from reports import assert_exact, losses, resource_counts
 from scenarios import collector_flags, run_young_collections
 from test_concurrent import QUIET_WHEN_IDLE, report_at_rest
@@ -96,12 +97,13 @@ def test_stacks_equal_throwables_in_every_tier(start_jvm, attach):
 def test_virtual_threads_have_their_stacks_and_locals(start_jvm, attach, flag, tmp_path):
     threads, per_thread = 200, 40
     jvm = start_jvm("-Xmx200m", "--enable-preview", "-Djdk.virtualThreadScheduler.parallelism=1", flag)
-    tracer = attach(jvm, "--class", WITNESS)
+    tracer = attach(jvm, "--events", tmp_path / "events.jsonl", "--class", WITNESS)
     assert jvm.call("VirtualThreads.create", threads, per_thread) > 0.9 * threads * per_thread
     report = tracer.stop()
     assert reported_stacks(report) == true_stacks(jvm) and losses(report) == {}
 
+    jvm = start_jvm("-Xmx200m", "--enable-preview", flag)
     jvm.call("Locals.hold")
-    holders = run_survey(tmp_path, "heap", "-p", jvm.pid)[0]["holders"]
-    assert 'a local variable of virtual thread "sleeper" in workloads.Locals.park' in {
-        one["path"][0] for one in holders if held(one) > 1e6}
+    wait_until(lambda: 'a local variable of virtual thread "sleeper" in workloads.Locals.park' in {
+        one["path"][0] for one in run_survey(tmp_path, "heap", "-p", jvm.pid)[0]["holders"] if held(one) > 1e6},
+        "it has parked, and a survey names its local")

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from harness.tracer import run_tracer
-from launchers import with_folder_replaced
 
 
 def assert_refused(pid, cause, *options, run=run_tracer, **how):
@@ -42,15 +41,6 @@ def test_a_thread_id(start_jvm):
 
 def test_no_privilege(start_jvm, run_unprivileged):
     assert_refused(start_jvm().pid, "sudo", run=run_unprivileged)
-
-
-@pytest.mark.parametrize("folder, files, cause", [
-    ("/sys/kernel/security", {"lockdown": "none integrity [confidentiality]"}, "lockdown"),
-    ("/sys/kernel/btf", {}, "BTF"),
-    ("/sys/bus/event_source/devices", {}, "uprobe"),
-], ids=["lockdown", "no BTF", "no uprobes"])
-def test_a_kernel_that_cannot_trace(start_jvm, folder, files, cause):
-    assert_refused(start_jvm().pid, cause, launcher=with_folder_replaced(folder, files))
 
 
 @pytest.mark.parametrize("option", ["-o", "--events"])

@@ -76,7 +76,7 @@ def test_symbols_come_from_the_users_debuginfod(start_jvm, stripped, running, ne
     stripped[1].rename(served / "libjvm.debug")
     server = running.enter_context(Process(["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh",
                                             "debuginfod", "-vv", "-d", ":memory:", "-F", served], new_folder("server")))
-    server.await_line("recorded buildid")
+    server.wait_until(lambda: "fts traversed" in server.text + server.progress, "it has read the file")
     jvm = start_jvm(jdk=stripped[0])
     jvm.call("Background.keep", 0, 5, 10)
 

@@ -8,7 +8,7 @@ from harness.jvm import workload_classes
 from harness.process import Process
 from harness.tracer import read_report, run_tracer, tracer_path
 from harness.waiting import DEADLINE_S, wait_until
-from launchers import as_nobody
+from launchers import as_nobody, with_folder_replaced
 from reports import account, leaking
 
 NOTE = "Holders and accounts only, with no lines: "
@@ -84,3 +84,15 @@ def test_a_user_traces_a_jvm_of_their_own(start_jvm, run_unprivileged, public_fo
 
     assert result.returncode == 0 and NOTE in result.stderr
     assert "workloads.Crowd.orders" in result.stdout and "Descriptors: " in result.stdout
+
+
+@pytest.mark.parametrize("folder, files, cause", [
+    ("/sys/kernel/security", {"lockdown": "none integrity [confidentiality]"}, "lockdown"),
+    ("/sys/kernel/btf", {}, "BTF"),
+    ("/sys/bus/event_source/devices", {}, "uprobe"),
+], ids=["lockdown", "no BTF", "no uprobes"])
+def test_what_the_kernel_lacks_is_named(start_jvm, folder, files, cause):
+    result = run_tracer("-p", start_jvm().pid, "-d", "1s", launcher=with_folder_replaced(folder, files))
+
+    assert result.returncode == 0 and "Descriptors: " in result.stdout
+    assert_one_note(result.stderr, cause)

@@ -3,9 +3,10 @@ import platform
 
 import pytest
 
-from compilers import C1, C2, LOGGED_FOREGROUND_COMPILERS, compilation_log, was_compiled
+from compilers import C2, LOGGED_FOREGROUND_COMPILERS, compilation_log, was_compiled
 from harness.tracer import run_survey
-from reports import EXACT, account, assert_exact, losses, resource_counts
+from reports import EXACT, account, assert_exact, leaking, losses, passes_through, resource_counts, suspects
+from test_chosen_classes import ALLOCATIONS, LINK, by_method
 from test_native import CLASSES, native_sites, totals
 from test_stacks import reported_stacks, true_stacks
 from test_survey import CROWD, assert_matches_histogram
@@ -66,6 +67,30 @@ def test_a_survey_counts_as_jcmd_does_and_names_locals(start_jvm, tmp_path):
     roots = [holder["path"][0] for holder in run_survey(tmp_path, "heap", "-p", jvm.pid)[0]["holders"]]
     assert 'a local variable of thread "parker" in workloads.Locals.park' in roots
     assert any(root.startswith('a local variable of thread "spinner"') for root in roots)
+
+
+def test_a_leak_of_descriptors_is_named(start_jvm, attach):
+    jvm = start_jvm(*QUICK_JVM)
+    jvm.call("Outside.leak", "pipe")
+    tracer = attach(jvm, "-i", "2s")
+    tracer.await_interim_report(lambda report: "descriptors" in leaking(report) and suspects(report))
+    report = tracer.stop()
+
+    assert "(Outside.java:" in report["summary"] and account(report, "descriptors")["holder"]
+    assert all(site["class"] == "<pipe>" and passes_through(site, "workloads.Outside", "guilty")
+               for site in suspects(report))
+
+
+@pytest.mark.parametrize("tier", TIERS)
+def test_a_chosen_class_is_exact(start_jvm, attach, tier):
+    rounds = 100
+    jvm = start_jvm(*SMALL_JVM, *TIERS[tier][1], ALLOCATIONS)
+    jvm.call("Links.create", rounds)
+    tracer = attach(jvm, "--class", LINK)
+    jvm.call("Links.create", rounds)
+    report = tracer.stop()
+
+    assert losses(report) == {} and by_method(report, "created")["chained"] == rounds
 
 
 def test_native_resources_are_counted(start_jvm, attach):

@@ -1,5 +1,7 @@
 #include "ledger/heap_survey.h"
 
+#include "base/hash.h"
+
 #define MISSED_HOLDER_BYTES 1e6
 #define MISSED_HOLDER_SHARE 0.02 /* of the heap */
 
@@ -96,20 +98,35 @@ char *holder_key(const struct holder *holder)
     return g_regex_replace_literal(numbers, path->str, -1, 0, "*", 0, NULL) ?: g_strdup(path->str);
 }
 
-bool heap_survey_lacks_holder(const struct heap_survey *survey, const struct heap_survey *earlier)
+static GHashTable *bytes_by_key(const struct heap_survey *survey)
+{
+    GHashTable *bytes = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL);
+
+    for (guint rank = 1; heap_survey_holder(survey, rank); rank++) {
+        char *key = holder_key(heap_survey_holder(survey, rank));
+
+        g_hash_table_replace(bytes, key,
+                             GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(bytes, key)) +
+                                              heap_survey_holder(survey, rank)->counted.bytes));
+    }
+    return bytes;
+}
+
+bool heap_survey_may_be_torn(const struct heap_survey *survey, const struct heap_survey *earlier)
 {
     double before = (double)earlier->held[GRIP_STRONG].bytes,
            fall = before - (double)survey->held[GRIP_STRONG].bytes;
-    g_autoptr(GHashTable) keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) now = bytes_by_key(survey), then = bytes_by_key(earlier);
+    GHashTableIter iterator;
+    gpointer key, had;
 
-    for (guint rank = 1; fall > 0 && heap_survey_holder(survey, rank); rank++)
-        g_hash_table_add(keys, holder_key(heap_survey_holder(survey, rank)));
-    for (guint rank = 1; fall > 0 && heap_survey_holder(earlier, rank); rank++) {
-        double bytes = (double)heap_survey_holder(earlier, rank)->counted.bytes;
-        g_autofree char *key = holder_key(heap_survey_holder(earlier, rank));
+    g_hash_table_iter_init(&iterator, then);
+    while (g_hash_table_iter_next(&iterator, &key, &had)) {
+        double left = (double)GPOINTER_TO_SIZE(g_hash_table_lookup(now, key)),
+               loss = (double)GPOINTER_TO_SIZE(had) - left;
 
-        if (bytes > MAX(MISSED_HOLDER_BYTES, MISSED_HOLDER_SHARE * before) && fall > bytes / 2 &&
-            !g_hash_table_contains(keys, key))
+        if (loss > MAX(MISSED_HOLDER_BYTES, MISSED_HOLDER_SHARE * before) &&
+            (left ? fall < loss / 2 : fall > loss / 2))
             return true;
     }
     return false;

@@ -88,8 +88,9 @@ static inline struct holder *heap_survey_holder(const struct heap_survey *survey
                : NULL;
 }
 
-/* Whether one of the earlier holders, of some size, is gone, and much of its bytes with it. */
-bool heap_survey_lacks_holder(const struct heap_survey *survey, const struct heap_survey *earlier);
+/* Whether a holder of some size has vanished from the heap since then, or has lost entries that the heap
+ * still has, as a map does while it moves them to a larger table. */
+bool heap_survey_may_be_torn(const struct heap_survey *survey, const struct heap_survey *earlier);
 
 /* The same for one holder in any survey of its program. To be freed. */
 char *holder_key(const struct holder *holder);

@@ -44,6 +44,10 @@ bool arch_is_emulated(const uint8_t *code);
 /* An entry of the procedure linkage table. */
 bool arch_is_linkage_stub(const uint8_t code[ARCH_PEEK_BYTES]);
 
+/* One of the C library's small nameless helpers, which set errno or clear or tag a block. They make no
+ * result. */
+bool arch_is_helper(const uint8_t code[ARCH_PEEK_BYTES]);
+
 /* As the function of musl's does that turns the kernel's result into errno. */
 bool arch_tests_for_errno(const uint8_t code[ARCH_PEEK_BYTES]);
 

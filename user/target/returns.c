@@ -52,29 +52,6 @@ static void append_offsets(const struct function *function, const GArray *addres
             1);
 }
 
-bool returns_find(const struct library *library, const struct function *function, GArray *offsets)
-{
-    struct function pieces[PIECE_LIMIT] = {*function};
-    size_t count = 1, found = 0;
-
-    for (const struct function *piece = pieces; piece < pieces + count; piece++) {
-        __attribute__((cleanup(decoded_clear))) struct decoded decoded = decoded_new();
-
-        if (!decode_function(library, piece, &decoded))
-            return false;
-        for (guint i = 0; i < decoded.exits->len; i++) {
-            uint64_t exit = g_array_index(decoded.exits, uint64_t, i);
-
-            if (!holds(pieces, count, exit) &&
-                (count == PIECE_LIMIT || !library_function_at(library, exit, &pieces[count++])))
-                return false;
-        }
-        append_offsets(piece, decoded.returns, offsets);
-        found += decoded.returns->len;
-    }
-    return found && found <= RETURN_LIMIT;
-}
-
 static bool read_code_near(const struct library *library, const struct function *near, uint64_t address,
                            uint8_t *code, size_t bytes)
 {
@@ -91,6 +68,32 @@ static bool leads_to(const struct library *library, const struct function *near,
     return read_code_near(library, near, address, code, sizeof(code)) && is_wanted(code);
 }
 
+bool returns_find(const struct library *library, const struct function *function, GArray *offsets)
+{
+    struct function pieces[PIECE_LIMIT] = {*function};
+    size_t count = 1, found = 0;
+
+    for (const struct function *piece = pieces; piece < pieces + count; piece++) {
+        __attribute__((cleanup(decoded_clear))) struct decoded decoded = decoded_new();
+
+        if (!decode_function(library, piece, &decoded))
+            return false;
+        for (guint i = 0; i < decoded.exits->len; i++) {
+            uint64_t exit = g_array_index(decoded.exits, uint64_t, i);
+
+            if (holds(pieces, count, exit))
+                continue;
+            if (count < PIECE_LIMIT && library_function_at(library, exit, &pieces[count]))
+                count++;
+            else if (count == PIECE_LIMIT || !leads_to(library, piece, exit, arch_is_helper))
+                return false;
+        }
+        append_offsets(piece, decoded.returns, offsets);
+        found += decoded.returns->len;
+    }
+    return found && found <= RETURN_LIMIT;
+}
+
 bool returns_find_with_tail_calls(const struct library *library, const struct function *function,
                                   GArray *returns, GArray *tail_calls)
 {
@@ -100,7 +103,10 @@ bool returns_find_with_tail_calls(const struct library *library, const struct fu
         decoded.returns->len + decoded.exits->len > RETURN_LIMIT)
         return false;
     for (guint i = 0; i < decoded.exits->len; i++) {
-        if (!leads_to(library, function, g_array_index(decoded.exits, uint64_t, i), arch_is_linkage_stub))
+        uint64_t exit = g_array_index(decoded.exits, uint64_t, i);
+
+        if (!leads_to(library, function, exit, arch_is_linkage_stub) &&
+            !leads_to(library, function, exit, arch_is_helper))
             return false;
     }
     append_offsets(function, decoded.returns, returns);

@@ -1,7 +1,7 @@
 # With these values the chart renders what deploy/kubernetes does. Install it once in a cluster.
 
 image:
-  repository: localhost/jleakbpf # no image is published: build it with `make image`
+  repository: localhost/jleakbpf # no image is published: build it with `make images`
   tag: "" # the chart's appVersion
 imagePullSecrets: []
 
@@ -26,7 +26,12 @@ resources:
 
 nodeSelector:
   kubernetes.io/os: linux
-  kubernetes.io/arch: amd64
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - {key: kubernetes.io/arch, operator: In, values: [amd64, arm64]}
 tolerations:
   - operator: Exists
     effect: NoSchedule

@@ -5,6 +5,9 @@
 #define RET 0xd65f03c0U
 #define NOP 0xd503201fU
 #define BTI_C 0xd503245fU
+#define PACIASP 0xd503233fU
+#define STP_PUSHING 0xa98003e0U
+#define SUB_SP 0xd10003ffU
 #define BR_X17 0xd61f0220U
 #define CMN_X0_4096 0xb140041fU
 
@@ -108,6 +111,19 @@ bool arch_is_emulated(const uint8_t *code)
 bool arch_is_linkage_stub(const uint8_t code[ARCH_PEEK_BYTES])
 {
     return instruction_at(code, STUB_INSTRUCTIONS - 1 + (instruction_at(code, 0) == BTI_C)) == BR_X17;
+}
+
+/* They build no frame. */
+bool arch_is_helper(const uint8_t code[ARCH_PEEK_BYTES])
+{
+    for (size_t i = 0; i < ARCH_PEEK_BYTES / INSTRUCTION_BYTES; i++) {
+        uint32_t instruction = instruction_at(code, i);
+
+        if (instruction == PACIASP || (instruction & 0xffc003e0) == STP_PUSHING ||
+            (instruction & 0xff8003ff) == SUB_SP)
+            return false;
+    }
+    return true;
 }
 
 bool arch_tests_for_errno(const uint8_t code[ARCH_PEEK_BYTES])

@@ -221,6 +221,12 @@ bool arch_is_linkage_stub(const uint8_t code[ARCH_PEEK_BYTES])
     return code[0] == 0xff && code[1] == 0x25;
 }
 
+/* Here they are inlined, or reached through the linkage table. */
+bool arch_is_helper(G_GNUC_UNUSED const uint8_t code[ARCH_PEEK_BYTES])
+{
+    return false;
+}
+
 bool arch_tests_for_errno(const uint8_t code[ARCH_PEEK_BYTES])
 {
     static const uint8_t TEST[] = {0x48, 0x81, 0xff, 0x00, 0xf0, 0xff, 0xff}; /* cmp $-4096, %rdi */

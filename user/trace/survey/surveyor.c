@@ -120,8 +120,7 @@ static void swap_sightings(struct errand *errand)
     errand->sightings = spare;
 }
 
-/* A holder is missed if the program hands it from a place not yet read to one that was. So one that is gone
- * is looked for again. */
+/* What the program moves from a place not yet read to one that was is missed. Twice running is unlikely. */
 static void mark_again(struct errand *errand, struct jvm *jvm, struct names *names)
 {
     double marking_since_s = errand->marking_since_s;
@@ -151,7 +150,7 @@ static gpointer run(gpointer context)
     jvm = jvm_open_without_symbols(errand->pid, &errand->error);
     if (jvm)
         errand->survey = mark(errand, jvm, names);
-    if (errand->survey && errand->earlier && heap_survey_lacks_holder(errand->survey, errand->earlier))
+    if (errand->survey && errand->earlier && heap_survey_may_be_torn(errand->survey, errand->earlier))
         mark_again(errand, jvm, names);
     if (errand->survey)
         heap_survey_intern(errand->survey, errand->names);

@@ -27,6 +27,7 @@ spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
       nodeSelector: {{- toYaml .Values.nodeSelector | nindent 8 }}
+      affinity: {{- toYaml .Values.affinity | nindent 8 }}
       tolerations: {{- toYaml .Values.tolerations | nindent 8 }}
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}
