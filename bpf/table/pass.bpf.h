@@ -270,8 +270,11 @@ __noinline __u32 close_table(__u32 table)
             struct entry *entry = &run->entries[i];                                                          \
                                                                                                              \
             cursor->next++;                                                                                  \
-            if (entry->address)                                                                              \
-                settle_quickly(table, entry, prejudge(entry, cursor->must_thin) ?: judge(entry));            \
+            if (!entry->address)                                                                             \
+                continue;                                                                                    \
+            if (!cursor->may_move) /* it may just have been appended */                                      \
+                order_memory();                                                                              \
+            settle_quickly(table, entry, prejudge(entry, cursor->must_thin) ?: judge(entry));                \
         }                                                                                                    \
         return 0;                                                                                            \
     }                                                                                                        \

@@ -42,6 +42,7 @@ static __always_inline bool lies_in_freed_region(const struct entry *entry)
     const struct region_note *note =
         settings.following.chooses_regions ? region_note(region_index(entry->address)) : NULL;
 
-    barrier();
+    if (note)
+        order_memory();
     return note && entry->placed_in < note->freed_in;
 }

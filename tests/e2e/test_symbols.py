@@ -57,7 +57,8 @@ def test_seeing_nothing_is_not_taken_for_finding_nothing(start_jvm, attach, stri
 @pytest.mark.parametrize("version, flag, kind, name, site_class", [
     (17, "-XX:+UseG1GC", "thread", "threads", "<thread>"), (21, "-XX:+UseZGC", "pipe", "descriptors", "<pipe>"),
     case(8, "-XX:+UseParallelGC", "stream", "zlib_streams", "java.util.zip.Inflater", is_routine=False),
-    case(25, "-XX:+UseShenandoahGC", "mapping", "mappings", "<mapping>", is_routine=False)])
+    case(25, "-XX:+UseShenandoahGC", "mapping", "mappings", "<mapping>", is_routine=False),
+    case(17, "-XX:+UseG1GC", "buffer", "direct_memory", "<malloc in Unsafe>", is_routine=False)])
 def test_sites_outside_the_heap_need_no_symbols(start_jvm, attach, stripped, flag, kind, name, site_class):
     jvm = start_jvm(flag, "-Xmx256m", jdk=stripped[0])
     jvm.call("Outside.leak", kind)
@@ -68,6 +69,16 @@ def test_sites_outside_the_heap_need_no_symbols(start_jvm, attach, stripped, fla
     assert report["symbols_wanted"] and "(Outside.java:" in report["summary"]
     assert all(site["class"] == site_class and passes_through(site, "workloads.Outside", "guilty")
                for site in suspects(report))
+
+
+@pytest.mark.parametrize("version", [21])
+def test_a_queue_that_cannot_be_read_does_not_pass_the_gate(start_jvm, attach, stripped):
+    jvm = start_jvm("-XX:+UseZGC", "-Xmx256m", jdk=stripped[0])
+    pile_up(jvm, {0: 40_000})
+    tracer = attach(jvm, "-d", "6s", "--fail-on-leak")
+    report = tracer.await_report(status=1)
+
+    assert "wait for finalizers" in report["summary"] and "queue could not be read" in tracer.progress
 
 
 def test_symbols_come_from_the_users_debuginfod(start_jvm, stripped, running, new_folder, tmp_path):

@@ -50,7 +50,9 @@ static char *coverage_text(const struct groundwork *groundwork)
         if (gets_lines(groundwork, resource))
             g_string_append_printf(text, "%s%s", count++ ? ", " : "; lines for ", LINES_OF[resource]);
     }
-    return g_string_free(count ? text : g_string_append(text, "; no lines"), false);
+    g_string_append(text, count ? "" : "; no lines");
+    return g_string_free(
+        g_string_append(text, groundwork->jvm->moves_objects_unseen ? "; no finalizer queue" : ""), false);
 }
 
 static char *tracing_text(const struct groundwork *groundwork, const GError *error)

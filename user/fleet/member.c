@@ -10,6 +10,7 @@
 #include "fleet/start_up.h"
 #include "fleet/turns.h"
 #include "hotspot/jvm.h"
+#include "target/kernel.h"
 #include "target/placement.h"
 
 #define BULLETIN_INTERVAL_S 4.0
@@ -173,15 +174,16 @@ static void attach_while_held(void *context)
 /* Returns whether a JVM that we started may have begun its main class. */
 static bool attach(struct stint *stint)
 {
-    enum hold_outcome outcome = stint->options.is_started ? start_up_hold(stint->member->pid, is_stint_wanted,
-                                                                          attach_while_held, stint)
-                                                          : HOLD_REFUSED;
+    bool needs_hold = stint->options.is_started && kernel_check(NULL);
+    enum hold_outcome outcome =
+        needs_hold ? start_up_hold(stint->member->pid, is_stint_wanted, attach_while_held, stint)
+                   : HOLD_REFUSED;
 
     if (outcome == HOLD_REFUSED && !stint->member->earlier.count)
         await_start(stint->member);
     if (outcome == HOLD_REFUSED)
         attach_in_turn(stint);
-    return stint->options.is_started && outcome != HOLD_IN_TIME;
+    return needs_hold && outcome != HOLD_IN_TIME;
 }
 
 /* The kubelet may name a container after its JVM has been attached. */

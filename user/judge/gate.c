@@ -39,7 +39,8 @@ static struct gate_ruling rule_length(const struct jvm_report *jvm)
     bool is_examined = gate_has_examined_heap(jvm) || jvm->identity.traces_allocations;
 
     if (jvm->jvm_ended && leftovers_are_in_doubt(jvm))
-        return unsure("it ended holding much that came too quickly to tell a leak from what it needed",
+        return unsure("it ended holding much memory, or many descriptors or threads, that came too quickly "
+                      "to tell a leak from what it needed",
                       "See its report, and have it repeat its work for half a minute.");
     if (jvm->jvm_ended && (jvm_running_s(jvm) < BRIEF_LIFE_S ||
                            (double)MAX(heap_held_bytes(jvm), jvm->heap.used_bytes) < SMALL_HEAP_BYTES))
@@ -62,8 +63,14 @@ struct gate_ruling gate_rule_alone(const struct jvm_report *jvm)
     if (jvm->heap.ran_out_at_s)
         return unsure("its heap ran out", "Look at its largest holders in the report.");
     if (jvm_blind_because(jvm) && !jvm_was_surveyed_enough(jvm))
-        return unsure(jvm_blind_because(jvm),
-                      "Then only surveys of the heap can tell, so trace it for longer, with surveys on.");
+        return unsure(
+            jvm_blind_because(jvm),
+            jvm->filtered
+                ? "Leave out --class, so that its holders can be judged."
+                : "Then only surveys of the heap can tell, so trace it for longer, with surveys on.");
+    if (jvm_unexplained_finalizer_bytes(jvm))
+        return unsure("much waits for finalizers, and their queue could not be read",
+                      "Run `jleakbpf doctor -p PID`, and mend what fails.");
     if (jvm->called_exec)
         return unsure("the JVM called exec, which ended its trace",
                       "Trace the program that it starts instead.");

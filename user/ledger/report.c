@@ -456,6 +456,14 @@ const char *jvm_blind_because(const struct jvm_report *jvm)
     return jvm->identity.symbols_wanted ? "libjvm.so has no symbols" : jvm->identity.unfollowed_because;
 }
 
+uint64_t jvm_unexplained_finalizer_bytes(const struct jvm_report *jvm)
+{
+    const uint64_t much = 500000;
+    uint64_t bytes = jvm->survey && jvm->queue.read_at_s < 0 ? jvm->survey->held[GRIP_FINALIZER].bytes : 0;
+
+    return bytes >= much ? bytes : 0;
+}
+
 uint64_t jvm_surveys(const struct jvm_report *jvm)
 {
     const GArray *moments = jvm->moments[BY_SURVEY];

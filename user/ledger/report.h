@@ -186,6 +186,10 @@ bool jvm_lost_sight_of_heap(const struct jvm_report *jvm);
 /* Why no site could be judged, or NULL. */
 const char *jvm_blind_because(const struct jvm_report *jvm);
 
+/* What the latest survey found waiting for finalizers, if that is much and their queue could not be read;
+ * else 0. */
+uint64_t jvm_unexplained_finalizer_bytes(const struct jvm_report *jvm);
+
 uint64_t jvm_surveys(const struct jvm_report *jvm);
 
 /* Of the latest; 0 with none. It is outdated if most of the trace came after it. */

@@ -425,13 +425,18 @@ char *summary_sentence(const struct jvm_report *jvm)
                                doubt_words(lead.account.doubt ?: DOUBT_TOO_SOON)->cause);
     } else if (lead.verdict == VERDICT_UNCONFIRMED) {
         describe_unconfirmed(sentence, jvm);
+    } else if (jvm_unexplained_finalizer_bytes(jvm)) {
+        g_string_append_printf(sentence,
+                               "No verdict: %s wait for finalizers, and their queue could not be read",
+                               bytes_text(jvm_unexplained_finalizer_bytes(jvm)).text);
     } else if (jvm_blind_because(jvm) && jvm_was_surveyed_enough(jvm)) {
         g_string_append_printf(
             sentence, "No holder or account was seen to keep growing; but %s, so no object was followed",
             jvm_blind_because(jvm));
     } else if (jvm->identity.symbols_wanted || jvm->identity.no_probes_because) {
-        g_string_append_printf(sentence, "No verdict: %s, and the heap was surveyed too seldom",
-                               jvm_blind_because(jvm));
+        g_string_append_printf(sentence, "No verdict: %s, and %s", jvm_blind_because(jvm),
+                               jvm->filtered ? "--class leaves out the holders"
+                                             : "the heap was surveyed too seldom");
     } else if (jvm->identity.unfollowed_because) {
         g_string_append_printf(sentence, "No verdict: %s, so this report only counts what each line creates",
                                jvm->identity.unfollowed_because);

@@ -35,6 +35,13 @@ bool stack_is_no_site(enum handle_kind kind, const struct stack *stack)
     }
 }
 
+bool stack_asks_unsafe(const struct stack *stack)
+{
+    const struct frame *top = stack->depth ? stack->frames[0] : NULL;
+
+    return top && g_str_has_suffix(top->class_name, ".misc.Unsafe") && strstr(top->method, "llocateMemory");
+}
+
 bool stack_makes_direct_buffer(const struct stack *stack)
 {
     static const struct sign MAKING[] = {{DIRECT_BUFFER_CLASS, "<init>"}};

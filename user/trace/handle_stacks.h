@@ -7,4 +7,5 @@
 /* Whether what it acquires is counted elsewhere, or bounded by the program's own size. */
 bool stack_is_no_site(enum handle_kind kind, const struct stack *stack);
 
+bool stack_asks_unsafe(const struct stack *stack);
 bool stack_makes_direct_buffer(const struct stack *stack);

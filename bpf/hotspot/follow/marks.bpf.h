@@ -8,7 +8,7 @@ static __u64 mark_bitmap;
 static __always_inline void place_entry(struct entry *entry, __u64 address)
 {
     entry->placed_in = state.era;
-    barrier();
+    order_memory();
     entry->address = address;
     entry->flags &= ~ENTRY_LEFT_IN_PLACE;
 }

@@ -151,7 +151,8 @@ static bool find_locals(struct locals *locals, struct marker *marker, uint64_t f
 /* Newer releases keep their place as words from the frame pointer. */
 static uint64_t end_of_locals(struct walker *walker, uint64_t fp)
 {
-    const __u64 *first = stack_words(walker, fp + (int64_t)FRAME_LOCALS * WORD, 1);
+    int64_t slot = walker->jvm->code.frames_hold_mirror ? FRAME_LOCALS : FRAME_BCP_WITHOUT_MIRROR + 1;
+    const __u64 *first = stack_words(walker, fp + slot * WORD, 1);
 
     return first ? (*first <= UINT16_MAX ? fp + *first * WORD : *first) + WORD : 0;
 }

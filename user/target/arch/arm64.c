@@ -123,7 +123,7 @@ bool arch_is_helper(const uint8_t code[ARCH_PEEK_BYTES])
             (instruction & 0xff8003ff) == SUB_SP)
             return false;
     }
-    return true;
+    return !arch_is_linkage_stub(code);
 }
 
 bool arch_tests_for_errno(const uint8_t code[ARCH_PEEK_BYTES])

@@ -22,6 +22,7 @@ static __always_inline enum fate judge_by_marking(enum cache_user cache, const v
     bool is_kept = entry->flags & ENTRY_LEFT_IN_PLACE && !layout.gc.g1.judges_at_cleanup;
     __u64 address = entry->address;
 
+    order_memory();
     return is_kept || entry->placed_in > state.cycle.g1_began_in ? FATE_ALIVE
                                                                  : judge_by_bitmap(cache, address);
 }
@@ -43,6 +44,7 @@ static long sweep_entry(__u32 index, struct visit *visit)
     if (id & ID_DEAD || !entry || !entry->address || id <= state.abandoned_id ||
         (!lies_in_freed_region(entry) && judge_by_marking(CACHE_OF_SWEEP, entry) != FATE_DEAD))
         return 0;
+    order_memory();
     if (!cycle_has_marked())
         return 1;
     swept_dead += __sync_val_compare_and_swap(&entry->id, id, id | ID_DEAD) == id;
