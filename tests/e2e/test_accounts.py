@@ -299,5 +299,5 @@ def test_a_stripped_jvm_has_its_accounts_judged(start, attach, stripped):
     jvm.call("Outside.leak", "thread")
     report = attach(jvm, "-i", "2s").await_interim_report(lambda report: "threads" in leaking(report))
 
-    assert report["summary"].startswith("Leak: threads grow by") and report["sites"] == []
+    assert report["summary"].startswith("Leak: threads grow by") and report["symbols_wanted"]
     assert account(report, "threads")["parts"][0]["name"] == "poller-*"

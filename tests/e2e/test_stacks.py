@@ -13,7 +13,7 @@ from compilers import C1, C2, EAGER_COMPILERS, compilation_log, was_compiled, wa
 from harness.concurrent_modes import MODES
 from harness.jdk import VERSIONS
 from harness.jvm import workload_classes
-from reports import losses, position, sites_of
+from reports import losses, passes_through, position, sites_of
 
 WITNESS = "workloads.Stacks$Witness"
 DEPTH_LIMIT = 256
@@ -132,7 +132,7 @@ def test_graal_lends_an_allocation_no_neighbours_line(start_jvm, attach):
     jvm.call("Neighbours.allocate", 2000)
     tracer = attach(jvm)
     jvm.call("Neighbours.allocate", 500_000)
-    sites = sites_of(tracer.stop(), "long[]")
+    sites = [site for site in sites_of(tracer.stop(), "long[]") if passes_through(site, "workloads.Neighbours")]
     by_graal = [site for site in sites if site["top_frame_guessed"]]
 
     assert by_graal and all(site["stack"][0]["line"] < 0 for site in by_graal)

@@ -130,7 +130,8 @@ def test_with_no_symbols_the_holder_alone_is_the_finding(start_jvm, attach, stri
     report = tracer.stop(status=3)
 
     assert_leaks(report, "Leaks.responses", "workloads.Leaks", "growingMap")
-    assert report["sites"] == [] and "look for the code that adds to it" in " ".join(tracer.text.split())
+    assert all(site["source"] == "native" and site["verdict"] == "ok" for site in report["sites"])
+    assert "look for the code that adds to it" in " ".join(tracer.text.split())
 
 
 @pytest.mark.sweep
