@@ -57,8 +57,7 @@ def test_seeing_nothing_is_not_taken_for_finding_nothing(start_jvm, attach, stri
 @pytest.mark.parametrize("version, flag, kind, name, site_class", [
     (17, "-XX:+UseG1GC", "thread", "threads", "<thread>"), (21, "-XX:+UseZGC", "pipe", "descriptors", "<pipe>"),
     case(8, "-XX:+UseParallelGC", "stream", "zlib_streams", "java.util.zip.Inflater", is_routine=False),
-    case(25, "-XX:+UseShenandoahGC", "mapping", "mappings", "<mapping>", is_routine=False),
-    case(17, "-XX:+UseG1GC", "buffer", "direct_memory", "<malloc in Unsafe>", is_routine=False)])
+    case(25, "-XX:+UseShenandoahGC", "mapping", "mappings", "<mapping>", is_routine=False)])
 def test_sites_outside_the_heap_need_no_symbols(start_jvm, attach, stripped, flag, kind, name, site_class):
     jvm = start_jvm(flag, "-Xmx256m", jdk=stripped[0])
     jvm.call("Outside.leak", kind)
@@ -69,6 +68,16 @@ def test_sites_outside_the_heap_need_no_symbols(start_jvm, attach, stripped, fla
     assert report["symbols_wanted"] and "(Outside.java:" in report["summary"]
     assert all(site["class"] == site_class and passes_through(site, "workloads.Outside", "guilty")
                for site in suspects(report))
+
+
+@pytest.mark.sweep
+def test_unsafes_memory_is_not_called_the_jvms_own(start_jvm, attach, stripped):
+    jvm = start_jvm("-Xmx256m", jdk=stripped[0])
+    jvm.call("Outside.leak", "buffer")
+    report = attach(jvm, "-i", "2s").await_interim_report(suspects)
+
+    assert {site["class"] for site in suspects(report)} == {"<malloc in Unsafe>"}
+    assert "direct_memory" in leaking(report) and "JVM's own" not in report["summary"]
 
 
 @pytest.mark.parametrize("version", [21])
