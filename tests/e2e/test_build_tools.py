@@ -97,7 +97,8 @@ def test_what_tests_leave_behind(project, suite, status):
     result = run_tracer("--fail-on-leak", "-o", "leaks.json", "-o", "leaks.jleak", "--",
                         "java", "-cp", classes, "org.junit.runner.JUnitCore", f"Suites${suite}", cwd=project)
     summary = read_report(project / "leaks.json")["summary"]
-    corpus.record(project / "leaks.jleak", "healthy" if not status else "leak.guilty" if "KEPT" in summary else "line.guilty", suite)
+    answer = "leak.guilty" if "KEPT" in summary else "line.guilty"
+    corpus.record(project / "leaks.jleak", answer if status else "healthy", suite)
 
     assert result.returncode == status, result.stderr + summary
     assert (".guilty(" in summary) == bool(status) and "ZipFile" not in summary, summary

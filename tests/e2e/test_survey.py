@@ -286,7 +286,8 @@ def test_a_stripped_jvm_in_a_container(start_jvm, survey, jdk, flag, public_fold
     jvm.call("Crowd.gather", COUNT)
     jvm.call("Heap.collectFully")
 
-    assert "partly: libjvm.so has no symbols. It gets holders and accounts; lines for" in run_tracer("list", "--match", str(classes)).stdout
+    listed = run_tracer("list", "--match", str(classes)).stdout
+    assert "partly: libjvm.so has no symbols. It gets holders and accounts; lines for" in listed
     assert holder(survey(jvm), CROWD + "orders")["entries"] == COUNT
 
 

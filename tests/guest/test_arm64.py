@@ -14,7 +14,8 @@ from test_survey import CROWD, assert_matches_histogram
 SMALL_JVM = ["-Xms64m", "-Xmx64m"]
 QUICK_JVM = [*SMALL_JVM, "-XX:TieredStopAtLevel=1"]
 # Only the workload is compiled, and early: the compilers are emulated too.
-WORKLOAD_ONLY = [*LOGGED_FOREGROUND_COMPILERS, "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,workloads.*::*"]
+WORKLOAD_ONLY = [*LOGGED_FOREGROUND_COMPILERS, "-XX:CompileCommand=quiet",
+                 "-XX:CompileCommand=compileonly,workloads.*::*"]
 TIERS = {
     "interpreter": (None, ["-Xint"]),
     "C1": (1, [*WORKLOAD_ONLY, "-XX:TieredStopAtLevel=1", "-XX:CompileThresholdScaling=0.02"]),
