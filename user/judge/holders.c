@@ -12,6 +12,7 @@
 #define CROWDED_SHARE 0.8                                      /* of the heap's limit */
 #define LOOSE_SHARE 0.75                                       /* of a rise */
 #define UNLIKELY 0.02
+#define SMALL_FLOORS 4 /* any program has logs and tables of that size, which fill as it first works */
 /* So little of a holder may be what only passes through it, as a Cleaner's work does until a collection. */
 #define STRAY_SAMPLES 8
 #define STRAY_SHARE 0.05
@@ -79,6 +80,8 @@ struct ruling holder_ruling(const struct jvm_report *jvm, const struct holder *h
         ruling.doubt = DOUBT_EVICTS;
     else if (only_takes_over(jvm, levels, &ruling))
         ruling.doubt = DOUBT_TOTAL_NOT_GROWING;
+    else if (!ruling.doubt && levels[jvm->moments[BY_SURVEY]->len - 1].bytes < SMALL_FLOORS * standard.floor)
+        ruling.doubt = DOUBT_TOO_SOON;
     ruling.verdict = ruling.doubt ? VERDICT_UNCONFIRMED : VERDICT_LEAK;
     return ruling;
 }
