@@ -102,7 +102,8 @@ def test_virtual_threads_have_their_stacks_and_locals(start_jvm, attach, flag, t
     report = tracer.stop()
     assert reported_stacks(report) == true_stacks(jvm) and losses(report) == {}
 
-    jvm = start_jvm("-Xmx200m", "--enable-preview", flag)
+    # Without the property, which later releases set themselves, a parked thread of JDK 20 is garbage.
+    jvm = start_jvm("-Xmx200m", "--enable-preview", "-Djdk.trackAllThreads=true", flag)
     jvm.call("Locals.hold")
     wait_until(lambda: 'a local variable of virtual thread "sleeper" in workloads.Locals.park' in {
         one["path"][0] for one in run_survey(tmp_path, "heap", "-p", jvm.pid)[0]["holders"] if held(one) > 1e6},
