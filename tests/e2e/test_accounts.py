@@ -67,6 +67,7 @@ def test_a_leak_is_named_with_its_account_and_line(start, attach, tmp_path, kind
         assert [(one["name"], one["group"]) for one in suspects(report)[0]["threads"]][0] == ("poller-*", "main")
     if kind == "malloc":
         [site] = suspects(report)
+        assert report["lost"]["stack_broken"] == 0  # the JVM's own threads call malloc too
         assert site["live_bytes"] == pytest.approx(site["live"] * BLOCK_BYTES, rel=0.01)
         assert site["growth_objects_per_minute"] == pytest.approx(jvm.call("Outside.stepsPerMinute"), rel=0.2)
 

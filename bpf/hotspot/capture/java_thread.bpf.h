@@ -14,10 +14,12 @@ struct thread_search {
     __u64 sp;
 };
 
+/* `thread` may be whatever a register held, so its size may be a pointer. */
 static __always_inline bool owns_stack(__u64 thread, __u64 sp)
 {
-    return thread &&
-           read_word(thread + layout.threads.stack_base) - sp < read_word(thread + layout.threads.stack_size);
+    __u64 size = thread ? read_word(thread + layout.threads.stack_size) : 0;
+
+    return size && size <= (__u32)-1 && read_word(thread + layout.threads.stack_base) - sp < size;
 }
 
 /* Newest first: only a new thread has to search. */

@@ -55,12 +55,13 @@ static __always_inline bool read_call(struct call *call, struct entrance *entran
 }
 
 /* The JVM also opens and closes files for itself, on whatever thread is at hand. It starts threads and
- * defines classes for Java code, and copies strings and arrays for JNI, but not in a native method. */
+ * defines classes for Java code, and copies strings and arrays for JNI, but not in a native method. One of
+ * its own threads can pass for a JavaThread, but has no anchor on its stack. */
 static __always_inline bool serves_java(__u64 thread, enum handle_space space, bool releases)
 {
     return thread &&
            (space >= FIRST_SWEPT_SPACE || (space == SPACE_MALLOC && !releases) || is_in_native(thread)) &&
-           read_word(thread + layout.code.thread_anchor);
+           owns_stack(thread, read_word(thread + layout.code.thread_anchor));
 }
 
 static __always_inline void note_request(struct request *request, const struct call *call)
