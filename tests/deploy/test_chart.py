@@ -14,6 +14,7 @@ EVERY_VALUE = {
     "image": {"repository": "registry.example/jleakbpf", "tag": "7"}, "imagePullSecrets": [{"name": "pull"}],
     "namespace": {"name": "tracing"}, "extraArgs": ["--namespace=shop-*", "--match=a: b"], "tokenSecret": "token",
     "resources": {"limits": {"memory": "2Gi"}}, "nodeSelector": {"pool": "java"}, "tolerations": [],
+    "affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "zone"}]}},
     "priorityClassName": "low", "podAnnotations": {"team": "sre"}, "profiles": {"pyroscope": False, "parca": False},
     "networkPolicy": {"namespaces": ["metrics"], "apiServer": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]},
     "podMonitor": {"enabled": True, "labels": {"release": "stack"}, "interval": "15s"},
@@ -91,6 +92,7 @@ def test_each_value_takes_effect(render, every_value):
     assert container["volumeMounts"][-1] == {"name": "token", "mountPath": "/etc/jleakbpf", "readOnly": True}
     assert pod["volumes"][-1] == {"name": "token", "secret": {"secretName": "token"}}
     assert all(pod[key] == EVERY_VALUE[key] for key in ("imagePullSecrets", "tolerations", "priorityClassName"))
+    assert pod["affinity"]["podAffinity"] == EVERY_VALUE["affinity"]["podAffinity"]
     assert pod["nodeSelector"]["pool"] == "java" and template["metadata"]["annotations"] == {"team": "sre"}
     assert objects["NetworkPolicy"]["spec"]["ingress"][0]["from"] == [
         {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "metrics"}}},

@@ -66,7 +66,8 @@ def test_the_probes_and_every_download_work_on_a_read_only_root(agent, jvms):
 @pytest.mark.parametrize("dropped", [None, *CAPABILITIES])
 def test_each_capability_is_needed(node, jvms, dropped):
     result = node.run_image(["-p", jvms["healthy-0"].pid, "-d", "100ms"], {*CAPABILITIES} - {dropped})
-    assert result.returncode == (1 if dropped else 0), result.stderr
+    assert result.returncode == (0 if dropped in (None, "SYS_ADMIN") else 1), result.stderr
+    assert ("with no lines" in result.stderr) == (dropped == "SYS_ADMIN")
     assert not dropped or f"CAP_{dropped}" in result.stderr
 
 

@@ -106,7 +106,7 @@ static const char *test_class_of(const struct stack *stack)
     return NULL;
 }
 
-/* However slowly it was loaded. A leak by the fixtures of many classes is none. */
+/* However slowly it was loaded. What the fixtures of many classes pile up may be a leak. */
 static bool is_one_fixture(const struct jvm_report *jvm, guint rank)
 {
     g_autoptr(GHashTable) bytes = g_hash_table_new(NULL, NULL);
