@@ -14,7 +14,8 @@ EVERY_VALUE = {
     "image": {"repository": "registry.example/jleakbpf", "tag": "7"}, "imagePullSecrets": [{"name": "pull"}],
     "namespace": {"name": "tracing"}, "extraArgs": ["--namespace=shop-*", "--match=a: b"], "tokenSecret": "token",
     "resources": {"limits": {"memory": "2Gi"}}, "nodeSelector": {"pool": "java"}, "tolerations": [],
-    "affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "zone"}]}},
+    "affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [
+        {"topologyKey": "zone", "labelSelector": {"matchLabels": {"app": "shop"}}}]}},
     "priorityClassName": "low", "podAnnotations": {"team": "sre"}, "profiles": {"pyroscope": False, "parca": False},
     "networkPolicy": {"namespaces": ["metrics"], "apiServer": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]},
     "podMonitor": {"enabled": True, "labels": {"release": "stack"}, "interval": "15s"},
