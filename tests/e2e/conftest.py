@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "pages", "reports", "scenarios")
+pytest.register_assert_rewrite("harness", "native_counts", "pages", "reports", "scenarios")
 
 from harness.browser import Page, chromium  # noqa: E402
 from harness.jdk import installed_jdk  # noqa: E402

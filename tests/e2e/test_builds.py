@@ -13,7 +13,7 @@ from reports import assert_exact, losses, resource_counts
 from scenarios import collector_flags, run_young_collections
 from test_concurrent import QUIET_WHEN_IDLE, report_at_rest
 from test_stacks import EVERY_TIER, ROUNDS, WITNESS, reported_stacks, true_stacks
-from test_survey import COUNT, CROWD, assert_matches_histogram, held
+from test_survey import COUNT, CROWD, assert_matches_histogram, held, histogram_without_filler
 
 pytestmark = pytest.mark.sweep
 UPDATES = [list(updates) for _, updates in itertools.groupby(BUILDS, release_of)]
@@ -72,9 +72,7 @@ def test_objects_are_followed_through_cycles(start_jvm, attach, flags):
 def test_a_survey_counts_as_jcmd_does(start_jvm, jdk, flags, tmp_path):
     jvm = start_jvm(*flags, "-Xmx512m", "-XX:MarkSweepDeadRatio=0")
     jvm.call("Crowd.gather", 4 * COUNT)
-    found, histogram = run_survey(tmp_path, "heap", "-p", jvm.pid)[0], jvm.histogram()
-    if jdk.version < 21 and "G1" in flags[0]:  # it fills the ends of large arrays' regions, as int[] too
-        histogram["int[]"] = histogram["int[]"][0], 4 * COUNT * 176
+    found, histogram = run_survey(tmp_path, "heap", "-p", jvm.pid)[0], histogram_without_filler(jvm, jdk, flags)
 
     assert_matches_histogram(found, histogram)
     assert (found["holders"][0]["name"], found["unreadable_references"]) == (CROWD + "orders", 0)

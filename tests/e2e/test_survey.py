@@ -51,6 +51,14 @@ def leading(found, count):
     return [(one["path"], one["entries"]) for one in found["holders"][:count]]
 
 
+def histogram_without_filler(jvm, jdk, flags):
+    """The JVM's own count, after Crowd.gather of 4 * COUNT."""
+    histogram = jvm.histogram()
+    if jdk.version < 21 and "G1" in flags[0]:  # it fills the ends of large arrays' regions, as int[] too
+        histogram["int[]"] = histogram["int[]"][0], 4 * COUNT * 176
+    return histogram
+
+
 def assert_matches_histogram(found, histogram):
     classes = {row["class"]: (row["objects"], row["bytes"]) for row in found["classes"]}
     assert found["reachable_bytes"] == pytest.approx(sum(size for _, size in histogram.values()), rel=0.01)
@@ -80,9 +88,7 @@ def test_an_idle_heap_is_counted_as_the_jvm_counts_it_with_no_safepoint(start_jv
         return log.read_text() == before
 
     assert any(has_no_safepoint() for _ in range(8))  # the JVM has some of its own, at first
-    found, histogram = surveys[-1], jvm.histogram()
-    if jdk.version < 21 and "G1" in flags[0]:  # it fills the ends of large arrays' regions, as int[] too
-        histogram["int[]"] = histogram["int[]"][0], 4 * COUNT * 176
+    found, histogram = surveys[-1], histogram_without_filler(jvm, jdk, flags)
     assert_matches_histogram(found, histogram)
     assert found["unreadable_references"] == 0
     assert (found["holders"][0]["name"], found["holders"][0]["entries"]) == (CROWD + "orders", 4 * COUNT)

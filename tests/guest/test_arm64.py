@@ -5,9 +5,9 @@ import pytest
 
 from compilers import C2, LOGGED_FOREGROUND_COMPILERS, compilation_log, was_compiled
 from harness.tracer import run_survey
+from native_counts import assert_native_resources_are_counted
 from reports import EXACT, account, assert_exact, leaking, losses, passes_through, resource_counts, suspects
 from test_chosen_classes import ALLOCATIONS, LINK, by_method
-from test_native import CLASSES, native_sites, totals
 from test_stacks import reported_stacks, true_stacks
 from test_survey import CROWD, assert_matches_histogram
 
@@ -95,21 +95,4 @@ def test_a_chosen_class_is_exact(start_jvm, attach, tier):
 
 
 def test_native_resources_are_counted(start_jvm, attach):
-    closed, kept = 5, 3
-    jvm = start_jvm(*QUICK_JVM)
-    jvm.call("Handles.prepare")
-    kinds = ["inflater", "deflater", "file", "socket"]
-    for kind in kinds:  # the JDK opens files of its own on first use
-        jvm.call("Handles.keep", kind, 1)
-    tracer = attach(jvm, *EXACT)
-    for kind in kinds:
-        jvm.call("Handles.close", kind, closed)
-    for kind in *kinds, "buffer", "memory":
-        jvm.call("Handles.keep", kind, kept)
-    report = tracer.stop()
-
-    assert losses(report) == {} and report["native"]["untraced"] == {}
-    for kind in kinds:
-        assert totals(native_sites(report, "close"), CLASSES[kind], ["live", "closed"]) == (0, closed), kind
-    for kind in *kinds, "buffer", "memory":
-        assert totals(native_sites(report, "keep"), CLASSES[kind], ["live"]) == (kept,), kind
+    assert_native_resources_are_counted(start_jvm(*QUICK_JVM), lambda jvm: attach(jvm, *EXACT))

@@ -14,12 +14,12 @@ import pytest
 from harness.concurrent_modes import MODES
 from harness.footprint import descriptors
 from harness.tracer import tracer_path
+from native_counts import assert_native_resources_are_counted
 from private_stacks import has_private_stack, plain_probe_gets_private_stack
 from reports import EXACT, RESOURCE, assert_exact, losses, resource_counts, sites_of
 from scenarios import await_rests, trace_in_shifts
 from test_chosen_classes import ALLOCATIONS, LINK, METHODS, by_method
 from test_concurrent import QUIET_WHEN_IDLE, report_at_rest
-from test_native import CLASSES, native_sites, totals
 from test_stacks import WITNESS, reported_stacks, true_stacks
 
 # Under emulation C2 would take most of a CPU.
@@ -155,24 +155,7 @@ def test_a_chosen_class_is_exact(start_jvm, trace, probes, frames):
 
 
 def test_native_resources_are_counted(start_jvm, trace):
-    closed, kept = 5, 3
-    jvm = start_jvm(*SMALL_JVM)
-    jvm.call("Handles.prepare")
-    kinds = ["inflater", "deflater", "file", "socket"]
-    for kind in kinds:  # the JDK opens files of its own on first use
-        jvm.call("Handles.keep", kind, 1)
-    tracer = trace(jvm)
-    for kind in kinds:
-        jvm.call("Handles.close", kind, closed)
-    for kind in *kinds, "buffer", "memory":
-        jvm.call("Handles.keep", kind, kept)
-    report = tracer.stop()
-
-    assert losses(report) == {} and report["native"]["untraced"] == {}
-    for kind in kinds:
-        assert totals(native_sites(report, "close"), CLASSES[kind], ["live", "closed"]) == (0, closed), kind
-    for kind in *kinds, "buffer", "memory":
-        assert totals(native_sites(report, "keep"), CLASSES[kind], ["live"]) == (kept,), kind
+    assert_native_resources_are_counted(start_jvm(*SMALL_JVM), trace)
 
 
 def test_the_sampling_probes_come_back_after_each_rest(start_jvm, trace):
