@@ -1,6 +1,7 @@
 #include "ledger/report.h"
 
 #include "accounts/accounts.h"
+#include "judge/curves.h"
 #include "judge/judge.h"
 #include "ledger/findings.h"
 #include "ledger/ownership.h"
@@ -458,10 +459,9 @@ const char *jvm_blind_because(const struct jvm_report *jvm)
 
 uint64_t jvm_unexplained_finalizer_bytes(const struct jvm_report *jvm)
 {
-    const uint64_t much = 500000;
     uint64_t bytes = jvm->survey && jvm->queue.read_at_s < 0 ? jvm->survey->held[GRIP_FINALIZER].bytes : 0;
 
-    return bytes >= much ? bytes : 0;
+    return (double)bytes >= HEAP_FLOOR_BYTES ? bytes : 0;
 }
 
 uint64_t jvm_surveys(const struct jvm_report *jvm)
