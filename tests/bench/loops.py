@@ -21,6 +21,8 @@ from twins import Reading, Twins
 LOOPS = ["arena", "buffer", "file", "gunzip", "socket", "allocate", "large", "finalizable", "thread", "safepoint",
          "collect", "class", "arena+leak", "gunzip+leak", "malloc", "malloc+malloc", "thread+thread", "class+loader"]
 LUMPY = {"buffer", "finalizable", "safepoint", "collect", "class", "class+loader"}  # these do nothing in some seconds
+# A twin that starts threads runs faster whenever the other JVM waits, so its pace would not measure the core.
+WAITING = {"thread", "thread+thread"}
 FLAGS = ["-XX:+UseG1GC", "-Xms512m", "-Xmx512m"]
 WARM_UP_CPU_S, QUIET_S, KEPT_ONE_IN = 4, 1.5, 1000
 
@@ -64,7 +66,7 @@ def pace(seconds):
 
 
 def measure(name, arguments):
-    start_twin = partial(start_loop, "allocate") if name in LUMPY else None
+    start_twin = partial(start_loop, "allocate") if name in LUMPY | WAITING else None
     with timing_bpf(), Twins(find_jdk(25), FLAGS, partial(start_loop, name), WARM_UP_CPU_S, start_twin) as twins:
         rivals = {} if arguments.alone else twins.rivals(arguments.async_profiler)
         sides = {side: partial(take_turn, twins, watching, arguments.trace if name in LUMPY else arguments.turn)

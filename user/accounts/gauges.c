@@ -11,7 +11,7 @@
 #define LIMITS_INTERVAL_S 60.0
 #define CALM_PART 0.025        /* of its share, while the process reaches no new height */
 #define NOTICEABLE_SHARE 0.002 /* of its resident memory */
-#define DELAY_WEIGHT 8         /* the JVM's time against ours */
+#define DELAY_WEIGHT 2         /* the JVM's time against ours */
 
 enum {
     BUFFER_ATTEMPTS = 50,

@@ -15,7 +15,7 @@
 #include "target/proc_status.h"
 
 #define FIND_THE_JVM "Find the JVM's pid with `pgrep -a java`."
-#define WAIT_PRICE_S 20e-6 /* measured on a loop of thread starts */
+#define WAIT_PRICE_S 100e-6 /* a loop of thread starts lost 30 µs on one core, and 190 across two */
 
 enum {
     PF_KTHREAD = 0x00200000 /* among the flags in /proc/PID/stat */

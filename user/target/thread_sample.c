@@ -32,9 +32,12 @@ static bool has_inner_tid(pid_t pid, pid_t tid, pid_t inner_tid)
 
 static pid_t find_outer_tid(pid_t pid, pid_t inner_tid)
 {
-    g_autoptr(GDir) threads = proc_threads_open(pid);
+    g_autoptr(GDir) threads = NULL;
     pid_t tid;
 
+    if (has_inner_tid(pid, inner_tid, inner_tid))
+        return inner_tid;
+    threads = proc_threads_open(pid);
     while ((tid = proc_threads_next(threads)) && !has_inner_tid(pid, tid, inner_tid))
         continue;
     return tid;

@@ -4,6 +4,10 @@
 #include "graph/holders.h"
 #include "hotspot/survey/parts.h"
 
+enum {
+    THREAD_COPY_BYTES = 4096
+};
+
 static guint prepare(struct feeder *feeder, const struct entry_to_read *entries, guint count, bool are_new)
 {
     struct blocks *blocks = &live_heap_of(feeder)->blocks;
@@ -58,6 +62,7 @@ static void free_live_heap(struct live_heap *live)
 {
     locals_free(live->locals);
     heap_free(live->heap);
+    copies_free(live->of_thread.copies);
     g_clear_pointer(&live->storages, g_array_unref);
     g_free(live->references);
     blocks_clear(&live->blocks);
@@ -76,6 +81,8 @@ static bool read_layout(struct live_heap *live, const struct gc_layout *gc, GErr
     live_read_layout(live);
     roots_read_layout(live);
     live->heap = heap_new(live->jvm);
+    live->of_thread = *live->jvm;
+    live->of_thread.copies = copies_new(live->jvm->process, THREAD_COPY_BYTES);
     live->locals = locals_new(live);
     plots_read(&live->terrain);
     live->feeder.used_bytes = terrain_used_bytes(&live->terrain);

@@ -379,7 +379,7 @@ void locals_offer(struct locals *locals, struct marker *marker, uint64_t thread,
 {
     const struct jvm *jvm = locals->live->jvm;
     struct walker walker = {jvm, .locals = locals};
-    uint64_t base = jvm_word(jvm, thread + jvm->threads.stack_base);
+    uint64_t base = jvm_word(&locals->live->of_thread, thread + jvm->threads.stack_base);
     struct frame_cursor anchor = {0};
     bool is_whole = false;
 

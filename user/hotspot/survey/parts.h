@@ -9,6 +9,7 @@
 struct live_heap {
     struct feeder feeder;
     struct jvm *jvm;
+    struct jvm of_thread; /* its copies are as new as the look at the current thread */
     struct object_layout layout;
     struct terrain terrain;
     struct klasses klasses;

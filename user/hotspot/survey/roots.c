@@ -164,8 +164,9 @@ static void offer_classes(struct live_heap *live, struct marker *marker)
 
 static uint64_t object_of(struct live_heap *live, uint64_t thread, uint32_t field)
 {
-    return live_load(live, live->jvm->threads.java_object_is_handle ? jvm_word(live->jvm, thread + field)
-                                                                    : thread + field);
+    return live_load(live, live->jvm->threads.java_object_is_handle
+                               ? jvm_word(&live->of_thread, thread + field)
+                               : thread + field);
 }
 
 static void offer_thread(struct live_heap *live, struct marker *marker, uint64_t object)
@@ -185,16 +186,18 @@ static void offer_of_threads(struct live_heap *live, struct marker *marker, enum
     g_autoptr(GArray) threads = thread_list(live->jvm);
 
     for (guint i = 0; i < threads->len && !live->blocks.is_disturbed; i++) {
-        uint64_t thread = g_array_index(threads, uint64_t, i),
-                 own = object_of(live, thread, layout->java_object);
-        uint64_t mounted = object_of(live, thread, layout->mounted_object) ?: own;
+        uint64_t thread = g_array_index(threads, uint64_t, i), own, mounted;
 
+        copies_forget(live->of_thread.copies);
+        own = object_of(live, thread, layout->java_object);
+        mounted = object_of(live, thread, layout->mounted_object) ?: own;
         if (tier == TIER_STATICS) {
             offer_thread(live, marker, own);
             offer_thread(live, marker, mounted);
         } else if (own) {
             locals_offer(live->locals, marker, thread, mounted);
-            offer_handle_blocks(live, marker, jvm_word(live->jvm, thread + handles), ROOT_JNI_LOCAL, mounted);
+            offer_handle_blocks(live, marker, jvm_word(&live->of_thread, thread + handles), ROOT_JNI_LOCAL,
+                                mounted);
         }
     }
 }
