@@ -36,7 +36,8 @@ BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(TARGET_FLAG) -Wall -Wextra 
 SOURCES := $(filter-out user/target/arch/%,$(wildcard user/*/*.c user/*/*/*.c)) user/target/arch/$(PROCESSOR).c
 PROFILE := $(BUILD)/profile.pb-c
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PROFILE).o
-SKELETON := $(BUILD)/jleakbpf.skel.h
+RUNTIMES := hotspot
+SKELETONS := $(RUNTIMES:%=$(BUILD)/%.skel.h)
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
@@ -50,7 +51,7 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(USER_FLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
-$(BUILD)/user/hotspot/probing/object.o: $(SKELETON)
+$(RUNTIMES:%=$(BUILD)/user/%/probing/object.o): $(BUILD)/user/%/probing/object.o: $(BUILD)/%.skel.h
 
 $(PROFILE).c $(PROFILE).h &: user/output/pprof/profile.proto
 	@mkdir -p $(BUILD)
@@ -63,18 +64,18 @@ $(BUILD)/user/output/pprof/pprof.o tidy/user/output/pprof/pprof.c: $(PROFILE).h
 
 $(BUILD)/user/output/html/assets.o: $(wildcard $(addprefix user/output/html/*.,html css js))
 
-$(BUILD)/jleakbpf.bpf.o: bpf/hotspot/probes.bpf.c
+$(RUNTIMES:%=$(BUILD)/%.bpf.o): $(BUILD)/%.bpf.o: bpf/%/probes.bpf.c
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.debug $<
+	$(CLANG) $(BPF_FLAGS) -I$(<D) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.debug $<
 	$(BPFTOOL) gen object $@ $@.debug
 
-$(SKELETON): $(BUILD)/jleakbpf.bpf.o
-	$(BPFTOOL) gen skeleton $< name jleakbpf_bpf > $@
+$(SKELETONS): $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
+	$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(BUILD)/jleakbpf.bpf.d
+-include $(OBJECTS:.o=.d) $(RUNTIMES:%=$(BUILD)/%.bpf.d)
 -include packaging/targets.mk
 -include tests/targets.mk
 -include tests/guest/targets.mk

@@ -5,6 +5,12 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
+static inline __u64 mix(__u64 hash, __u64 value)
+{
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL; /* 2^64 over the golden ratio */
+    return hash ^ (hash >> 32);
+}
+
 /* ---- Settings: read-only ---- */
 
 enum generation {
@@ -148,6 +154,14 @@ union frame_facts {
 struct raw_frame {
     __u64 place; /* the Method of an interpreted frame, else the pc */
     union frame_facts facts;
+};
+
+/* What one step of a walk has found. */
+enum step {
+    STEP_FRAME,
+    STEP_NO_FRAME,
+    STEP_END,
+    STEP_BROKEN,
 };
 
 enum walk_end {

@@ -8,12 +8,6 @@ enum {
     WORD = 8
 };
 
-static inline __u64 mix(__u64 hash, __u64 value)
-{
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL; /* 2^64 over the golden ratio */
-    return hash ^ (hash >> 32);
-}
-
 /* 0 if it is unreadable. */
 static inline __attribute__((always_inline)) __u64 jvm_uint(jvm_handle jvm, __u64 address, __u32 size)
 {

@@ -24,6 +24,7 @@ BENCHMARKS := $(addprefix bench-,throughput loops pauses scale capture dtrace cy
 
 C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.[ch] bpf/*/*/*.[ch] bpf/*/*/*/*.[ch] vmlinux/*.h user/*/*.[ch] user/*/*/*.[ch] tests/*/*.[ch] \
 	packaging/*.c)
+TIDY_BPF := $(RUNTIMES:%=tidy/bpf/%/probes.bpf.c)
 TIDY_USER := $(addprefix tidy/,$(wildcard user/*/*.c user/*/*/*.c tests/*/*.c packaging/*.c))
 SUBMAKE = $(MAKE) --no-print-directory --output-sync=target $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 # With sudo's variables whole, jleakbpf would start the tests' programs as a user who cannot reach their files.
@@ -35,7 +36,7 @@ BENCH = $(HARNESS_ENV) PYTHONPATH=tests $(PYTHON)
 .PHONY: test unit-test e2e-test sweep verdict-sweep storm-test survey-test servers-test libraries-test deploy-test \
 	builds-test build-tools-test manual-test fresh-debian-test safety-test soak-test sanitize-test e2e-setup servers-setup demo \
 	bench $(BENCHMARKS) probe-setup \
-	lint linters lint-format lint-shell lint-python lint-javascript tidy/bpf $(TIDY_USER)
+	lint linters lint-format lint-shell lint-python lint-javascript $(TIDY_BPF) $(TIDY_USER)
 
 test:
 	@$(MAKE) --no-print-directory unit-test
@@ -148,7 +149,7 @@ lint:
 	+@$(SUBMAKE) --keep-going linters
 
 # Java is linted as it is compiled.
-linters: lint-format lint-shell lint-python lint-javascript $(WORKLOADS) $(DEMO) tidy/bpf $(TIDY_USER)
+linters: lint-format lint-shell lint-python lint-javascript $(WORKLOADS) $(DEMO) $(TIDY_BPF) $(TIDY_USER)
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -163,10 +164,10 @@ lint-python:
 lint-javascript:
 	@NODE_PATH=/usr/share/nodejs eslint --format unix user/output/html
 
-tidy/bpf:
-	@clang-tidy --quiet bpf/hotspot/probes.bpf.c -- $(BPF_FLAGS) -fno-caret-diagnostics
+$(TIDY_BPF): tidy/%: %
+	@clang-tidy --quiet $< -- $(BPF_FLAGS) -I$(<D) -fno-caret-diagnostics
 
-$(TIDY_USER): tidy/%: % $(SKELETON)
+$(TIDY_USER): tidy/%: % $(SKELETONS)
 	@clang-tidy --quiet $< -- $(USER_FLAGS) -fno-caret-diagnostics
 
 $(UNIT_PROGRAMS): %: %.o $(UNIT_SUPPORT:%.c=$(BUILD)/%.o) $(filter-out %/cli/main.o,$(OBJECTS))

@@ -1,6 +1,7 @@
 /* What is read once the layout is known: classes, fields, threads, stacks, methods, lines, compiled code's
  * scopes and the finalizer list. */
 #include "hotspot/classes.h"
+#include "hotspot/code.h"
 #include "hotspot/direct_buffers.h"
 #include "hotspot/finalizers.h"
 #include "hotspot/methods.h"
@@ -10,46 +11,40 @@
 
 enum {
     FINALIZERS_READ = 16,
-    STACK_WORDS_READ = 32,
 };
 
 static bool symbolise_all(struct jvm *jvm, struct raw_stack raw)
 {
     struct names *names = names_new();
-    struct symboliser *symboliser = symboliser_new(jvm, names, true);
+    struct symboliser *symboliser = symboliser_new(code_reader_of(jvm), names, true);
     bool is_guess = false;
     struct stack stack = symbolise(symboliser, &raw, &is_guess);
 
     g_free(stack.frames);
     /* As if a thread had been caught between two calls. */
-    for (size_t i = 0; i < MIN(raw.depth, STACK_WORDS_READ); i++) {
-        struct raw_frame frame = raw.frames[i];
+    for (size_t i = 0; i < MIN(raw.depth,        struct raw_frame frame = raw.frames[i];
         struct raw_stack caught = {&frame, 1, .top_is_approximate = true, .generation = &(__u64){1}};
 
         if (frame.facts.kind == RAW_INTERPRETED)
             g_free(method_signature(jvm, frame.place));
         frame.place += frame.facts.kind == RAW_COMPILED;
         g_free(symbolise(symboliser, &caught, &is_guess).frames);
-    }
-    symboliser_free(symboliser);
-    names_free(names);
-    return stack.depth && stack.end == STACK_COMPLETE;
+}
+symboliser_free(symboliser);
+names_free(names);
+return stack.depth && stack.end == STACK_COMPLETE;
 }
 
 static bool read_thread(struct jvm *jvm, struct heap *heap, uint64_t thread)
 {
-    static struct thread_stack stack;
+    static struct finalizer_look look;
+    struct finalizer_layout layout = finalizer_layout_read(jvm);
 
     if (!thread)
         return false;
-    thread_stack_take(jvm, thread, &stack);
-    for (size_t i = 0; i < MIN(stack.sample.stack_bytes / WORD, STACK_WORDS_READ); i++) {
-        uint64_t word, readings[READING_LIMIT];
-
-        memcpy(&word, stack.sample.stack + i * WORD, WORD);
-        heap_readings(heap, word, readings);
-    }
-    return symbolise_all(jvm, stack.raw);
+    thread_stack_take(jvm, thread, &look.stack);
+    finalizer_find_running(jvm, &layout, heap, false, &look);
+    return symbolise_all(jvm, look.stack.raw);
 }
 
 static bool read_finalizers(struct jvm *jvm, struct heap *heap)
@@ -60,14 +55,12 @@ static bool read_finalizers(struct jvm *jvm, struct heap *heap)
     finalizer_queue_length(jvm, &layout, heap);
     finalizers_walk(jvm, &layout, heap, 0, FINALIZERS_READ, found);
     for (guint i = 0; i < found->len; i++) {
-        const struct finalizer *finalizer = &g_array_index(found, struct finalizer, i);
-        uint64_t klass = heap_klass(heap, finalizer->referent);
-        struct owner owner = owner_of_class(jvm, klass);
+        struct finalizer *finalizer = &g_array_index(found, struct finalizer, i);
 
-        g_free(class_name(jvm, klass));
-        owner_is_open(&owner, jvm, heap, finalizer->referent);
-        finalizer_running_referent(&layout, heap, finalizer->address);
+        finalizer->queued_klass = heap_klass(heap, finalizer->referent);
+        g_free(class_name(jvm, finalizer->queued_klass));
     }
+    owners_find_open(jvm, heap, found);
     return found->len;
 }
 

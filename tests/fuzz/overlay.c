@@ -198,11 +198,13 @@ int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
     subjects = g_array_new(false, false, sizeof(struct subject));
     for (char **pid = pids; *pid; pid++) {
         GError *error = NULL;
-        struct subject next = {jvm_open((pid_t)g_ascii_strtoll(*pid, NULL, 10), NULL, &error),
-                               g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                               g_array_new(false, false, sizeof(uint64_t)),
-                               g_array_new(false, false, sizeof(uint64_t))};
+        struct process *process = process_open((pid_t)g_ascii_strtoll(*pid, NULL, 10), &error);
+        struct subject next = {
+            process ? jvm_peek(process, &error) : NULL, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+            g_array_new(false, false, sizeof(uint64_t)), g_array_new(false, false, sizeof(uint64_t))};
 
+        if (next.jvm)
+            jvm_read_layout(next.jvm, true, NULL, &error);
         g_assert_no_error(error);
         collector_read(next.jvm);
         subject = &next;

@@ -51,6 +51,6 @@ lint-guest:
 	@shellcheck tests/guest/boot tests/guest/init tests/guest/fetch-*
 
 # The pieces of a split struct have names such as budget.0.
-lint-btf: $(BUILD)/jleakbpf.bpf.o
-	@! $(BPFTOOL) btf dump file $< | grep -E "VAR '[^']+\.[0-9]+'" || \
+lint-btf: $(RUNTIMES:%=$(BUILD)/%.bpf.o)
+	@! for object in $^; do $(BPFTOOL) btf dump file $$object; done | grep -E "VAR '[^']+\.[0-9]+'" || \
 		{ echo "Linux 6.1 refuses these pieces of a static struct. Leave out static." >&2; exit 1; }

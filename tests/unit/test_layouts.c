@@ -89,6 +89,7 @@ static void export_build(const char *file, const char *left_out, GStringChunk *t
 
 static struct jvm *open_build(const char *file, const char *flags, const char *left_out)
 {
+    static struct process *self;
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
     struct jvm *jvm = g_new0(struct jvm, 1);
 
@@ -97,7 +98,7 @@ static struct jvm *open_build(const char *file, const char *flags, const char *l
     flags_on = flags;
     export_build(file, left_out, texts);
     jvm->release = (int)g_ascii_strtoll(file, NULL, 10);
-    jvm->process = process_open(getpid(), NULL);
+    jvm->process = self = self ?: process_open(getpid(), NULL);
     jvm->libjvm = library_open(jvm->process, "test_layouts", NULL);
     jvm->vm = vmstructs_read(jvm->process, jvm->libjvm, NULL);
     assert_non_null(jvm->vm);

@@ -2,8 +2,7 @@
 
 #include "accounts/parts.h"
 #include "base/clock.h"
-#include "hotspot/direct_buffers.h"
-#include "hotspot/residence.h"
+#include "runtime/residence.h"
 #include "target/descriptors.h"
 #include "target/limits.h"
 #include "target/proc_status.h"
@@ -25,8 +24,7 @@ struct outline {
 };
 
 struct gauges {
-    struct jvm *jvm;
-    struct heap *heap;
+    struct runtime *runtime;
     struct names *names;
     struct gauge_reading latest;
     struct limits limits;
@@ -40,15 +38,13 @@ struct gauges {
     bool had_used_unsafe;
 };
 
-struct gauges *gauges_new(struct jvm *jvm, struct heap *heap, struct names *names)
+struct gauges *gauges_new(struct runtime *runtime, struct names *names)
 {
     struct gauges *gauges = g_new0(struct gauges, 1);
-    uint64_t metaspace_limit = vm_flag(jvm->vm, "MaxMetaspaceSize", WORD);
 
-    gauges->jvm = jvm;
-    gauges->heap = heap;
+    gauges->runtime = runtime;
     gauges->names = names;
-    gauges->latest.metaspace_limit = metaspace_limit >> 60 ? 0 : metaspace_limit;
+    gauges->latest.metaspace_limit = runtime->metaspace_limit;
     return gauges;
 }
 
@@ -106,7 +102,8 @@ static bool list_classes(struct gauges *gauges, const struct outline *outline)
 
     if (!has_mapped(&gauges->outline, outline))
         return true;
-    if (!loaded_read(gauges->jvm, &loaded) || !process_is_alive(gauges->jvm->process)) {
+    if (!gauges->runtime->kind->list_loaded(gauges->runtime, &loaded) ||
+        !process_is_alive(gauges->runtime->process)) {
         loaded_clear(&loaded);
         return false;
     }
@@ -128,10 +125,10 @@ static bool map_memory(struct gauges *gauges, const struct outline *outline, str
     if (gauging.core_share < 1 && began_s < gauges->mapped_at_s + gauges->mapping_took_s / core_share)
         return false;
     if (list_classes(gauges, outline))
-        residence = residence_read(gauges->jvm, &gauges->loaded);
+        residence = residence_read(gauges->runtime, &gauges->loaded);
     gauges->mapping_took_s = spent_s() - began_spent_s;
     gauges->mapped_at_s = began_s;
-    if (!residence.mappings || !process_is_alive(gauges->jvm->process))
+    if (!residence.mappings || !process_is_alive(gauges->runtime->process))
         return false;
     gauges->residence = residence;
     gauges->outline = *outline;
@@ -160,15 +157,15 @@ static void read_direct_buffers(struct gauges *gauges)
     struct direct_buffers buffers = gauges->buffers;
 
     for (int i = 0; i < BUFFER_ATTEMPTS; i++, g_usleep(ATTEMPT_INTERVAL_US)) {
-        struct heap_activity before = heap_activity(gauges->heap), after;
+        struct heap_activity before = gauges->runtime->kind->heap_activity(gauges->runtime), after;
 
         if (before.has_ended)
             return;
         if (before.in_pause)
             continue;
-        heap_forget(gauges->heap);
-        direct_buffers_read(gauges->jvm, gauges->heap, &buffers);
-        after = heap_activity(gauges->heap);
+        gauges->runtime->kind->forget_heap(gauges->runtime);
+        gauges->runtime->kind->read_direct_buffers(gauges->runtime, &buffers);
+        after = gauges->runtime->kind->heap_activity(gauges->runtime);
         if (!after.has_ended && !after.in_pause && after.collections == before.collections) {
             gauges->buffers = buffers;
             return;
@@ -200,10 +197,10 @@ static void read_parts(struct gauges *gauges, double core_share)
 
     if (now_s() < gauges->parts_at_s + gauges->parts_took_s / core_share)
         return;
-    parts = parts_read(gauges->jvm, gauges->heap, gauges->names);
+    parts = parts_read(gauges->runtime, gauges->names);
     gauges->parts_at_s = now_s();
     gauges->parts_took_s = spent_s() - began_spent_s;
-    if (process_is_alive(gauges->jvm->process)) {
+    if (process_is_alive(gauges->runtime->process)) {
         g_clear_pointer(&gauges->latest.parts, g_array_unref);
         gauges->latest.parts = g_steal_pointer(&parts);
     }
@@ -211,7 +208,7 @@ static void read_parts(struct gauges *gauges, double core_share)
 
 struct gauge_reading gauges_read(struct gauges *gauges, struct gauging gauging)
 {
-    const struct process *process = gauges->jvm->process;
+    const struct process *process = gauges->runtime->process;
     struct gauge_reading *latest = &gauges->latest;
     struct limits limits = now_s() >= gauges->limits_due_s ? limits_of(process) : gauges->limits;
     struct outline outline = read_outline(process);
@@ -222,7 +219,7 @@ struct gauge_reading gauges_read(struct gauges *gauges, struct gauging gauging)
         if (now_s() >= gauges->limits_due_s)
             gauges->limits_due_s = now_s() + LIMITS_INTERVAL_S;
         gauges->limits = limits;
-        if (gauges->jvm->objects.heap_high && (gauges->buffers.klass || seeks_buffers(gauges, gauging)))
+        if (gauges->runtime->heap_high && (gauges->buffers.klass || seeks_buffers(gauges, gauging)))
             read_direct_buffers(gauges);
         latest->accounts[ACCOUNT_DIRECT_MEMORY] =
             (struct allowance){gauges->buffers.capacity, gauges->buffers.limit};

@@ -1,13 +1,12 @@
 /* Reads the accounts outside the heap, from the kernel and the JVM. It needs neither eBPF nor symbols. */
 #pragma once
 
-#include "hotspot/heap.h"
-#include "hotspot/loaded.h"
 #include "ledger/snapshot.h"
+#include "runtime/runtime.h"
 
 struct gauges;
 
-struct gauges *gauges_new(struct jvm *jvm, struct heap *heap, struct names *names);
+struct gauges *gauges_new(struct runtime *runtime, struct names *names);
 void gauges_free(struct gauges *gauges);
 
 struct gauging {

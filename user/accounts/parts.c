@@ -1,6 +1,5 @@
 #include "accounts/parts.h"
 
-#include "hotspot/threads.h"
 #include "target/descriptors.h"
 
 enum {
@@ -28,15 +27,15 @@ static void add_descriptors(void *parts, const char *kind, uint64_t count)
     add_part(parts, (struct account_part){ACCOUNT_DESCRIPTORS, kind, NULL, count});
 }
 
-static void add_threads(GArray *parts, const struct jvm *jvm, struct heap *heap, struct names *names)
+static void add_threads(GArray *parts, struct runtime *runtime, struct names *names)
 {
-    g_autoptr(GArray) threads = thread_list(jvm);
+    g_autoptr(GArray) threads = runtime->kind->list_threads(runtime);
     gint32 one_in = (gint32)(threads->len / MOST_LOOKS + 1);
     struct thread_label label;
 
-    for (guint i = 0; jvm->objects.heap_high && i < threads->len; i++) {
+    for (guint i = 0; runtime->heap_high && i < threads->len; i++) {
         if (!g_random_int_range(0, one_in) &&
-            thread_label(jvm, heap, g_array_index(threads, uint64_t, i), names, &label))
+            runtime_label_thread(runtime, g_array_index(threads, uint64_t, i), names, &label))
             add_part(parts, (struct account_part){ACCOUNT_THREADS, label.pattern, label.group, one_in});
     }
 }
@@ -55,14 +54,14 @@ static void move_largest(GArray *from, GArray *to)
     g_array_set_size(from, 0);
 }
 
-GArray *parts_read(const struct jvm *jvm, struct heap *heap, struct names *names)
+GArray *parts_read(struct runtime *runtime, struct names *names)
 {
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct account_part));
     GArray *listed = g_array_new(false, false, sizeof(struct account_part));
 
-    descriptors_sort(jvm->process, add_descriptors, all);
+    descriptors_sort(runtime->process, add_descriptors, all);
     move_largest(all, listed);
-    add_threads(all, jvm, heap, names);
+    add_threads(all, runtime, names);
     move_largest(all, listed);
     return listed;
 }

@@ -4,7 +4,6 @@
 
 #include "cli/console.h"
 #include "cli/exit_status.h"
-#include "hotspot/finalizers.h"
 #include "output/page.h"
 #include "output/quantity.h"
 #include "output/vocabulary.h"
@@ -18,15 +17,9 @@ enum {
     LIST_COLUMNS = 7,
 };
 
-static char *queue_text(struct jvm *jvm)
+static char *queue_text(struct runtime *runtime)
 {
-    struct finalizer_layout layout = finalizer_layout_read(jvm);
-    struct heap *heap = heap_new(jvm);
-    char *text =
-        g_strdup(jvm->objects.heap_high ? count_text(finalizer_queue_length(jvm, &layout, heap)).text : "-");
-
-    heap_free(heap);
-    return text;
+    return g_strdup(runtime->heap_high ? count_text(runtime->kind->queue_length(runtime)).text : "-");
 }
 
 static const char *const LINES_OF[RESOURCE_COUNT] = {
@@ -43,7 +36,7 @@ static bool gets_lines(const struct groundwork *groundwork, enum resource resour
 
 static char *coverage_text(const struct groundwork *groundwork)
 {
-    GString *text = g_string_new(groundwork->jvm->objects.heap_high ? "holders and accounts" : "accounts");
+    GString *text = g_string_new(groundwork->runtime->heap_high ? "holders and accounts" : "accounts");
     guint count = 0;
 
     for (enum resource resource = RESOURCE_NONE; resource < RESOURCE_COUNT; resource++) {
@@ -52,7 +45,8 @@ static char *coverage_text(const struct groundwork *groundwork)
     }
     g_string_append(text, count ? "" : "; no lines");
     return g_string_free(
-        g_string_append(text, groundwork->jvm->moves_objects_unseen ? "; no finalizer queue" : ""), false);
+        g_string_append(text, groundwork->runtime->moves_objects_unseen ? "; no finalizer queue" : ""),
+        false);
 }
 
 static char *tracing_text(const struct groundwork *groundwork, const GError *error)
@@ -84,7 +78,7 @@ static void add_row(GPtrArray *cells, pid_t pid, struct names *names, const GErr
         g_strdup(groundwork.identity.collector ?: "-"),
         placement.pod ? g_strjoin("/", placement.pod_namespace, placement.pod, placement.container, NULL)
                       : g_strndup(placement.container_id ?: "-", SHORT_CONTAINER_ID_DIGITS),
-        is_known ? queue_text(groundwork.jvm) : g_strdup("-"),
+        is_known ? queue_text(groundwork.runtime) : g_strdup("-"),
         tracing_text(&groundwork, error),
     };
 

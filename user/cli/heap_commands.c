@@ -10,7 +10,6 @@
 #include "cli/console.h"
 #include "cli/exit_status.h"
 #include "cli/publisher.h"
-#include "hotspot/survey/live_heap.h"
 #include "hprof/why.h"
 #include "output/quantity.h"
 #include "target/placement.h"
@@ -44,50 +43,47 @@ static enum exit_status publish(struct publisher *publisher, struct jvm_identity
     return is_written ? STATUS_DONE : STATUS_FAILED;
 }
 
-static struct gauge_reading read_gauges(struct jvm *jvm, struct names *names)
+static struct gauge_reading read_gauges(struct runtime *runtime, struct names *names)
 {
-    struct heap *heap = heap_new(jvm);
-    struct gauges *gauges = gauges_new(jvm, heap, names);
+    struct gauges *gauges = gauges_new(runtime, names);
     struct gauge_reading reading = gauges_read(gauges, (struct gauging){1, .wants_parts = true});
 
     gauges_free(gauges);
-    heap_free(heap);
     return reading;
 }
 
-static enum exit_status survey_jvm(struct jvm *jvm, struct publisher *publisher, struct names *names,
+static enum exit_status survey_jvm(struct runtime *runtime, struct publisher *publisher, struct names *names,
                                    GError **error)
 {
-    struct collector_facts collector = collector_read_spaces(jvm);
     struct jvm_identity identity = {
-        .pid = process_pid(jvm->process),
-        .placement = placement_of(process_pid(jvm->process), names),
-        .main_class = jvm->main_class,
-        .java_version = jvm->version,
-        .collector = collector.name,
-        .heap_max_bytes = vm_flag(jvm->vm, "MaxHeapSize", WORD),
+        .pid = process_pid(runtime->process),
+        .placement = placement_of(process_pid(runtime->process), names),
+        .main_class = runtime->main_class,
+        .java_version = runtime->version,
+        .collector = runtime->collector,
+        .heap_max_bytes = runtime->heap_max_bytes,
     };
-    struct heap_survey *survey = live_heap_survey(jvm, &collector.layout, names,
-                                                  &(struct marking_client){.listener = show_progress}, error);
+    struct heap_survey *survey =
+        runtime->kind->survey(runtime, names, &(struct marking_client){.listener = show_progress}, error);
 
-    return survey ? publish(publisher, identity, survey, read_gauges(jvm, names)) : STATUS_FAILED;
+    return survey ? publish(publisher, identity, survey, read_gauges(runtime, names)) : STATUS_FAILED;
 }
 
 int heap_command(const struct options *options)
 {
     g_autoptr(GError) error = NULL;
     struct publisher *publisher = publisher_open(options, options_for_formats(options), &error);
-    struct jvm *jvm = publisher ? jvm_open_without_symbols(options->pid, &error) : NULL;
+    struct runtime *runtime = publisher ? runtime_open(options->pid, &error) : NULL;
     struct names *names = names_new();
     enum exit_status status;
 
     names_limit(names, MOST_NAME_BYTES);
-    status = jvm ? survey_jvm(jvm, publisher, names, &error) : STATUS_FAILED;
+    status = runtime ? survey_jvm(runtime, publisher, names, &error) : STATUS_FAILED;
     if (error)
         console_error(options->pid, error);
     publisher_free(publisher);
     names_free(names);
-    jvm_free(jvm);
+    runtime_free(runtime);
     return status;
 }
 

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
-#include "hotspot/jvm.h"
+#include "runtime/runtime.h"
 #include "target/placement.h"
 #include "target/process_list.h"
 
@@ -25,13 +25,13 @@ static GArray *find_jvms(struct names *names)
     for (guint i = 0; i < processes->len; i++) {
         pid_t pid = g_array_index(processes, struct listed_process, i).pid;
         g_autofree char *main_class = NULL;
-        struct jvm *jvm;
+        struct runtime *runtime;
 
         if (!process_runs_jvm(pid))
             continue;
-        jvm = jvm_peek(pid, NULL);
-        main_class = jvm ? jvm_read_main_class(jvm) : NULL;
-        jvm_free(jvm);
+        runtime = runtime_peek(pid, NULL);
+        main_class = runtime ? runtime->kind->read_main_class(runtime) : NULL;
+        runtime_free(runtime);
         g_array_append_vals(
             jvms, &(struct candidate){pid, names_string(names, main_class), placement_of(pid, names)}, 1);
     }

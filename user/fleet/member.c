@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "fleet/start_up.h"
 #include "fleet/turns.h"
-#include "hotspot/jvm.h"
+#include "runtime/runtime.h"
 #include "target/kernel.h"
 #include "target/placement.h"
 
@@ -100,14 +100,14 @@ static void tell_refusal(struct member *member, const char *reason)
 }
 
 /* A libjvm.so that is still being loaded cannot be read yet. */
-static struct jvm *peek(const struct member *member)
+static struct runtime *peek(const struct member *member)
 {
-    struct jvm *jvm = NULL;
+    struct runtime *jvm = NULL;
 
     for (int i = 0; i < PEEKS && !jvm && is_wanted(member); i++) {
         rest(member, i * PEEK_REST_MS);
         turn_take();
-        jvm = jvm_peek(member->pid, NULL);
+        jvm = runtime_peek(member->pid, NULL);
         turn_give_back();
     }
     return jvm;
@@ -116,14 +116,13 @@ static struct jvm *peek(const struct member *member)
 /* True also if there is no telling: the attach will say why. */
 static bool starts_within(const struct member *member, double seconds)
 {
-    struct jvm *jvm = peek(member);
+    struct runtime *jvm = peek(member);
     double deadline_s = now_s() + seconds;
     bool is_starting;
 
-    while ((is_starting = jvm && !jvm_has_started(jvm) && vm_check(jvm->vm, NULL) && is_wanted(member)) &&
-           now_s() < deadline_s)
+    while ((is_starting = jvm && runtime_is_starting(jvm) && is_wanted(member)) && now_s() < deadline_s)
         rest(member, START_POLL_MS);
-    jvm_free(jvm);
+    runtime_free(jvm);
     return !is_starting;
 }
 

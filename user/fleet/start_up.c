@@ -1,6 +1,6 @@
 #include "fleet/start_up.h"
 
-#include "hotspot/jvm.h"
+#include "runtime/runtime.h"
 #include "target/proc_status.h"
 
 enum {
@@ -9,7 +9,7 @@ enum {
 
 struct start_up {
     pid_t pid;
-    struct jvm *jvm;
+    struct runtime *jvm;
     bool (*is_wanted)(void *context);
     void (*act)(void *context);
     void *context;
@@ -27,20 +27,21 @@ static bool has_started(void *context)
 {
     struct start_up *start_up = context;
 
-    start_up->jvm = start_up->jvm ?: jvm_peek(start_up->pid, NULL);
-    if (start_up->jvm && jvm_has_started(start_up->jvm))
+    start_up->jvm = start_up->jvm ?: runtime_peek(start_up->pid, NULL);
+    if (start_up->jvm && start_up->jvm->kind->has_started(start_up->jvm))
         return true;
-    return !(start_up->jvm && vm_check(start_up->jvm->vm, NULL)) && has_many_threads(start_up->pid);
+    return !(start_up->jvm && start_up->jvm->kind->check(start_up->jvm, NULL)) &&
+           has_many_threads(start_up->pid);
 }
 
 /* Its library may be only half loaded, so what is read of it now is not kept. */
 static bool has_started_already(void *context)
 {
     pid_t pid = ((struct start_up *)context)->pid;
-    struct jvm *jvm = has_many_threads(pid) ? jvm_peek(pid, NULL) : NULL;
-    bool has = jvm && jvm_has_started(jvm);
+    struct runtime *jvm = has_many_threads(pid) ? runtime_peek(pid, NULL) : NULL;
+    bool has = jvm && jvm->kind->has_started(jvm);
 
-    jvm_free(jvm);
+    runtime_free(jvm);
     return has;
 }
 
@@ -62,6 +63,6 @@ enum hold_outcome start_up_hold(pid_t pid, bool (*is_wanted)(void *context), voi
     enum hold_outcome outcome =
         hold_run(&(struct hold){pid, ask_if_wanted, has_started_already, has_started, let_act, &start_up});
 
-    jvm_free(start_up.jvm);
+    runtime_free(start_up.jvm);
     return outcome;
 }

@@ -1,7 +1,7 @@
 #include "hotspot/classes.h"
 
-#include "hotspot/text.h"
 #include "hotspot/varint.h"
+#include "runtime/text.h"
 
 enum {
     SYMBOL_SHOWN_BYTES = 1024, /* of up to 65,535 */

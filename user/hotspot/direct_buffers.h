@@ -3,11 +3,5 @@
 
 #include "hotspot/heap.h"
 
-/* Start with zeroes. */
-struct direct_buffers {
-    uint64_t klass;
-    uint64_t capacity, limit; /* in bytes */
-};
-
 /* Leaves them as they are until the JDK has made a direct buffer. */
 void direct_buffers_read(struct jvm *jvm, struct heap *heap, struct direct_buffers *buffers);

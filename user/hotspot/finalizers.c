@@ -2,6 +2,11 @@
 
 #include "hotspot/classes.h"
 
+/* Finalizer.runFinalizer is within a few frames of the stack's base. */
+enum {
+    OUTERMOST_BYTES = 8192
+};
+
 struct finalizer_layout finalizer_layout_read(struct jvm *jvm)
 {
     uint64_t klass = class_find_core(jvm, "java/lang/ref/Finalizer");
@@ -58,12 +63,43 @@ enum list_walk finalizers_walk(const struct jvm *jvm, const struct finalizer_lay
     return LIST_GOES_ON;
 }
 
-uint64_t finalizer_running_referent(const struct finalizer_layout *layout, struct heap *heap,
-                                    uint64_t address)
+/* A stale word may point at the copy that a collection left behind. */
+static bool is_running(const struct finalizer_layout *layout, struct heap *heap, bool is_marking,
+                       uint64_t address)
 {
-    if (heap_klass(heap, address) != layout->klass || heap_field(heap, address, layout->next) != address)
-        return 0;
-    return heap_field(heap, address, layout->referent);
+    return heap_klass(heap, address) == layout->klass && heap_field(heap, address, layout->next) == address &&
+           heap_field(heap, address, layout->referent) &&
+           (is_marking || !is_forwarded(heap_mark(heap, address)));
+}
+
+static uint64_t search_words(const struct finalizer_layout *layout, struct heap *heap, bool is_marking,
+                             const uint64_t *words, size_t count)
+{
+    while (count--) {
+        uint64_t readings[READING_LIMIT];
+
+        for (size_t i = heap_readings(heap, words[count], readings); i-- > 0;) {
+            if (is_running(layout, heap, is_marking, readings[i]))
+                return readings[i];
+        }
+    }
+    return 0;
+}
+
+/* runFinalizer keeps its `this` until finalize() returns, but only compiled code knows where. Just one
+ * Finalizer is off the list and still holds its object, so every word is tried. */
+void finalizer_find_running(const struct jvm *jvm, const struct finalizer_layout *layout, struct heap *heap,
+                            bool is_marking, struct finalizer_look *look)
+{
+    const uint64_t *registers = look->stack.sample.registers;
+    uint64_t words[OUTERMOST_BYTES / WORD];
+    size_t bytes = MIN(look->stack.base - registers[REGISTER_SP], sizeof(words)) / WORD * WORD;
+    uint64_t found = 0;
+
+    if (jvm_read(jvm, look->stack.base - bytes, words, bytes))
+        found = search_words(layout, heap, is_marking, words, bytes / WORD);
+    look->token = found ?: search_words(layout, heap, is_marking, registers, SAMPLED_REGISTERS);
+    look->object = heap_field(heap, look->token, layout->referent);
 }
 
 uint64_t finalizer_queue_length(const struct jvm *jvm, const struct finalizer_layout *layout,

@@ -17,23 +17,10 @@ struct finalizer_layout finalizer_layout_read(struct jvm *jvm);
 uint64_t finalizer_queue_length(const struct jvm *jvm, const struct finalizer_layout *layout,
                                 struct heap *heap);
 
-struct finalizer {
-    uint64_t address, referent;
-    uint64_t queued_klass; /* the referent's class once a collection has found it unreachable, else 0 */
-    bool is_open;          /* left to the caller: see owners.h */
-};
-
-enum list_walk {
-    LIST_ENDED,
-    LIST_GOES_ON,
-    LIST_LOST, /* the place to go on from has left the list */
-    LIST_TORN,
-};
-
 /* Appends up to `limit` struct finalizer, starting behind `after`, or at the head if that is 0. */
 enum list_walk finalizers_walk(const struct jvm *jvm, const struct finalizer_layout *layout,
                                struct heap *heap, uint64_t after, guint limit, GArray *found);
 
-/* If `address` is a Finalizer that has left the list and has not yet let go of its object: that object. */
-uint64_t finalizer_running_referent(const struct finalizer_layout *layout, struct heap *heap,
-                                    uint64_t address);
+/* Fills in the look's object from its stack, and the Finalizer as its token. */
+void finalizer_find_running(const struct jvm *jvm, const struct finalizer_layout *layout, struct heap *heap,
+                            bool is_marking, struct finalizer_look *look);

@@ -2,17 +2,12 @@
 #pragma once
 
 #include "hotspot/jvm.h"
+#include "runtime/runtime.h"
 
 struct heap;
 
 struct heap *heap_new(struct jvm *jvm);
 void heap_free(struct heap *heap);
-
-struct heap_activity {
-    uint32_t collections;
-    bool in_pause;
-    bool has_ended;
-};
 
 struct heap_activity heap_activity(const struct heap *heap);
 

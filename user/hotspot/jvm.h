@@ -40,7 +40,6 @@ struct jvm {
     struct library *libjvm;
     struct vmstructs *vm;
     char *version;
-    char *main_class;          /* or the jar; NULL if it is unknown */
     int release;               /* 8, 11, 17 */
     uint64_t heap;             /* the CollectedHeap */
     bool moves_objects_unseen; /* while the program runs, so no list of them can be walked */
@@ -52,17 +51,14 @@ struct jvm {
     struct nmethod_layout nmethod;
 };
 
-/* `symbols_path` may be NULL. */
-struct jvm *jvm_open(pid_t pid, const char *symbols_path, GError **error);
-
-/* Does not look for those of a stripped libjvm. */
-struct jvm *jvm_open_without_symbols(pid_t pid, GError **error);
-
-/* With no layout: enough to ask whether it has started. */
-struct jvm *jvm_peek(pid_t pid, GError **error);
+/* With no layout: enough to ask whether it has started. The process stays the caller's. */
+struct jvm *jvm_peek(struct process *process, GError **error);
 bool jvm_has_started(struct jvm *jvm);
 /* Or the jar; to be freed, and NULL if there is none. */
 char *jvm_read_main_class(struct jvm *jvm);
+/* Once it has started. With `wants_symbols`, it looks for those of a stripped libjvm; the path may be NULL.
+ */
+bool jvm_read_layout(struct jvm *jvm, bool wants_symbols, const char *symbols_path, GError **error);
 void jvm_free(struct jvm *jvm);
 
 /* What bpf/hotspot/jvm/ needs in order to compile in user space. */

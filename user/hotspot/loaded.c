@@ -107,17 +107,9 @@ static bool read_loaders(struct jvm *jvm, struct loaded *loaded)
 
 bool loaded_read(struct jvm *jvm, struct loaded *loaded)
 {
-    *loaded = (struct loaded){g_hash_table_new(hash_number, NULL), g_hash_table_new(hash_number, NULL),
-                              g_array_new(false, false, sizeof(uint64_t))};
+    *loaded = loaded_new();
     if (read_classes(jvm, loaded) && read_loaders(jvm, loaded))
         return true;
     loaded_clear(loaded);
     return false;
-}
-
-void loaded_clear(struct loaded *loaded)
-{
-    g_clear_pointer(&loaded->classes, g_hash_table_unref);
-    g_clear_pointer(&loaded->loaders, g_hash_table_unref);
-    g_clear_pointer(&loaded->metadata, g_array_unref);
 }

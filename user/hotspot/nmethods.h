@@ -2,10 +2,7 @@
 #pragma once
 
 #include "hotspot/methods.h"
-
-enum {
-    INLINE_DEPTH_LIMIT = 128
-};
+#include "runtime/symboliser.h"
 
 /* Fills `positions`, innermost first, and returns their number; 0 if they are unreadable. Debug information
  * exists only at calls and safepoints: with `guessed`, that of the next one is accepted, and noted there. */

@@ -12,8 +12,7 @@ struct owner {
     uint32_t handle, handle_bytes;
 };
 
-bool owners_exist(const struct jvm *jvm);
 struct owner owner_of_class(const struct jvm *jvm, uint64_t klass);
 
-/* It learns the handle's offset from the first object that has one. */
-bool owner_is_open(struct owner *owner, const struct jvm *jvm, struct heap *heap, uint64_t object);
+/* Sets `is_open` in each struct finalizer. */
+void owners_find_open(const struct jvm *jvm, struct heap *heap, GArray *finalizers);

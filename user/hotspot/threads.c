@@ -1,7 +1,7 @@
 #include "hotspot/threads.h"
 
 #include "hotspot/classes.h"
-#include "hotspot/text.h"
+#include "runtime/text.h"
 
 enum {
     THREAD_LIST_LIMIT = 1 << 16,
@@ -88,26 +88,50 @@ char *thread_name(const struct jvm *jvm, struct heap *heap, uint64_t object)
     return jvm->threads.name ? read_string(jvm, heap, heap_field(heap, object, jvm->threads.name)) : NULL;
 }
 
-bool thread_label(const struct jvm *jvm, struct heap *heap, uint64_t thread, struct names *names,
-                  struct thread_label *label)
+void thread_read_names(const struct jvm *jvm, struct heap *heap, uint64_t thread, char **name, char **group)
 {
-    struct heap_activity before = heap_activity(heap), after;
-    g_autofree char *name = NULL, *group = NULL;
-    uint64_t object, holder;
+    uint64_t object = object_of(jvm, heap, thread);
+    uint64_t holder = jvm->threads.holder ? heap_field(heap, object, jvm->threads.holder) : object;
 
-    if (before.in_pause || !jvm->threads.name)
-        return false;
-    heap_forget(heap);
-    object = object_of(jvm, heap, thread);
-    holder = jvm->threads.holder ? heap_field(heap, object, jvm->threads.holder) : object;
-    name = thread_name(jvm, heap, object);
-    group = read_string(
-        jvm, heap, heap_field(heap, heap_field(heap, holder, jvm->threads.group), jvm->threads.group_name));
-    after = heap_activity(heap);
-    if (!name || after.in_pause || after.has_ended || after.collections != before.collections)
-        return false;
-    *label = (struct thread_label){names_pattern(names, name) ?: "", names_string(names, group)};
-    return true;
+    *name = thread_name(jvm, heap, object);
+    if (*name)
+        *group = read_string(
+            jvm, heap,
+            heap_field(heap, heap_field(heap, holder, jvm->threads.group), jvm->threads.group_name));
+}
+
+void threads_list_stacks(const struct jvm *jvm, GArray *ranges)
+{
+    g_autoptr(GArray) threads = thread_list(jvm);
+
+    for (guint i = 0; i < threads->len; i++) {
+        uint64_t thread = g_array_index(threads, uint64_t, i),
+                 base = jvm_word(jvm, thread + jvm->threads.stack_base);
+
+        memory_range_add(ranges, base - jvm_word(jvm, thread + jvm->threads.stack_size), base, MEMORY_STACKS);
+    }
+}
+
+/* The quickest first. A flag that the JVM lacks reads as 0. */
+static const struct timer {
+    const char *thread; /* as the kernel cuts its name short */
+    const char *period_ms_flag, *enabling_flag;
+    size_t enabling_bytes;
+} TIMERS[] = {
+    {"VM Periodic Tas", "PerfDataSamplingInterval", "UsePerfData", sizeof(bool)},
+    {"Monitor Deflati", "AsyncDeflationInterval", "GuaranteedAsyncDeflationInterval", sizeof(uint32_t)},
+    {"VM Thread", "GuaranteedSafepointInterval", "GuaranteedSafepointInterval", sizeof(uint32_t)},
+};
+
+struct heartbeat threads_find_heartbeat(struct jvm *jvm)
+{
+    for (const struct timer *timer = TIMERS; timer < TIMERS + G_N_ELEMENTS(TIMERS); timer++) {
+        uint64_t period_ms = vm_flag(jvm->vm, timer->period_ms_flag, sizeof(uint32_t));
+
+        if (period_ms && vm_flag(jvm->vm, timer->enabling_flag, timer->enabling_bytes))
+            return heartbeat_find(process_pid(jvm->process), timer->thread, (double)period_ms / 1000);
+    }
+    return (struct heartbeat){0};
 }
 
 bool thread_has_name(const struct jvm *jvm, struct heap *heap, uint64_t thread, const char *name)

@@ -1,6 +1,6 @@
 #include "hprof/catalog.h"
 
-#include "hotspot/text.h"
+#include "runtime/text.h"
 
 enum {
     DEEPEST_HIERARCHY = 1000,

@@ -1,6 +1,6 @@
 #include "hprof/dump_names.h"
 
-#include "hotspot/text.h"
+#include "runtime/text.h"
 
 /* A String, or its array. */
 struct part {

@@ -6,18 +6,17 @@
 static bool build_readers(struct tracer *tracer, const struct tracer_options *options, GError **error)
 {
     struct names *names = ledger_names(tracer->ledger);
-    struct jvm *jvm = tracer->jvm;
+    struct runtime *runtime = tracer->runtime;
 
-    tracer->heap = heap_new(jvm);
-    tracer->clock = jvm_clock_new(jvm, tracer->probes);
+    tracer->clock = jvm_clock_new(runtime, tracer->probes);
     tracer->threads = thread_names_new(tracer->probes);
     tracer->handles = handles_new(tracer->probes);
-    tracer->gauges = gauges_new(jvm, tracer->heap, names);
-    tracer->sweeps = sweeps_new(jvm, tracer->heap, tracer->gauges, names);
-    tracer->constructions = constructions_new(jvm, names);
+    tracer->gauges = gauges_new(runtime, names);
+    tracer->sweeps = sweeps_new(runtime, tracer->gauges, names);
+    tracer->constructions = constructions_new(runtime, names);
     tracer->tables = tables_new(tracer->probes, options, error);
     if (tracer->tables)
-        tracer->namer = namer_new(jvm, tracer->probes, names, options, error);
+        tracer->namer = namer_new(runtime, tracer->probes, names, options, error);
     if (tracer->namer)
         tracer->stacks = stacks_new(tracer->probes, tracer->namer, tracer->ledger, error);
     if (tracer->stacks)
@@ -25,11 +24,10 @@ static bool build_readers(struct tracer *tracer, const struct tracer_options *op
                                       options, error);
     if (!tracer->records)
         return false;
-    tracer->left_open = left_open_new(jvm->process, tracer->stacks);
-    tracer->join = queue_join_new(jvm, tracer->heap, tracer->probes, tracer->clock, tracer->tables, names);
-    tracer->watch =
-        finalizer_watch_new(jvm, tracer->heap, tracer->probes, tracer->clock, tracer->tables, names);
-    return vm_check(jvm->vm, error);
+    tracer->left_open = left_open_new(runtime->process, tracer->stacks);
+    tracer->join = queue_join_new(runtime, tracer->probes, tracer->clock, tracer->tables, names);
+    tracer->watch = finalizer_watch_new(runtime, tracer->probes, tracer->clock, tracer->tables, names);
+    return runtime->kind->check(runtime, error);
 }
 
 static bool arm(struct tracer *tracer, struct groundwork *groundwork, const struct tracer_options *options,
@@ -39,7 +37,7 @@ static bool arm(struct tracer *tracer, struct groundwork *groundwork, const stru
     tracer->probes = probes_load(&groundwork->plan, &groundwork->settings, refusal);
     if (!tracer->probes || !build_readers(tracer, options, error))
         return false;
-    tracer->steward = steward_start(tracer->probes, tracer->jvm->process, groundwork->cpu_share, refusal);
+    tracer->steward = steward_start(tracer->probes, tracer->runtime->process, groundwork->cpu_share, refusal);
     if (!tracer->steward)
         return false;
     tracer->start_s = now_s();
@@ -48,8 +46,8 @@ static bool arm(struct tracer *tracer, struct groundwork *groundwork, const stru
     ledger_identify(tracer->ledger, groundwork->identity);
     tracer->probes->state->start_ns = (uint64_t)(tracer->start_s * 1e9);
     tracer->probes->state->capturing = true;
-    tracer->surveyor =
-        surveyor_new(tracer->jvm->process, tracer->probes, tracer->tables, tracer->ledger, options->surveys);
+    tracer->surveyor = surveyor_new(tracer->runtime->process, tracer->probes, tracer->tables, tracer->ledger,
+                                    options->surveys);
     return true;
 }
 
@@ -64,9 +62,9 @@ static struct tracer *attach(pid_t pid, const struct tracer_options *options, st
 
     tracer->ledger = ledger;
     tracer->is_frugal = options->is_frugal;
-    tracer->jvm = g_steal_pointer(&groundwork.jvm);
+    tracer->runtime = g_steal_pointer(&groundwork.runtime);
     is_armed = is_armed && arm(tracer, &groundwork, options, refusal, error);
-    if (tracer->jvm && !process_check_still_runs(tracer->jvm->process, error))
+    if (tracer->runtime && !process_check_still_runs(tracer->runtime->process, error))
         is_armed = false;
     if (!is_armed)
         g_clear_pointer(&tracer, tracer_free);
@@ -106,7 +104,6 @@ void tracer_free(struct tracer *tracer)
     thread_names_free(tracer->threads);
     jvm_clock_free(tracer->clock);
     probes_free(tracer->probes);
-    heap_free(tracer->heap);
-    jvm_free(tracer->jvm);
+    runtime_free(tracer->runtime);
     g_free(tracer);
 }

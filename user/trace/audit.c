@@ -12,14 +12,14 @@ enum {
     REGISTERING_AT_ATTACH = 1024,
 };
 
-void audit_addresses(struct audit *audit, struct heap *heap, const struct probes *probes,
+void audit_addresses(struct audit *audit, struct runtime *runtime, const struct probes *probes,
                      const struct tables *tables, const struct stacks *stacks)
 {
     __attribute__((cleanup(table_view_clear))) struct table_view view = {0};
     struct epoch epoch;
     bool wrong = false;
 
-    if (!epoch_begin(&epoch, probes, heap))
+    if (!epoch_begin(&epoch, probes, runtime))
         return;
     table_view_take(tables, &view);
     for (int i = 0; i < AUDITED_ENTRIES && table_view_length(&view) && !wrong; i++) {
@@ -32,7 +32,7 @@ void audit_addresses(struct audit *audit, struct heap *heap, const struct probes
         if (table_view_standing(&view, entry) == ENTRY_FOLLOWED && klass &&
             (entry->flags & ENTRY_FINALIZABLE || entry->id <= probes->state->last_collected_id) &&
             !(entry->flags & ENTRY_LEFT_IN_PLACE))
-            wrong = heap_klass(heap, entry->address) != klass;
+            wrong = runtime->kind->class_of(runtime, entry->address) != klass;
     }
     if (wrong && epoch_holds(&epoch))
         audit->failed = true;

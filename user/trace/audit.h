@@ -2,7 +2,7 @@
  * met: once it fails, no address and no death is trusted again. */
 #pragma once
 
-#include "hotspot/heap.h"
+#include "runtime/runtime.h"
 #include "trace/stacks.h"
 #include "trace/table.h"
 
@@ -14,7 +14,7 @@ struct audit {
 };
 
 /* Some tracked addresses must hold objects of the right class. */
-void audit_addresses(struct audit *audit, struct heap *heap, const struct probes *probes,
+void audit_addresses(struct audit *audit, struct runtime *runtime, const struct probes *probes,
                      const struct tables *tables, const struct stacks *stacks);
 
 /* An unfinalized object with no entry is older than the attach, or was counted as lost. Any more of them were

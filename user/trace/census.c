@@ -63,7 +63,8 @@ struct weight {
 
 static struct weight weight_of(const struct entry *entry)
 {
-    return (struct weight){entry_objects(entry), entry_bytes(entry), (uint64_t)entry->size_words * WORD};
+    return (struct weight){entry_objects(entry), entry_bytes(entry),
+                           (uint64_t)entry->size_words * sizeof(uint64_t)};
 }
 
 /* An entry that stands for w objects was kept with probability 1/w (Horvitz and Thompson). */

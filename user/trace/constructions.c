@@ -1,14 +1,12 @@
 #include "trace/constructions.h"
 
-#include "hotspot/methods.h"
-
 /* At this size the cache starts again, which also drops the methods of unloaded classes. */
 enum {
     SIGNATURE_CACHE_LIMIT = 1 << 16
 };
 
 struct constructions {
-    const struct jvm *jvm;
+    const struct runtime *runtime;
     struct names *names;
     GHashTable *signatures; /* a hash of the constructor's raw frame -> its signature */
     GHashTable *counts;     /* of struct constructor_count */
@@ -28,11 +26,11 @@ static gboolean counts_equal(gconstpointer left, gconstpointer right)
     return a->site == b->site && a->signature == b->signature;
 }
 
-struct constructions *constructions_new(const struct jvm *jvm, struct names *names)
+struct constructions *constructions_new(const struct runtime *runtime, struct names *names)
 {
     struct constructions *constructions = g_new(struct constructions, 1);
 
-    *constructions = (struct constructions){jvm, names, g_hash_table_new(NULL, NULL),
+    *constructions = (struct constructions){runtime, names, g_hash_table_new(NULL, NULL),
                                             g_hash_table_new_full(hash_count, counts_equal, g_free, NULL)};
     return constructions;
 }
@@ -54,10 +52,8 @@ static const char *signature_of(struct constructions *constructions, const struc
 
     if (signature)
         return signature;
-    text = method_signature(constructions->jvm, constructor->place);
-    signature = text && method_is_still_there(constructions->jvm, constructor)
-                    ? names_string(constructions->names, text)
-                    : names_unknown_frame(constructions->names)->method;
+    text = constructions->runtime->kind->constructor_signature(constructions->runtime, constructor);
+    signature = names_string(constructions->names, text) ?: names_unknown_frame(constructions->names)->method;
     if (g_hash_table_size(constructions->signatures) >= SIGNATURE_CACHE_LIMIT)
         g_hash_table_remove_all(constructions->signatures);
     g_hash_table_insert(constructions->signatures, key, (gpointer)signature);

@@ -16,7 +16,7 @@ static bool observe(struct epoch *epoch)
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     epoch->passes = __atomic_load_n(&epoch->state->passes, __ATOMIC_ACQUIRE);
     epoch->program_clock = epoch->is_concurrent ? epoch->state->program_clock : 0;
-    activity = heap_activity(epoch->heap);
+    activity = epoch->runtime->kind->heap_activity(epoch->runtime);
     epoch->collections = activity.collections;
     epoch->is_marking = epoch->state->cycle.stage == STAGE_FULL_MARKING;
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
@@ -25,11 +25,12 @@ static bool observe(struct epoch *epoch)
            !(epoch->passes & PASSES_IN_PROGRESS) && epoch->passes == epoch->state->passes;
 }
 
-bool epoch_begin(struct epoch *epoch, const struct probes *probes, struct heap *heap)
+bool epoch_begin(struct epoch *epoch, const struct probes *probes, struct runtime *runtime)
 {
-    *epoch = (struct epoch){
-        .state = probes->state, .heap = heap, .is_concurrent = probes->settings->following.is_concurrent};
-    heap_forget(heap);
+    *epoch = (struct epoch){.state = probes->state,
+                            .runtime = runtime,
+                            .is_concurrent = probes->settings->following.is_concurrent};
+    runtime->kind->forget_heap(runtime);
     return observe(epoch);
 }
 

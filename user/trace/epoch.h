@@ -1,12 +1,12 @@
 /* A stretch of time in which no object moves, so that the heap and the tables can be read as one. */
 #pragma once
 
-#include "hotspot/heap.h"
+#include "runtime/runtime.h"
 #include "trace/probes.h"
 
 struct epoch {
     const volatile struct state *state;
-    struct heap *heap;
+    struct runtime *runtime;
     uint32_t passes, collections;
     uint64_t program_clock; /* a concurrent collector changes the meaning of references in any pause */
     bool is_concurrent;
@@ -17,7 +17,7 @@ struct epoch {
 bool epoch_objects_are_moving(const volatile struct state *state);
 
 /* False while objects are moving, or could move unseen. */
-bool epoch_begin(struct epoch *epoch, const struct probes *probes, struct heap *heap);
+bool epoch_begin(struct epoch *epoch, const struct probes *probes, struct runtime *runtime);
 
 /* Whether what was read, and any bookmark that was set, since the beginning can be trusted. */
 bool epoch_holds(const struct epoch *epoch);

@@ -1,29 +1,19 @@
 #include "trace/finalizer_watch.h"
 
-#include "hotspot/classes.h"
-#include "hotspot/threads.h"
 #include "trace/epoch.h"
 
-#define SECONDARY_NAME "Secondary finalizer"
 #define STUCK_AFTER_S 1.0
 #define STUCK_TIMES_LONGEST 3.0
 /* A call that was stuck and came free must not hide the next one for hours. */
 #define STUCK_AT_THE_LATEST_S 30.0
 
-/* Finalizer.runFinalizer is within a few frames of the stack's base. */
-enum {
-    OUTERMOST_BYTES = 8192
-};
-
 struct finalizer_watch {
-    struct jvm *jvm;
-    struct heap *heap;
+    struct runtime *runtime;
     struct probes *probes;
     struct jvm_clock *clock;
     const struct tables *tables;
     struct symboliser *symboliser;
     struct names *names;
-    struct finalizer_layout layout;
     uint64_t thread;
     uint64_t secondary; /* the thread of a System.runFinalization() in progress */
     struct finalizer_thread seen;
@@ -31,23 +21,21 @@ struct finalizer_watch {
     uint64_t object_id;
     uint32_t stack_id;
     double object_since_s, longest_call_s;
-    struct thread_stack stack;
+    struct finalizer_look look;
 };
 
-struct finalizer_watch *finalizer_watch_new(struct jvm *jvm, struct heap *heap, struct probes *probes,
+struct finalizer_watch *finalizer_watch_new(struct runtime *runtime, struct probes *probes,
                                             struct jvm_clock *clock, const struct tables *tables,
                                             struct names *names)
 {
     struct finalizer_watch *watch = g_new(struct finalizer_watch, 1);
 
-    *watch = (struct finalizer_watch){jvm,
-                                      heap,
+    *watch = (struct finalizer_watch){runtime,
                                       probes,
                                       clock,
                                       tables,
-                                      symboliser_new(jvm, names, false),
+                                      symboliser_new(runtime->code, names, false),
                                       names,
-                                      finalizer_layout_read(jvm),
                                       .seen.object_site = NO_SITE};
     return watch;
 }
@@ -61,45 +49,10 @@ void finalizer_watch_free(struct finalizer_watch *watch)
     g_free(watch);
 }
 
-/* A stale word may point at the copy that a collection left behind. */
-static bool is_running_finalizer(struct finalizer_watch *watch, const struct epoch *epoch, uint64_t address)
-{
-    return finalizer_running_referent(&watch->layout, watch->heap, address) &&
-           (epoch->is_marking || !is_forwarded(heap_mark(watch->heap, address)));
-}
-
-static uint64_t search_words(struct finalizer_watch *watch, const struct epoch *epoch, const uint64_t *words,
-                             size_t count)
-{
-    while (count--) {
-        uint64_t readings[READING_LIMIT];
-
-        for (size_t i = heap_readings(watch->heap, words[count], readings); i-- > 0;) {
-            if (is_running_finalizer(watch, epoch, readings[i]))
-                return readings[i];
-        }
-    }
-    return 0;
-}
-
-/* runFinalizer keeps its `this` until finalize() returns, but only compiled code knows where. Just one
- * Finalizer is off the list and still holds its object, so every word is tried. */
-static uint64_t find_running_finalizer(struct finalizer_watch *watch, const struct epoch *epoch)
-{
-    const struct thread_sample *sample = &watch->stack.sample;
-    uint64_t words[OUTERMOST_BYTES / WORD];
-    size_t bytes = MIN(watch->stack.base - sample->registers[REGISTER_SP], sizeof(words)) / WORD * WORD;
-    uint64_t found = 0;
-
-    if (jvm_read(watch->jvm, watch->stack.base - bytes, words, bytes))
-        found = search_words(watch, epoch, words, bytes / WORD);
-    return found ?: search_words(watch, epoch, sample->registers, SAMPLED_REGISTERS);
-}
-
 static bool is_in_finalize(const struct stack *stack)
 {
     for (guint i = 0; i < stack->depth; i++) {
-        if (g_str_equal(stack->frames[i]->method, "runFinalizer"))
+        if (g_str_has_prefix(stack->frames[i]->method, "runFinalize"))
             return true;
     }
     return false;
@@ -130,8 +83,10 @@ static void end_call(struct finalizer_watch *watch)
 static bool begin_call(struct finalizer_watch *watch, const struct epoch *epoch, uint64_t finalizer)
 {
     __attribute__((cleanup(table_view_clear))) struct table_view view = {0};
-    struct search search = {.address = finalizer_running_referent(&watch->layout, watch->heap, finalizer)};
-    g_autofree char *class = class_name(watch->jvm, heap_klass(watch->heap, search.address));
+    struct runtime *runtime = watch->runtime;
+    struct search search = {.address = watch->look.object};
+    g_autofree char *class =
+        runtime->kind->class_name(runtime, runtime->kind->class_of(runtime, search.address));
 
     bookmark_set(watch->probes, BOOKMARK_FINALIZING, finalizer);
     table_view_take(watch->tables, &view);
@@ -155,16 +110,15 @@ static enum finalizer_activity judge_activity(const struct finalizer_watch *watc
 
     if (watch->seen.object_seen_s >= patience_s)
         return FINALIZER_STUCK;
-    return watch->has_bookmark || watch->stack.is_running || is_in_finalize(&watch->seen.stack)
+    return watch->has_bookmark || watch->look.stack.is_running || is_in_finalize(&watch->seen.stack)
                ? FINALIZER_WORKING
                : FINALIZER_IDLE;
 }
 
 static uint64_t inspect(struct finalizer_watch *watch, const struct epoch *epoch, uint64_t thread)
 {
-    thread_stack_take(watch->jvm, thread, &watch->stack);
-    heap_forget(watch->heap);
-    return find_running_finalizer(watch, epoch);
+    watch->runtime->kind->look_at_finalizer(watch->runtime, thread, epoch->is_marking, &watch->look);
+    return watch->look.token;
 }
 
 static bool is_bookmarked(const struct finalizer_watch *watch, uint64_t finalizer)
@@ -179,7 +133,8 @@ static uint64_t inspect_threads(struct finalizer_watch *watch, const struct epoc
 {
     uint64_t finalizer;
 
-    if (!watch->secondary || !thread_has_name(watch->jvm, watch->heap, watch->secondary, SECONDARY_NAME)) {
+    if (!watch->secondary ||
+        !watch->runtime->kind->is_still_finalizer(watch->runtime, watch->secondary, FINALIZER_SECONDARY)) {
         watch->secondary = 0;
         return inspect(watch, epoch, thread);
     }
@@ -191,20 +146,22 @@ static uint64_t inspect_threads(struct finalizer_watch *watch, const struct epoc
 
 bool finalizer_watch_look(struct finalizer_watch *watch, bool thorough)
 {
+    const struct runtime_kind *kind = watch->runtime->kind;
     uint64_t thread, finalizer;
     struct epoch epoch;
     double program_s;
     bool is_same;
 
-    if (!epoch_begin(&epoch, watch->probes, watch->heap))
+    if (!epoch_begin(&epoch, watch->probes, watch->runtime))
         return false;
     thread = watch->thread;
-    if (!thread && (thorough || !watch->has_sought))
-        thread = thread_find(watch->jvm, watch->heap, "java.lang.ref.Finalizer$FinalizerThread");
+    if (thread ? !kind->is_still_finalizer(watch->runtime, thread, FINALIZER_MAIN)
+               : thorough || !watch->has_sought)
+        thread = kind->find_finalizer(watch->runtime, FINALIZER_MAIN);
     if (!thread)
         return watch->has_sought = epoch_holds(&epoch);
     if (thorough && !watch->secondary)
-        watch->secondary = thread_find_named(watch->jvm, watch->heap, SECONDARY_NAME);
+        watch->secondary = kind->find_finalizer(watch->runtime, FINALIZER_SECONDARY);
     program_s = jvm_clock_read(watch->clock).program_s;
     finalizer = inspect_threads(watch, &epoch, thread);
     is_same = is_bookmarked(watch, finalizer);
@@ -212,7 +169,7 @@ bool finalizer_watch_look(struct finalizer_watch *watch, bool thorough)
         return false;
     watch->thread = thread;
     g_free(watch->seen.stack.frames);
-    watch->seen.stack = symbolise(watch->symboliser, &watch->stack.raw, NULL);
+    watch->seen.stack = symbolise(watch->symboliser, &watch->look.stack.raw, NULL);
     if (is_same)
         watch->seen.object_seen_s = program_s - watch->object_since_s;
     else

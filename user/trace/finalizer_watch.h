@@ -1,15 +1,15 @@
 /* Watches the finalizer thread: which object it is on, and for how long. */
 #pragma once
 
-#include "hotspot/finalizers.h"
 #include "ledger/snapshot.h"
+#include "runtime/runtime.h"
 #include "trace/jvm_clock.h"
 #include "trace/stacks.h"
 #include "trace/table.h"
 
 struct finalizer_watch;
 
-struct finalizer_watch *finalizer_watch_new(struct jvm *jvm, struct heap *heap, struct probes *probes,
+struct finalizer_watch *finalizer_watch_new(struct runtime *runtime, struct probes *probes,
                                             struct jvm_clock *clock, const struct tables *tables,
                                             struct names *names);
 void finalizer_watch_free(struct finalizer_watch *watch);

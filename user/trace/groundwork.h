@@ -1,13 +1,14 @@
-/* Everything that can be learnt of a JVM, and decided about it, before the kernel is involved. The runtime's
- * folder provides it. */
+/* Everything that can be learnt of a JVM, and decided about it, before the kernel is involved. */
 #pragma once
 
-#include "hotspot/jvm.h"
-#include "trace/plan.h"
+#include "runtime/runtime.h"
+#include "trace/native_hooks.h"
 #include "trace/tracer.h"
 
+#define NO_PROBES "no probe could be loaded"
+
 struct groundwork {
-    struct jvm *jvm;
+    struct runtime *runtime;
     struct settings settings;
     struct plan plan;
     struct jvm_identity identity;
@@ -20,3 +21,7 @@ struct groundwork {
 bool groundwork_lay(pid_t pid, const struct tracer_options *options, const GError *refusal,
                     struct names *names, struct groundwork *groundwork, GError **error);
 void groundwork_clear(struct groundwork *groundwork);
+
+/* For a runtime: plans the `native` source, and notes why any kind of it cannot be traced. */
+void groundwork_plan_handles(struct groundwork *groundwork, const struct native_target *target,
+                             struct names *names);

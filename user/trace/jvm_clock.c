@@ -3,7 +3,6 @@
 #include "trace/jvm_clock.h"
 
 #include "base/clock.h"
-#include "hotspot/heartbeat.h"
 #include "target/threads_held.h"
 
 #define GLANCE_INTERVAL_S 0.1
@@ -28,7 +27,7 @@ struct stop {
 };
 
 struct jvm_clock {
-    struct jvm *jvm;
+    struct runtime *runtime;
     const struct probes *probes;
     struct heartbeat heartbeat;
     double start_s;
@@ -37,11 +36,11 @@ struct jvm_clock {
     GArray *stops;
 };
 
-struct jvm_clock *jvm_clock_new(struct jvm *jvm, const struct probes *probes)
+struct jvm_clock *jvm_clock_new(struct runtime *runtime, const struct probes *probes)
 {
     struct jvm_clock *clock = g_new(struct jvm_clock, 1);
 
-    *clock = (struct jvm_clock){jvm, probes, .stops = g_array_new(FALSE, FALSE, sizeof(struct stop))};
+    *clock = (struct jvm_clock){runtime, probes, .stops = g_array_new(FALSE, FALSE, sizeof(struct stop))};
     return clock;
 }
 
@@ -61,17 +60,22 @@ static struct look take_look(const struct jvm_clock *clock)
     do {
         look.wall_s = now_s() - clock->start_s;
         look.program_s = probes_program_time_s(clock->probes);
-        look.cpu_s = process_cpu_time_s(clock->jvm->process);
+        look.cpu_s = process_cpu_time_s(clock->runtime->process);
         look.beats = heartbeat_count(&clock->heartbeat);
-        look.is_held = threads_are_held(clock->jvm->process);
+        look.is_held = threads_are_held(clock->runtime->process);
     } while (now_s() - clock->start_s - look.wall_s > GAP_S);
     return look;
+}
+
+static struct heartbeat find_heartbeat(struct runtime *runtime)
+{
+    return runtime->kind->find_heartbeat ? runtime->kind->find_heartbeat(runtime) : (struct heartbeat){0};
 }
 
 void jvm_clock_start(struct jvm_clock *clock, double start_s)
 {
     clock->start_s = start_s;
-    clock->heartbeat = heartbeat_find(clock->jvm);
+    clock->heartbeat = find_heartbeat(clock->runtime);
     clock->last = take_look(clock);
     clock->last.wall_s = 0;
 }
@@ -142,7 +146,7 @@ struct jvm_time jvm_clock_read(struct jvm_clock *clock)
     clock->last = to;
     /* A JVM that we start has yet to start that thread. */
     if (!clock->heartbeat.tid && to.wall_s < SEARCH_S) {
-        clock->heartbeat = heartbeat_find(clock->jvm);
+        clock->heartbeat = find_heartbeat(clock->runtime);
         clock->last.beats = heartbeat_count(&clock->heartbeat);
     }
     return *time;

@@ -1,8 +1,8 @@
 /* Time as the JVM lives it: none passes while it is stopped or frozen. All times count from the attach. */
 #pragma once
 
-#include "hotspot/jvm.h"
 #include "ledger/snapshot.h"
+#include "runtime/runtime.h"
 #include "trace/probes.h"
 
 struct jvm_clock;
@@ -13,7 +13,7 @@ struct jvm_time {
     struct stoppage stoppage;
 };
 
-struct jvm_clock *jvm_clock_new(struct jvm *jvm, const struct probes *probes);
+struct jvm_clock *jvm_clock_new(struct runtime *runtime, const struct probes *probes);
 void jvm_clock_free(struct jvm_clock *clock);
 void jvm_clock_start(struct jvm_clock *clock, double start_s);
 

@@ -9,10 +9,8 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "hotspot/classes.h"
-#include "hotspot/owners.h"
-#include "hotspot/symboliser.h"
 #include "ledger/signs.h"
+#include "target/mappings.h"
 #include "trace/handle_stacks.h"
 #include "trace/handles.h"
 
@@ -30,7 +28,7 @@ struct known_class {
 };
 
 struct namer {
-    const struct jvm *jvm;
+    const struct runtime *runtime;
     const struct probes *probes;
     struct names *names;
     const struct class_filter *chosen_classes;
@@ -55,7 +53,7 @@ static void free_class(gpointer data)
 
 static const char *read_class_name(const struct namer *namer, uint64_t klass)
 {
-    g_autofree char *name = class_name(namer->jvm, klass);
+    g_autofree char *name = namer->runtime->kind->class_name(namer->runtime, klass);
 
     return names_string(namer->names, name);
 }
@@ -63,16 +61,18 @@ static const char *read_class_name(const struct namer *namer, uint64_t klass)
 /* It has no name if it is gone. */
 static struct known_class *read_class(const struct namer *namer, const struct stack_record *record)
 {
-    const struct jvm *jvm = namer->jvm;
+    const struct runtime *runtime = namer->runtime;
     struct known_class *class = g_new(struct known_class, 1);
-    struct owner owner = owner_of_class(jvm, record->klass);
+    enum handle_space space;
+    bool is_owner = runtime->kind->class_owns && runtime->kind->class_owns(runtime, record->klass, &space);
 
     *class = (struct known_class){record->klass_fingerprint, .lineage = g_ptr_array_new(),
-                                  .owned = owner.is_owner ? resource_of(owner.space) : RESOURCE_NONE};
+                                  .owned = is_owner ? resource_of(space) : RESOURCE_NONE};
     for (uint64_t klass = record->klass; klass && class->lineage->len < SUPERCLASS_LIMIT;
-         klass = class_super(jvm, klass))
+         klass = runtime->kind->superclass(runtime, klass))
         g_ptr_array_add(class->lineage, (gpointer)read_class_name(namer, klass));
-    if (class->lineage->len && klass_fingerprint(jvm, record->klass) == record->klass_fingerprint)
+    if (class->lineage->len &&
+        runtime->kind->class_fingerprint(runtime, record->klass) == record->klass_fingerprint)
         class->name = class->lineage->pdata[0];
     return class;
 }
@@ -156,7 +156,7 @@ static struct origin bare_origin(enum raw_source source, enum handle_kind kind)
 static const char *name_malloc(struct namer *namer, uint64_t caller)
 {
     const char *name = g_hash_table_lookup(namer->mallocs, GSIZE_TO_POINTER(caller));
-    g_autoptr(GArray) mappings = name ? NULL : mappings_find_code_at(namer->jvm->process, caller);
+    g_autoptr(GArray) mappings = name ? NULL : mappings_find_code_at(namer->runtime->process, caller);
     g_autofree char *file =
         mappings && mappings->len ? g_path_get_basename(((struct mapping *)mappings->data)->path) : NULL;
     g_autofree char *text = file ? g_strdup_printf("<malloc in %s>", file) : NULL;
@@ -261,16 +261,16 @@ static gpointer name_stacks(gpointer context)
     return NULL;
 }
 
-struct namer *namer_new(const struct jvm *jvm, const struct probes *probes, struct names *names,
+struct namer *namer_new(const struct runtime *runtime, const struct probes *probes, struct names *names,
                         const struct tracer_options *options, GError **error)
 {
     struct namer *namer = g_new(struct namer, 1);
 
-    *namer = (struct namer){jvm,
+    *namer = (struct namer){runtime,
                             probes,
                             names,
                             options->chosen_classes,
-                            .symboliser = symboliser_new(jvm, names, options->full_frames),
+                            .symboliser = symboliser_new(runtime->code, names, options->full_frames),
                             .classes = g_hash_table_new_full(hash_number, NULL, NULL, free_class),
                             .mallocs = g_hash_table_new(hash_number, NULL),
                             .named = new_list(),

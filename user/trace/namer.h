@@ -2,7 +2,7 @@
  * within milliseconds, and the tracer's other work can block for longer than that. */
 #pragma once
 
-#include "hotspot/jvm.h"
+#include "runtime/runtime.h"
 #include "trace/probes.h"
 #include "trace/tracer.h"
 
@@ -17,7 +17,7 @@ struct named_stack {
 
 struct namer;
 
-struct namer *namer_new(const struct jvm *jvm, const struct probes *probes, struct names *names,
+struct namer *namer_new(const struct runtime *runtime, const struct probes *probes, struct names *names,
                         const struct tracer_options *options, GError **error);
 void namer_free(struct namer *namer);
 

@@ -14,8 +14,7 @@
 
 struct tracer {
     struct ledger *ledger;
-    struct jvm *jvm;
-    struct heap *heap;
+    struct runtime *runtime;
     struct namer *namer;
     struct probes *probes;
     struct jvm_clock *clock;

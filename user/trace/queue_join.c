@@ -1,8 +1,6 @@
 #include "trace/queue_join.h"
 
 #include "base/clock.h"
-#include "hotspot/classes.h"
-#include "hotspot/owners.h"
 #include "trace/epoch.h"
 
 #define REGISTRATION_S 0.02
@@ -24,13 +22,11 @@ struct collected {
 };
 
 struct queue_join {
-    struct jvm *jvm;
-    struct heap *heap;
+    struct runtime *runtime;
     struct probes *probes;
     struct jvm_clock *clock;
     const struct tables *tables;
     struct names *names;
-    struct finalizer_layout layout;
     struct queue_census result, partial; /* the partial one has no listing between readings */
     enum bookmark bookmark;
     uint64_t walked;
@@ -64,13 +60,12 @@ static void clear_census(struct queue_census *census)
     g_clear_pointer(&census->untracked, g_hash_table_unref);
 }
 
-struct queue_join *queue_join_new(struct jvm *jvm, struct heap *heap, struct probes *probes,
-                                  struct jvm_clock *clock, const struct tables *tables, struct names *names)
+struct queue_join *queue_join_new(struct runtime *runtime, struct probes *probes, struct jvm_clock *clock,
+                                  const struct tables *tables, struct names *names)
 {
     struct queue_join *join = g_new(struct queue_join, 1);
 
-    *join = (struct queue_join){
-        jvm, heap, probes, clock, tables, names, finalizer_layout_read(jvm), .slice_limit = FIRST_SLICE};
+    *join = (struct queue_join){runtime, probes, clock, tables, names, .slice_limit = FIRST_SLICE};
     begin_census(&join->result, 0, -1);
     return join;
 }
@@ -162,31 +157,13 @@ static void add_slice(struct queue_join *join, const GArray *slice, const uint64
     }
     g_hash_table_iter_init(&iterator, by_klass);
     while (g_hash_table_iter_next(&iterator, &klass, &count)) {
-        g_autofree char *name = class_name(join->jvm, GPOINTER_TO_SIZE(klass));
+        g_autofree char *name = join->runtime->kind->class_name(join->runtime, GPOINTER_TO_SIZE(klass));
 
         add_count(join->partial.untracked,
                   names_string(join->names, name) ?: names_unknown_frame(join->names)->class_name,
                   GPOINTER_TO_SIZE(count));
     }
     join->walked += slice->len;
-}
-
-static void find_open_ones(struct queue_join *join, GArray *slice)
-{
-    g_autoptr(GHashTable) owners = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-
-    for (guint i = 0; owners_exist(join->jvm) && i < slice->len; i++) {
-        struct finalizer *finalizer = &g_array_index(slice, struct finalizer, i);
-        struct owner *owner = g_hash_table_lookup(owners, GSIZE_TO_POINTER(finalizer->queued_klass));
-
-        if (!owner) {
-            owner = g_new(struct owner, 1);
-            *owner = owner_of_class(join->jvm, finalizer->queued_klass);
-            g_hash_table_insert(owners, GSIZE_TO_POINTER(finalizer->queued_klass), owner);
-        }
-        finalizer->is_open =
-            owner->is_owner && owner_is_open(owner, join->jvm, join->heap, finalizer->referent);
-    }
 }
 
 static enum join_progress finish_reading(struct queue_join *join)
@@ -241,7 +218,7 @@ enum join_progress queue_join_advance(struct queue_join *join)
     struct epoch epoch;
     uint64_t after;
 
-    if ((!join->walked && !await_registrations(join)) || !epoch_begin(&epoch, join->probes, join->heap))
+    if ((!join->walked && !await_registrations(join)) || !epoch_begin(&epoch, join->probes, join->runtime))
         return JOIN_MUST_WAIT;
     /* Nothing follows the bookmark through a collection that we do not know. */
     if (!join->probes->settings->following.is_on && epoch.collections != join->began_in)
@@ -256,10 +233,9 @@ enum join_progress queue_join_advance(struct queue_join *join)
     }
     after = join->walked ? bookmark_address(join->probes, join->bookmark) : 0;
     if (after || !join->walked)
-        walk = finalizers_walk(join->jvm, &join->layout, join->heap, after, join->slice_limit, slice);
+        walk = join->runtime->kind->list_unfinalized(join->runtime, after, join->slice_limit, slice);
     if (slice->len)
         bookmark_set(join->probes, spare, g_array_index(slice, struct finalizer, slice->len - 1).address);
-    find_open_ones(join, slice);
     table_view_take(join->tables, &view);
     if (!epoch_holds(&epoch)) {
         join->slice_limit = MAX(join->slice_limit / 2, SHORTEST_SLICE);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/names.h"
-#include "hotspot/finalizers.h"
+#include "runtime/runtime.h"
 #include "trace/jvm_clock.h"
 #include "trace/listing.h"
 #include "trace/table.h"
@@ -22,8 +22,8 @@ struct queue_census {
 
 struct queue_join;
 
-struct queue_join *queue_join_new(struct jvm *jvm, struct heap *heap, struct probes *probes,
-                                  struct jvm_clock *clock, const struct tables *tables, struct names *names);
+struct queue_join *queue_join_new(struct runtime *runtime, struct probes *probes, struct jvm_clock *clock,
+                                  const struct tables *tables, struct names *names);
 void queue_join_free(struct queue_join *join);
 
 enum join_progress {

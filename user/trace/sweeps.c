@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "hotspot/threads.h"
 #include "trace/budget/crews.h"
 
 /* A class is parsed, and a thread that has no id yet is made, some time before the JVM lists it. */
@@ -13,8 +12,7 @@ enum {
 };
 
 struct sweeps {
-    const struct jvm *jvm;
-    struct heap *heap;
+    struct runtime *runtime;
     const struct gauges *gauges;
     struct names *names;
     GHashTable *labels; /* struct thread_label, by a handle's id */
@@ -27,13 +25,11 @@ struct sweep {
     guint listings, labels_left;
 };
 
-struct sweeps *sweeps_new(const struct jvm *jvm, struct heap *heap, const struct gauges *gauges,
-                          struct names *names)
+struct sweeps *sweeps_new(struct runtime *runtime, const struct gauges *gauges, struct names *names)
 {
     struct sweeps *sweeps = g_new(struct sweeps, 1);
 
-    *sweeps =
-        (struct sweeps){jvm, heap, gauges, names, g_hash_table_new_full(hash_number, NULL, NULL, g_free)};
+    *sweeps = (struct sweeps){runtime, gauges, names, g_hash_table_new_full(hash_number, NULL, NULL, g_free)};
     return sweeps;
 }
 
@@ -45,9 +41,9 @@ void sweeps_free(struct sweeps *sweeps)
     g_free(sweeps);
 }
 
-static GHashTable *list_threads(const struct jvm *jvm)
+static GHashTable *list_threads(const struct runtime *runtime)
 {
-    g_autoptr(GArray) list = thread_list(jvm);
+    g_autoptr(GArray) list = runtime->kind->list_threads(runtime);
     GHashTable *threads = g_hash_table_new(hash_number, NULL);
 
     for (guint i = 0; i < list->len; i++)
@@ -64,7 +60,7 @@ static double born_s(const struct handle *handle)
 static bool thread_is_gone(const struct sweeps *sweeps, struct sweep *sweep, uint64_t thread,
                            const struct handle *handle)
 {
-    if (handle->mark && (uint64_t)thread_id(sweeps->jvm, thread) != handle->mark)
+    if (handle->mark && (uint64_t)sweeps->runtime->kind->thread_id(sweeps->runtime, thread) != handle->mark)
         return true;
     if (!handle->mark && born_s(handle) > sweep->now_s - LISTING_LAG_S)
         return false;
@@ -74,7 +70,7 @@ static bool thread_is_gone(const struct sweeps *sweeps, struct sweep *sweep, uin
         if (sweep->listings == 2)
             break;
         g_clear_pointer(&sweep->threads, g_hash_table_unref);
-        sweep->threads = list_threads(sweeps->jvm);
+        sweep->threads = list_threads(sweeps->runtime);
         sweep->listings++;
     }
     return !g_hash_table_contains(sweep->threads, GSIZE_TO_POINTER(thread));
@@ -98,7 +94,7 @@ static void keep_label(struct sweeps *sweeps, struct sweep *sweep, GHashTable *k
     struct thread_label label;
 
     if (!known && sweep->labels_left && sweep->labels_left-- &&
-        thread_label(sweeps->jvm, sweeps->heap, thread, sweeps->names, &label))
+        runtime_label_thread(sweeps->runtime, thread, sweeps->names, &label))
         known = &label;
     if (known)
         g_hash_table_insert(kept, GSIZE_TO_POINTER(id), g_memdup2(known, sizeof(*known)));
@@ -119,7 +115,7 @@ void sweeps_run(struct sweeps *sweeps, struct handles *handles, struct stacks *s
                           .labels_left = LABELS_PER_SWEEP};
     GHashTable *labels;
 
-    if (!has_been_armed(handles) || !process_is_alive(sweeps->jvm->process))
+    if (!has_been_armed(handles) || !process_is_alive(sweeps->runtime->process))
         return;
     labels = g_hash_table_new_full(hash_number, NULL, NULL, g_free);
     sweep.loaded = gauges_loaded(sweeps->gauges, &sweep.loaded_since_s);
@@ -134,10 +130,10 @@ void sweeps_run(struct sweeps *sweeps, struct handles *handles, struct stacks *s
 
         if (!is_gone && key.space == SPACE_THREAD)
             keep_label(sweeps, &sweep, labels, key.handle, handle.id);
-        else if (is_gone && process_is_alive(sweeps->jvm->process) && handles_take(handles, i, &handle))
+        else if (is_gone && process_is_alive(sweeps->runtime->process) && handles_take(handles, i, &handle))
             stacks_note_gone(stacks, &handle);
     }
-    if (process_is_alive(sweeps->jvm->process)) {
+    if (process_is_alive(sweeps->runtime->process)) {
         g_hash_table_unref(sweeps->labels);
         sweeps->labels = g_hash_table_ref(labels);
     }

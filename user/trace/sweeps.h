@@ -8,8 +8,7 @@
 
 struct sweeps;
 
-struct sweeps *sweeps_new(const struct jvm *jvm, struct heap *heap, const struct gauges *gauges,
-                          struct names *names);
+struct sweeps *sweeps_new(struct runtime *runtime, const struct gauges *gauges, struct names *names);
 void sweeps_free(struct sweeps *sweeps);
 
 /* Retires the handles of those that are gone. */

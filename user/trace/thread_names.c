@@ -1,7 +1,6 @@
 #include "trace/thread_names.h"
 
-#include "hotspot/jvm.h"
-#include "hotspot/text.h"
+#include "runtime/text.h"
 
 /* A program can number its threads without end. At this many names, the older half is forgotten. */
 enum {

@@ -3,11 +3,10 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "hotspot/residence.h"
-#include "hotspot/threads.h"
 #include "judge/gauges.h"
 #include "judge/shifts.h"
 #include "ledger/history.h"
+#include "runtime/residence.h"
 #include "trace/budget/crews.h"
 #include "trace/census.h"
 #include "trace/epoch.h"
@@ -67,7 +66,7 @@ static struct census census_of(const struct tracer *tracer, enum detail detail)
 static bool has_called_exec(struct tracer *tracer)
 {
     tracer->has_called_exec = tracer->has_called_exec || tracer->probes->state->saw_exec ||
-                              process_has_called_exec(tracer->jvm->process);
+                              process_has_called_exec(tracer->runtime->process);
     return tracer->has_called_exec;
 }
 
@@ -88,7 +87,7 @@ static void tend(struct tracer *tracer)
 
 static bool jvm_runs(const struct tracer *tracer)
 {
-    return process_is_alive(tracer->jvm->process);
+    return process_is_alive(tracer->runtime->process);
 }
 
 static bool jvm_is_stopped(const struct tracer *tracer)
@@ -98,7 +97,7 @@ static bool jvm_is_stopped(const struct tracer *tracer)
 
 static bool can_read_heap(const struct tracer *tracer)
 {
-    return !tracer->jvm->moves_objects_unseen && jvm_runs(tracer);
+    return !tracer->runtime->moves_objects_unseen && jvm_runs(tracer);
 }
 
 /* The queue's trend takes frequent readings, and nothing else does. */
@@ -133,7 +132,7 @@ static void wait_and_tend(struct tracer *tracer, double seconds, int wake_fd)
 {
     struct pollfd sources[] = {
         {.fd = records_fd(tracer->records), .events = POLLIN},
-        {.fd = jvm_runs(tracer) ? process_exit_fd(tracer->jvm->process) : -1, .events = POLLIN},
+        {.fd = jvm_runs(tracer) ? process_exit_fd(tracer->runtime->process) : -1, .events = POLLIN},
         {.fd = wake_fd, .events = POLLIN},
         {.fd = surveyor_fd(tracer->surveyor), .events = POLLIN},
     };
@@ -250,7 +249,7 @@ static void read_data_bytes(struct tracer *tracer, struct snapshot *snapshot)
 
     for (enum handle_space space = 0; space < HANDLE_SPACES; space++)
         is_needed |= needs_data_bytes(tracer, &snapshot->native, space);
-    bytes = is_needed ? residence_data_bytes(tracer->jvm) : 0;
+    bytes = is_needed ? residence_data_bytes(tracer->runtime) : 0;
     if (bytes && jvm_runs(tracer))
         tracer->data_bytes = bytes;
     if (is_first)
@@ -286,7 +285,7 @@ static void count_allocation(struct tracer *tracer, struct snapshot *snapshot)
     if (snapshot->sampling.state == SAMPLING_ON && snapshot->sampling.offered) {
         tracer->allocated_bytes = snapshot->sampling.covered_bytes + snapshot->sampling.missed_bytes;
     } else if (snapshot->survey) {
-        uint64_t bytes = threads_allocated_bytes(tracer->jvm),
+        uint64_t bytes = tracer->runtime->kind->allocated_bytes(tracer->runtime),
                  before = tracer->threads_allocated_bytes ?: bytes;
 
         tracer->allocated_bytes += bytes - MIN(before, bytes);
@@ -376,7 +375,7 @@ static bool record_snapshot(struct tracer *tracer, enum detail detail, double pa
 
 static void audit(struct tracer *tracer)
 {
-    audit_addresses(&tracer->audit, tracer->heap, tracer->probes, tracer->tables, tracer->stacks);
+    audit_addresses(&tracer->audit, tracer->runtime, tracer->probes, tracer->tables, tracer->stacks);
 }
 
 static double snapshot_due_s(const struct tracer *tracer)

@@ -2,9 +2,8 @@
  * one trap is half the cost of two. The thread is in Java code or in the JVM, so no pause can begin. */
 #pragma once
 
+#include "bpf/capture/object_weight.bpf.h"
 #include "bpf/hotspot/capture/constructors.bpf.h"
-#include "bpf/hotspot/capture/java_thread.bpf.h"
-#include "bpf/hotspot/capture/object_weight.bpf.h"
 
 static __always_inline __u64 object_words(__u64 object, __s32 layout_helper)
 {
@@ -33,7 +32,7 @@ static __always_inline void capture_allocation(const registers *regs, __u64 thre
         mine->last_allocation == mix(mix(0, object), state.collections))
         return;
     mine->last_allocation = mix(mix(0, object), state.collections);
-    if (!class.layout_helper) {
+    if (!class.shape) {
         count_loss(KERNEL_LOSS_CAPTURE_FAILED);
         return;
     }
@@ -41,14 +40,14 @@ static __always_inline void capture_allocation(const registers *regs, __u64 thre
         if (thread)
             mine->walker.thread = thread;
         else
-            find_java_thread(mine, regs);
-        entry.size_words = object_words(object, class.layout_helper);
+            find_java_thread(&mine->walker, &mine->search, regs);
+        entry.size_words = object_words(object, class.shape);
         entry.weight_words = weigh_object(mine, entry.size_words, hit->time_ns);
         entry.stack_id = capture_stack(mine, regs, RAW_USDT, klass, class);
         track_object(mine, &entry, hit->time_ns);
     }
     constructions = current_constructions();
-    if (constructions && class.layout_helper > 0)
+    if (constructions && class.shape > 0)
         begin_construction(constructions,
                            (struct construction){klass, 0, entry.stack_id, !class.has_finalizer});
 }

@@ -3,7 +3,7 @@
  * class. */
 #pragma once
 
-#include "bpf/hotspot/capture/code_cache.bpf.h"
+#include "bpf/hotspot/capture/code_facts.bpf.h"
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);

@@ -5,7 +5,7 @@
  * keeps a small stack of the objects under construction, and only the first constructor of each counts. */
 #pragma once
 
-#include "bpf/hotspot/capture/capture.bpf.h"
+#include "bpf/capture/capture.bpf.h"
 #include "bpf/hotspot/capture/chosen.bpf.h"
 
 /* The name "<init>" as a Symbol holds it, after its length. */
@@ -127,8 +127,8 @@ static __always_inline void begin_unseen_construction(struct thread_state *mine,
                                                       const registers *regs, __u64 klass)
 {
     union class_facts class = class_facts(klass);
-    struct entry entry = {.size_words = (__u32) class.layout_helper / WORD,
-                          .weight_words = (__u32) class.layout_helper / WORD};
+    struct entry entry = {.size_words = (__u32) class.shape / WORD,
+                          .weight_words = (__u32) class.shape / WORD};
     bool counts = !settings.traces_allocations && !class.has_finalizer && is_chosen(klass, class);
 
     if (counts) {

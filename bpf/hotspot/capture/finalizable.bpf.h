@@ -2,8 +2,8 @@
  * to it. */
 #pragma once
 
+#include "bpf/capture/object_weight.bpf.h"
 #include "bpf/hotspot/capture/constructors.bpf.h"
-#include "bpf/hotspot/capture/object_weight.bpf.h"
 
 /* InstanceKlass::register_finalizer(object, thread). The thread is inside the JVM, so no pause can begin. */
 PROBE(on_finalizable)
@@ -19,12 +19,12 @@ PROBE(on_finalizable)
         return;
     klass = read_klass(entry.address);
     class = class_facts(klass);
-    if (class.layout_helper <= 0) {
+    if (class.shape <= 0) {
         count_loss(KERNEL_LOSS_CAPTURE_FAILED);
         return;
     }
     mine->walker.thread = argument(regs, 1);
-    entry.size_words = class.layout_helper / WORD;
+    entry.size_words = class.shape / WORD;
     entry.weight_words = weigh_object(mine, entry.size_words, hit->time_ns);
     entry.stack_id = capture_stack(mine, regs, RAW_FINALIZABLE, klass, class);
     hit->is_free = !meter_of(CREW_OBJECTS)->shift && welcome_object(entry.stack_id);

@@ -1,8 +1,8 @@
 /* The `sampled` source: the objects with which a thread leaves the fast path of allocation. */
 #pragma once
 
-#include "bpf/hotspot/capture/capture.bpf.h"
-#include "bpf/hotspot/capture/sample_weight.bpf.h"
+#include "bpf/capture/capture.bpf.h"
+#include "bpf/capture/sample_weight.bpf.h"
 
 static __always_inline void capture_sample(struct thread_state *mine, const registers *regs, __u64 size,
                                            __u64 weight, __u64 now_ns)
@@ -20,16 +20,6 @@ static __always_inline void capture_sample(struct thread_state *mine, const regi
         return;
     entry.stack_id = capture_stack(mine, regs, RAW_SAMPLED, klass, class);
     track_object(mine, &entry, now_ns);
-}
-
-/* The shift ends with the quota of either crew. */
-static __always_inline __u64 share_of_arrears(struct buffer_meter *meter, __u64 weight, __u64 now_ns)
-{
-    const struct meter *crew = meter_of(CREW_SAMPLES);
-    __u64 progress =
-        max_u64(shift_progress(crew, now_ns), shift_progress(meter_of(CREW_LARGE_SAMPLES), now_ns));
-
-    return arrears_pay(&meter->arrears, crew, progress, weight, meter->usual_bytes, now_ns);
 }
 
 /* AllocTracer::send_allocation_in_new_tlab(klass, object, buffer bytes, object bytes, thread)
@@ -53,8 +43,11 @@ PROBE(on_sample)
         return;
     mine->walker.thread = thread;
     skip_rest(&mine->meter, thread, size);
-    weight = is_outside ? weigh_outside(&mine->meter, thread, size)
-                        : weigh_refill(&mine->meter, thread, size, third);
+    /* At a refill, the JVM has just added the old buffer's contents to the thread's count. */
+    weight =
+        is_outside
+            ? weigh_outside(&mine->meter, thread, size, read_word(thread + layout.threads.buffer_start))
+            : weigh_refill(&mine->meter, read_word(thread + layout.threads.allocated_bytes), size, third);
     arrears = is_certain ? 0 : share_of_arrears(&mine->meter, weight, hit->time_ns);
     capture_sample(mine, regs, size, ration_sample(weight, arrears, hit->time_ns), hit->time_ns);
 }

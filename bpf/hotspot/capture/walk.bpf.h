@@ -4,31 +4,8 @@
 #include "bpf/hotspot/capture/chunks.bpf.h"
 
 enum {
-    /* Some steps yield no frame: calls from the JVM, deoptimised frames and chunks. */
-    WALK_STEP_LIMIT = 2 * RAW_FRAME_LIMIT,
     NATIVE_FRAME_LIMIT = 16,
 };
-
-static __always_inline bool walk_goes_on(struct walker *walker, enum step step)
-{
-    if (step == STEP_END)
-        walker->record.end = WALK_COMPLETE;
-    else if (step == STEP_BROKEN)
-        walker->record.end = WALK_BROKEN;
-    return step == STEP_FRAME || step == STEP_NO_FRAME;
-}
-
-static __always_inline bool add_frame(struct walker *walker, struct raw_frame frame)
-{
-    __u64 depth = walker->record.depth;
-
-    if (depth >= RAW_FRAME_LIMIT)
-        return false;
-    walker->record.frames[depth] = frame;
-    walker->record.depth = depth + 1;
-    walker->hash = mix(mix(walker->hash, frame.place), frame.facts.bits);
-    return true;
-}
 
 static __always_inline enum raw_frame_kind kind_of_code(__u64 pc)
 {
@@ -56,7 +33,7 @@ static long walk_one_frame(__u32 round, struct walker **context)
     enum step step = step_frame_or_chunk(walker, &frame);
 
     if (step != STEP_FRAME)
-        return !walk_goes_on(walker, step);
+        return !walk_goes_on(&walker->record, step);
     if (settings.traces_allocations && walker->is_leaf && frame.facts.kind == RAW_STUB)
         step_past_refill_stub(walker);
     walker->is_leaf = false;
@@ -64,7 +41,7 @@ static long walk_one_frame(__u32 round, struct walker **context)
         frame.facts.bits = bytecode_facts(THIS_JVM, frame.place, walker->top_bcp) ?: frame.facts.bits;
         walker->top_bcp = 0;
     }
-    return !add_frame(walker, frame);
+    return !add_frame(&walker->record, &walker->hash, frame);
 }
 
 static long walk_one_native_frame(__u32 round, struct walker **context)
@@ -73,7 +50,8 @@ static long walk_one_native_frame(__u32 round, struct walker **context)
 
     if (!walker->at.pc || in_code_cache(THIS_JVM, walker->at.pc))
         return 1;
-    add_frame(walker, (struct raw_frame){.place = walker->at.pc, .facts.kind = RAW_NATIVE});
+    add_frame(&walker->record, &walker->hash,
+              (struct raw_frame){.place = walker->at.pc, .facts.kind = RAW_NATIVE});
     return !step_native(walker);
 }
 
@@ -91,7 +69,7 @@ static __always_inline void walk_stack(struct walker *walker, const registers *r
     struct frame_cursor caller = {0};
     enum step step = STEP_NO_FRAME;
 
-    walker->window_high = walker->chunk = walker->top_bcp = 0;
+    walker->window.high = walker->chunk = walker->top_bcp = 0;
     walker->record.depth = 0;
     walker->record.end = WALK_UNFINISHED;
     walker->record.class_generation = state.class_generation;
@@ -99,7 +77,8 @@ static __always_inline void walk_stack(struct walker *walker, const registers *r
         caller = caller_of_probe(regs);
     if (settings.native_frames) {
         /* One past its start, as if it were a return address like the others. */
-        add_frame(walker, (struct raw_frame){.place = pc_of(regs) + 1, .facts.kind = RAW_NATIVE});
+        add_frame(&walker->record, &walker->hash,
+                  (struct raw_frame){.place = pc_of(regs) + 1, .facts.kind = RAW_NATIVE});
         walker->at = caller;
         bpf_loop(NATIVE_FRAME_LIMIT, walk_one_native_frame, &walker, 0);
     }
@@ -113,7 +92,7 @@ static __always_inline void walk_stack(struct walker *walker, const registers *r
         step = step_to_anchor(walker, walker->thread + layout.code.thread_anchor);
     else if (in_interpreter(THIS_JVM, caller.pc))
         walker->top_bcp = bytecode_pointer_of(regs);
-    if (walk_goes_on(walker, step))
+    if (walk_goes_on(&walker->record, step))
         bpf_loop(WALK_STEP_LIMIT, walk_one_frame, &walker, 0);
     walker->hash = mix(walker->hash, walker->record.end);
 }

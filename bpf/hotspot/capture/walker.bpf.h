@@ -1,12 +1,8 @@
-/* The state of a stack walk in the kernel, and its window on the stack. */
+/* The state of a stack walk in the kernel. */
 #pragma once
 
-#include "bpf/hotspot/capture/code_cache.bpf.h"
-
-/* One read brings a dozen frames or more. */
-enum {
-    STACK_WINDOW_WORDS = 80
-};
+#include "bpf/capture/walking.bpf.h"
+#include "bpf/hotspot/capture/code_facts.bpf.h"
 
 struct walker {
     jvm_handle jvm;
@@ -17,26 +13,9 @@ struct walker {
     bool is_leaf;           /* the frame at the cursor called the probe itself */
     bool skips_java;        /* this call was not made for Java code */
     __u64 hash;
-    __u64 window_low, window_high;
-    __u64 window[STACK_WINDOW_WORDS];
+    struct stack_window window;
     struct stack_record record;
 };
 
-static __always_inline const __u64 *stack_words(struct walker *walker, __u64 address, __u32 count)
-{
-    __u64 index = (address - walker->window_low) / WORD;
-
-    if (index <= STACK_WINDOW_WORDS - count && address + count * WORD <= walker->window_high) {
-        barrier_var(index);
-        return index <= STACK_WINDOW_WORDS - count ? &walker->window[index] : NULL;
-    }
-    walker->window_low = address;
-    walker->window_high = address + sizeof(walker->window);
-    if (jvm_read(THIS_JVM, address, walker->window, sizeof(walker->window)))
-        return walker->window;
-    /* The stack ends within the window. */
-    walker->window_high = 0;
-    return jvm_read(THIS_JVM, address, walker->window, count * WORD) ? walker->window : NULL;
-}
-
+#define stack_words(walker, address, count) window_words(&(walker)->window, address, count)
 #include "bpf/hotspot/jvm/unwind.h"

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "bpf/budget/passes.bpf.h"
+#include "bpf/follow/dumps.bpf.h"
 
 PROBE(on_safepoint_begin)
 {
@@ -14,23 +15,7 @@ PROBE(on_safepoint_begin)
 /* VM_HeapDumper::doit, which may collect before it writes. */
 PROBE(on_heap_dump)
 {
-    state.dump.began_ns = hit->time_ns;
-    state.dump.clock_shift = meter_of(CREW_SAFEPOINTS)->shift;
-    state.dump.begun++;
-    wake_user_space();
-}
-
-static __always_inline void end_heap_dump(__u64 now_ns)
-{
-    state.dump.ended_ns = now_ns;
-    state.dump.last_id = state.last_id;
-    state.dump.passes = state.passes;
-    state.dump.was_moving =
-        state.cycle.is_moving[GENERATION_YOUNG] || state.cycle.is_moving[GENERATION_OLD] ||
-        state.dump.clock_shift != meter_of(CREW_SAFEPOINTS)->shift || is_resting(CREW_COLLECTIONS);
-    order_memory();
-    state.dump.ended = state.dump.begun;
-    wake_user_space();
+    begin_heap_dump(hit->time_ns);
 }
 
 PROBE(on_safepoint_end)

@@ -17,13 +17,6 @@ enum {
     FRAME_SLOTS = FRAME_RETURN_PC - FRAME_LOWEST_SLOT + 1,
 };
 
-enum step {
-    STEP_FRAME,
-    STEP_NO_FRAME,
-    STEP_END,
-    STEP_BROKEN,
-};
-
 /* Moves to the last Java frame that a JavaFrameAnchor remembers. */
 static inline __attribute__((always_inline)) enum step step_to_anchor(struct walker *walker, __u64 anchor)
 {

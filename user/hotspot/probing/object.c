@@ -2,11 +2,11 @@
 
 #include "bpf/hotspot/layout.h"
 
-#include "jleakbpf.skel.h"
+#include "hotspot.skel.h"
 
 struct probe_object hotspot_object_open(const struct settings *settings, const void *layout)
 {
-    struct jleakbpf_bpf *object = jleakbpf_bpf__open();
+    struct hotspot_bpf *object = hotspot_bpf__open();
 
     if (!object)
         return (struct probe_object){0};

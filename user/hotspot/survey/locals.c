@@ -3,6 +3,7 @@
  */
 #include "base/hash.h"
 #include "hotspot/classes.h"
+#include "hotspot/code.h"
 #include "hotspot/survey/parts.h"
 #include "hotspot/threads.h"
 
@@ -84,7 +85,7 @@ struct locals *locals_new(struct live_heap *live)
     *locals = (struct locals){
         .live = live,
         .samples_left = MOST_SAMPLES,
-        .symboliser = symboliser_new(jvm, live->feeder.names, false),
+        .symboliser = symboliser_new(code_reader_of(jvm), live->feeder.names, false),
         .facts = g_hash_table_new(hash_number, NULL),
         .words = g_array_new(false, false, WORD),
         .found = g_array_new(false, false, sizeof(struct local)),

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "hotspot/survey/live_heap.h"
 #include "ledger/history.h"
+#include "runtime/runtime.h"
 
 /* A survey runs freely for so much CPU time, as its last round must fit between two collections. Then it
  * rests. */
@@ -104,12 +104,10 @@ static void hear(void *context, const struct witnesses *witnesses)
     sightings_hear(((struct errand *)context)->sightings, witnesses);
 }
 
-static struct heap_survey *mark(struct errand *errand, struct jvm *jvm, struct names *names)
+static struct heap_survey *mark(struct errand *errand, struct runtime *runtime, struct names *names)
 {
-    struct collector_facts collector = collector_read_spaces(jvm);
-
-    return live_heap_survey(jvm, &collector.layout, names,
-                            &(struct marking_client){keep_to_budget, ask, hear, errand}, &errand->error);
+    return runtime->kind->survey(runtime, names, &(struct marking_client){keep_to_budget, ask, hear, errand},
+                                 &errand->error);
 }
 
 static void swap_sightings(struct errand *errand)
@@ -121,13 +119,13 @@ static void swap_sightings(struct errand *errand)
 }
 
 /* What the program moves from a place not yet read to one that was is missed. Twice running is unlikely. */
-static void mark_again(struct errand *errand, struct jvm *jvm, struct names *names)
+static void mark_again(struct errand *errand, struct runtime *runtime, struct names *names)
 {
     double marking_since_s = errand->marking_since_s;
     struct heap_survey *second;
 
     swap_sightings(errand);
-    second = mark(errand, jvm, names);
+    second = mark(errand, runtime, names);
     if (second) {
         heap_survey_unref(errand->survey);
         errand->survey = second;
@@ -137,24 +135,24 @@ static void mark_again(struct errand *errand, struct jvm *jvm, struct names *nam
     }
 }
 
-/* The tracer's own struct jvm is not for other threads. Most of the names that a survey reads are not kept.
+/* The tracer's own runtime is not for other threads. Most of the names that a survey reads are not kept.
  */
 static gpointer run(gpointer context)
 {
     struct errand *errand = context;
     struct names *names = names_new();
-    struct jvm *jvm;
+    struct runtime *runtime;
 
     setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + NICENESS);
     names_limit(names, MOST_NAME_BYTES);
-    jvm = jvm_open_without_symbols(errand->pid, &errand->error);
-    if (jvm)
-        errand->survey = mark(errand, jvm, names);
+    runtime = runtime_open(errand->pid, &errand->error);
+    if (runtime)
+        errand->survey = mark(errand, runtime, names);
     if (errand->survey && errand->earlier && heap_survey_may_be_torn(errand->survey, errand->earlier))
-        mark_again(errand, jvm, names);
+        mark_again(errand, runtime, names);
     if (errand->survey)
         heap_survey_intern(errand->survey, errand->names);
-    jvm_free(jvm);
+    runtime_free(runtime);
     names_free(names);
     errand->cpu_s = thread_cpu_s();
     errand->delay_s = process_delay_caused_s(errand->rests);

@@ -1,7 +1,7 @@
 /* What the concurrent collectors have in common: the program allocates while they run. */
 #pragma once
 
-#include "bpf/hotspot/follow/progress.bpf.h"
+#include "bpf/follow/progress.bpf.h"
 #include "bpf/table/thinning.bpf.h"
 
 static __u64 allocated_before_cycle, shift_before_cycle;

@@ -1,8 +1,8 @@
 /* G1's young and mixed pauses. */
 #pragma once
 
+#include "bpf/follow/progress.bpf.h"
 #include "bpf/hotspot/follow/marks.bpf.h"
-#include "bpf/hotspot/follow/progress.bpf.h"
 #include "bpf/table/regions.bpf.h"
 
 enum {

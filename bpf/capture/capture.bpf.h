@@ -1,9 +1,18 @@
-/* What every source does with a new object: name its stack and thread, give it an id, put it in the table. */
+/* What every source does with a new object: name its stack and thread, give it an id, put it in the table.
+ *
+ * This folder serves each runtime through the runtime.bpf.h in that one's own, which gives:
+ *
+ *   struct walker, walk_stack()                       the current thread's stack, and its hash
+ *   find_java_thread(), is_in_native(), serves_java() that thread, where a probe is not told it
+ *   allocated_by()                                    the bytes that it has allocated in its life
+ *   mounted_thread_object(), name_of(), group_name_of(), characters_of()    its names
+ *   mark_of(), is_true_loader()                       what tells handles of the runtime apart
+ *   table_for()                                       where a new entry goes
+ *   heap_used_bytes()                                 at the end of a collection, for bpf/follow/
+ */
 #pragma once
 
-#include "bpf/hotspot/capture/thread_state.bpf.h"
-#include "bpf/hotspot/capture/walk.bpf.h"
-#include "bpf/hotspot/follow/concurrent/z_pages.bpf.h"
+#include "bpf/capture/thread_state.bpf.h"
 #include "bpf/table/thinning.bpf.h"
 
 /* If the ring is full, the stack's next object tries again. */
@@ -71,10 +80,9 @@ static __always_inline void track_object(struct thread_state *mine, struct entry
         return;
     }
     give_birth(mine, entry, now_ns);
-    if (layout.gc.collector == COLLECTOR_UNFOLLOWED) {
+    if (!settings.following.is_on) {
         release_stack_id(entry, DEPARTED_UNKNOWN);
-    } else if (full ||
-               !table_append(layout.gc.collector == COLLECTOR_Z ? z_admit(entry) : TABLE_YOUNG, entry)) {
+    } else if (full || !table_append(table_for(entry), entry)) {
         count_loss(full ? KERNEL_LOSS_TABLE_FULL : KERNEL_LOSS_TABLE_LATE);
         release_stack_id(entry, DEPARTED_UNKNOWN);
         return;

@@ -3,15 +3,14 @@
  * pages that were never touched, and sees neither other libraries nor what malloc keeps free. */
 #pragma once
 
-#include "accounts/kinds.h"
-#include "hotspot/loaded.h"
+#include "runtime/runtime.h"
 
 struct residence {
     uint64_t bytes[MEMORY_PARTS]; /* direct buffers lie among the rest */
     uint64_t mappings;
 };
 
-struct residence residence_read(const struct jvm *jvm, const struct loaded *loaded);
+struct residence residence_read(const struct runtime *runtime, const struct loaded *loaded);
 
 /* mappings_data_bytes(), but for the heap. */
-uint64_t residence_data_bytes(const struct jvm *jvm);
+uint64_t residence_data_bytes(const struct runtime *runtime);

@@ -1,9 +1,8 @@
 /* The table of open native handles: an acquisition adds one with its stack, and a release retires it. */
 #pragma once
 
-#include "bpf/hotspot/capture/capture.bpf.h"
-#include "bpf/hotspot/capture/java_thread.bpf.h"
-#include "bpf/hotspot/capture/object_weight.bpf.h"
+#include "bpf/capture/capture.bpf.h"
+#include "bpf/capture/object_weight.bpf.h"
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);

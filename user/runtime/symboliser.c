@@ -1,11 +1,9 @@
-#include "hotspot/symboliser.h"
+#include "runtime/symboliser.h"
 
-#include "hotspot/nmethods.h"
 #include "target/native_names.h"
 
 enum {
     CACHE_LIMIT = 1 << 16, /* then it starts again, which also drops what freed code left in it */
-    STUB_NAME_BYTES = 128,
 };
 
 /* The visible frames of one raw frame. Its fingerprint is part of the key, so reused addresses do not match.
@@ -13,14 +11,14 @@ enum {
 struct expansion {
     struct raw_frame raw;
     bool is_guess;
-    bool is_graals, shows_outermost;
+    bool misplaces_allocations, shows_outermost;
     bool enters_virtual_thread; /* the frames beyond are its carrier's */
     size_t count;
     const struct frame *frames[];
 };
 
 struct symboliser {
-    const struct jvm *jvm;
+    struct code_reader code;
     struct names *names;
     struct native_names *natives; /* NULL if only Java's own frames are wanted */
     GHashTable *cache;            /* of struct expansion */
@@ -41,13 +39,13 @@ static gboolean raw_frames_equal(gconstpointer left, gconstpointer right)
     return a->place == b->place && a->facts.bits == b->facts.bits;
 }
 
-struct symboliser *symboliser_new(const struct jvm *jvm, struct names *names, bool full_frames)
+struct symboliser *symboliser_new(struct code_reader code, struct names *names, bool full_frames)
 {
     struct symboliser *symboliser = g_new0(struct symboliser, 1);
 
-    symboliser->jvm = jvm;
+    symboliser->code = code;
     symboliser->names = names;
-    symboliser->natives = full_frames ? native_names_new(jvm->process, names) : NULL;
+    symboliser->natives = full_frames ? native_names_new(code.process, names) : NULL;
     symboliser->cache = g_hash_table_new_full(hash_raw_frame, raw_frames_equal, g_free, NULL);
     return symboliser;
 }
@@ -66,17 +64,6 @@ uint64_t symboliser_unknown_frames(const struct symboliser *symboliser)
     return symboliser->unknown_frames;
 }
 
-/* Asked after the names were read, so that a change in the meantime shows too. */
-static bool is_still_there(const struct jvm *jvm, const struct raw_stack *stack, const struct raw_frame *raw)
-{
-    if (raw->facts.kind == RAW_INTERPRETED)
-        return method_is_still_there(jvm, raw);
-    /* Retired code lingers after the classes inlined in it are gone. */
-    return describe_pc(jvm, raw->place) == raw->facts.bits &&
-           (!stack->generation || *stack->generation == stack->walked_in ||
-            nmethod_is_in_use(jvm, find_blob(jvm, raw->place)));
-}
-
 static struct expansion *new_expansion(const struct raw_frame *raw, size_t room)
 {
     struct expansion *expansion = g_malloc0(sizeof(*expansion) + room * sizeof(void *));
@@ -85,28 +72,16 @@ static struct expansion *new_expansion(const struct raw_frame *raw, size_t room)
     return expansion;
 }
 
-static const struct frame *stub_frame(struct symboliser *symboliser, uint64_t pc)
-{
-    const struct jvm *jvm = symboliser->jvm;
-    char name[STUB_NAME_BYTES];
-    g_autofree char *valid = NULL;
-
-    if (!process_read_string(jvm->process, jvm_word(jvm, find_blob(jvm, pc) + jvm->code.blob_name), name,
-                             sizeof(name)))
-        return NULL;
-    valid = g_utf8_make_valid(name, -1);
-    return names_frame(symboliser->names, (struct frame){"<stub>", valid, NULL, LINE_UNKNOWN, FRAME_STUB});
-}
-
 static struct expansion *expand_foreign(struct symboliser *symboliser, const struct raw_frame *raw)
 {
     struct expansion *expansion = new_expansion(raw, 1);
 
     /* A return address may lie just past the end of its function. */
     if (symboliser->natives)
-        expansion->frames[0] = raw->facts.kind == RAW_STUB
-                                   ? stub_frame(symboliser, raw->place)
-                                   : native_names_frame(symboliser->natives, raw->place - 1);
+        expansion->frames[0] =
+            raw->facts.kind == RAW_STUB
+                ? symboliser->code.name_stub(symboliser->code.jvm, symboliser->names, raw->place)
+                : native_names_frame(symboliser->natives, raw->place - 1);
     expansion->count = expansion->frames[0] != NULL;
     return expansion;
 }
@@ -114,23 +89,18 @@ static struct expansion *expand_foreign(struct symboliser *symboliser, const str
 static struct expansion *expand_java(struct symboliser *symboliser, const struct raw_stack *stack,
                                      const struct raw_frame *raw, bool may_guess)
 {
-    const struct jvm *jvm = symboliser->jvm;
-    struct position positions[INLINE_DEPTH_LIMIT] = {{raw->place, raw->facts.detail}};
-    bool is_guess = false;
-    size_t count = raw->facts.kind == RAW_INTERPRETED
-                       ? 1
-                       : nmethod_positions(jvm, find_blob(jvm, raw->place), raw->place,
-                                           may_guess ? &is_guess : NULL, positions);
-    g_autofree struct expansion *expansion = new_expansion(raw, count);
+    struct inlining inlining = {0};
+    struct expansion *expansion;
 
-    expansion->is_guess = is_guess;
-    expansion->is_graals =
-        raw->facts.kind == RAW_COMPILED && nmethod_is_graals(jvm, find_blob(jvm, raw->place));
-    for (size_t i = 0; i < count; i++) {
-        const struct frame *frame = method_frame(jvm, symboliser->names, positions[i]);
+    if (!symboliser->code.name_java(symboliser->code.jvm, symboliser->names, stack, raw, may_guess,
+                                    &inlining))
+        return NULL;
+    expansion = new_expansion(raw, inlining.count);
+    expansion->is_guess = inlining.is_guess;
+    expansion->misplaces_allocations = inlining.misplaces_allocations;
+    for (size_t i = 0; i < inlining.count; i++) {
+        const struct frame *frame = inlining.frames[i];
 
-        if (!frame)
-            return NULL;
         if (g_str_equal(frame->method, "enterSpecial") &&
             g_str_equal(frame->class_name, "jdk.internal.vm.Continuation"))
             expansion->enters_virtual_thread = true;
@@ -138,7 +108,7 @@ static struct expansion *expand_java(struct symboliser *symboliser, const struct
             expansion->frames[expansion->count++] = frame;
         expansion->shows_outermost = expansion->count && expansion->frames[expansion->count - 1] == frame;
     }
-    return count && is_still_there(jvm, stack, raw) ? g_steal_pointer(&expansion) : NULL;
+    return expansion;
 }
 
 /* Of all that was inlined, only the method that was compiled is sure to be running. */
@@ -182,7 +152,7 @@ struct stack symbolise(struct symboliser *symboliser, const struct raw_stack *ra
         g_hash_table_remove_all(symboliser->cache);
     for (size_t i = 0; i < raw->depth && frames->len <= STACK_DEPTH_LIMIT; i++) {
         const struct expansion *expansion = expand(symboliser, raw, &raw->frames[i], may_guess);
-        bool is_uncertain = allocates && expansion && expansion->is_graals;
+        bool is_uncertain = allocates && expansion && expansion->misplaces_allocations;
 
         may_guess &= !is_java(&raw->frames[i]);
         allocates &= !is_java(&raw->frames[i]);

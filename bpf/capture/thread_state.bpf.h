@@ -2,8 +2,7 @@
 #pragma once
 
 #include "bpf/budget/arrears.bpf.h"
-#include "bpf/hotspot/capture/thread_name.bpf.h"
-#include "bpf/hotspot/capture/walker.bpf.h"
+#include "bpf/capture/thread_name.bpf.h"
 
 enum {
     NEW_THREAD_NS = 8000 /* for the kernel to set a thread up for probes, and to free this state */
@@ -50,7 +49,7 @@ struct thread_state {
     struct thread_name name;
     struct buffer_meter meter;
     struct object_meter objects, handles[FIRST_ARMED_SPACE];
-    __u64 search_at, search_again_ns; /* for its JavaThread */
+    struct thread_search search;
     struct request of_unsafe, of_malloc;
     struct entrance entrance;
     __u64 last_allocation; /* its address, mixed with the count of collections */
@@ -67,12 +66,6 @@ struct {
     __type(key, int);
     __type(value, struct thread_state);
 } thread_states SEC(".maps");
-
-static __always_inline __u64 allocated_by(__u64 thread)
-{
-    return read_word(thread + layout.threads.allocated_bytes) +
-           read_word(thread + layout.threads.buffer_top) - read_word(thread + layout.threads.buffer_start);
-}
 
 /* NULL if nothing is to be captured. Older kernels take a per-CPU lock for task storage, and fail if a thread
  * was preempted with it, as under preempt=full: 6.1 on any call, and later ones on a thread's first. */

@@ -1,7 +1,7 @@
 /* How many objects or handles an exact capture stands for: itself alone, until its crew has had to rest. */
 #pragma once
 
-#include "bpf/hotspot/capture/thread_state.bpf.h"
+#include "bpf/capture/thread_state.bpf.h"
 
 enum {
     RUN_CAPTURES = 1024,

@@ -1,4 +1,4 @@
-#include "hotspot/text.h"
+#include "runtime/text.h"
 
 #include <glib.h>
 

@@ -2,7 +2,7 @@
  * objects it examined. */
 #pragma once
 
-#include "bpf/hotspot/globals.bpf.h"
+#include "runtime.bpf.h"
 
 #define NO_FLOOR (~0ULL)
 
@@ -17,11 +17,8 @@ static __always_inline void count_collection(void)
 /* `floating_bytes` were allocated while it ran, so it could not have freed them. */
 static __always_inline void note_occupancy(__u64 floating_bytes)
 {
-    __u64 used = 0;
+    __u64 used = heap_used_bytes();
 
-    for (int i = 0; i < USED_TERMS && layout.gc.used[i].top; i++)
-        used += read_word(layout.gc.used[i].top) -
-                (layout.gc.used[i].bottom ? read_word(layout.gc.used[i].bottom) : 0);
     state.used_bytes = used;
     if (used > floating_bytes)
         used -= floating_bytes;

@@ -1,14 +1,9 @@
-#include "hotspot/residence.h"
+#include "runtime/residence.h"
 
-#include "hotspot/threads.h"
+#include "target/mappings.h"
 
 enum {
     METADATA_REACH = 512 << 10 /* the metaspace lies this close to a class or a constant pool */
-};
-
-struct range {
-    uint64_t low, high;
-    enum memory_part part;
 };
 
 /* The regions come in ascending order, and so do both lists. */
@@ -21,31 +16,17 @@ struct division {
 
 static int compare_ranges(gconstpointer left, gconstpointer right)
 {
-    uint64_t a = ((const struct range *)left)->low, b = ((const struct range *)right)->low;
+    uint64_t a = ((const struct memory_range *)left)->low, b = ((const struct memory_range *)right)->low;
 
     return (a > b) - (a < b);
 }
 
-static void add_range(GArray *ranges, uint64_t low, uint64_t high, enum memory_part part)
+static GArray *list_ranges(const struct runtime *runtime)
 {
-    if (low < high)
-        g_array_append_vals(ranges, &(struct range){low, high, part}, 1);
-}
+    GArray *ranges = g_array_new(false, false, sizeof(struct memory_range));
 
-static GArray *list_ranges(const struct jvm *jvm)
-{
-    GArray *ranges = g_array_new(false, false, sizeof(struct range));
-    g_autoptr(GArray) threads = thread_list(jvm);
-
-    add_range(ranges, jvm->objects.heap_low, jvm->objects.heap_high, MEMORY_HEAP);
-    for (int i = 0; i < CODE_HEAP_LIMIT; i++)
-        add_range(ranges, jvm->code.heaps[i].low, jvm->code.heaps[i].high, MEMORY_CODE);
-    for (guint i = 0; i < threads->len; i++) {
-        uint64_t thread = g_array_index(threads, uint64_t, i),
-                 base = jvm_word(jvm, thread + jvm->threads.stack_base);
-
-        add_range(ranges, base - jvm_word(jvm, thread + jvm->threads.stack_size), base, MEMORY_STACKS);
-    }
+    memory_range_add(ranges, runtime->heap_low, runtime->heap_high, MEMORY_HEAP);
+    runtime->kind->list_ranges(runtime, ranges);
     g_array_sort(ranges, compare_ranges);
     return ranges;
 }
@@ -72,7 +53,7 @@ static uint64_t most_metaspace_in(struct division *division, const struct region
  * Returns what none got. */
 static uint64_t share_among_ranges(struct division *division, const struct region *region)
 {
-    const struct range *all = (const struct range *)division->ranges->data;
+    const struct memory_range *all = (const struct memory_range *)division->ranges->data;
     uint64_t left = region->resident_bytes;
 
     while (division->next_range < division->ranges->len && all[division->next_range].high <= region->start)
@@ -105,16 +86,16 @@ static void add_region(void *context, const struct region *region)
     residence->mappings++;
 }
 
-struct residence residence_read(const struct jvm *jvm, const struct loaded *loaded)
+struct residence residence_read(const struct runtime *runtime, const struct loaded *loaded)
 {
-    g_autoptr(GArray) ranges = list_ranges(jvm);
+    g_autoptr(GArray) ranges = list_ranges(runtime);
     struct division division = {.ranges = ranges, .metadata = loaded->metadata};
 
-    mappings_each_region(jvm->process, add_region, &division);
+    mappings_each_region(runtime->process, add_region, &division);
     return division.residence;
 }
 
-uint64_t residence_data_bytes(const struct jvm *jvm)
+uint64_t residence_data_bytes(const struct runtime *runtime)
 {
-    return mappings_data_bytes(jvm->process, jvm->objects.heap_low, jvm->objects.heap_high);
+    return mappings_data_bytes(runtime->process, runtime->heap_low, runtime->heap_high);
 }

@@ -2,14 +2,14 @@
  * how long the JVM ran. */
 #pragma once
 
-#include "hotspot/jvm.h"
+#include "target/process.h"
 
 struct heartbeat {
     pid_t pid, tid; /* the latter is 0 if the JVM has no such thread, or not yet */
     double period_s;
 };
 
-struct heartbeat heartbeat_find(struct jvm *jvm);
+struct heartbeat heartbeat_find(pid_t pid, const char *thread_name, double period_s);
 
 /* Rises at least once a period while the JVM runs outside a safepoint. 0 if it cannot be read. */
 uint64_t heartbeat_count(const struct heartbeat *heartbeat);

@@ -4,7 +4,7 @@
  * would tax every process on the machine. */
 #pragma once
 
-#include "bpf/hotspot/capture/handles.bpf.h"
+#include "bpf/capture/handles.bpf.h"
 
 enum {
     MAP_IS_ANONYMOUS = 0x20,
@@ -52,16 +52,6 @@ static __always_inline bool read_call(struct call *call, struct entrance *entran
     if (place < PLACES)
         call->value = call->at[place];
     return true;
-}
-
-/* The JVM also opens and closes files for itself, on whatever thread is at hand. It starts threads and
- * defines classes for Java code, and copies strings and arrays for JNI, but not in a native method. One of
- * its own threads can pass for a JavaThread, but has no anchor on its stack. */
-static __always_inline bool serves_java(__u64 thread, enum handle_space space, bool releases)
-{
-    return thread &&
-           (space >= FIRST_SWEPT_SPACE || (space == SPACE_MALLOC && !releases) || is_in_native(thread)) &&
-           owns_stack(thread, read_word(thread + layout.code.thread_anchor));
 }
 
 static __always_inline void note_request(struct request *request, const struct call *call)
@@ -146,14 +136,11 @@ static __always_inline bool read_acquisition(struct thread_state *mine, const st
         acquired->bytes = call->at[PLACE_SECOND];
         return -call->value > MOST_ERRNO && !(call->at[PLACE_FOURTH_OF_SYSTEM_CALL] & MAP_IS_ANONYMOUS);
     case HANDLE_THREAD:
-        acquired->mark = jvm_uint(
-            THIS_JVM, read_word(call->value + layout.threads.os_thread) + layout.threads.os_thread_id, 4);
-        return true;
-    case HANDLE_LOADER: /* unless it only holds one hidden class */
-        return !(__u8)call->at[PLACE_THIRD];
     case HANDLE_CLASS:
-        acquired->mark = read_word(call->value + layout.code.klass_name);
-        return true;
+        acquired->mark = mark_of(call->cookie.kind, call->value);
+        return call->value;
+    case HANDLE_LOADER:
+        return call->value && is_true_loader(call->at[PLACE_THIRD]);
     default:
         return read_descriptors(call, acquired);
     }
@@ -225,7 +212,7 @@ PROBE(on_handle)
 
     if (!mine || !find_handle(mine, regs, hit, &acquired))
         return;
-    is_for_java = (!releases || !mine->releaser_id) && find_java_thread(mine, regs) &&
+    is_for_java = (!releases || !mine->releaser_id) && find_java_thread(&mine->walker, &mine->search, regs) &&
                   serves_java(mine->walker.thread, space, releases);
     /* What malloc hands out for no Java code goes by its caller alone. */
     if (is_for_java || (!releases && space == SPACE_MALLOC)) {

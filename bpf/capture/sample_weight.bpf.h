@@ -6,7 +6,7 @@
  * itself alone. */
 #pragma once
 
-#include "bpf/hotspot/capture/thread_state.bpf.h"
+#include "bpf/capture/thread_state.bpf.h"
 
 enum {
     BUFFER_RESERVE_BYTES = 768, /* the end of a buffer is kept free for prefetching */
@@ -27,11 +27,10 @@ static __always_inline __u64 uncovered_before(const struct buffer_meter *meter, 
     return meter->covered_to && place > meter->covered_to ? place - meter->covered_to : 0;
 }
 
-/* The JVM has just added the old buffer's contents to the thread's count. */
-static __always_inline __u64 weigh_refill(struct buffer_meter *meter, __u64 thread, __u64 size,
+/* `place` is where the new buffer begins. */
+static __always_inline __u64 weigh_refill(struct buffer_meter *meter, __u64 place, __u64 size,
                                           __u64 buffer_bytes)
 {
-    __u64 place = read_word(thread + layout.threads.allocated_bytes);
     __u64 uncovered = uncovered_before(meter, place);
     bool was_full = meter->buffer_ends && place + size + BUFFER_RESERVE_BYTES > meter->buffer_ends;
     __u64 covered = was_full ? min_u64(uncovered, meter->buffer_bytes) : 0;
@@ -60,11 +59,12 @@ static __always_inline void skip_rest(struct buffer_meter *meter, __u64 thread, 
 
 /* The thread keeps its buffer. An object larger than that is told of for certain, and leaves the rest to
  * others. */
-static __always_inline __u64 weigh_outside(struct buffer_meter *meter, __u64 thread, __u64 size)
+static __always_inline __u64 weigh_outside(struct buffer_meter *meter, __u64 thread, __u64 size,
+                                           bool has_buffer)
 {
-    __u64 start = read_word(thread + layout.threads.buffer_start);
     __u64 place = allocated_by(thread), uncovered = uncovered_before(meter, place - size);
-    __u64 covered = start && size < meter->usual_bytes ? min_u64(uncovered, meter->usual_bytes - size) : 0;
+    __u64 covered =
+        has_buffer && size < meter->usual_bytes ? min_u64(uncovered, meter->usual_bytes - size) : 0;
 
     if (meter->buffer_ends) {
         meter->covered_to += size + covered;
@@ -120,4 +120,14 @@ __noinline __u64 ration_sample(__u64 weight, __u64 arrears, __u64 now_ns)
     __sync_fetch_and_add(&state.samples.kept, 1);
     return weight < least ? least + arrears * STRETCH_PARTS / weight * least / STRETCH_PARTS
                           : weight + arrears;
+}
+
+/* The shift ends with the quota of either crew. */
+static __always_inline __u64 share_of_arrears(struct buffer_meter *meter, __u64 weight, __u64 now_ns)
+{
+    const struct meter *crew = meter_of(CREW_SAMPLES);
+    __u64 progress =
+        max_u64(shift_progress(crew, now_ns), shift_progress(meter_of(CREW_LARGE_SAMPLES), now_ns));
+
+    return arrears_pay(&meter->arrears, crew, progress, weight, meter->usual_bytes, now_ns);
 }

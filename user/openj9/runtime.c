@@ -1,0 +1,2 @@
+#include "runtime/runtime.h"
+const struct runtime_kind OPENJ9;
