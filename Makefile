@@ -36,7 +36,7 @@ BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(TARGET_FLAG) -Wall -Wextra 
 SOURCES := $(filter-out user/target/arch/%,$(wildcard user/*/*.c user/*/*/*.c)) user/target/arch/$(PROCESSOR).c
 PROFILE := $(BUILD)/profile.pb-c
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PROFILE).o
-RUNTIMES := hotspot
+RUNTIMES := hotspot openj9
 SKELETONS := $(RUNTIMES:%=$(BUILD)/%.skel.h)
 
 .PHONY: all clean

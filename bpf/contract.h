@@ -422,6 +422,8 @@ enum pause_stage {
     STAGE_FULL_MARKING, /* nothing has moved yet, so user space may still read the heap */
     STAGE_FULL_MARKED,
     STAGE_FULL_FOLLOWED,
+    STAGE_COLLECTING, /* in a runtime that needs none of those */
+    STAGE_DUMPING,    /* the program is held, but nothing moves */
 };
 
 /* The latest collection that examined the old objects. */

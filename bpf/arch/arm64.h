@@ -49,6 +49,11 @@ typedef struct {
 
 /* Counted from 0, at a function's entry. */
 #define argument(regs, n) ((regs)->x[n])
+#define PRESERVED_REGISTERS(regs)                                                                            \
+    {                                                                                                        \
+        (regs)->x[19], (regs)->x[20], (regs)->x[21], (regs)->x[22], (regs)->x[23], (regs)->x[24],            \
+            (regs)->x[25], (regs)->x[26], (regs)->x[27], (regs)->x[28]                                       \
+    }
 #define fourth_of_system_call(regs) ((regs)->x[3])
 #define result_of(regs) ((regs)->x[0])
 #define pc_of(regs) ((regs)->pc)

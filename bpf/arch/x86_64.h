@@ -52,6 +52,10 @@ typedef struct {
      : (n) == 2 ? (regs)->dx                                                                                 \
      : (n) == 3 ? (regs)->cx                                                                                 \
                 : (regs)->r8)
+#define PRESERVED_REGISTERS(regs)                                                                            \
+    {                                                                                                        \
+        (regs)->bx, (regs)->bp, (regs)->r12, (regs)->r13, (regs)->r14, (regs)->r15                           \
+    }
 #define fourth_of_system_call(regs) ((regs)->r10)
 #define result_of(regs) ((regs)->ax)
 #define pc_of(regs) ((regs)->ip)

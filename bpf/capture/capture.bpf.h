@@ -6,7 +6,7 @@
  *   find_java_thread(), is_in_native(), serves_java() that thread, where a probe is not told it
  *   allocated_by()                                    the bytes that it has allocated in its life
  *   mounted_thread_object(), name_of(), group_name_of(), characters_of()    its names
- *   mark_of(), is_true_loader()                       what tells handles of the runtime apart
+ *   mark_of(), is_listed()                            what tells handles of the runtime apart
  *   table_for()                                       where a new entry goes
  *   heap_used_bytes()                                 at the end of a collection, for bpf/follow/
  */

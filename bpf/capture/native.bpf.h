@@ -136,11 +136,10 @@ static __always_inline bool read_acquisition(struct thread_state *mine, const st
         acquired->bytes = call->at[PLACE_SECOND];
         return -call->value > MOST_ERRNO && !(call->at[PLACE_FOURTH_OF_SYSTEM_CALL] & MAP_IS_ANONYMOUS);
     case HANDLE_THREAD:
+    case HANDLE_LOADER:
     case HANDLE_CLASS:
         acquired->mark = mark_of(call->cookie.kind, call->value);
-        return call->value;
-    case HANDLE_LOADER:
-        return call->value && is_true_loader(call->at[PLACE_THIRD]);
+        return call->value && is_listed(call->cookie.kind, call->value, call->at[PLACE_THIRD]);
     default:
         return read_descriptors(call, acquired);
     }

@@ -9,7 +9,6 @@
 #include "bpf/capture/thread_state.bpf.h"
 
 enum {
-    BUFFER_RESERVE_BYTES = 768, /* the end of a buffer is kept free for prefetching */
     NS_PER_S = 1000 * 1000 * 1000,
     RATION_WINDOWS_PER_S = 4,
 };
@@ -29,10 +28,9 @@ static __always_inline __u64 uncovered_before(const struct buffer_meter *meter, 
 
 /* `place` is where the new buffer begins. */
 static __always_inline __u64 weigh_refill(struct buffer_meter *meter, __u64 place, __u64 size,
-                                          __u64 buffer_bytes)
+                                          __u64 buffer_bytes, bool was_full)
 {
     __u64 uncovered = uncovered_before(meter, place);
-    bool was_full = meter->buffer_ends && place + size + BUFFER_RESERVE_BYTES > meter->buffer_ends;
     __u64 covered = was_full ? min_u64(uncovered, meter->buffer_bytes) : 0;
 
     __sync_fetch_and_add(&state.samples.missed_bytes, uncovered - covered);

@@ -14,6 +14,7 @@ struct buffer_meter {
     __u64 buffer_ends; /* where its allocation buffer runs out */
     __u64 buffer_bytes;
     __u64 usual_bytes; /* without the object that the buffer was made for */
+    __u64 collections; /* as it got the buffer, where nothing else tells that one took it away */
     struct arrears arrears;
 };
 

@@ -34,13 +34,15 @@ static __always_inline __u64 mark_of(enum handle_kind kind, __u64 handle)
 {
     if (kind == HANDLE_CLASS)
         return read_word(handle + layout.code.klass_name);
+    if (kind == HANDLE_LOADER)
+        return 0;
     return jvm_uint(THIS_JVM, read_word(handle + layout.threads.os_thread) + layout.threads.os_thread_id, 4);
 }
 
-/* Unless it only holds one hidden class. */
-static __always_inline bool is_true_loader(__u64 third_argument)
+/* A loader that only holds one hidden class is not counted. */
+static __always_inline bool is_listed(enum handle_kind kind, __u64 handle, __u64 third_argument)
 {
-    return !(__u8)third_argument;
+    return kind != HANDLE_LOADER || !(__u8)third_argument;
 }
 
 static __always_inline enum table_index table_for(struct entry *entry)

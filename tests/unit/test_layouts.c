@@ -108,7 +108,7 @@ static struct jvm *open_build(const char *file, const char *flags, const char *l
 static char *first_absent(struct jvm *jvm)
 {
     struct names *names = names_new();
-    struct live_heap live = {.jvm = jvm, .terrain = {.jvm = jvm, .areas = &live.feeder.areas}};
+    struct live_heap live = {.jvm = jvm, .spaces = {.jvm = jvm, .terrain.areas = &live.feeder.areas}};
     struct collector_facts collector;
     struct loaded loaded = {0};
     char *absent = NULL;
@@ -121,8 +121,8 @@ static char *first_absent(struct jvm *jvm)
         g_free(live.references);
         klasses_init(&live.klasses, jvm, names, NULL);
         klasses_clear(&live.klasses);
-        live.terrain.gc = collector_read_spaces(jvm).layout;
-        plots_read_layout(&live.terrain, jvm);
+        live.spaces.gc = collector_read_spaces(jvm).layout;
+        plots_read_layout(&live.spaces, jvm);
     }
     absent = vm_take_missing(jvm->vm);
     collector = absent ? (struct collector_facts){0} : collector_read(jvm);

@@ -203,6 +203,14 @@ bool kind_extends(const struct kind *kind, const struct kind *other)
     return kind;
 }
 
+bool kind_is_below(const struct kind *kind, const char *super_name)
+{
+    do
+        kind = kind->super;
+    while (kind && !g_str_equal(kind->name, super_name));
+    return kind;
+}
+
 bool kind_has_elements(const struct kind *kind)
 {
     static const char *const PRIMITIVE[] = {"byte[]", "char[]",  "double[]",  "float[]", "int[]",

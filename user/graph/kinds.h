@@ -69,6 +69,7 @@ void kinds_note_drops_eldest(struct kinds *kinds, const struct kind *kind);
 void field_note_final(const struct field *field, bool is_final);
 
 bool kind_extends(const struct kind *kind, const struct kind *other);
+bool kind_is_below(const struct kind *kind, const char *super_name);
 bool kind_has_elements(const struct kind *kind);
 
 /* The order in which classes are offered, which settles ties: the application's first, and then by name. */

@@ -19,6 +19,8 @@ bool stack_cleans_up(const struct stack *stack)
     static const struct sign LOOPS[] = {
         {"jdk.internal.ref.CleanerImpl", "run"},
         {"java.lang.ref.Finalizer$", "run"},
+        {"java.lang.J9VMInternals", "runFinalize"},
+        {"java.lang.ref.Reference", "enqueueImpl"},
         {"java.lang.ref.Reference$ReferenceHandler", "run"},
         {"com.sun.jna.internal.Cleaner$", "run"},
         {"org.postgresql.util.LazyCleaner", "run"},

@@ -19,6 +19,7 @@ struct runtime {
     uint64_t heap_max_bytes, metaspace_limit; /* the second is 0 if there is none */
     uint64_t heap_low, heap_high;             /* 0 if its objects cannot be read */
     bool moves_objects_unseen;                /* while the program runs, so no list of them can be walked */
+    bool registers_at_once; /* no collection can come between a finalizable object's probe and its list */
     struct code_reader code;
 };
 

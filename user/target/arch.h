@@ -20,7 +20,8 @@ struct decoded {
     GArray *transfers;                  /* struct transfer: those, and its direct calls */
     uint64_t calloc_size, calloc_check; /* see returns_find_calloc_check() */
     GArray *syscall_checks;             /* see returns_find_syscall_checks() */
-    unsigned syscalls;
+    unsigned syscalls, calls;
+    uint64_t pushed_bytes; /* before its first call; only on x86-64 */
     uint64_t first_target; /* the lowest offset in it that it jumps to, or its length */
 };
 

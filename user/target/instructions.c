@@ -26,3 +26,13 @@ uint64_t instructions_cheap_entry(const struct library *library, const struct fu
         return function->file_offset;
     return function->file_offset + arch_bytes_before_cheap_entry(code, function->bytes);
 }
+
+uint32_t instructions_pushed_bytes(const struct library *library, const struct function *function)
+{
+    __attribute__((cleanup(decoded_clear))) struct decoded decoded = decoded_new();
+    uint8_t code[FUNCTION_BYTES_LIMIT];
+
+    if (function->bytes <= sizeof(code) && library_read_code(library, function, code))
+        arch_decode(code, function->bytes, function->address, &decoded);
+    return decoded.pushed_bytes;
+}

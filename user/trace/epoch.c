@@ -20,9 +20,11 @@ static bool observe(struct epoch *epoch)
     epoch->collections = activity.collections;
     epoch->is_marking = epoch->state->cycle.stage == STAGE_FULL_MARKING;
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    return !activity.has_ended && (!activity.in_pause || epoch->is_marking) && !(epoch->program_clock & 1) &&
-           !epoch_objects_are_moving(epoch->state) && !crew_is_resting(epoch->state, CREW_COLLECTIONS) &&
-           !(epoch->passes & PASSES_IN_PROGRESS) && epoch->passes == epoch->state->passes;
+    return !activity.has_ended &&
+           (!activity.in_pause || epoch->is_marking || epoch->state->cycle.stage == STAGE_DUMPING) &&
+           !(epoch->program_clock & 1) && !epoch_objects_are_moving(epoch->state) &&
+           !crew_is_resting(epoch->state, CREW_COLLECTIONS) && !(epoch->passes & PASSES_IN_PROGRESS) &&
+           epoch->passes == epoch->state->passes;
 }
 
 bool epoch_begin(struct epoch *epoch, const struct probes *probes, struct runtime *runtime)

@@ -101,8 +101,10 @@ static bool open_libraries(const struct native_target *target, enum handle_space
     const struct library **all = libraries->all;
 
     if (space == SPACE_ZLIB || has_space(target->hooks, space)) {
-        all[0] = space == SPACE_ZLIB ? keep(plan, open_libzip(target, error)) : target->libjvm;
-        return all[0];
+        all[0] = space == SPACE_ZLIB     ? keep(plan, open_libzip(target, error))
+                 : space == SPACE_MEMORY ? target->libunsafe
+                                         : target->libjvm;
+        return all[0] || (space != SPACE_ZLIB && fail(error, "it has not loaded the library of Unsafe"));
     }
     if (!has_space(HOOKS, space))
         return fail(error, "libjvm.so has no symbols");

@@ -31,9 +31,10 @@ struct native_hook {
 
 struct native_target {
     const struct process *process;
-    const struct library *libjvm;
+    const struct library *libjvm;    /* or whatever has the runtime's threads and classes */
+    const struct library *libunsafe; /* with the natives of Unsafe */
     const struct native_hook
-        *hooks; /* in that, up to an empty one; or NULL. They replace others of their space. */
+        *hooks; /* in those, up to an empty one; or NULL. They replace others of their space. */
     bool native_frames;
 };
 

@@ -73,7 +73,7 @@ static bool load(struct probes *probes, const struct plan *plan, GError **error)
 
 static int descriptor_of(const struct probes *probes, const char *map)
 {
-    return probes_are_loaded(probes) ? bpf_map__fd(map_of(probes, map)) : -1;
+    return probes_are_loaded(probes) && map_of(probes, map) ? bpf_map__fd(map_of(probes, map)) : -1;
 }
 
 static void set_up(struct probes *probes)

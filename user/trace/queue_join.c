@@ -203,7 +203,8 @@ static bool await_registrations(struct queue_join *join)
         join->collected = join->latest;
         join->is_settling = true;
     }
-    return !join->collected.id || now.program_s - join->collected.at.program_s >= REGISTRATION_S ||
+    return !join->collected.id || join->runtime->registers_at_once ||
+           now.program_s - join->collected.at.program_s >= REGISTRATION_S ||
            now.running_s - join->collected.at.running_s >= REGISTRATION_AT_THE_LATEST_S;
 }
 

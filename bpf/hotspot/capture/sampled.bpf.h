@@ -4,6 +4,20 @@
 #include "bpf/capture/capture.bpf.h"
 #include "bpf/capture/sample_weight.bpf.h"
 
+enum {
+    BUFFER_RESERVE_BYTES = 768 /* the end of a buffer is kept free for prefetching */
+};
+
+/* The JVM has just added the old buffer's contents to the thread's count. */
+static __always_inline __u64 weigh_new_buffer(struct buffer_meter *meter, __u64 thread, __u64 size,
+                                              __u64 buffer_bytes)
+{
+    __u64 place = read_word(thread + layout.threads.allocated_bytes);
+
+    return weigh_refill(meter, place, size, buffer_bytes,
+                        meter->buffer_ends && place + size + BUFFER_RESERVE_BYTES > meter->buffer_ends);
+}
+
 static __always_inline void capture_sample(struct thread_state *mine, const registers *regs, __u64 size,
                                            __u64 weight, __u64 now_ns)
 {
@@ -43,11 +57,9 @@ PROBE(on_sample)
         return;
     mine->walker.thread = thread;
     skip_rest(&mine->meter, thread, size);
-    /* At a refill, the JVM has just added the old buffer's contents to the thread's count. */
-    weight =
-        is_outside
-            ? weigh_outside(&mine->meter, thread, size, read_word(thread + layout.threads.buffer_start))
-            : weigh_refill(&mine->meter, read_word(thread + layout.threads.allocated_bytes), size, third);
+    weight = is_outside
+                 ? weigh_outside(&mine->meter, thread, size, read_word(thread + layout.threads.buffer_start))
+                 : weigh_new_buffer(&mine->meter, thread, size, third);
     arrears = is_certain ? 0 : share_of_arrears(&mine->meter, weight, hit->time_ns);
     capture_sample(mine, regs, size, ration_sample(weight, arrears, hit->time_ns), hit->time_ns);
 }

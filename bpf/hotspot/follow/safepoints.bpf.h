@@ -22,6 +22,6 @@ PROBE(on_safepoint_end)
 {
     end_pause(hit->time_ns);
     if (state.dump.ended != state.dump.begun)
-        end_heap_dump(hit->time_ns);
+        end_heap_dump(hit->time_ns, false);
     state.program_clock = program_clock_set(state.program_clock, hit->time_ns, true);
 }

@@ -56,7 +56,8 @@ static void plan_probes(struct jvm *jvm, struct groundwork *groundwork, const st
 {
     struct hotspot_layout layout = {jvm->code,          jvm->objects, jvm->threads,
                                     jvm->continuations, *gc,          finalizer_layout_read(jvm).klass};
-    struct native_target target = {jvm->process, jvm->libjvm, has_hooks ? HOTSPOT_NATIVE_HOOKS : NULL,
+    struct native_target target = {jvm->process, jvm->libjvm, jvm->libjvm,
+                                   has_hooks ? HOTSPOT_NATIVE_HOOKS : NULL,
                                    groundwork->settings.native_frames};
 
     groundwork->plan.open_object = hotspot_object_open;

@@ -380,11 +380,8 @@ static void drop_inherited(GArray *offsets, const struct klass *super)
 
 static bool drops_eldest(const struct klasses *klasses, const struct klass *klass)
 {
-    const struct kind *super = klass->kind->super;
-
-    while (super && !g_str_equal(super->name, "java.util.LinkedHashMap"))
-        super = super->super;
-    return super && method_is_declared(&klasses->declared, klass->address, "removeEldestEntry");
+    return kind_is_below(klass->kind, "java.util.LinkedHashMap") &&
+           method_is_declared(&klasses->declared, klass->address, "removeEldestEntry");
 }
 
 static void read_form(struct klasses *klasses, struct klass *klass, guint depth);

@@ -1,8 +1,8 @@
 #include "hotspot/survey/live_heap.h"
 
 #include "base/clock.h"
-#include "graph/holders.h"
 #include "hotspot/survey/parts.h"
+#include "runtime/live_survey.h"
 
 enum {
     THREAD_COPY_BYTES = 4096
@@ -43,9 +43,9 @@ static void forget_copies(struct live_heap *live)
 static enum calm settle(struct feeder *feeder, struct marker *marker, GError **error)
 {
     struct live_heap *live = live_heap_of(feeder);
-    enum calm calm = terrain_settle(&live->terrain, marker, error);
+    enum calm calm = terrain_settle(&live->spaces.terrain, marker, error);
 
-    feeder->used_bytes = MAX(feeder->used_bytes, terrain_used_bytes(&live->terrain));
+    feeder->used_bytes = MAX(feeder->used_bytes, terrain_used_bytes(&live->spaces.terrain));
     forget_copies(live);
     return calm;
 }
@@ -54,7 +54,7 @@ static void begin_round(struct feeder *feeder, guint spoiled)
 {
     struct live_heap *live = live_heap_of(feeder);
 
-    terrain_begin_round(&live->terrain, spoiled);
+    terrain_begin_round(&live->spaces.terrain, spoiled);
     forget_copies(live);
 }
 
@@ -67,25 +67,25 @@ static void free_live_heap(struct live_heap *live)
     g_free(live->references);
     blocks_clear(&live->blocks);
     klasses_clear(&live->klasses);
-    terrain_clear(&live->terrain);
+    terrain_clear(&live->spaces.terrain);
     areas_clear(&live->feeder.areas);
     g_free(live);
 }
 
 static bool read_layout(struct live_heap *live, const struct gc_layout *gc, GError **error)
 {
-    if (!terrain_init(&live->terrain, live->jvm, gc, &live->feeder.areas, error) ||
+    if (!spaces_init(&live->spaces, live->jvm, gc, &live->feeder.areas, error) ||
         !klasses_init(&live->klasses, live->jvm, live->feeder.names, error))
         return false;
-    blocks_init(&live->blocks, &live->terrain);
+    blocks_init(&live->blocks, &live->spaces.terrain);
     live_read_layout(live);
     roots_read_layout(live);
     live->heap = heap_new(live->jvm);
     live->of_thread = *live->jvm;
     live->of_thread.copies = copies_new(live->jvm->process, THREAD_COPY_BYTES);
     live->locals = locals_new(live);
-    plots_read(&live->terrain);
-    live->feeder.used_bytes = terrain_used_bytes(&live->terrain);
+    plots_read(&live->spaces);
+    live->feeder.used_bytes = terrain_used_bytes(&live->spaces.terrain);
     return vm_check(live->jvm->vm, error);
 }
 
@@ -94,7 +94,6 @@ struct heap_survey *live_heap_survey(struct jvm *jvm, const struct gc_layout *gc
 {
     struct live_heap *live = g_new0(struct live_heap, 1);
     struct heap_survey *survey = NULL;
-    struct marker *marker = NULL;
     double began_s = now_s();
 
     live->jvm = jvm;
@@ -113,15 +112,7 @@ struct heap_survey *live_heap_survey(struct jvm *jvm, const struct gc_layout *gc
         .begin_round = begin_round,
     };
     if (read_layout(live, gc, error))
-        marker = marker_new(&live->feeder, client);
-    /* What was read of a process that has ended may be another's. */
-    if (marker && marker_run(marker, error) &&
-        (process_is_alive(jvm->process) || settle(&live->feeder, marker, error) != CALM_NEVER)) {
-        survey = holders_find(marker);
-        survey->taken_unix_ms = g_get_real_time() / 1000;
-        survey->took_s = now_s() - began_s;
-    }
-    marker_free(marker);
+        survey = live_survey_run(&live->feeder, jvm->process, client, began_s, error);
     free_live_heap(live);
     return survey;
 }

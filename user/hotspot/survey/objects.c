@@ -53,7 +53,7 @@ uint64_t live_resolve(struct live_heap *live, uint64_t stored)
         address = live->layout.heap_low | (stored & live->layout.colours.offset_mask);
     else
         address = stored & Z_REMAPPED_BITS ? stored >> (__builtin_ctzll(stored & Z_REMAPPED_BITS) + 1) : 0;
-    plot = terrain_plot(&live->terrain, address);
+    plot = terrain_plot(&live->spaces.terrain, address);
     if (plot && plot->is_forwarded)
         return resolve_reference(live, stored);
     return stored >> Z_COLOUR_BITS ? address : 0;
@@ -83,7 +83,7 @@ uint64_t live_load(struct live_heap *live, uint64_t slot)
 
     if (!slot)
         return 0;
-    if (!terrain_plot(&live->terrain, slot))
+    if (!terrain_plot(&live->spaces.terrain, slot))
         return live_resolve(live, blocks_uint(&live->blocks, slot, WORD));
     bytes = blocks_view(&live->blocks, slot, reference_bytes(live), true);
     return bytes ? live_resolve(live, stored_at(live, bytes)) : 0;
@@ -299,7 +299,7 @@ enum opening live_open_slice(struct feeder *feeder, uint64_t array, uint32_t fir
 
 const struct klass *live_identify(struct live_heap *live, uint64_t address)
 {
-    const struct plot *plot = terrain_plot(&live->terrain, address);
+    const struct plot *plot = terrain_plot(&live->spaces.terrain, address);
     struct object object;
     struct klass *klass;
     bool is_viewed;
@@ -310,6 +310,6 @@ const struct klass *live_identify(struct live_heap *live, uint64_t address)
     klass = klass_at(live, address, true, &is_viewed);
     if (!klass || !read_object(live, address, klass, true, &object))
         return NULL;
-    plot = terrain_plot(&live->terrain, address + object.bytes - 1);
+    plot = terrain_plot(&live->spaces.terrain, address + object.bytes - 1);
     return plot && address + object.bytes <= plot->top ? klass : NULL;
 }

@@ -3,15 +3,16 @@
 
 #include "graph/marker.h"
 #include "hotspot/heap.h"
-#include "hotspot/survey/blocks.h"
 #include "hotspot/survey/klasses.h"
+#include "hotspot/survey/spaces.h"
+#include "runtime/blocks.h"
 
 struct live_heap {
     struct feeder feeder;
     struct jvm *jvm;
     struct jvm of_thread; /* its copies are as new as the look at the current thread */
     struct object_layout layout;
-    struct terrain terrain;
+    struct spaces spaces;
     struct klasses klasses;
     struct blocks blocks;
     uint32_t epoch; /* rises whenever the blocks are forgotten */

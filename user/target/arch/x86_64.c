@@ -67,6 +67,17 @@ static enum opening follow_syscall(enum opening step, const cs_insn *instruction
     return BEFORE_CALL;
 }
 
+static void follow_stack(const cs_insn *instruction, struct decoded *into)
+{
+    const cs_x86_op *operands = instruction->detail->x86.operands;
+
+    into->calls += instruction->id == X86_INS_CALL;
+    if (!into->calls && instruction->id == X86_INS_PUSH)
+        into->pushed_bytes += sizeof(uint64_t);
+    if (!into->calls && instruction->id == X86_INS_SUB && is_register(&operands[0], X86_REG_RSP))
+        into->pushed_bytes += operands[1].imm;
+}
+
 static bool note_instruction(const struct decoding *decoding, const cs_insn *instruction,
                              struct decoded *into)
 {
@@ -110,6 +121,7 @@ bool arch_decode(const uint8_t *code, size_t bytes, uint64_t address, struct dec
         if (is_clean) {
             opening = follow_opening(&decoding, opening, instruction, into);
             syscall = follow_syscall(syscall, instruction, into);
+            follow_stack(instruction, into);
         }
     }
     cs_free(instruction, 1);

@@ -4,7 +4,7 @@
  * older than the reference that led to it. */
 #pragma once
 
-#include "hotspot/survey/terrain.h"
+#include "runtime/terrain.h"
 
 enum {
     BLOCK_SHIFT = 10,

@@ -1,4 +1,4 @@
-#include "hotspot/survey/blocks.h"
+#include "runtime/blocks.h"
 
 #include "base/clock.h"
 
@@ -91,7 +91,7 @@ static void fetch(struct blocks *blocks, const struct request *request)
 
     if (blocks->is_disturbed || !request->pieces)
         return;
-    left = process_read_pieces(blocks->terrain->jvm->process, request->from, request->into, request->pieces) /
+    left = process_read_pieces(blocks->terrain->process, request->from, request->into, request->pieces) /
            BLOCK_BYTES;
     blocks->reads++;
     if ((left < request->blocks || now_ns() >= blocks->next_check_ns) && !blocks_are_undisturbed(blocks))

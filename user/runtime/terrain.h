@@ -4,7 +4,7 @@
 #pragma once
 
 #include "graph/marker.h"
-#include "hotspot/gc/collector.h"
+#include "target/process.h"
 
 enum {
     AGE_OF_OLD = 1 << 30,
@@ -28,22 +28,29 @@ struct pulse {
     bool in_pause;
 };
 
+struct terrain;
+
+/* A runtime's part. */
+struct terrain_reader {
+    bool (*take_pulse)(const struct terrain *terrain, struct pulse *pulse);
+    bool (*read_plots)(struct terrain *terrain); /* false while the collector is moving objects */
+    void (*unsettle)(struct terrain *terrain);   /* lowers `settled` wherever objects are still being made */
+};
+
 struct terrain {
-    const struct jvm *jvm;
-    struct gc_layout gc;
+    const struct terrain_reader *reader;
+    const struct process *process;
     struct areas *areas;
     struct plot *plots;
     struct pulse pulse;
     bool has_losses;
-    uint64_t in_pause_at, collections_at;
-    uint32_t buffer_end;
-    uint32_t region_type, old_mask, humongous_mask; /* G1 */
-    uint32_t trash_state, humongous_states;         /* Shenandoah */
+    bool moves_in_pauses;
+    bool has_no_pulse; /* it counts no collections, so only its plots tell */
 };
 
-/* Sets up the areas too. */
-bool terrain_init(struct terrain *terrain, struct jvm *jvm, const struct gc_layout *gc, struct areas *areas,
-                  GError **error);
+/* Once the areas are set up. */
+void terrain_init(struct terrain *terrain, const struct terrain_reader *reader, const struct process *process,
+                  struct areas *areas);
 void terrain_clear(struct terrain *terrain);
 
 uint64_t terrain_used_bytes(const struct terrain *terrain);
@@ -60,7 +67,3 @@ static inline const struct plot *terrain_plot(const struct terrain *terrain, uin
 
     return offset < terrain->areas->bytes ? &terrain->plots[offset >> terrain->areas->shift] : NULL;
 }
-
-/* plots.c. What a collector's own tables say. False while it is moving objects. */
-bool plots_read(struct terrain *terrain);
-void plots_read_layout(struct terrain *terrain, struct jvm *jvm);
