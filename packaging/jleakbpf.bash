@@ -14,7 +14,7 @@ _jleakbpf_options_of() {
     heap) echo --pid --output --top ;;
     diff) echo --top --class --app ;;
     why) echo --output --top --class ;;
-    whois) ;;
+    whois) echo --queued ;;
     *) echo "$trace --pid --until-sure --all --events --symbols --usage --version" ;;
     esac
 }

@@ -171,7 +171,7 @@ def test_a_version_1_capture_opens_whole(version_1):
     assert_holds(report_of(version_1), recorded)
     with closing(sqlite3.connect(version_1)) as database:
         [address] = database.execute("SELECT address FROM dump_objects").fetchone()
-    assert "in the heap dump of" in run_tracer("whois", version_1, hex(address)).stdout
+    assert "in the dump of" in run_tracer("whois", version_1, hex(address)).stdout
 
 
 def test_the_manual_names_every_table_and_column(version_1, tmp_path):

@@ -192,6 +192,7 @@ static void use(const struct capture *capture, unsigned choice)
         break;
     case USE_WHOIS:
         whois_write(sink, capture->report, queries, G_N_ELEMENTS(queries));
+        whois_write_queued(sink, capture->report);
         break;
     default:
         format_for_path(endings[choice - USE_FIRST_FORMAT])->write(sink, capture->report, &capture->options);

@@ -191,12 +191,14 @@ const struct table_schema DUMPS_TABLE = {"dumps", OWNED_BY_JVM, "dump", sizeof(R
     VALUE("began_unix_ms", began_unix_ms),
     VALUE("ended_unix_ms", ended_unix_ms),
     VALUE("address_mask", address_mask),
+    VALUE("queue_is_exact", queue_is_exact),
     {0}}};
 #undef ROW
 
 #define ROW struct tracked_object
-#define OBJECT VALUE("id", id), VALUE("address", address), VALUE("born_seconds", born_s), VALUE("thread", thread)
-static const struct column OBJECTS[] = {OBJECT, VALUE("queued", queued), {0}};
+#define OBJECT VALUE("id", id), VALUE("address", address), VALUE("born_seconds", born_s), VALUE("thread", thread), \
+    VALUE("queued", queued)
+static const struct column OBJECTS[] = {OBJECT, {0}};
 const struct table_schema DUMP_OBJECTS_TABLE = {"dump_objects", OWNED_BY_DUMP, NULL, sizeof(ROW),
     (const struct column[]){VALUE("site", site), OBJECT, {0}}};
 #undef ROW

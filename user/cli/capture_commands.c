@@ -99,10 +99,9 @@ static struct object_query parse_query(const char *operand)
     return query;
 }
 
-static char *explain_absence(const struct report *report, bool is_address)
+/* NULL if every JVM's objects were followed. */
+static char *explain_blindness(const struct report *report)
 {
-    bool hides_sites = false, forgot_dumps = false;
-
     for (guint i = 0; i < report->jvms->len; i++) {
         const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
 
@@ -111,14 +110,40 @@ static char *explain_absence(const struct report *report, bool is_address)
         if (jvm_blind_because(jvm))
             return g_strdup_printf("The objects of pid %d were not followed, as %s.", jvm->identity.pid,
                                    jvm_blind_because(jvm));
+    }
+    return NULL;
+}
+
+static char *explain_absence(const struct report *report, bool is_address)
+{
+    bool hides_sites = false, forgot_dumps = false;
+
+    for (guint i = 0; i < report->jvms->len; i++) {
+        const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
+
         hides_sites |= jvm->hidden_sites > 0;
         forgot_dumps |= jvm->lost[LOSS_DUMP_FORGOTTEN] > 0;
     }
-    return g_strdup_printf(
-        "It was %s%smade before the attach, not sampled, or freed; try another of its kind%s.",
-        hides_sites ? "left out by --class, " : "",
-        forgot_dumps ? "only in a heap dump that is no longer kept, " : "",
-        is_address ? "" : ", or write an address with 0x");
+    return explain_blindness(report)
+               ?: g_strdup_printf(
+                      "It was %s%smade before the attach, not sampled, or freed; try another of its kind%s.",
+                      hides_sites ? "left out by --class, " : "",
+                      forgot_dumps ? "only in a heap dump that is no longer kept, " : "",
+                      is_address ? "" : ", or write an address with 0x");
+}
+
+static enum exit_status list_queued(G_GNUC_UNUSED const struct options *options,
+                                    const struct capture *capture, G_GNUC_UNUSED GError **error)
+{
+    g_autofree char *cause = NULL;
+
+    if (whois_write_queued(stdout, capture->report))
+        return STATUS_DONE;
+    cause = explain_blindness(capture->report);
+    console_say("jleakbpf: no tracked object is known to have been queued for finalization. %s",
+                cause
+                    ?: "Only those made after the attach are tracked; `jleakbpf report` counts the others.");
+    return STATUS_FAILED;
 }
 
 static enum exit_status identify(const struct options *options, const struct capture *capture,
@@ -146,5 +171,5 @@ static enum exit_status identify(const struct options *options, const struct cap
 
 int whois_command(const struct options *options)
 {
-    return with_capture(options, identify);
+    return with_capture(options, options->list_queued ? list_queued : identify);
 }

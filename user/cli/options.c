@@ -12,6 +12,7 @@
 enum {
     KEY_TOP = 256,
     KEY_OBJECTS,
+    KEY_QUEUED,
     KEY_MAX_OBJECTS,
     KEY_MAX_PAUSE,
     KEY_MAX_CPU,
@@ -69,7 +70,7 @@ static const struct {
     [COMMAND_REPORT] =
         {"report", "report CAPTURE", 1, 1, {'o', KEY_TOP, KEY_OBJECTS, KEY_CLASS, KEY_APP, KEY_FAIL_ON_LEAK}},
     [COMMAND_DIFF] = {"diff", "diff CAPTURE CAPTURE", 2, 2, {KEY_TOP, KEY_CLASS, KEY_APP}},
-    [COMMAND_WHOIS] = {"whois", "whois CAPTURE ID|ADDRESS...", 2, G_MAXUINT, {0}},
+    [COMMAND_WHOIS] = {"whois", "whois CAPTURE ID|ADDRESS...|--queued", 1, G_MAXUINT, {KEY_QUEUED}},
     [COMMAND_WHY] = {"why", "why [CAPTURE] DUMP.hprof", 1, 2, {'o', KEY_TOP, KEY_CLASS}},
 };
 
@@ -116,6 +117,7 @@ static const struct argp_option OPTIONS[] = {
     {"top", KEY_TOP, "N", 0, "Findings or holders in the text report (default: 10); other formats hold more",
      0},
     {"objects", KEY_OBJECTS, NULL, 0, "List each surviving object's id and address in JSON, CSV and HTML", 0},
+    {"queued", KEY_QUEUED, NULL, 0, "With whois, every object that a dump holds in the finalizer queue", 0},
     {"interval", 'i', "TIME", 0, "Also report this often, and refresh the -o files", 0},
     {"output", 'o', "FILE", 0,
      "Also write the report to a .txt, .json, .html, .csv, .xml (JUnit), .collapsed or .pb.gz file, or a "
@@ -323,6 +325,7 @@ static void check_whole(const struct options *options)
 {
     if (options->operands->len < COMMANDS[options->command].fewest_operands ||
         options->operands->len > COMMANDS[options->command].most_operands ||
+        (options->command == COMMAND_WHOIS && options->list_queued != (options->operands->len == 1)) ||
         (options->program && !*options->program))
         options_refuse("the form is `jleakbpf %s`", COMMANDS[options->command].usage);
     check_outputs(options);
@@ -352,6 +355,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case KEY_OBJECTS:
         options->list_objects = true;
+        return 0;
+    case KEY_QUEUED:
+        options->list_queued = true;
         return 0;
     case KEY_MAX_OBJECTS:
         options->max_objects = parse_number("--max-objects", value, MAX_OBJECTS_LIMIT);

@@ -30,7 +30,7 @@ struct options {
     double max_pause_s, max_cpu_share; /* 0 if not given */
     guint top;                         /* 0 if not given */
     uint32_t max_objects;              /* 0 if not given */
-    bool list_objects, full_frames, fail_on_leak, no_surveys, until_sure;
+    bool list_objects, list_queued, full_frames, fail_on_leak, no_surveys, until_sure;
     const char *events_path, *symbols_path;
     const char *listen_address, *token_path, *data_folder;
     uint64_t data_limit_bytes;

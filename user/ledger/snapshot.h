@@ -105,6 +105,7 @@ struct heap_dump {
     int64_t began_unix_ms, ended_unix_ms; /* its header's time lies between these */
     uint64_t address_mask;                /* the bits to compare: the others are ZGC's colours */
     GArray *objects;                      /* struct tracked_object */
+    bool queue_is_exact;                  /* no collection lay between it and the reading of the queue */
 };
 
 /* The live objects of one site that threads of one name made. */

@@ -77,8 +77,11 @@ static void search_jvm(const struct search *search, const struct jvm_report *jvm
 static void write_place(FILE *out, const struct sighting *sighting)
 {
     if (sighting->dump)
-        page_print(out, 2, 2, "lay at 0x%" PRIx64 " in the heap dump of %s", sighting->object->address,
-                   time_text(sighting->dump->began_unix_ms).text);
+        page_print(out, 2, 2, "lay at 0x%" PRIx64 " in the dump of %s%s", sighting->object->address,
+                   time_text(sighting->dump->began_unix_ms).text,
+                   !sighting->object->queued        ? ""
+                   : sighting->dump->queue_is_exact ? ", queued for finalization"
+                                                    : ", queued for finalization at about that time");
     else
         page_print(out, 2, 2, "lay at 0x%" PRIx64 " at the end of the trace, %s", sighting->object->address,
                    sighting->object->queued ? "queued for finalization" : "live");
@@ -114,29 +117,75 @@ static void write_object(FILE *out, const struct sighting *sightings, guint coun
         page_print(out, 4, 0, "(the outer frames are missing)");
 }
 
+static GHashTable *new_wanted(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+}
+
+static void want(GHashTable *wanted, uint64_t number)
+{
+    g_hash_table_insert(wanted, GSIZE_TO_POINTER(number), g_array_new(false, false, sizeof(struct sighting)));
+}
+
+/* Returns how many sightings there are. `written` counts objects. */
+static guint write_found(FILE *out, GHashTable *wanted, uint64_t number, guint *written)
+{
+    const GArray *found = g_hash_table_lookup(wanted, GSIZE_TO_POINTER(number));
+    const struct sighting *sightings = (const struct sighting *)found->data;
+
+    for (guint i = 0; i < MIN(found->len, SIGHTING_LIMIT); i++) {
+        if (i && is_same_object(&sightings[i - 1], &sightings[i]))
+            continue;
+        fputs((*written)++ ? "\n" : "", out);
+        write_object(out, sightings + i, MIN(found->len, SIGHTING_LIMIT) - i);
+    }
+    return found->len;
+}
+
 void whois_write(FILE *out, const struct report *report, struct object_query *queries, guint count)
 {
-    g_autoptr(GHashTable) ids = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    g_autoptr(GHashTable) addresses = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    bool is_first = true;
+    g_autoptr(GHashTable) ids = new_wanted(), addresses = new_wanted();
+    guint written = 0;
 
     for (guint i = 0; i < count; i++)
-        g_hash_table_insert(queries[i].is_address ? addresses : ids, GSIZE_TO_POINTER(queries[i].number),
-                            g_array_new(false, false, sizeof(struct sighting)));
+        want(queries[i].is_address ? addresses : ids, queries[i].number);
     for (guint i = 0; i < report->jvms->len; i++)
         search_jvm(&(struct search){ids, addresses}, &g_array_index(report->jvms, struct jvm_report, i));
-    for (guint i = 0; i < count; i++) {
-        const GArray *found =
-            g_hash_table_lookup(queries[i].is_address ? addresses : ids, GSIZE_TO_POINTER(queries[i].number));
-        const struct sighting *sightings = (const struct sighting *)found->data;
+    for (guint i = 0; i < count; i++)
+        queries[i].matches =
+            write_found(out, queries[i].is_address ? addresses : ids, queries[i].number, &written);
+}
 
-        queries[i].matches = found->len;
-        for (guint j = 0; j < MIN(found->len, SIGHTING_LIMIT); j++) {
-            if (j && is_same_object(&sightings[j - 1], &sightings[j]))
-                continue;
-            fputs(is_first ? "" : "\n", out);
-            is_first = false;
-            write_object(out, sightings + j, MIN(found->len, SIGHTING_LIMIT) - j);
-        }
+static void want_queued(GHashTable *ids, const GArray *objects)
+{
+    for (guint i = 0; objects && i < objects->len; i++) {
+        if (g_array_index(objects, struct tracked_object, i).queued)
+            want(ids, g_array_index(objects, struct tracked_object, i).id);
     }
+}
+
+static int compare_ids(gconstpointer a, gconstpointer b)
+{
+    return (a > b) - (a < b);
+}
+
+guint whois_write_queued(FILE *out, const struct report *report)
+{
+    guint written = 0;
+
+    for (guint i = 0; i < report->jvms->len; i++) {
+        const struct jvm_report *jvm = &g_array_index(report->jvms, struct jvm_report, i);
+        g_autoptr(GHashTable) ids = new_wanted(), addresses = new_wanted();
+        g_autoptr(GList) in_order = NULL;
+
+        for (guint j = 0; j < jvm->dumps->len; j++)
+            want_queued(ids, g_array_index(jvm->dumps, struct heap_dump, j).objects);
+        for (guint j = 0; !jvm->dumps->len && j < jvm->sites->len; j++)
+            want_queued(ids, g_array_index(jvm->sites, struct site_report, j).objects);
+        search_jvm(&(struct search){ids, addresses}, jvm);
+        in_order = g_list_sort(g_hash_table_get_keys(ids), compare_ids);
+        for (const GList *id = in_order; id; id = id->next)
+            write_found(out, ids, GPOINTER_TO_SIZE(id->data), &written);
+    }
+    return written;
 }

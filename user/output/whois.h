@@ -13,3 +13,7 @@ struct object_query {
 
 /* An address is looked for in each heap dump, and among the objects that were there at the end. */
 void whois_write(FILE *out, const struct report *report, struct object_query *queries, guint count);
+
+/* Each object that was queued for finalization in a dump or, where a JVM wrote none, at the end. Returns how
+ * many. */
+guint whois_write_queued(FILE *out, const struct report *report);

@@ -32,7 +32,6 @@ struct queue_join {
     uint64_t walked;
     struct collected latest, collected; /* the second stays as it is through a reading */
     bool is_settling;
-    double began_wall_s;
     uint32_t began_in; /* the JVM's count of collections */
     guint slice_limit;
 };
@@ -170,7 +169,7 @@ static enum join_progress finish_reading(struct queue_join *join)
 {
     clear_census(&join->result);
     join->result = join->partial;
-    join->result.took_s = now_s() - join->began_wall_s;
+    join->result.took_s = now_s() - join->result.began_wall_s;
     join->result.registered = join->walked;
     join->partial = (struct queue_census){0};
     join->is_settling = false;
@@ -228,7 +227,7 @@ enum join_progress queue_join_advance(struct queue_join *join)
         join->began_in = epoch.collections;
         clear_census(&join->partial);
         begin_census(&join->partial, join->collected.id, jvm_clock_glance(join->clock).running_s);
-        join->began_wall_s = now_s();
+        join->partial.began_wall_s = now_s();
         join->partial.collections = join->probes->state->collections;
         join->partial.old_collections = join->probes->state->old_collections;
     }

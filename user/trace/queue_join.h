@@ -17,7 +17,7 @@ struct queue_census {
     uint64_t unmatched;                    /* listed objects, queued or not, that have no entry */
     GHashTable *untracked;                 /* class name -> count */
     double began_s;                        /* on the JVM's clock */
-    double took_s;
+    double began_wall_s, took_s;
 };
 
 struct queue_join;
@@ -32,10 +32,10 @@ enum join_progress {
     JOIN_MUST_WAIT, /* for a collection to end */
 };
 
-/* Reads one slice, starting a new reading if none is under way. */
 /* A reading waits until the program has run for a moment since the last collection that was noted. */
 void queue_join_note_collections(struct queue_join *join);
 
+/* Reads one slice, starting a new reading if none is under way. */
 enum join_progress queue_join_advance(struct queue_join *join);
 void queue_join_restart(struct queue_join *join);
 

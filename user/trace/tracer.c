@@ -70,21 +70,6 @@ static bool has_called_exec(struct tracer *tracer)
     return tracer->has_called_exec;
 }
 
-static void tend(struct tracer *tracer)
-{
-    struct census census = census_of(tracer, DETAIL_OBJECTS);
-
-    tracer->ring_has_more = false;
-    if (has_called_exec(tracer))
-        return;
-    ledger_note_stoppage(tracer->ledger, jvm_clock_glance(tracer->clock).stoppage);
-    queue_join_note_collections(tracer->join);
-    stacks_learn(tracer->stacks);
-    tracer->ring_has_more = !records_drain(tracer->records);
-    dump_watch_tend(&tracer->dumps, &census, tracer->ledger);
-    tables_grow(tracer->tables);
-}
-
 static bool jvm_runs(const struct tracer *tracer)
 {
     return process_is_alive(tracer->runtime->process);
@@ -98,6 +83,22 @@ static bool jvm_is_stopped(const struct tracer *tracer)
 static bool can_read_heap(const struct tracer *tracer)
 {
     return !tracer->runtime->moves_objects_unseen && jvm_runs(tracer);
+}
+
+static void tend(struct tracer *tracer)
+{
+    struct census census = census_of(tracer, DETAIL_OBJECTS);
+
+    tracer->ring_has_more = false;
+    if (has_called_exec(tracer))
+        return;
+    ledger_note_stoppage(tracer->ledger, jvm_clock_glance(tracer->clock).stoppage);
+    queue_join_note_collections(tracer->join);
+    stacks_learn(tracer->stacks);
+    tracer->ring_has_more = !records_drain(tracer->records);
+    dump_watch_tend(&tracer->dumps, &census, queue_join_result(tracer->join),
+                    can_read_heap(tracer) && tracer->probes->state->capturing, tracer->ledger);
+    tables_grow(tracer->tables);
 }
 
 /* The queue's trend takes frequent readings, and nothing else does. */
@@ -421,6 +422,8 @@ enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, double pati
 
     if (tracer->probes->settings->report_births)
         idle_s = MIN(idle_s, BIRTHS_INTERVAL_S);
+    if (dump_watch_awaits_queue(&tracer->dumps))
+        idle_s = MIN(idle_s, SECOND_LOOK_INTERVAL_S);
     if (!jvm_is_stopped(tracer))
         idle_s = MIN(idle_s, surveyor_due_s(tracer->surveyor) - now_s());
     wait_and_tend(
@@ -429,6 +432,10 @@ enum tracer_progress tracer_step(struct tracer *tracer, int wake_fd, double pati
     if (!jvm_runs(tracer))
         return TRACER_JVM_ENDED;
     surveyor_tend(tracer->surveyor, !jvm_is_stopped(tracer));
+    if (dump_watch_awaits_queue(&tracer->dumps) && read_queue(tracer, STEP_PATIENCE_S)) {
+        tend(tracer);
+        look_after_reading(tracer);
+    }
     is_due = now_s() >= snapshot_due_s(tracer);
     if (is_due && join_is_due(tracer) && read_queue(tracer, is_first ? SNAPSHOT_INTERVAL_S : STEP_PATIENCE_S))
         look_after_reading(tracer);
