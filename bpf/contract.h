@@ -479,6 +479,8 @@ struct state {
     __u64 start_ns;                    /* of capturing, on CLOCK_MONOTONIC */
     __u64 last_id;
     __u64 last_collected_id; /* no collection has seen an object with a higher id */
+    __u64 last_droppable_id; /* the JVM may have dropped objects up to this one from its list, though they
+                                live */
     __u64 last_collected_ns;
     __u64 abandoned_id; /* the entries up to this one may have missed a collection */
     __u64 collections, old_collections;

@@ -76,11 +76,14 @@ def spelled_out(name, characters="\x1b\n"):
 
 
 def tag_at(jvm, address):
-    header_bytes = 8 if "-XX:+UseCompactObjectHeaders" in jvm.flags else 16
+    if jvm.jdk.is_openj9:
+        header_bytes, forwarded = 16 if "-Xnocompressedrefs" in jvm.flags else 8, 4
+    else:
+        header_bytes, forwarded = 8 if "-XX:+UseCompactObjectHeaders" in jvm.flags else 16, 3
     memory = jvm.read_memory(address, header_bytes + 8)
     tag = Tag(*struct.unpack_from("<IBBH", memory, header_bytes))
     assert tag.magic == MAGIC, f"no Resource is at {address:#x}"
-    assert memory[0] & 3 != 3, f"the Resource at {address:#x} has moved on"
+    assert memory[0] & forwarded != forwarded, f"the Resource at {address:#x} has moved on"
     return tag
 
 

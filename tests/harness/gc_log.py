@@ -13,13 +13,25 @@ KINDS = {  # as JDK 8 and later ones word them
     "old marking": r"Concurrent marking \(Old\).*ms",
     "stall": r"Allocation Stall \(",
 }
+OPENJ9_KINDS = {
+    "young": r'<gc-op [^>]*type="scavenge"',
+    "full": r'<gc-op [^>]*type="mark"',
+    "failed": r"aborted collection",
+    "compaction": r'<gc-op [^>]*type="compact"',
+    "nursery shrank": r'<heap-resize [^>]*type="contract" space="nursery"',
+    "nursery grew": r'<heap-resize [^>]*type="expand" space="nursery"',
+    "concurrent marking": r"<concurrent-global-final",
+}
 
 
 class GcLog:
     def __init__(self, path):
-        self.path = path
+        self.path, self._kinds = path, KINDS
 
     def flags(self, jdk):
+        if jdk.is_openj9:
+            self._kinds = OPENJ9_KINDS
+            return [f"-Xverbosegclog:{self.path}"]
         if jdk.version == 8:
             return [f"-Xloggc:{self.path}", "-XX:+PrintGCDetails"]
         return [f"-Xlog:gc,gc+promotion:file={self.path}"]
@@ -30,4 +42,4 @@ class GcLog:
         return sum(len(re.findall(r"Minor Collection.*->", inside)) for inside in majors)
 
     def count(self, kind):
-        return len(re.findall(KINDS[kind], self.path.read_text()))
+        return len(re.findall(self._kinds[kind], self.path.read_text()))

@@ -15,6 +15,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jlea
 class Jdk:
     home: Path
     version: int
+    is_openj9: bool = False
 
     @property
     def java(self):
@@ -53,6 +54,15 @@ def find_jdk(version):
     packaged = sorted(Path("/usr/lib/jvm").glob("*/bin/java"))
     homes = [installed_jdk().home, *(java.resolve().parents[1] for java in packaged)]
     return next((Jdk(home, version) for home in homes if _version_of(home) == version), None)
+
+
+def openj9_jdk():
+    """The one at OPENJ9_HOME, or None."""
+    home = os.environ.get("OPENJ9_HOME")
+    if not home:
+        return None
+    assert any(Path(home).glob("**/libj9vm29.so")), f"OPENJ9_HOME is {home}, which is no JDK of OpenJ9"
+    return Jdk(Path(home), _version_of(Path(home)), is_openj9=True)
 
 
 def _version_of(home):

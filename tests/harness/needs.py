@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness.jdk import find_jdk
+from harness.jdk import find_jdk, openj9_jdk
 
 
 def leave_out(reason):
@@ -14,3 +14,8 @@ def leave_out(reason):
 
 def needed_jdk(version):
     return find_jdk(version) or leave_out(f"JDK {version} is missing: install it, or micromamba, which fetches it")
+
+
+def needed_openj9():
+    """No package has it, so CI goes without it too."""
+    return openj9_jdk() or pytest.skip("OpenJ9 was NOT tested: set OPENJ9_HOME to such a JDK, as IBM Semeru is")

@@ -47,6 +47,10 @@ public final class Heap {
         return (System.nanoTime() - began) / 1_000_000;
     }
 
+    public static void rest(int millis) throws InterruptedException {
+        Thread.sleep(millis);
+    }
+
     public static void release() {
         ballast.clear();
     }

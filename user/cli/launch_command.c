@@ -29,7 +29,7 @@ static void explain_lack_of_jvms(const char *name, bool has_ended, int failure_s
     if (!has_ended)
         console_say("jleakbpf: the trace ended before any JVM of %s was traced. Trace it for longer.", name);
     else
-        console_say("jleakbpf: %s ended before it had started a HotSpot JVM. %s", name,
+        console_say("jleakbpf: %s ended before it had started a JVM. %s", name,
                     failure_status
                         ? "See its own message, and check its options."
                         : "If it has a daemon or a container start one, trace that with --all --match. If it "

@@ -54,6 +54,12 @@ struct jvm_identity {
     bool is_started;  /* by us, or by a program that we started */
 };
 
+/* For advice that names a flag. */
+static inline bool identity_is_openj9(const struct jvm_identity *identity)
+{
+    return identity->collector && g_str_has_prefix(identity->collector, "OpenJ9");
+}
+
 /* A set of objects, as estimated from the entries that stand for them. The variances are 0 where each entry
  * stands for itself alone. */
 struct estimate {

@@ -34,6 +34,14 @@ static const struct {
     [ACCOUNT_PROCESS_MEMORY] = {.unblamed = "Start with the other account that grows: this one includes it."},
 };
 
+static char *step_without_line(const struct jvm_report *jvm, enum account_kind kind)
+{
+    return g_strdup(
+        kind == ACCOUNT_NATIVE_MEMORY && identity_is_openj9(&jvm->identity)
+            ? "Compare NATIVEMEMINFO in two javacores (`jcmd PID Dump.java`) to see if it is the JVM's own."
+            : STEPS[kind].unblamed);
+}
+
 /* Shop.java:12. A native method has no line, so its caller's stands in. */
 static char *place_of(const struct jvm_report *jvm, const struct origin *origin)
 {
@@ -49,7 +57,7 @@ static char *step_at(const struct jvm_report *jvm, enum account_kind kind, const
     g_autofree char *place = origin->stack.depth && STEPS[kind].before ? place_of(jvm, origin) : NULL;
 
     return place ? g_strconcat(STEPS[kind].before, place, STEPS[kind].after, NULL)
-                 : g_strdup(STEPS[kind].unblamed);
+                 : step_without_line(jvm, kind);
 }
 
 /* Shop.PENDING for static com.acme.Shop.PENDING. */
@@ -90,9 +98,9 @@ static char *step_for_leak(const struct jvm_report *jvm, const struct site_repor
     enum account_kind kind = origin_row(site->origin)->account;
 
     if (g_str_equal(site->origin->class_name, JVM_MALLOC_CLASS))
-        return g_strdup(origin_is_jni_call(site->origin)
-                            ? "Check that the native method releases each string, array and reference."
-                            : STEPS[kind].unblamed);
+        return origin_is_jni_call(site->origin)
+                   ? g_strdup("Check that the native method releases each string, array and reference.")
+                   : step_without_line(jvm, kind);
     if (kind != ACCOUNT_HEAP || !holder || !site->origin->stack.depth)
         return step_at(jvm, kind, site->origin);
 
@@ -190,7 +198,7 @@ char *next_step_of_account(const struct jvm_report *jvm, const struct account *a
         return step_for_leak(jvm, culprit);
     return holder
                ? g_strdup_printf("Find what should close them and remove them from %s.", short_name(holder))
-               : g_strdup(STEPS[account->kind].unblamed);
+               : step_without_line(jvm, account->kind);
 }
 
 char *next_step_of_jvm(const struct jvm_report *jvm)

@@ -29,8 +29,13 @@ static void write_losses(FILE *out, const struct jvm_report *jvm)
 static void write_sampling(FILE *out, const struct jvm_report *jvm)
 {
     const struct sampling *sampling = &jvm->sampling;
+    bool is_openj9 = identity_is_openj9(&jvm->identity);
 
-    if (sampling->state == SAMPLING_UNAVAILABLE)
+    if (sampling->state == SAMPLING_UNAVAILABLE && is_openj9)
+        page_print(out, 2, 2,
+                   "- Allocations are not sampled under this policy, so a leak in the heap gets its holder "
+                   "and no line. The default policy, gencon, has both.");
+    else if (sampling->state == SAMPLING_UNAVAILABLE)
         page_print(out, 2, 2,
                    "- This JDK build cannot be sampled, so only objects with a finalize() method are traced. "
                    "Update the JDK.");
@@ -42,7 +47,9 @@ static void write_sampling(FILE *out, const struct jvm_report *jvm)
             "- Samples are scarce (%s for %s allocated), so a small leak%s can hide. Trace for longer%s.",
             count_text(sampling->kept).text,
             bytes_text(sampling->covered_bytes + sampling->missed_bytes).text, jvm->survey ? "'s line" : "",
-            sampling->has_no_buffers ? "" : ", or start the JVM with -XX:TLABSize=64k -XX:-ResizeTLAB");
+            sampling->has_no_buffers || is_openj9
+                ? ""
+                : ", or start the JVM with -XX:TLABSize=64k -XX:-ResizeTLAB");
     if (sampling_misses_much(sampling))
         page_print(out, 2, 2,
                    "- %s of that went unsampled, in threads that soon ended or fell idle. "
@@ -56,9 +63,11 @@ static void write_sampling(FILE *out, const struct jvm_report *jvm)
 static void write_class_tracing(FILE *out, const struct jvm_report *jvm)
 {
     if (jvm->filtered && !jvm->identity.traces_allocations)
-        page_print(out, 2, 2,
-                   "- Classes without finalize() are sampled, even under --class. -XX:+DTraceAllocProbes "
-                   "makes them exact, on JVMs built with DTrace support; others refuse to start with it.");
+        page_print(out, 2, 2, "- Classes without finalize() are sampled, even under --class.%s",
+                   identity_is_openj9(&jvm->identity)
+                       ? ""
+                       : " -XX:+DTraceAllocProbes makes them exact, on JVMs built with DTrace support; "
+                         "others refuse to start with it.");
     if (jvm->identity.traces_allocations || jvm->identity.traces_constructors)
         page_print(out, 2, 2,
                    "- The DTrace probes add 2 microseconds or more to every %s while they are attached.",

@@ -16,6 +16,8 @@ struct listing {
     uint64_t last_collected_id;
     GHashTable *pages;
     struct page *last;
+    uint64_t last_droppable_id;
+    GHashTable *pages_after_drops; /* NULL if there were none */
 };
 
 struct listing *listing_new(uint64_t last_collected_id)
@@ -32,7 +34,27 @@ void listing_free(struct listing *listing)
     if (!listing)
         return;
     g_hash_table_unref(listing->pages);
+    g_clear_pointer(&listing->pages_after_drops, g_hash_table_unref);
     g_free(listing);
+}
+
+void listing_allow_for_drops(struct listing *listing, const struct listing *previous,
+                             uint64_t last_droppable_id)
+{
+    listing->last_droppable_id = last_droppable_id;
+    if (last_droppable_id)
+        listing->pages_after_drops = g_hash_table_ref(
+            previous->last_droppable_id == last_droppable_id ? previous->pages_after_drops : listing->pages);
+}
+
+static bool was_dropped(const struct listing *listing, uint64_t id)
+{
+    const struct page *page;
+
+    if (!listing->pages_after_drops || id > listing->last_droppable_id)
+        return false;
+    page = g_hash_table_lookup(listing->pages_after_drops, &(gint64){(gint64)(id / IDS_PER_PAGE)});
+    return !page || !(page->listed >> id % IDS_PER_PAGE & 1);
 }
 
 static struct page *find_page(struct listing *listing, uint64_t id)
@@ -66,5 +88,5 @@ enum object_state listing_state(struct listing *listing, uint64_t id)
         return OBJECT_QUEUED_OPEN;
     if (page && page->listed >> id % IDS_PER_PAGE & 1)
         return page->queued >> id % IDS_PER_PAGE & 1 ? OBJECT_QUEUED : OBJECT_LIVE;
-    return id > listing->last_collected_id ? OBJECT_LIVE : OBJECT_FINALIZED;
+    return id > listing->last_collected_id || was_dropped(listing, id) ? OBJECT_LIVE : OBJECT_FINALIZED;
 }

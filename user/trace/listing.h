@@ -17,5 +17,9 @@ struct listing;
 struct listing *listing_new(uint64_t last_collected_id);
 void listing_free(struct listing *listing);
 
+/* Ids up to `last_droppable_id` that the first reading after that loss lacks are live, too. */
+void listing_allow_for_drops(struct listing *listing, const struct listing *previous,
+                             uint64_t last_droppable_id);
+
 void listing_note(struct listing *listing, uint64_t id, enum object_state state);
 enum object_state listing_state(struct listing *listing, uint64_t id);

@@ -227,6 +227,8 @@ enum join_progress queue_join_advance(struct queue_join *join)
         join->began_in = epoch.collections;
         clear_census(&join->partial);
         begin_census(&join->partial, join->collected.id, jvm_clock_glance(join->clock).running_s);
+        listing_allow_for_drops(join->partial.listing, join->result.listing,
+                                join->probes->state->last_droppable_id);
         join->partial.began_wall_s = now_s();
         join->partial.collections = join->probes->state->collections;
         join->partial.old_collections = join->probes->state->old_collections;

@@ -58,9 +58,11 @@ PROBE(on_scavenged)
     latest_statistics = layout.gc.scavenger + layout.at.scavenger_statistics;
 }
 
-/* MM_MemorySubSpaceSemiSpace::mainTeardownForAbortedGC: every object is back where it was. */
+/* MM_MemorySubSpaceSemiSpace::mainTeardownForAbortedGC: every object is back where it was. But the lists of
+ * unfinalized objects have mostly lost the nursery's. */
 PROBE(on_scavenge_aborted)
 {
+    state.last_droppable_id = state.last_id;
     followed.scavenges++;
 }
 

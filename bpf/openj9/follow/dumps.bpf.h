@@ -43,7 +43,7 @@ PROBE(on_system_dump)
     begin_dump(hit->time_ns);
 }
 
-/* waitpid */
+/* waitpid; or renameDump, once the core is written, where an older glibc has waitpid elsewhere. */
 PROBE(on_dump_forked)
 {
     if (system_dump.thread != bpf_get_current_pid_tgid())

@@ -17,7 +17,7 @@ enum library_index {
 /* One of the collector's two builds is loaded. */
 static const char *const LIBRARY_NAMES[LIBRARIES] = {"libj9vm29.so",  "libj9gc*29.so", "libj9jit29.so",
                                                      "libjclse29.so", "libj9dmp29.so", "libj9prt29.so",
-                                                     "libc[.-]*so*"};
+                                                     "libc.so.6"};
 
 enum need {
     NEED_ALWAYS,
@@ -59,6 +59,7 @@ static const struct hook HOOKS[] = {
      false},
     {"on_heap_dump", LIBRARY_DUMP, "doHeapDump", NEED_FOLLOWING, CREW_COLLECTIONS, true},
     {"on_dump_forked", LIBRARY_C, "waitpid", NEED_FOLLOWING, CREW_COLLECTIONS, true},
+    {"on_dump_forked", LIBRARY_PORT, "renameDump", NEED_FOLLOWING, CREW_COLLECTIONS, true},
     {"on_system_dump", LIBRARY_PORT, "omrdump_create", NEED_FOLLOWING, CREW_COLLECTIONS, true},
 
     {"on_pause_end", LIBRARY_VM, "releaseExclusiveVMAccess", NEED_FOLLOWING, CREW_SAFEPOINTS, false},
