@@ -139,6 +139,8 @@ struct collector_places {
     __u64 extensions, scavenger, global_collector;
     __u64 marks, marks_start; /* the bitmap, and the address that its first bit stands for */
     __u64 scavenges, global_collections, last_compaction; /* the JVM's counts */
+    __u64 latest_marking; /* its time. A concurrent collection is counted as it begins, so only this shows its
+                             pause. */
 };
 
 struct openj9_layout {

@@ -92,14 +92,12 @@ def test_a_nursery_that_grows_and_shrinks(start_jvm, attach, flag):
 
 def test_a_global_collection_that_marks_concurrently(start_jvm, attach):
     def promote():
-        jvm.call("Heap.release")
-        for _ in range(8):
-            jvm.call("Heap.retain", 3)
-            jvm.call("Heap.collectYoung", 4)
+        jvm.call("Heap.retain", 8)
+        jvm.call("Resources.census")
 
-    jvm = start_jvm(*SMALL_HEAP, log_gc=True)
+    jvm = start_jvm("-Xmx512m", "-Xmn2m", log_gc=True)
     tracer = attach(jvm, "--objects", *EXACT)
-    make_objects_until(jvm, "concurrent marking", 2, promote)
+    make_objects_until(jvm, "concurrent marking", 6, promote)
     assert_followed(jvm, tracer)
 
 

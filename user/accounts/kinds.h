@@ -101,7 +101,6 @@ struct handle_row {
 };
 
 #define DIRECT_BUFFER_CLASS "java.nio.DirectByteBuffer"
-#define JVM_MALLOC_CLASS "<malloc in libjvm.so>"
 
 const struct account_row *account_row(enum account_kind kind);
 const struct resource_row *resource_row(enum resource resource);

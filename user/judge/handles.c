@@ -76,7 +76,7 @@ static void convict_account(struct account_ruling *account, const struct site_re
  * replaces what is older than the attach. */
 static bool is_bystander(const struct site_report *site, const struct account_ruling *account)
 {
-    return (g_str_equal(site->origin->class_name, JVM_MALLOC_CLASS) && account->verdict != VERDICT_LEAK) ||
+    return (origin_is_jvm_malloc(site->origin) && account->verdict != VERDICT_LEAK) ||
            ((site->doubt == DOUBT_TOTAL_NOT_GROWING || site->doubt == DOUBT_RELEASES_MISSED) &&
             account->verdict == VERDICT_OK);
 }

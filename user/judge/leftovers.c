@@ -131,9 +131,9 @@ static bool loads_classes(const struct stack *stack)
 static bool was_left_by_a_test(const struct site_report *site, enum account_kind kind, bool is_all_tests)
 {
     return site_has_handles_of(site, kind) && site->tally.live > site->tally.freed &&
-           live_amount(site) >= account_row(kind)->floor &&
-           !g_str_equal(site->origin->class_name, JVM_MALLOC_CLASS) && !origin_pool_frame(site->origin) &&
-           !loads_classes(&site->origin->stack) && tests_made(site, is_all_tests);
+           live_amount(site) >= account_row(kind)->floor && !origin_is_jvm_malloc(site->origin) &&
+           !origin_pool_frame(site->origin) && !loads_classes(&site->origin->stack) &&
+           tests_made(site, is_all_tests);
 }
 
 /* Probes that are armed once an account grows miss its first handles, which its gauge has. */

@@ -102,3 +102,9 @@ int stack_compare(const struct stack *a, const struct stack *b)
         return (int)a->depth - (int)b->depth;
     return (uintptr_t)a->frames[i] < (uintptr_t)b->frames[i] ? -1 : 1;
 }
+
+bool origin_is_jvm_malloc(const struct origin *origin)
+{
+    return g_str_equal(origin->class_name, "<malloc in libjvm.so>") ||
+           g_str_equal(origin->class_name, "<malloc in libj9prt29.so>");
+}

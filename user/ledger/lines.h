@@ -18,6 +18,9 @@ const struct frame *origin_pool_frame(const struct origin *origin);
 /* Whether it was made in a native method from outside the JDK. */
 bool origin_is_jni_call(const struct origin *origin);
 
+/* OpenJ9 allocates through its port library. */
+bool origin_is_jvm_malloc(const struct origin *origin);
+
 /* How many inner frames the two have in common. */
 guint stack_first_difference(const struct stack *a, const struct stack *b);
 

@@ -19,8 +19,7 @@ struct heap_activity j9_heap_activity(const struct j9 *jvm)
 {
     struct heap_activity activity = {.in_pause = is_in_pause(jvm)};
     uint64_t count = 0;
-    bool is_readable = process_read(
-        jvm->process, jvm->policy.other_count ?: jvm->layout.gc.global_collections, &count, sizeof(count));
+    bool is_readable = process_read(jvm->process, jvm->policy.global_stamp, &count, sizeof(count));
 
     activity.collections = count + word_at(jvm, jvm->layout.gc.scavenges, WORD);
     activity.in_pause |= is_in_pause(jvm);

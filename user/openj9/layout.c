@@ -203,12 +203,15 @@ static void read_policy(struct j9 *jvm)
                               .is_generational = number == POLICY_GENCON};
     gc->global_collector = of_gc(jvm, "MM_GCExtensionsBase._globalCollector", WORD);
     gc->global_collections = count_in(jvm, "MM_GCExtensionsBase.globalGCStats", "MM_GlobalGCStats.gcCount");
+    gc->latest_marking = count_in(jvm, "MM_GCExtensionsBase.globalGCStats", "MM_GlobalGCStats.markStats") +
+                         ddr_offset(jvm->ddr, "MM_MarkStats._startTime");
     jvm->unloaded_classes =
         count_in(jvm, "MM_GCExtensionsBase.globalGCStats", "MM_GlobalGCStats.classUnloadStats") +
         ddr_offset(jvm->ddr, "MM_ClassUnloadStats._classesUnloadedCountCumulative");
-    if (number == POLICY_BALANCED)
-        policy->other_count =
-            count_in(jvm, "MM_GCExtensionsBase.globalVLHGCStats", "MM_GlobalVLHGCStats.gcCount");
+    policy->global_stamp = number == POLICY_BALANCED ? count_in(jvm, "MM_GCExtensionsBase.globalVLHGCStats",
+                                                                "MM_GlobalVLHGCStats.gcCount")
+                           : number == POLICY_METRONOME ? gc->global_collections
+                                                        : gc->latest_marking;
     if (!policy->is_generational)
         return;
     gc->scavenger = of_gc(jvm, "MM_GCExtensionsBase.scavenger", WORD);

@@ -111,8 +111,8 @@ struct policy {
     bool is_standard;     /* its global collector is gencon's */
     bool is_generational; /* likewise its scavenger */
     uint64_t
-        scavenger_phase;  /* the address of what is 0 while no object moves, if they do beside the program */
-    uint64_t other_count; /* the address of its count of collections, if it is neither */
+        scavenger_phase;   /* the address of what is 0 while no object moves, if they do beside the program */
+    uint64_t global_stamp; /* the address of a word that each collection changes, unless it is a scavenge */
 };
 
 struct j9 {

@@ -97,7 +97,7 @@ static char *step_for_leak(const struct jvm_report *jvm, const struct site_repor
     const struct holder *holder = heap_survey_holder(jvm->survey, site->holder);
     enum account_kind kind = origin_row(site->origin)->account;
 
-    if (g_str_equal(site->origin->class_name, JVM_MALLOC_CLASS))
+    if (origin_is_jvm_malloc(site->origin))
         return origin_is_jni_call(site->origin)
                    ? g_strdup("Check that the native method releases each string, array and reference.")
                    : step_without_line(jvm, kind);

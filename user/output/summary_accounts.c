@@ -105,7 +105,7 @@ static const char *explain_native_memory(const struct jvm_report *jvm)
     const struct site_report *culprit = account_culprit(jvm, ACCOUNT_NATIVE_MEMORY);
     bool has_blocks = false;
 
-    if (culprit && !g_str_equal(culprit->origin->class_name, JVM_MALLOC_CLASS))
+    if (culprit && !origin_is_jvm_malloc(culprit->origin))
         return NULL;
     if (culprit)
         return origin_is_jni_call(culprit->origin)

@@ -25,7 +25,7 @@ struct runtime {
 
 /* What is read of objects is only true if no collection ran meanwhile. */
 struct heap_activity {
-    uint32_t collections;
+    uint32_t collections; /* changes with each */
     bool in_pause;
     bool has_ended;
 };

@@ -8,7 +8,7 @@
 
 /* The JVM's counts as of what was last followed. Not static: see `spaces`. */
 struct {
-    __u64 scavenges, global_collections, compaction;
+    __u64 scavenges, marking, compaction;
     __u64 pause_of; /* the thread that began this one */
 } followed;
 
@@ -20,7 +20,7 @@ static __always_inline __u64 count_at(__u64 address)
 static __always_inline void catch_up(void)
 {
     followed.scavenges = count_at(layout.gc.scavenges);
-    followed.global_collections = count_at(layout.gc.global_collections);
+    followed.marking = count_at(layout.gc.latest_marking);
     followed.compaction = count_at(layout.gc.last_compaction);
 }
 
@@ -28,7 +28,7 @@ static __always_inline void catch_up(void)
 static __always_inline void check_followed(void)
 {
     if (followed.scavenges != count_at(layout.gc.scavenges) ||
-        followed.global_collections != count_at(layout.gc.global_collections) ||
+        followed.marking != count_at(layout.gc.latest_marking) ||
         followed.compaction != count_at(layout.gc.last_compaction)) {
         give_up_entries(BOTH_TABLES);
         state.cycle.finished.began_ns = 0;
@@ -82,7 +82,7 @@ PROBE(on_marking_done)
     state.cycle.finished = new_examination();
     count_collection();
     drop_unmarked(BOTH_TABLES);
-    followed.global_collections = count_at(layout.gc.global_collections);
+    followed.marking = count_at(layout.gc.latest_marking);
     latest_statistics = layout.gc.global_collector + layout.at.global_statistics;
 }
 
@@ -99,7 +99,7 @@ PROBE(on_compacted)
     __sync_fetch_and_add(&state.era, 1);
     allow_for_unseen_unloading();
     follow_compaction(BOTH_TABLES);
-    followed.compaction = followed.global_collections;
+    followed.compaction = count_at(layout.gc.global_collections);
 }
 
 static __always_inline void end_collections(void)

@@ -15,7 +15,7 @@ static bool take_pulse(const struct terrain *terrain, struct pulse *pulse)
     struct heap_activity activity = j9_heap_activity(jvm);
 
     *pulse = (struct pulse){activity.collections,
-                            jvm->policy.is_standard ? jvm_word(jvm, jvm->layout.gc.global_collections) : 0,
+                            jvm->policy.is_standard ? jvm_word(jvm, jvm->policy.global_stamp) : 0,
                             .in_pause = activity.in_pause};
     return !activity.has_ended;
 }
