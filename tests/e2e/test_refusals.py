@@ -29,8 +29,8 @@ def test_a_libjvm_that_is_not_hotspot(start_impostor):
     assert_refused(start_impostor("libjvm.so").pid, "HotSpot")
 
 
-def test_openj9(start_impostor):
-    assert_refused(start_impostor("libjvm.so", "libj9vm29.so").pid, "OpenJ9.*-Xtrace")
+def test_an_openj9_without_its_description(start_impostor):
+    assert_refused(start_impostor("libjvm.so", "libj9vm29.so").pid, "OpenJ9.*j9ddr.dat")
 
 
 def test_a_thread_id(start_jvm):

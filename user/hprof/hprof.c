@@ -285,7 +285,8 @@ bool hprof_read_time(struct input *input, int64_t *unix_ms)
     input_rewind(input);
     for (const char *expected = MAGIC; *expected; expected++)
         if (number(&parser, 1) != (guchar)*expected)
-            input_fail(input, "this is not an HPROF heap dump. `jcmd PID GC.heap_dump FILE` writes one.");
+            input_fail(input, "this is not an HPROF heap dump. `jcmd PID GC.heap_dump FILE` writes one on "
+                              "HotSpot. For an address in a dump of OpenJ9, use `jleakbpf whois`.");
     version = take(&parser, sizeof("1.0.2"));
     if (version && memcmp(version, "1.0.1", sizeof("1.0.1")) != 0 &&
         memcmp(version, "1.0.2", sizeof("1.0.2")) != 0)

@@ -111,9 +111,9 @@ static const struct doubt_words DOUBT_WORDS[DOUBTS] = {
         {"rival_site",
          "another site explains the JVM's growth as well, and one of them may be a cache turning over",
          TRACE_LONGER ": a cache levels off once it has turned over, and a leak does not."},
-    [DOUBT_NOT_FOLLOWED] =
-        {"not_followed", "its objects were only counted as they were made",
-         "Run the JVM with G1, Parallel, Serial, ZGC or Shenandoah, on a build that docs/support.md lists."},
+    [DOUBT_NOT_FOLLOWED] = {"not_followed", "its objects were only counted as they were made",
+                            "Run the JVM with G1, Parallel, Serial, ZGC, Shenandoah or gencon, on a build "
+                            "that docs/support.md lists."},
     [DOUBT_RELEASES_MISSED] =
         {"releases_missed",
          "it was watched only part of the time, and what it left open may have been released in between",
