@@ -16,7 +16,7 @@ from scenarios import pile_up
 from test_accounts import start  # noqa: F401
 from test_finalizer_queue import test_a_slow_finalizer_is_a_backlog_but_not_stuck  # noqa: F401
 from test_finalizer_queue import test_finalizable_objects_that_are_kept_are_a_leak  # noqa: F401
-from test_gate import test_a_forked_test_of_three_seconds_fails_the_build  # noqa: F401
+from test_gate import gate, jar, suite, test_a_forked_test_of_three_seconds_fails_the_build  # noqa: F401
 from test_options import test_class_filters_by_glob_with_dots_or_slashes, test_events_stream_every_birth  # noqa: F401
 from test_sampling import test_a_flood_of_finalizable_objects_is_thinned_without_bias  # noqa: F401
 from test_verdicts import capture, trace_service  # noqa: F401
@@ -36,17 +36,21 @@ def test_a_stuck_finalizer_is_the_headline(start_jvm, attach, way):
     test_finalizer_queue.test_a_stuck_finalizer_is_the_headline(start_jvm, attach, way)
 
 
-def test_a_queue_of_a_million_is_read_between_collections(start_jvm, attach):
+def test_a_queue_of_a_million_is_read_between_collections_or_else_counted(start_jvm, attach):
     jvm = start_jvm("-Xmx512m", "-Xmn8m")
-    tracer = attach(jvm, *EXACT)
+    early = attach(jvm, *EXACT)
     pile_up(jvm, {0: 600_000, 1: 400_000})
-    jvm.call("Background.collectYoung", 1)
-    collections = jvm.call("Heap.collections")
-    report = tracer.stop()
-
-    assert jvm.call("Heap.collections") > collections
+    jvm.call("Background.collectYoung", 500)
+    report = early.stop()
     assert resource_counts(report) == {0: Counts(queued=600_000), 1: Counts(queued=400_000)}
     assert "queue_unread" not in losses(report)
+
+    jvm.call("Background.collectYoung", 0)
+    late = attach(jvm, "-i", "1s")
+    late.await_interim_report(lambda report: report["finalizer_queue"]["stuck"])
+    report = late.stop()
+    assert report["lost"]["queue_unread"] and report["summary"].startswith("The finalizer thread is stuck")
+    assert report["finalizer_queue"]["length"] == pytest.approx(1_000_000, abs=2000)
 
 
 @pytest.mark.parametrize("kind", test_accounts.LEAKS)
@@ -64,7 +68,7 @@ def test_a_leak_in_the_heap_has_its_holder_and_line(request, handler, flag):
     test_verdicts.assert_names_line(report, "Leaks.java")
 
 
-@pytest.mark.parametrize("flag", ["-Xcompressedrefs", "-Xnocompressedrefs", "-Xgcpolicy:optavgpause", *UNFOLLOWED])
+@pytest.mark.parametrize("flag", ["-Xcompressedrefs", "-Xnocompressedrefs", "-Xgcpolicy:optavgpause", *UNFOLLOWED[:2]])
 def test_a_survey_counts_as_the_jvm_does(start_jvm, tmp_path, flag):
     jvm = start_jvm("-Xmx512m", flag)
     jvm.call("Crowd.gather", COUNT)

@@ -29,8 +29,6 @@ def reported_stacks(report):
         if stack[0][1] == "primitiveClone":
             assert stack[1][:2] == ("java.lang.Object", "clone")
             stack[:2] = [("java.lang.Object", "clone", "Object.java", -2)]
-        else:
-            assert stack.pop(0)[:2] == ("java.lang.Object", "<init>")
         stacks[tuple(stack)] += site["created"]
     return stacks
 
@@ -91,7 +89,7 @@ def test_a_stack_cut_at_the_depth_limit_says_so(start_jvm, attach):
     [cut], [deep] = witness_sites(tracer.stop()), true_stacks(jvm)
 
     assert cut["stack_end"] == "too_deep" and len(cut["stack"]) >= DEPTH_LIMIT - 1
-    assert tuple(map(position, cut["stack"][1:])) == deep[:len(cut["stack"]) - 1]
+    assert tuple(map(position, cut["stack"])) == deep[:len(cut["stack"])]
 
 
 def test_events_have_the_stacks_and_names_of_virtual_threads(start_jvm, attach, jdk, tmp_path):
@@ -107,7 +105,7 @@ def test_events_have_the_stacks_and_names_of_virtual_threads(start_jvm, attach, 
     assert reported_stacks(report) == true_stacks(jvm) and losses(report) == {}
     births = [json.loads(line) for line in events.read_text().splitlines()]
     assert Counter(birth["thread"] for birth in births) == {f"virtual-{n}": per_thread for n in range(threads)}
-    assert Counter(tuple(map(position, birth["stack"][1:])) for birth in births) == true_stacks(jvm)
+    assert Counter(tuple(map(position, birth["stack"])) for birth in births) == true_stacks(jvm)
     assert len({birth["id"] for birth in births}) == len(births)
 
 

@@ -84,6 +84,12 @@ static char *read_name(const struct j9 *jvm, uint64_t bytecodes, const struct ro
     return bytecodes ? j9_text(jvm, bytecodes - sizeof(*rom) + rom->name) : NULL;
 }
 
+/* It has a frame only once it is compiled, which would make two sites of one. */
+static bool is_objects_constructor(const char *class, const char *method)
+{
+    return g_str_equal(method, "<init>") && g_str_equal(class, "java.lang.Object");
+}
+
 const struct frame *j9_method_frame(const struct j9 *jvm, struct names *names, struct position position)
 {
     struct rom_method rom = {0};
@@ -97,7 +103,8 @@ const struct frame *j9_method_frame(const struct j9 *jvm, struct names *names, s
         return NULL;
     return names_frame(names,
                        (struct frame){class, name, file, read_line(jvm, bytecodes, &rom, position.index),
-                                      rom.modifiers & METHOD_IS_HIDDEN || j9_class_is_hidden(jvm, klass)
+                                      rom.modifiers & METHOD_IS_HIDDEN || j9_class_is_hidden(jvm, klass) ||
+                                              is_objects_constructor(class, name)
                                           ? FRAME_HIDDEN
                                           : FRAME_JAVA});
 }

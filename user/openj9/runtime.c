@@ -63,7 +63,7 @@ static bool read_layout(struct runtime *runtime, GError **error)
     runtime->heap_max_bytes = jvm->heap_max_bytes;
     runtime->heap_low = jvm->heap_low;
     runtime->heap_high = jvm->heap_high;
-    runtime->registers_at_once = true;
+    runtime->registers_at_once = runtime->lists_at_once = true;
     runtime->code = j9_code_reader(jvm);
     return true;
 }
@@ -124,6 +124,7 @@ static uint64_t queue_length(struct runtime *runtime)
     return j9_queue_length(self(runtime)->jvm);
 }
 
+/* Each scavenge turns the queue round, so there is no place to go on from. */
 static enum list_walk list_unfinalized(struct runtime *runtime, G_GNUC_UNUSED uint64_t after,
                                        G_GNUC_UNUSED guint limit, GArray *found)
 {

@@ -37,6 +37,10 @@ struct tracer {
     uint64_t allocated_bytes, threads_allocated_bytes;
     uint64_t old_collections_seen;
     uint64_t unread_queues;
+    struct {
+        uint64_t length;
+        double at_s; /* 0 unless it is newer than the last reading */
+    } counted_queue;
     struct sampling sampling; /* without its counts */
     uint64_t data_bytes;      /* see struct shift_reading */
     struct dump_watch dumps;

@@ -167,6 +167,18 @@ static void look_at_finalizer(struct tracer *tracer, double patience_s)
         now_s() + (queue_is_quiet(tracer) ? snapshot_interval_s(tracer) + LOOK_INTERVAL_S : LOOK_INTERVAL_S);
 }
 
+/* Where collections leave no time for a reading, the JVM's own count still gives the length. */
+static void count_queue(struct tracer *tracer)
+{
+    uint64_t length =
+        tracer->runtime->lists_at_once ? tracer->runtime->kind->queue_length(tracer->runtime) : 0;
+
+    if (length && jvm_runs(tracer)) {
+        tracer->counted_queue.length = length;
+        tracer->counted_queue.at_s = jvm_clock_glance(tracer->clock).running_s;
+    }
+}
+
 /* A reading that is not done in time goes on at the next call. */
 static bool read_queue(struct tracer *tracer, double patience_s)
 {
@@ -179,6 +191,7 @@ static bool read_queue(struct tracer *tracer, double patience_s)
             const struct queue_census *queue = queue_join_result(tracer->join);
 
             tracer->joined_s = now_s();
+            tracer->counted_queue.at_s = 0;
             if (tracer->probes->settings->following.is_on)
                 audit_deaths(&tracer->audit, tracer->probes, queue->unmatched);
             return true;
@@ -188,6 +201,7 @@ static bool read_queue(struct tracer *tracer, double patience_s)
         else if (!may_retry(tracer, deadline_s))
             break;
     }
+    count_queue(tracer);
     return false;
 }
 
@@ -205,6 +219,11 @@ static struct queue_reading describe_queue(const struct tracer *tracer, int obje
     gpointer name, count;
 
     reading.thread.object_site = object_site;
+    if (tracer->counted_queue.at_s) {
+        reading.read_at_s = tracer->counted_queue.at_s;
+        reading.length = tracer->counted_queue.length;
+        reading.registered = MAX(reading.registered, reading.length);
+    }
     /* The JVM ended before a look could catch up with the reading. */
     if (reading.length && reading.thread.activity == FINALIZER_IDLE && !jvm_runs(tracer))
         reading.thread.activity = FINALIZER_UNSEEN;

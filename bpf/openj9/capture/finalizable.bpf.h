@@ -55,21 +55,23 @@ static long try_interpreter(__u32 round, struct interpreter_search *search)
     return walker->at.pc != 0;
 }
 
-/* The pc is in a register that calls preserve, at the call or just past it. Any other may only be unknown. */
+/* The pc is in a register that calls preserve: at the call, just past it, or both. Any other may only be
+ * unknown. Returns a place inside the call, or just before it. */
 static __always_inline __u64 find_pc(const registers *regs, __u64 method)
 {
     const __u64 preserved[] = PRESERVED_REGISTERS(regs);
     struct rom_method rom = {0};
-    __u64 bytecodes = read_rom_method(THIS_JVM, method, &rom), pc = 0, count = 0;
+    __u64 bytecodes = read_rom_method(THIS_JVM, method, &rom), lowest = -1, highest = 0;
 
     for (__u32 i = 0; i < sizeof(preserved) / WORD; i++) {
-        __u64 index = preserved[i] - 1 - bytecodes;
-        __u64 is_inside = ((index - code_bytes(&rom)) & ~index) >> 63; /* with no branch for the verifier */
+        __u64 pc = preserved[i] - 1;
 
-        pc += is_inside * (preserved[i] - 1);
-        count += is_inside;
+        if (pc - bytecodes < code_bytes(&rom)) {
+            lowest = pc < lowest ? pc : lowest;
+            highest = pc > highest ? pc : highest;
+        }
     }
-    return count == 1 ? pc : PC_UNKNOWN;
+    return highest == lowest || highest == lowest + INVOKE_BYTES ? highest : PC_UNKNOWN;
 }
 
 /* Compiled code calls this helper straight on the Java stack, and that may end by a jump. */
