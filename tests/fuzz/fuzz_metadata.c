@@ -11,6 +11,7 @@
 
 enum {
     FINALIZERS_READ = 16,
+    FRAMES_READ = 32,
 };
 
 static bool symbolise_all(struct jvm *jvm, struct raw_stack raw)
@@ -22,17 +23,18 @@ static bool symbolise_all(struct jvm *jvm, struct raw_stack raw)
 
     g_free(stack.frames);
     /* As if a thread had been caught between two calls. */
-    for (size_t i = 0; i < MIN(raw.depth,        struct raw_frame frame = raw.frames[i];
+    for (size_t i = 0; i < MIN(raw.depth, FRAMES_READ); i++) {
+        struct raw_frame frame = raw.frames[i];
         struct raw_stack caught = {&frame, 1, .top_is_approximate = true, .generation = &(__u64){1}};
 
         if (frame.facts.kind == RAW_INTERPRETED)
             g_free(method_signature(jvm, frame.place));
         frame.place += frame.facts.kind == RAW_COMPILED;
         g_free(symbolise(symboliser, &caught, &is_guess).frames);
-}
-symboliser_free(symboliser);
-names_free(names);
-return stack.depth && stack.end == STACK_COMPLETE;
+    }
+    symboliser_free(symboliser);
+    names_free(names);
+    return stack.depth && stack.end == STACK_COMPLETE;
 }
 
 static bool read_thread(struct jvm *jvm, struct heap *heap, uint64_t thread)

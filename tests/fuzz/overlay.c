@@ -203,9 +203,10 @@ int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
             process ? jvm_peek(process, &error) : NULL, g_hash_table_new_full(NULL, NULL, NULL, g_free),
             g_array_new(false, false, sizeof(uint64_t)), g_array_new(false, false, sizeof(uint64_t))};
 
-        if (next.jvm)
-            jvm_read_layout(next.jvm, true, NULL, &error);
-        g_assert_no_error(error);
+        if (!next.jvm || !jvm_read_layout(next.jvm, true, NULL, &error)) {
+            g_printerr("%s\n", error->message);
+            abort();
+        }
         collector_read(next.jvm);
         subject = &next;
         places_seen = g_hash_table_new(NULL, NULL);

@@ -168,7 +168,7 @@ static void assemble(struct fixture *f, int64_t unix_ms)
 /* The answer for these bytes, or the error. */
 static const char *ask_about(struct fixture *f, const uint8_t *bytes, size_t length)
 {
-    struct heap_dump dump = {DUMP_TIME, DUMP_TIME + 1, UINT64_MAX, f->tracked};
+    struct heap_dump dump = {DUMP_TIME, DUMP_TIME + 1, UINT64_MAX, .objects = f->tracked};
     struct jvm_report jvm = *scene_judge(f->scene);
     g_autoptr(GArray) dumps = g_array_new(false, false, sizeof(dump));
     g_autoptr(GArray) jvms = g_array_new(false, false, sizeof(jvm));

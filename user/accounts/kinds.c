@@ -32,13 +32,13 @@ static const struct account_row ACCOUNT_ROWS[ACCOUNTS] = {
 };
 
 static const struct resource_row RESOURCE_ROWS[RESOURCE_COUNT] = {
-    [RESOURCE_MEMORY] = {"memory", "Direct buffers and Unsafe's memory are", ACCOUNT_NATIVE_MEMORY, true, .is_lent = true},
-    [RESOURCE_ZLIB] = {"zlib", "Inflaters and Deflaters are", ACCOUNT_ZLIB_STREAMS, true, .has_close = true, true},
-    [RESOURCE_DESCRIPTOR] = {"descriptor", "Descriptors are", ACCOUNT_DESCRIPTORS, .has_close = true, true},
-    [RESOURCE_MALLOC] = {"malloc", "Calls of malloc are", ACCOUNT_NATIVE_MEMORY, true, .is_lent = true},
-    [RESOURCE_MAPPING] = {"mapping", "File mappings are", ACCOUNT_MAPPINGS, .has_sizes = false},
-    [RESOURCE_THREAD] = {"thread", "Threads are", ACCOUNT_THREADS, .has_sizes = false},
-    [RESOURCE_CLASS] = {"class", "Classes and their loaders are", ACCOUNT_CLASSES, .has_sizes = false},
+    [RESOURCE_MEMORY] = {"memory", "direct memory", "Direct buffers and Unsafe's memory are", ACCOUNT_NATIVE_MEMORY, true, .is_lent = true},
+    [RESOURCE_ZLIB] = {"zlib", "zlib streams", "Inflaters and Deflaters are", ACCOUNT_ZLIB_STREAMS, true, .has_close = true, true},
+    [RESOURCE_DESCRIPTOR] = {"descriptor", "descriptors", "Descriptors are", ACCOUNT_DESCRIPTORS, .has_close = true, true},
+    [RESOURCE_MALLOC] = {"malloc", "malloc", "Calls of malloc are", ACCOUNT_NATIVE_MEMORY, true, .is_lent = true},
+    [RESOURCE_MAPPING] = {"mapping", "mappings", "File mappings are", ACCOUNT_MAPPINGS, .has_sizes = false},
+    [RESOURCE_THREAD] = {"thread", "threads", "Threads are", ACCOUNT_THREADS, .has_sizes = false},
+    [RESOURCE_CLASS] = {"class", "classes", "Classes and their loaders are", ACCOUNT_CLASSES, .has_sizes = false},
 };
 
 #define STREAM(name, bytes) {name, "stream", "open", "closed by the program", RESOURCE_ZLIB, ACCOUNT_ZLIB_STREAMS, WRAPPER_STREAM, false, 2 * (bytes)}

@@ -83,6 +83,7 @@ struct account_row {
 
 struct resource_row {
     const char *key;
+    const char *noun;    /* after "lines for" */
     const char *subject; /* starts a sentence */
     enum account_kind account;
     bool has_sizes; /* its total is in bytes, and not in handles */

@@ -22,12 +22,6 @@ static char *queue_text(struct runtime *runtime)
     return g_strdup(runtime->heap_high ? count_text(runtime->kind->queue_length(runtime)).text : "-");
 }
 
-static const char *const LINES_OF[RESOURCE_COUNT] = {
-    [RESOURCE_NONE] = "heap objects", [RESOURCE_MEMORY] = "direct memory",
-    [RESOURCE_ZLIB] = "zlib streams", [RESOURCE_DESCRIPTOR] = "descriptors",
-    [RESOURCE_MALLOC] = "malloc",     [RESOURCE_MAPPING] = "mappings",
-    [RESOURCE_THREAD] = "threads",    [RESOURCE_CLASS] = "classes"};
-
 static bool gets_lines(const struct groundwork *groundwork, enum resource resource)
 {
     return resource ? !groundwork->identity.untraced_because[resource]
@@ -41,7 +35,8 @@ static char *coverage_text(const struct groundwork *groundwork)
 
     for (enum resource resource = RESOURCE_NONE; resource < RESOURCE_COUNT; resource++) {
         if (gets_lines(groundwork, resource))
-            g_string_append_printf(text, "%s%s", count++ ? ", " : "; lines for ", LINES_OF[resource]);
+            g_string_append_printf(text, "%s%s", count++ ? ", " : "; lines for ",
+                                   resource ? resource_row(resource)->noun : "heap objects");
     }
     g_string_append(text, count ? "" : "; no lines");
     return g_string_free(

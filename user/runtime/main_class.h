@@ -3,6 +3,6 @@
 
 #include "target/process.h"
 
-/* `command` is the address of the value of sun.java.command. Gives the main class or the jar, to be freed, or
+/* `address` is that of the value of sun.java.command. Gives the main class or the jar, to be freed, or
  * NULL if there is none. */
-char *main_class_read(const struct process *process, uint64_t command);
+char *main_class_read(const struct process *process, uint64_t address);

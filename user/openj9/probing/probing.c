@@ -30,8 +30,8 @@ enum need {
 
 struct hook {
     const char *program;
-    enum library_index library;
     const char *function; /* a C name, or the start of a mangled one */
+    enum library_index library;
     enum need need;
     enum crew crew;
     bool is_optional; /* the rest of its crew works without it */
@@ -39,36 +39,36 @@ struct hook {
 
 /* Within a crew, an end comes before its start, so that nothing is left half done. */
 static const struct hook HOOKS[] = {
-    {"on_metadata_freed", LIBRARY_GC, "_ZN21MM_ClassLoaderManager24cleanUpClassLoadersStartE", NEED_ALWAYS,
+    {"on_metadata_freed", "_ZN21MM_ClassLoaderManager24cleanUpClassLoadersStartE", LIBRARY_GC, NEED_ALWAYS,
      CREW_UNLOADING, false},
-    {"on_code_freed", LIBRARY_JIT, "hash_jit_artifact_remove_range", NEED_COMPILER, CREW_UNLOADING, false},
-    {"on_out_of_memory", LIBRARY_VM, "setHeapOutOfMemoryError", NEED_ALWAYS, CREW_UNLOADING, true},
+    {"on_code_freed", "hash_jit_artifact_remove_range", LIBRARY_JIT, NEED_COMPILER, CREW_UNLOADING, false},
+    {"on_out_of_memory", "setHeapOutOfMemoryError", LIBRARY_VM, NEED_ALWAYS, CREW_UNLOADING, true},
 
-    {"on_collections_end", LIBRARY_VM, "releaseExclusiveVMAccess", NEED_FOLLOWING, CREW_COLLECTIONS, false},
-    {"on_compacted", LIBRARY_GC, "_ZN16MM_CompactScheme15rebuildFreelistE", NEED_FOLLOWING, CREW_COLLECTIONS,
+    {"on_collections_end", "releaseExclusiveVMAccess", LIBRARY_VM, NEED_FOLLOWING, CREW_COLLECTIONS, false},
+    {"on_compacted", "_ZN16MM_CompactScheme15rebuildFreelistE", LIBRARY_GC, NEED_FOLLOWING, CREW_COLLECTIONS,
      false},
-    {"on_marking_done", LIBRARY_GC, "_ZN26MM_GlobalCollectorDelegate18postMarkProcessingE", NEED_FOLLOWING,
+    {"on_marking_done", "_ZN26MM_GlobalCollectorDelegate18postMarkProcessingE", LIBRARY_GC, NEED_FOLLOWING,
      CREW_COLLECTIONS, false},
-    {"on_nursery_slid", LIBRARY_GC, "_ZN24MM_MemorySubSpaceGeneric8moveHeapE", NEED_SCAVENGER,
+    {"on_nursery_slid", "_ZN24MM_MemorySubSpaceGeneric8moveHeapE", LIBRARY_GC, NEED_SCAVENGER,
      CREW_COLLECTIONS, false},
-    {"on_scavenge_aborted", LIBRARY_GC, "_ZN26MM_MemorySubSpaceSemiSpace24mainTeardownForAbortedGCE",
+    {"on_scavenge_aborted", "_ZN26MM_MemorySubSpaceSemiSpace24mainTeardownForAbortedGCE", LIBRARY_GC,
      NEED_SCAVENGER, CREW_COLLECTIONS, false},
-    {"on_scavenged", LIBRARY_GC, "_ZN26MM_MemorySubSpaceSemiSpace27mainTeardownForSuccessfulGCE",
+    {"on_scavenged", "_ZN26MM_MemorySubSpaceSemiSpace27mainTeardownForSuccessfulGCE", LIBRARY_GC,
      NEED_SCAVENGER, CREW_COLLECTIONS, false},
-    {"on_collection_start", LIBRARY_GC, "_ZN12MM_Collector10preCollectE", NEED_FOLLOWING, CREW_COLLECTIONS,
+    {"on_collection_start", "_ZN12MM_Collector10preCollectE", LIBRARY_GC, NEED_FOLLOWING, CREW_COLLECTIONS,
      false},
-    {"on_heap_dump", LIBRARY_DUMP, "doHeapDump", NEED_FOLLOWING, CREW_COLLECTIONS, true},
-    {"on_dump_forked", LIBRARY_C, "waitpid", NEED_FOLLOWING, CREW_COLLECTIONS, true},
-    {"on_dump_forked", LIBRARY_PORT, "renameDump", NEED_FOLLOWING, CREW_COLLECTIONS, true},
-    {"on_system_dump", LIBRARY_PORT, "omrdump_create", NEED_FOLLOWING, CREW_COLLECTIONS, true},
+    {"on_heap_dump", "doHeapDump", LIBRARY_DUMP, NEED_FOLLOWING, CREW_COLLECTIONS, true},
+    {"on_dump_forked", "waitpid", LIBRARY_C, NEED_FOLLOWING, CREW_COLLECTIONS, true},
+    {"on_dump_forked", "renameDump", LIBRARY_PORT, NEED_FOLLOWING, CREW_COLLECTIONS, true},
+    {"on_system_dump", "omrdump_create", LIBRARY_PORT, NEED_FOLLOWING, CREW_COLLECTIONS, true},
 
-    {"on_pause_end", LIBRARY_VM, "releaseExclusiveVMAccess", NEED_FOLLOWING, CREW_SAFEPOINTS, false},
-    {"on_pause_begin", LIBRARY_GC, "_ZN12MM_Collector10preCollectE", NEED_FOLLOWING, CREW_SAFEPOINTS, false},
+    {"on_pause_end", "releaseExclusiveVMAccess", LIBRARY_VM, NEED_FOLLOWING, CREW_SAFEPOINTS, false},
+    {"on_pause_begin", "_ZN12MM_Collector10preCollectE", LIBRARY_GC, NEED_FOLLOWING, CREW_SAFEPOINTS, false},
 
-    {"on_finalizable", LIBRARY_GC, "finalizeObjectCreated", NEED_ALWAYS, CREW_OBJECTS, false},
-    {"on_sample", LIBRARY_GC, "_ZN22GC_ObjectModelDelegate20initializeAllocationE", NEED_SAMPLES,
+    {"on_finalizable", "finalizeObjectCreated", LIBRARY_GC, NEED_ALWAYS, CREW_OBJECTS, false},
+    {"on_sample", "_ZN22GC_ObjectModelDelegate20initializeAllocationE", LIBRARY_GC, NEED_SAMPLES,
      CREW_SAMPLES, false},
-    {"on_thread_exit", LIBRARY_VM, "deallocateVMThread", NEED_SAMPLES, CREW_SAMPLES, true},
+    {"on_thread_exit", "deallocateVMThread", LIBRARY_VM, NEED_SAMPLES, CREW_SAMPLES, true},
     {0},
 };
 

@@ -38,7 +38,7 @@ bool generations_init(struct generations *generations, const struct j9 *jvm, str
 
 /* objects.c */
 enum opening j9_live_open(struct feeder *feeder, uint64_t address, bool may_fetch, struct object *object);
-enum opening j9_live_open_slice(struct feeder *feeder, uint64_t array, uint32_t first, uint32_t count,
+enum opening j9_live_open_slice(struct feeder *feeder, uint64_t address, uint32_t first, uint32_t count,
                                 struct object *slice);
 
 /* The object that a slot refers to, in the heap or outside it; 0 if there is none. */

@@ -148,7 +148,8 @@ static gpointer run(gpointer context)
     runtime = runtime_open(errand->pid, &errand->error);
     if (runtime)
         errand->survey = mark(errand, runtime, names);
-    if (errand->survey && errand->earlier && heap_survey_may_be_torn(errand->survey, errand->earlier))
+    if (runtime && errand->survey && errand->earlier &&
+        heap_survey_may_be_torn(errand->survey, errand->earlier))
         mark_again(errand, runtime, names);
     if (errand->survey)
         heap_survey_intern(errand->survey, errand->names);
