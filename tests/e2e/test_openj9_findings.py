@@ -11,7 +11,7 @@ from harness.agent import Agent, new_tag
 from harness.needs import needed_openj9
 from harness.tracer import run_survey, run_tracer
 from harness.waiting import wait_until
-from reports import EXACT, Counts, losses, resource_counts
+from reports import EXACT, Counts, losses, resource_counts, suspects
 from scenarios import pile_up
 from test_accounts import start  # noqa: F401
 from test_finalizer_queue import test_a_slow_finalizer_is_a_backlog_but_not_stuck  # noqa: F401
@@ -111,3 +111,25 @@ def test_list_doctor_and_the_agent_know_it(start_jvm, running, tmp_path):
     pile_up(jvm, {0: 700})
     wait_until(lambda: agent.total("finalizer_queue_length", pid=jvm.pid) >= 700, "the agent has read the queue")
     assert agent.stop() == 0
+
+
+@pytest.mark.parametrize("closing_millis, headline", [(600_000, "stuck in"), (20, "finalizer")])
+def test_a_queue_that_filled_the_heap_stays_the_finding(start_jvm, attach, closing_millis, headline):
+    """The finalizer thread starts only after the attach, and nothing looks for it once the JVM has ended."""
+    jvm = start_jvm("-Xmx32m", "-Xdump:none")
+    tracer = attach(jvm, "--fail-on-leak")
+    jvm.call("Finalizers.fillHeap", closing_millis, 12)
+    jvm.process.kill()
+    report = tracer.await_report(status=3)
+
+    assert headline in report["summary"] and "Finalizers$Upload" in report["summary"], report["summary"]
+    assert report["finalizer_queue"]["stuck"] == (closing_millis > 1000)
+    assert {site["class"] for site in suspects(report)} <= {"workloads.Finalizers$Upload", "byte[]"}
+
+
+def test_a_local_list_holds_its_nodes(start_jvm, tmp_path):
+    jvm = start_jvm("-Xmx256m")
+    jvm.call("Locals.holdLinked", 100_000)
+    holder = run_survey(tmp_path, "heap", "-p", jvm.pid)[0]["holders"][0]
+
+    assert 'thread "linker"' in holder["name"] and holder["entries"] == pytest.approx(100_000, rel=0.05)

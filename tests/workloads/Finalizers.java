@@ -15,6 +15,36 @@ public final class Finalizers {
         }
     }
 
+    private static final class Upload {
+        final byte[] body = new byte[2000];
+
+        @Override
+        protected void finalize() throws InterruptedException {
+            Thread.sleep(uploadMillis);
+            Heap.sink = body;
+        }
+    }
+
+    private static volatile int uploadMillis;
+    private static volatile Object spare; // room for the reply
+
+    /** Drops uploads until the queue has filled the heap, and goes on trying for so long after. */
+    public static void fillHeap(int closingMillis, int lingerSeconds) throws InterruptedException {
+        uploadMillis = closingMillis;
+        spare = new byte[4 << 20];
+        long now = System.currentTimeMillis(), fullAt = 0;
+        for (long i = 0; fullAt == 0 || now < fullAt + 1000L * lingerSeconds; i++) {
+            try {
+                now = System.currentTimeMillis();
+                Heap.sink = new Upload();
+                if (i % 8 == 0) Thread.sleep(4);
+            } catch (OutOfMemoryError full) {
+                if (fullAt == 0) fullAt = now;
+            }
+        }
+        spare = null;
+    }
+
     private static void dropOpen(int closingMillis) {
         Heap.sink = new Connection(closingMillis);
     }

@@ -2,6 +2,7 @@ package workloads;
 
 import java.lang.reflect.Method;
 import java.util.ArrayList;
+import java.util.LinkedList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;
@@ -30,6 +31,23 @@ public final class Locals {
         ready = new CountDownLatch(1);
         start("caller", Locals::callTheJvm);
         ready.await();
+    }
+
+    /** Compiled code keeps the list's last node in a slot of the same frame. */
+    public static void holdLinked(int count) throws Exception {
+        ready = new CountDownLatch(1);
+        start("linker", () -> link(count));
+        ready.await();
+    }
+
+    private static void link(int count) {
+        List<byte[]> local = new LinkedList<>();
+        for (int i = 0; !released; i++) {
+            local.add(new byte[300]);
+            if (i == count) ready.countDown();
+            if (i % 50 == 0) LockSupport.parkNanos(i < count ? 1_000_000 : 100_000_000);
+        }
+        Heap.sink = local;
     }
 
     private static void callTheJvm() {

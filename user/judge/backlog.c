@@ -16,6 +16,7 @@
 /* Hogs each take a tenth of the thread's time, and most of it together. */
 #define HOG_SHARE 0.1
 #define HOGS_SHARE 0.75
+#define FULL_SHARE 0.9
 #define DEVIATIONS 2.5
 
 static double slope(struct point from, struct point to)
@@ -86,10 +87,27 @@ static struct trend trend_without_growth(const struct series *length)
         .direction = last.time_s - length->points[0].time_s < SHORTEST_SPAN_S ? TREND_UNKNOWN : TREND_LEVEL};
 }
 
-static struct trend trend_of_served(const struct queue_report *queue)
+/* A queue that has filled the heap can grow no further, so it is judged as of then. */
+static double room_ended_s(const struct jvm_report *jvm)
 {
+    const struct series *length = &jvm->queue.series;
+
+    if (!jvm->heap.ran_out_at_s || !jvm->survey ||
+        jvm->survey->held[GRIP_FINALIZER].bytes < jvm->identity.heap_max_bytes / 2)
+        return INFINITY;
+    for (guint i = 0; i < length->length; i++) {
+        if ((double)length->points[i].value >= FULL_SHARE * (double)series_last(length).value)
+            return length->points[i].time_s;
+    }
+    return INFINITY;
+}
+
+static struct trend trend_of_served(const struct jvm_report *jvm)
+{
+    const struct queue_report *queue = &jvm->queue;
+    struct series length = series_until(&queue->series, room_ended_s(jvm));
     double error = reading_error(&queue->finalized);
-    struct ruling ruling = judge_peaks(&queue->series, error, MAX(LEAST_RISE, 2 * error));
+    struct ruling ruling = judge_peaks(&length, error, MAX(LEAST_RISE, 2 * error));
 
     if (ruling.verdict != VERDICT_LEAK)
         return trend_without_growth(&queue->series);
@@ -143,14 +161,21 @@ static double pace_since_growth(const struct site_report *site, const struct tre
 }
 
 /* One that is captured in shifts stands still between them. */
-static double pace_of_site(const struct site_report *site, const struct trend *trend)
+static double pace_of_site(const struct site_report *site, const struct trend *trend, double until_s)
 {
+    struct series queued = series_until(&site->queued, until_s);
     struct ruling ruling;
 
     if (site->tally.estimated || !site->waiting)
         return pace_since_growth(site, trend);
-    ruling = judge_peaks(&site->queued, 0, LEAST_PILE);
+    ruling = judge_peaks(&queued, 0, LEAST_PILE);
     return ruling_pace(&ruling);
+}
+
+/* OpenJ9 makes some for every method handle. */
+static bool is_jvms_own(const struct site_report *site)
+{
+    return g_str_equal(site->origin->class_name, "java.lang.invoke.MemberName");
 }
 
 /* Every caller queues up, and the longest share is just the busiest. So those that take far less of the
@@ -158,7 +183,7 @@ static double pace_of_site(const struct site_report *site, const struct trend *t
 static void judge_in_growing_queue(struct jvm_report *jvm, double *paces)
 {
     const struct queue_report *queue = &jvm->queue;
-    double others_looks = 0, expected_looks = 0;
+    double until_s = room_ended_s(jvm), others_looks = 0, expected_looks = 0;
     uint64_t hogged = 0;
     bool others_are_quick;
 
@@ -177,11 +202,11 @@ static void judge_in_growing_queue(struct jvm_report *jvm, double *paces)
     for (guint i = 0; i < jvm->sites->len; i++) {
         struct site_report *site = report_site(jvm, i);
 
-        paces[i] = pace_of_site(site, &queue->trend);
+        paces[i] = pace_of_site(site, &queue->trend, until_s);
         if (others_are_quick && are_most(queue, hogged) && is_hog(queue, site->looks))
             site->finalizer_share = (double)site->looks / (double)queue->looks;
         if (site->finalizer_share > 0 ||
-            (paces[i] > 0 && (!others_are_quick || is_of_hogs(queue, site, hogged))))
+            (paces[i] > 0 && !is_jvms_own(site) && (!others_are_quick || is_of_hogs(queue, site, hogged))))
             site->verdict = VERDICT_BACKLOG;
     }
 }
@@ -192,7 +217,7 @@ static void judge_behind_blocker(struct jvm_report *jvm, double *paces)
     for (guint i = 0; i < jvm->sites->len; i++) {
         struct site_report *site = report_site(jvm, i);
 
-        if (site->waiting || site->blocker)
+        if ((site->waiting && !is_jvms_own(site)) || site->blocker)
             site->verdict = VERDICT_BACKLOG;
         paces[i] = pace_since_growth(site, &jvm->queue.trend);
     }
@@ -205,7 +230,7 @@ void backlog_judge(struct jvm_report *jvm)
     double all_paces = 0;
 
     queue->trend =
-        queue->thread.activity == FINALIZER_STUCK ? trend_of_stuck(&queue->series) : trend_of_served(queue);
+        queue->thread.activity == FINALIZER_STUCK ? trend_of_stuck(&queue->series) : trend_of_served(jvm);
     if (jvm_is_blocked(jvm))
         judge_behind_blocker(jvm, paces);
     else if (queue->trend.direction == TREND_GROWING)

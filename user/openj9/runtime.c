@@ -63,7 +63,7 @@ static bool read_layout(struct runtime *runtime, GError **error)
     runtime->heap_max_bytes = jvm->heap_max_bytes;
     runtime->heap_low = jvm->heap_low;
     runtime->heap_high = jvm->heap_high;
-    runtime->registers_at_once = runtime->lists_at_once = true;
+    runtime->registers_at_once = runtime->lists_at_once = runtime->starts_finalizer_late = true;
     runtime->code = j9_code_reader(jvm);
     return true;
 }

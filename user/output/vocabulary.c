@@ -155,10 +155,10 @@ static const struct loss_words LOSSES[] = {
                         "Leave out --events, or give jleakbpf more CPU time (nice -n -10)."},
     [LOSS_QUEUE_UNREAD] = {"queue_unread", "reading", "of the finalizer queue given up",
                            "Trace for longer, so that one fits between two collections."},
-    [LOSS_THINNED] =
-        {"thinned", "object",
-         "dropped at random as the table filled; the rest stand for them, so their sites are estimates",
-         "Raise --max-objects for exact counts."},
+    [LOSS_THINNED] = {"thinned", "object",
+                      "dropped at random, for room or to spare the JVM; the rest stand for them, so their "
+                      "sites are estimates",
+                      "Raise --max-objects, or the limit that another gap names, for exact counts."},
     [LOSS_CONSTRUCTOR_UNSEEN] =
         {"constructor_unseen", "object",
          "with no constructor counted: cloned, deserialised, or nested more than 256 deep",

@@ -19,8 +19,9 @@ struct runtime {
     uint64_t heap_max_bytes, metaspace_limit; /* the second is 0 if there is none */
     uint64_t heap_low, heap_high;             /* 0 if its objects cannot be read */
     bool moves_objects_unseen;                /* while the program runs, so no list of them can be walked */
-    bool registers_at_once; /* no collection can come between a finalizable object's probe and its list */
-    bool lists_at_once;     /* a reading of its lists must fit between two collections */
+    bool registers_at_once;     /* no collection can come between a finalizable object's probe and its list */
+    bool lists_at_once;         /* a reading of its lists must fit between two collections */
+    bool starts_finalizer_late; /* once it has work for it */
     struct code_reader code;
 };
 

@@ -18,6 +18,7 @@ struct finalizer_watch {
     uint64_t secondary; /* the thread of a System.runFinalization() in progress */
     struct finalizer_thread seen;
     bool has_sought, has_bookmark;
+    uint64_t rests; /* of following, as the bookmark was set */
     uint64_t object_id;
     uint32_t stack_id;
     double object_since_s, longest_call_s;
@@ -80,6 +81,11 @@ static void end_call(struct finalizer_watch *watch)
     watch->has_bookmark = false;
 }
 
+static uint64_t count_rests(const struct finalizer_watch *watch)
+{
+    return watch->probes->state->budget.meters[CREW_COLLECTIONS].rests;
+}
+
 static bool begin_call(struct finalizer_watch *watch, const struct epoch *epoch, uint64_t finalizer)
 {
     __attribute__((cleanup(table_view_clear))) struct table_view view = {0};
@@ -96,6 +102,7 @@ static bool begin_call(struct finalizer_watch *watch, const struct epoch *epoch,
     if (!table_view_holds(&view))
         return false;
     watch->has_bookmark = true;
+    watch->rests = count_rests(watch);
     watch->object_since_s = jvm_clock_read(watch->clock).program_s;
     watch->object_id = search.id;
     watch->stack_id = search.stack_id;
@@ -127,6 +134,15 @@ static bool is_bookmarked(const struct finalizer_watch *watch, uint64_t finalize
            finalizer == bookmark_address(watch->probes, BOOKMARK_FINALIZING);
 }
 
+/* A rest loses the bookmark. A thread that was stuck before it and is in the same place is on the same call.
+ */
+static bool outlasted_rest(const struct finalizer_watch *watch, const struct stack *stack)
+{
+    return watch->seen.activity == FINALIZER_STUCK && watch->rests != count_rests(watch) &&
+           stack->depth == watch->seen.stack.depth && stack->depth &&
+           memcmp(stack->frames, watch->seen.stack.frames, stack->depth * sizeof(void *)) == 0;
+}
+
 /* One call is watched at a time. It stays the one until it ends, so that a stuck thread cannot hide behind a
  * busy one. */
 static uint64_t inspect_threads(struct finalizer_watch *watch, const struct epoch *epoch, uint64_t thread)
@@ -149,6 +165,7 @@ bool finalizer_watch_look(struct finalizer_watch *watch, bool thorough)
     const struct runtime_kind *kind = watch->runtime->kind;
     uint64_t thread, finalizer;
     struct epoch epoch;
+    struct stack stack;
     double program_s;
     bool is_same;
 
@@ -156,7 +173,7 @@ bool finalizer_watch_look(struct finalizer_watch *watch, bool thorough)
         return false;
     thread = watch->thread;
     if (thread ? !kind->is_still_finalizer(watch->runtime, thread, FINALIZER_MAIN)
-               : thorough || !watch->has_sought)
+               : thorough || !watch->has_sought || watch->runtime->starts_finalizer_late)
         thread = kind->find_finalizer(watch->runtime, FINALIZER_MAIN);
     if (!thread)
         return watch->has_sought = epoch_holds(&epoch);
@@ -168,8 +185,15 @@ bool finalizer_watch_look(struct finalizer_watch *watch, bool thorough)
     if (!epoch_holds(&epoch))
         return false;
     watch->thread = thread;
+    stack = symbolise(watch->symboliser, &watch->look.stack.raw, NULL);
+    if (!is_same && finalizer && outlasted_rest(watch, &stack)) {
+        bookmark_set(watch->probes, BOOKMARK_FINALIZING, finalizer);
+        is_same = true;
+        if (epoch_holds(&epoch))
+            watch->rests = count_rests(watch);
+    }
     g_free(watch->seen.stack.frames);
-    watch->seen.stack = symbolise(watch->symboliser, &watch->look.stack.raw, NULL);
+    watch->seen.stack = stack;
     if (is_same)
         watch->seen.object_seen_s = program_s - watch->object_since_s;
     else

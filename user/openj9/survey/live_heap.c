@@ -94,6 +94,7 @@ static struct live_heap *new_live_heap(const struct j9 *jvm, struct names *names
     live->jvm = jvm;
     live->heap = j9_view(jvm);
     live->references = g_array_new(false, false, sizeof(struct reference));
+    live->links = g_array_new(false, false, sizeof(struct deferred_root));
     live->stacks = stack_reader_new(jvm);
     live->symboliser = symboliser_new(j9_code_reader(jvm), names, false);
     live->samples_left = MOST_SAMPLES;
@@ -109,6 +110,7 @@ static void free_live_heap(struct live_heap *live)
     symboliser_free(live->symboliser);
     stack_reader_free(live->stacks);
     g_array_unref(live->references);
+    g_array_unref(live->links);
     j9_end_view(&live->heap);
     terrain_clear(&live->generations.terrain);
     areas_clear(&live->feeder.areas);

@@ -5,6 +5,7 @@
 
 struct local {
     uint64_t slot, object;
+    bool is_link; /* of a chain, such as a list's node */
 };
 
 /* An object that compiled code keeps on the stack has compressed references. */
@@ -14,8 +15,11 @@ static void find_in_word(struct live_heap *live, struct marker *marker, struct l
                                  widen_reference(live->jvm, local.object >> 32)};
 
     for (size_t i = 0; i < (is_compressed(live->jvm) ? G_N_ELEMENTS(readings) : 1); i++) {
-        if (!marker_has_marked(marker, readings[i]) && j9_live_identify(live, readings[i]))
-            g_array_append_vals(found, &(struct local){local.slot, readings[i]}, 1);
+        const struct klass *klass =
+            marker_has_marked(marker, readings[i]) ? NULL : j9_live_identify(live, readings[i]);
+
+        if (klass)
+            g_array_append_vals(found, &(struct local){local.slot, readings[i], klass->may_chain}, 1);
     }
 }
 
@@ -41,10 +45,11 @@ static void offer_copy(struct live_heap *live, struct marker *marker, const stru
 
     blocks_renew(&live->blocks);
     for (int i = 0; i < SAMPLED_REGISTERS; i++)
-        find_in_word(live, marker, (struct local){0, copy->registers[i]}, found);
+        find_in_word(live, marker, (struct local){.object = copy->registers[i]}, found);
     for (uint64_t i = (copy->top - copy->low) / WORD; i < copy->words->len; i++)
         find_in_word(live, marker,
-                     (struct local){copy->low + i * WORD, g_array_index(copy->words, uint64_t, i)}, found);
+                     (struct local){copy->low + i * WORD, .object = g_array_index(copy->words, uint64_t, i)},
+                     found);
     if (!found->len)
         return;
     stack_copy_walk(live->stacks);
@@ -60,7 +65,10 @@ static void offer_copy(struct live_heap *live, struct marker *marker, const stru
         for (guint outer = owner; owner != named && !root.frame && outer < copy->frames->len; outer++)
             root.frame = name_frame(live, &g_array_index(copy->frames, struct stack_frame, outer).raw);
         named = owner;
-        marker_offer(marker, &root, local->object);
+        if (local->is_link && live->defers_links)
+            g_array_append_vals(live->links, &(struct deferred_root){root, local->object}, 1);
+        else
+            marker_offer(marker, &root, local->object);
     }
 }
 

@@ -12,6 +12,13 @@ struct generations {
     uint64_t old_end;
 };
 
+/* A stale slot must not take a list's nodes from the list, so a local that is a link of a chain comes last.
+ */
+struct deferred_root {
+    struct root root;
+    uint64_t object;
+};
+
 struct live_heap {
     struct feeder feeder;
     const struct j9 *jvm;
@@ -22,6 +29,8 @@ struct live_heap {
     uint32_t epoch;     /* rises whenever the blocks are forgotten */
     uint64_t listed_in; /* the count of collections that may unload classes, as those were listed */
     GArray *references;
+    GArray *links; /* struct deferred_root */
+    bool defers_links;
     struct stack_reader *stacks;
     struct symboliser *symboliser;
     int samples_left;

@@ -102,8 +102,17 @@ void j9_roots_offer(struct feeder *feeder, struct marker *marker, enum tier tier
 
     blocks_renew(&live->blocks);
     copies_forget(live->heap.copies);
+    live->defers_links = tier == TIER_LOCALS;
+    if (live->defers_links)
+        g_array_set_size(live->links, 0);
     if (tier == TIER_STATICS || tier == TIER_LOCALS)
         offer_of_threads(live, marker, tier);
+    live->defers_links = false;
+    for (guint i = 0; tier == TIER_JVM && i < live->links->len; i++) {
+        const struct deferred_root *link = &g_array_index(live->links, struct deferred_root, i);
+
+        marker_offer(marker, &link->root, link->object);
+    }
     if (tier == TIER_STATICS)
         offer_classes(live, marker);
     if (tier == TIER_GLOBALS)
