@@ -20,7 +20,7 @@ static int dump_fd;
 int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 {
     struct heap_dump dump = {0, INT64_MAX, UINT64_MAX,
-                             g_array_new(false, false, sizeof(struct tracked_object))};
+                             .objects = g_array_new(false, false, sizeof(struct tracked_object))};
     struct jvm_report jvm;
     int site;
 

@@ -6,8 +6,8 @@
 
 bool overlay_read(struct jvm *known)
 {
-    struct jvm jvm = {known->process, known->libjvm, vmstructs_read(known->process, known->libjvm, NULL),
-                      .release = known->release};
+    struct jvm jvm = {known->process, .libjvm = known->libjvm,
+                      .vm = vmstructs_read(known->process, known->libjvm, NULL), .release = known->release};
     bool is_read = jvm.vm && layout_read(&jvm, NULL);
 
     if (is_read) {

@@ -36,7 +36,7 @@ char *totals_series_name(guint index)
 
 struct totals totals_copy(const struct totals *totals)
 {
-    struct totals copy;
+    struct totals copy = {0};
 
     for (guint i = 0; i < TOTALS_SERIES; i++)
         *totals_series(&copy, i) = series_copy(totals_series(totals, i));

@@ -43,7 +43,7 @@ static bool await_start(struct runtime *runtime, GError **error)
             return fail(error,
                         "its JVM has not finished starting, or has shut down. Try again once it runs.");
     }
-    return runtime->kind->check(runtime, error);
+    return runtime->kind->has_started(runtime) || runtime->kind->check(runtime, error);
 }
 
 static struct runtime *give_up(struct runtime *runtime, GError **error)

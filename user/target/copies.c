@@ -42,7 +42,7 @@ bool copies_read(struct copies *copies, uint64_t address, void *into, size_t siz
     struct tag *tag = &copies->tags[start % COPIED_BYTES >> __builtin_ctzl(copies->block_bytes)];
     uint8_t *block = copies->bytes + start % COPIED_BYTES;
 
-    if (size > copies->block_bytes - offset)
+    if (!size || size > copies->block_bytes - offset)
         return process_read(copies->process, address, into, size);
     if (tag->round != copies->round || tag->address != start)
         *tag = (struct tag){
