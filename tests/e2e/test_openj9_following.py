@@ -158,7 +158,7 @@ def test_each_queued_object_of_a_system_dump_has_its_caller(start_jvm, attach, j
     assert whois_tickets(capture, *map(hex, queued)) == queued
     assert whois_tickets(capture, "--queued") == queued
     backlog = [site for site in report["sites"] if site["verdict"] == "backlog" and "Ticket" in site["class"]]
-    assert sorted(site["stack"][3]["line"] - 2 for site in backlog) == sorted(GUILTY)
+    assert sorted(site["stack"][2]["line"] - 2 for site in backlog) == sorted(GUILTY)
 
 
 def test_the_dumps_of_an_out_of_memory_error_have_their_own_addresses(start_jvm, attach, jdk, tmp_path):

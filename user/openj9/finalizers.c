@@ -7,6 +7,8 @@ enum {
     MOST_LISTS = 1 << 20,
     OUTERMOST_WORDS = 16, /* its local reference to the object lies in the frame at its stack's base */
     CHECK_INTERVAL = 1 << 14,
+    COUNT_ATTEMPTS = 400,
+    COUNT_INTERVAL_US = 500,
 };
 
 struct chain {
@@ -18,10 +20,24 @@ static uint64_t queues_of(const struct j9 *jvm)
     return jvm_word(jvm, jvm->layout.gc.extensions + jvm->at.gc_queues);
 }
 
+/* A collection empties the queue and fills it again, so a count from inside one may be short. */
 uint64_t j9_queue_length(const struct j9 *jvm)
 {
-    return jvm_word(jvm, queues_of(jvm) + jvm->at.queue_of_jdk_length) +
-           jvm_word(jvm, queues_of(jvm) + jvm->at.queue_of_others_length);
+    uint64_t longest = 0;
+
+    for (int i = 0; i < COUNT_ATTEMPTS; i++) {
+        struct heap_activity before = j9_heap_activity(jvm), after;
+        uint64_t length = jvm_word(jvm, queues_of(jvm) + jvm->at.queue_of_jdk_length) +
+                          jvm_word(jvm, queues_of(jvm) + jvm->at.queue_of_others_length);
+
+        after = j9_heap_activity(jvm);
+        if (after.has_ended ||
+            (!before.in_pause && !after.in_pause && before.collections == after.collections))
+            return length;
+        longest = MAX(longest, length);
+        g_usleep(COUNT_INTERVAL_US);
+    }
+    return longest;
 }
 
 /* A collection may tie what we have copied into a loop, so a long walk looks out for one. The object may be
