@@ -20,6 +20,15 @@ static __always_inline bool may_register(__u64 method, __u64 klass)
            (owner == klass || read_word(read_word(klass + layout.at.class_supers) + depth * WORD) == owner);
 }
 
+/* Not by known_method(): from here, its calls would overrun the stack that Linux 6.1 allows. */
+static __always_inline bool is_native_method(__u64 method)
+{
+    struct rom_method rom = {0};
+
+    return read_rom_method(THIS_JVM, method, &rom) && method_class(THIS_JVM, method) &&
+           rom.modifiers & METHOD_IS_NATIVE;
+}
+
 /* Returns the cursor's pc, or 0. clone() and newInstance() are natives of one argument, with a frame of their
  * own. */
 __noinline __u64 check_interpreter(__u64 first_argument, __u64 literals, __u64 object, __u64 klass)
@@ -27,7 +36,7 @@ __noinline __u64 check_interpreter(__u64 first_argument, __u64 literals, __u64 o
     __u64 native = read_word(first_argument - (LINK_WORDS + 1ULL) * WORD);
 
     if (!literals)
-        return (union method_facts){.bits = known_method(native)}.is_native ? PC_INTERNAL_NATIVE : 0;
+        return is_native_method(native) ? PC_INTERNAL_NATIVE : 0;
     return read_word(first_argument) == object && may_register(literals, klass) ? PC_UNKNOWN : 0;
 }
 

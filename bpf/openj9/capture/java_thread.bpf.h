@@ -16,18 +16,19 @@ struct seeker {
     __u64 first, id;
 };
 
-/* In the JVM's own pid namespace. */
+/* In the JVM's own pid namespace. Linux 6.1 allows this arithmetic only on a pointer that was copied. */
 static __always_inline __u64 own_thread_id(void)
 {
-    const struct pid *pid = bpf_get_current_task_btf()->thread_pid;
+    const struct task_struct *task = bpf_get_current_task_btf();
+    const struct pid *pid = BPF_CORE_READ(task, thread_pid);
     __u64 ids = (__u64)pid + bpf_core_field_offset(struct pid, numbers);
     __u32 id = 0;
 
-    bpf_probe_read_kernel(
-        &id, sizeof(id),
-        (const void *)(ids +
-                       (__u64)(pid->level % PID_NAMESPACE_DEPTH_LIMIT) * bpf_core_type_size(struct upid) +
-                       bpf_core_field_offset(struct upid, nr)));
+    bpf_probe_read_kernel(&id, sizeof(id),
+                          (const void *)(ids +
+                                         (__u64)(BPF_CORE_READ(pid, level) % PID_NAMESPACE_DEPTH_LIMIT) *
+                                             bpf_core_type_size(struct upid) +
+                                         bpf_core_field_offset(struct upid, nr)));
     return id;
 }
 

@@ -29,19 +29,26 @@ struct {
     __u64 first, passed, address; /* neighbours in a table mostly go on from where the last one was found */
 } compaction;
 
+/* Not by class_facts(): from here, its calls would nest deeper than Linux 6.1 allows. */
+static __always_inline __s32 known_shape(__u64 klass)
+{
+    return (__s32)CACHED(
+        klass + 1, (__u32)class_shape(THIS_JVM, klass, read_word(klass + layout.at.class_depth_and_flags)));
+}
+
 static long pass_object(__u32 round, void *unused)
 {
     __u64 header, second = 0;
-    union class_facts class;
+    __s32 shape;
 
     if (!read_cached(CACHE_OF_PASSES, compaction.address, &header) || header & HEADER_IS_HOLE)
         return 1;
-    class = class_facts(header_class(THIS_JVM, header));
-    if (!class.shape || (class.shape < 0 && !is_compressed(THIS_JVM) &&
-                         !read_cached(CACHE_OF_PASSES, compaction.address + WORD, &second)))
+    shape = known_shape(header_class(THIS_JVM, header));
+    if (!shape || (shape < 0 && !is_compressed(THIS_JVM) &&
+                   !read_cached(CACHE_OF_PASSES, compaction.address + WORD, &second)))
         return 1;
     compaction.address +=
-        object_bytes(THIS_JVM, class.shape, header, is_compressed(THIS_JVM) ? header >> 32 : second);
+        object_bytes(THIS_JVM, shape, header, is_compressed(THIS_JVM) ? header >> 32 : second);
     compaction.passed++;
     return 0;
 }
