@@ -165,7 +165,7 @@ def test_the_dumps_of_an_out_of_memory_error_have_their_own_addresses(start_jvm,
     """By default it writes a system dump, then compacts and writes a heap dump."""
     capture = tmp_path / "run.jleak"
     jvm = start_jvm("-Xmx64m", f"-Xdump:directory={tmp_path}", "-Xdump:heap:defaults:opts=CLASSIC",
-                    classes=compile_callers(jdk, tmp_path))
+                    "-XX:+ExitOnOutOfMemoryError", classes=compile_callers(jdk, tmp_path))
     tracer = attach(jvm, "-o", capture)
     leave_tickets_in_the_queue(jvm)
     with pytest.raises(AssertionError, match="the JVM ended"):

@@ -97,7 +97,7 @@ def test_events_have_the_stacks_and_names_of_virtual_threads(start_jvm, attach, 
         pytest.skip("virtual threads need JDK 21")
     threads, per_thread, events = 50, 100, tmp_path / "events.jsonl"
     jvm = start_jvm("-Xmx200m", "-Djdk.virtualThreadScheduler.parallelism=1")
-    tracer = attach(jvm, "--events", events, "--class", "workloads/St*$Wit?ess")
+    tracer = attach(jvm, "--events", events, "--class", "workloads/St*$Wit?ess", *EXACT)
     unmounts = jvm.call("VirtualThreads.create", threads, per_thread)
     report = tracer.stop()
 
