@@ -59,7 +59,7 @@ void gauges_free(struct gauges *gauges)
 
 static double spent_s(void)
 {
-    return thread_cpu_s() + DELAY_WEIGHT * process_delay_caused_s(0);
+    return thread_cpu_s() + DELAY_WEIGHT * process_delay_caused_s();
 }
 
 static struct outline read_outline(const struct process *process)

@@ -31,12 +31,18 @@ static void add_threads(GArray *parts, struct runtime *runtime, struct names *na
 {
     g_autoptr(GArray) threads = runtime->kind->list_threads(runtime);
     gint32 one_in = (gint32)(threads->len / MOST_LOOKS + 1);
-    struct thread_label label;
+    g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(uint64_t));
+    g_autofree struct thread_label *labels = NULL;
 
     for (guint i = 0; runtime->heap_high && i < threads->len; i++) {
-        if (!g_random_int_range(0, one_in) &&
-            runtime_label_thread(runtime, g_array_index(threads, uint64_t, i), names, &label))
-            add_part(parts, (struct account_part){ACCOUNT_THREADS, label.pattern, label.group, one_in});
+        if (!g_random_int_range(0, one_in))
+            g_array_append_val(chosen, g_array_index(threads, uint64_t, i));
+    }
+    labels = runtime_label_threads(runtime, chosen, names);
+    for (guint i = 0; i < chosen->len; i++) {
+        if (labels[i].pattern)
+            add_part(parts,
+                     (struct account_part){ACCOUNT_THREADS, labels[i].pattern, labels[i].group, one_in});
     }
 }
 

@@ -52,6 +52,11 @@ void heap_forget(struct heap *heap)
     copies_forget(heap->copies);
 }
 
+bool heap_read(struct heap *heap, uint64_t address, void *into, size_t size)
+{
+    return copies_read(heap->copies, address, into, size);
+}
+
 static uint64_t read_uint(struct heap *heap, uint64_t address, size_t size)
 {
     return copies_uint(heap->copies, address, size);

@@ -16,6 +16,8 @@ bool heap_contains(const struct heap *heap, uint64_t address);
 /* Memory is fetched in blocks and kept until this call, as neighbours in a list mostly lie close together. */
 void heap_forget(struct heap *heap);
 
+bool heap_read(struct heap *heap, uint64_t address, void *into, size_t size);
+
 /* Each gives 0 for what is unreadable. */
 uint64_t heap_mark(struct heap *heap, uint64_t object);
 uint64_t heap_klass(struct heap *heap, uint64_t object);

@@ -48,10 +48,11 @@ GArray *thread_list(const struct jvm *jvm)
 uint64_t threads_allocated_bytes(const struct jvm *jvm)
 {
     g_autoptr(GArray) threads = thread_list(jvm);
+    g_autoptr(GArray) counts = process_gather(jvm->process, threads, jvm->threads.allocated_bytes);
     uint64_t bytes = 0;
 
-    for (guint i = 0; jvm->threads.allocated_bytes && i < threads->len; i++)
-        bytes += jvm_word(jvm, g_array_index(threads, uint64_t, i) + jvm->threads.allocated_bytes);
+    for (guint i = 0; jvm->threads.allocated_bytes && i < counts->len; i++)
+        bytes += g_array_index(counts, uint64_t, i);
     return bytes;
 }
 
@@ -70,15 +71,16 @@ static bool thread_has_class(const struct jvm *jvm, struct heap *heap, uint64_t 
 static char *read_string(const struct jvm *jvm, struct heap *heap, uint64_t string)
 {
     uint64_t array = heap_field(heap, string, jvm->threads.string_value);
-    uint32_t layout = jvm_uint(jvm, heap_klass(heap, array) + jvm->code.klass_layout_helper, sizeof(layout));
+    uint32_t layout = 0;
     bool is_chars = !jvm->threads.string_coder;
     struct java_text text = {.is_utf16 =
                                  is_chars || heap_integer(heap, string, jvm->threads.string_coder, 1)};
 
     text.bytes = MIN(heap_integer(heap, array, jvm->objects.array_length, sizeof(int32_t)) << is_chars,
                      sizeof(text.words));
-    if (!layout || !jvm_read(jvm, array + (layout >> LAYOUT_HEADER_SIZE_SHIFT & LAYOUT_FIELD_MASK),
-                             text.words, text.bytes))
+    heap_read(heap, heap_klass(heap, array) + jvm->code.klass_layout_helper, &layout, sizeof(layout));
+    if (!layout || !heap_read(heap, array + (layout >> LAYOUT_HEADER_SIZE_SHIFT & LAYOUT_FIELD_MASK),
+                              text.words, text.bytes))
         return NULL;
     return text_from_java(&text);
 }
@@ -103,12 +105,13 @@ void thread_read_names(const struct jvm *jvm, struct heap *heap, uint64_t thread
 void threads_list_stacks(const struct jvm *jvm, GArray *ranges)
 {
     g_autoptr(GArray) threads = thread_list(jvm);
+    g_autoptr(GArray) bases = process_gather(jvm->process, threads, jvm->threads.stack_base);
+    g_autoptr(GArray) sizes = process_gather(jvm->process, threads, jvm->threads.stack_size);
 
     for (guint i = 0; i < threads->len; i++) {
-        uint64_t thread = g_array_index(threads, uint64_t, i),
-                 base = jvm_word(jvm, thread + jvm->threads.stack_base);
+        uint64_t base = g_array_index(bases, uint64_t, i);
 
-        memory_range_add(ranges, base - jvm_word(jvm, thread + jvm->threads.stack_size), base, MEMORY_STACKS);
+        memory_range_add(ranges, base - g_array_index(sizes, uint64_t, i), base, MEMORY_STACKS);
     }
 }
 

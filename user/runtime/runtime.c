@@ -7,6 +7,7 @@
 enum {
     START_UP_POLL_MS = 20,
     START_UP_POLLS = 250,
+    LABELS_AT_ONCE = 64,
 };
 
 /* OpenJ9 has a libjvm.so too. */
@@ -82,19 +83,38 @@ void runtime_free(struct runtime *runtime)
     process_free(process);
 }
 
-bool runtime_label_thread(struct runtime *runtime, uint64_t thread, struct names *names,
-                          struct thread_label *label)
+static struct thread_label make_label(struct names *names, const char *name, const char *group)
+{
+    return name ? (struct thread_label){names_pattern(names, name) ?: "", names_string(names, group)}
+                : (struct thread_label){0};
+}
+
+static void label_batch(struct runtime *runtime, const uint64_t *threads, guint count, struct names *names,
+                        struct thread_label *labels)
 {
     struct heap_activity before = runtime->kind->heap_activity(runtime), after;
-    g_autofree char *name = NULL, *group = NULL;
+    char *texts[LABELS_AT_ONCE][2] = {0};
+    bool is_sound;
 
-    if (before.in_pause)
-        return false;
     runtime->kind->forget_heap(runtime);
-    runtime->kind->read_thread_names(runtime, thread, &name, &group);
+    for (guint i = 0; !before.in_pause && i < count; i++)
+        runtime->kind->read_thread_names(runtime, threads[i], &texts[i][0], &texts[i][1]);
     after = runtime->kind->heap_activity(runtime);
-    if (!name || after.in_pause || after.has_ended || after.collections != before.collections)
-        return false;
-    *label = (struct thread_label){names_pattern(names, name) ?: "", names_string(names, group)};
-    return true;
+    is_sound = !after.in_pause && !after.has_ended && after.collections == before.collections;
+    for (guint i = 0; i < count; i++) {
+        labels[i] = make_label(names, is_sound ? texts[i][0] : NULL, texts[i][1]);
+        g_free(texts[i][0]);
+        g_free(texts[i][1]);
+    }
+}
+
+struct thread_label *runtime_label_threads(struct runtime *runtime, const GArray *threads,
+                                           struct names *names)
+{
+    struct thread_label *labels = g_new(struct thread_label, threads->len);
+
+    for (guint i = 0; i < threads->len; i += LABELS_AT_ONCE)
+        label_batch(runtime, &g_array_index(threads, uint64_t, i), MIN(threads->len - i, LABELS_AT_ONCE),
+                    names, labels + i);
+    return labels;
 }

@@ -121,6 +121,6 @@ static inline bool runtime_is_starting(struct runtime *runtime)
     return !runtime->kind->has_started(runtime) && runtime->kind->check(runtime, NULL);
 }
 
-/* False if a collection was in the way. */
-bool runtime_label_thread(struct runtime *runtime, uint64_t thread, struct names *names,
-                          struct thread_label *label);
+/* One for each, to be freed. It has no pattern if a collection was in the way. */
+struct thread_label *runtime_label_threads(struct runtime *runtime, const GArray *threads,
+                                           struct names *names);

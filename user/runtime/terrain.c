@@ -7,7 +7,7 @@
 #define LONGEST_COLLECTION_S 30.0
 
 enum {
-    POLL_US = 2000
+    POLL_MS = 2
 };
 
 void terrain_init(struct terrain *terrain, const struct terrain_reader *reader, const struct process *process,
@@ -50,7 +50,8 @@ bool terrain_is_undisturbed(struct terrain *terrain)
 
 static bool await_calm(struct terrain *terrain, struct marker *marker, struct pulse *pulse, GError **error)
 {
-    for (double deadline_s = now_s() + LONGEST_COLLECTION_S; now_s() < deadline_s; g_usleep(POLL_US)) {
+    for (double deadline_s = now_s() + LONGEST_COLLECTION_S; now_s() < deadline_s;
+         process_rest(-1, POLL_MS)) {
         if (!marker_is_wanted(marker))
             return false;
         if (!terrain->reader->take_pulse(terrain, pulse) || !process_is_alive(terrain->process))

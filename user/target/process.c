@@ -15,11 +15,14 @@
 #include "target/proc_status.h"
 
 #define FIND_THE_JVM "Find the JVM's pid with `pgrep -a java`."
-#define WAIT_PRICE_S 100e-6 /* a loop of thread starts lost 30 µs on one core, and 190 across two */
+#define WAIT_PRICE_S 300e-6 /* a loop of thread starts lost 30 µs on one core, and up to 360 across two */
 
 enum {
-    PF_KTHREAD = 0x00200000 /* among the flags in /proc/PID/stat */
+    PF_KTHREAD = 0x00200000, /* among the flags in /proc/PID/stat */
+    GATHERED_AT_ONCE = 256,
 };
+
+static _Thread_local long rests;
 
 struct process {
     pid_t pid;
@@ -191,6 +194,27 @@ size_t process_read_pieces(const struct process *process, const struct iovec *fr
     return MAX(copied, 0);
 }
 
+GArray *process_gather(const struct process *process, const GArray *addresses, uint64_t offset)
+{
+    GArray *words = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), addresses->len);
+    struct iovec from[GATHERED_AT_ONCE];
+
+    for (guint done = 0; done < addresses->len;) {
+        size_t count = MIN(addresses->len - done, GATHERED_AT_ONCE);
+        struct iovec into = {&g_array_index(words, uint64_t, done), count * sizeof(uint64_t)};
+        ssize_t copied;
+
+        for (size_t i = 0; i < count; i++)
+            from[i] = (struct iovec){(void *)(g_array_index(addresses, uint64_t, done + i) + offset),
+                                     sizeof(uint64_t)};
+        copied = process_vm_readv(process->pid, &into, 1, from, count, 0);
+        done += (size_t)MAX(copied, 0) / sizeof(uint64_t);
+        if (copied != (ssize_t)into.iov_len)
+            g_array_index(words, uint64_t, done++) = 0;
+    }
+    return words;
+}
+
 uint64_t process_read_uint(const struct process *process, uint64_t address, size_t size)
 {
     uint64_t little_endian = 0;
@@ -215,12 +239,26 @@ bool process_read_string(const struct process *process, uint64_t address, char *
     return false;
 }
 
-double process_delay_caused_s(long rests)
+static long count_waits(void)
 {
     struct rusage usage;
 
     getrusage(RUSAGE_THREAD, &usage);
-    return WAIT_PRICE_S * (double)(usage.ru_nvcsw - rests);
+    return usage.ru_nvcsw;
+}
+
+double process_delay_caused_s(void)
+{
+    return WAIT_PRICE_S * (double)(count_waits() - rests);
+}
+
+int process_rest(int fd, int milliseconds)
+{
+    long waits = count_waits();
+    int ready = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds);
+
+    rests += count_waits() - waits;
+    return ready;
 }
 
 double process_cpu_time_s(const struct process *process)

@@ -36,6 +36,9 @@ bool process_read(const struct process *process, uint64_t address, void *into, s
 size_t process_read_pieces(const struct process *process, const struct iovec *from, const struct iovec *into,
                            size_t count);
 
+/* The word at `offset` from each of these addresses, or 0, with few calls. Both hold uint64_t. */
+GArray *process_gather(const struct process *process, const GArray *addresses, uint64_t offset);
+
 /* An unsigned integer of 1, 2, 4 or 8 bytes; 0 if it is unreadable. */
 uint64_t process_read_uint(const struct process *process, uint64_t address, size_t size);
 
@@ -43,9 +46,11 @@ uint64_t process_read_uint(const struct process *process, uint64_t address, size
 bool process_read_string(const struct process *process, uint64_t address, char *into, size_t size);
 
 /* A read takes the process's lock on its mappings, as does a thread that starts or ends. This prices the
- * calling thread's waits so far, less `rests` of its own choosing, as time that they took from the process.
- */
-double process_delay_caused_s(long rests);
+ * calling thread's waits so far as time that they took from the process. */
+double process_delay_caused_s(void);
+
+/* As poll(2) of one descriptor, which may be -1. It is no such wait. */
+int process_rest(int fd, int milliseconds);
 
 /* Of all its threads; 0 once it has ended. */
 double process_cpu_time_s(const struct process *process);

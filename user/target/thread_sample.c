@@ -1,7 +1,6 @@
 #include "target/thread_sample.h"
 
 #include <linux/perf_event.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -65,10 +64,9 @@ static bool await_sample(int timer, const struct perf_event_mmap_page *buffer, i
                          struct thread_sample *sample)
 {
     const struct sample_record *record = (const void *)((const char *)buffer + getpagesize());
-    struct pollfd fired = {.fd = timer, .events = POLLIN};
 
     /* The timer turns itself off after one sample. */
-    if (ioctl(timer, PERF_EVENT_IOC_REFRESH, 1) != 0 || poll(&fired, 1, timeout_ms) <= 0 ||
+    if (ioctl(timer, PERF_EVENT_IOC_REFRESH, 1) != 0 || process_rest(timer, timeout_ms) <= 0 ||
         __atomic_load_n(&buffer->data_head, __ATOMIC_ACQUIRE) < sizeof(*record) ||
         record->header.type != PERF_RECORD_SAMPLE || record->header.size != sizeof(*record))
         return false;

@@ -22,7 +22,8 @@ struct sweep {
     const struct loaded *loaded;
     double now_s, loaded_since_s; /* since the attach */
     GHashTable *threads;
-    guint listings, labels_left;
+    guint listings;
+    GArray *unlabelled, *unlabelled_ids; /* uint64_t: threads, and their handles */
 };
 
 struct sweeps *sweeps_new(struct runtime *runtime, const struct gauges *gauges, struct names *names)
@@ -91,13 +92,25 @@ static void keep_label(struct sweeps *sweeps, struct sweep *sweep, GHashTable *k
                        uint64_t id)
 {
     const struct thread_label *known = g_hash_table_lookup(sweeps->labels, GSIZE_TO_POINTER(id));
-    struct thread_label label;
 
-    if (!known && sweep->labels_left && sweep->labels_left-- &&
-        runtime_label_thread(sweeps->runtime, thread, sweeps->names, &label))
-        known = &label;
-    if (known)
+    if (known) {
         g_hash_table_insert(kept, GSIZE_TO_POINTER(id), g_memdup2(known, sizeof(*known)));
+    } else if (sweep->unlabelled->len < LABELS_PER_SWEEP) {
+        g_array_append_val(sweep->unlabelled, thread);
+        g_array_append_val(sweep->unlabelled_ids, id);
+    }
+}
+
+static void add_labels(struct sweeps *sweeps, const struct sweep *sweep, GHashTable *kept)
+{
+    g_autofree struct thread_label *labels =
+        runtime_label_threads(sweeps->runtime, sweep->unlabelled, sweeps->names);
+
+    for (guint i = 0; i < sweep->unlabelled->len; i++) {
+        if (labels[i].pattern)
+            g_hash_table_insert(kept, GSIZE_TO_POINTER(g_array_index(sweep->unlabelled_ids, uint64_t, i)),
+                                g_memdup2(&labels[i], sizeof(labels[i])));
+    }
 }
 
 static bool has_been_armed(const struct handles *handles)
@@ -111,8 +124,11 @@ static bool has_been_armed(const struct handles *handles)
 
 void sweeps_run(struct sweeps *sweeps, struct handles *handles, struct stacks *stacks)
 {
+    g_autoptr(GArray) unlabelled = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GArray) unlabelled_ids = g_array_new(false, false, sizeof(uint64_t));
     struct sweep sweep = {.now_s = now_s() - in_seconds(handles->probes->state->start_ns),
-                          .labels_left = LABELS_PER_SWEEP};
+                          .unlabelled = unlabelled,
+                          .unlabelled_ids = unlabelled_ids};
     GHashTable *labels;
 
     if (!has_been_armed(handles) || !process_is_alive(sweeps->runtime->process))
@@ -133,6 +149,7 @@ void sweeps_run(struct sweeps *sweeps, struct handles *handles, struct stacks *s
         else if (is_gone && process_is_alive(sweeps->runtime->process) && handles_take(handles, i, &handle))
             stacks_note_gone(stacks, &handle);
     }
+    add_labels(sweeps, &sweep, labels);
     if (process_is_alive(sweeps->runtime->process)) {
         g_hash_table_unref(sweeps->labels);
         sweeps->labels = g_hash_table_ref(labels);

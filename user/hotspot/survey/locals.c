@@ -384,7 +384,7 @@ void locals_offer(struct locals *locals, struct marker *marker, uint64_t thread,
     struct frame_cursor anchor = {0};
     bool is_whole = false;
 
-    jvm_read(jvm, thread + jvm->code.thread_anchor, &anchor, sizeof(anchor));
+    jvm_read(&locals->live->of_thread, thread + jvm->code.thread_anchor, &anchor, sizeof(anchor));
     if (anchor.sp) {
         if (!copy_words(locals, anchor.sp - 2ULL * WORD, base) ||
             !find_locals(locals, marker, anchor.sp, false))

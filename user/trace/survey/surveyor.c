@@ -1,7 +1,6 @@
 #include "trace/survey/surveyor.h"
 
 #include <math.h>
-#include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -34,7 +33,6 @@ struct errand {
     int ended_fd, cancel_fd;
     gint is_cancelled;
     double began_s, marking_since_s, cpu_s, rested_at_cpu_s, delay_s, rested_at_delay_s;
-    long rests;
     struct heap_survey *earlier; /* or NULL */
     struct sightings *sightings, *spare_sightings;
     struct heap_survey *survey;
@@ -57,8 +55,7 @@ struct surveyor {
 
 static bool rest(struct errand *errand, int milliseconds)
 {
-    errand->rests += milliseconds > 0;
-    return poll(&(struct pollfd){.fd = errand->cancel_fd, .events = POLLIN}, 1, milliseconds) <= 0;
+    return process_rest(errand->cancel_fd, milliseconds) <= 0;
 }
 
 static void rest_until(struct errand *errand, double until_s)
@@ -69,7 +66,7 @@ static void rest_until(struct errand *errand, double until_s)
 static bool keep_to_budget(void *context, G_GNUC_UNUSED uint64_t bytes)
 {
     struct errand *errand = context;
-    double cpu_s = thread_cpu_s(), delay_s = process_delay_caused_s(errand->rests);
+    double cpu_s = thread_cpu_s(), delay_s = process_delay_caused_s();
 
     if (cpu_s > errand->rested_at_cpu_s + BURST_CPU_S) {
         errand->rested_at_cpu_s = cpu_s;
@@ -156,7 +153,7 @@ static gpointer run(gpointer context)
     runtime_free(runtime);
     names_free(names);
     errand->cpu_s = thread_cpu_s();
-    errand->delay_s = process_delay_caused_s(errand->rests);
+    errand->delay_s = process_delay_caused_s();
     schedule_give_turn_back();
     eventfd_write(errand->ended_fd, 1);
     return NULL;
