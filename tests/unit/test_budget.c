@@ -15,7 +15,7 @@
 
 struct trial {
     struct budget budget;
-    double demand[CREWS], cores;
+    double demand[CREWS], cores, delay;
     double spent_s[CREWS], worst_second_s;
     int rests[CREWS];
 };
@@ -51,7 +51,8 @@ static double run(struct trial *trial, int seconds)
         double second_s = 0;
 
         for (int step = 0; step < lround(1 / STEP_S); step++) {
-            struct spending spending = {STEP_S, .jvm_s = trial->cores * STEP_S};
+            struct spending spending = {STEP_S, .jvm_s = trial->cores * STEP_S,
+                                        .delayed_s = step ? 0 : trial->delay};
 
             for (enum crew crew = 0; crew < CREWS; crew++)
                 second_s += spend(trial, crew, &spending);
@@ -103,6 +104,17 @@ static void test_a_growing_resource_gets_what_is_held_back(void **state G_GNUC_U
     run(&trial, 20);
     assert_between(run(&trial, 30), 0.016, 0.0205);
     assert_int_equal(trial.rests[CREW_COLLECTIONS], 0);
+}
+
+static void test_the_delays_of_surveys_come_out_of_the_share(void **state G_GNUC_UNUSED)
+{
+    struct trial trial = {budget_new(SHARE), .demand[CREW_ZLIB] = 0.2, .cores = 1, .delay = 0.005};
+
+    trial.budget.accounts[CREW_ZLIB].is_urgent = true;
+    run(&trial, 20);
+    assert_between(run(&trial, 30) + trial.delay, 0.016, 0.0205);
+    trial.delay = 1;
+    assert_between(run(&trial, 30), 0.006, 0.011);
 }
 
 static void test_the_share_is_of_the_cores_that_the_jvm_uses(void **state G_GNUC_UNUSED)
@@ -165,6 +177,7 @@ int main(void)
         cmocka_unit_test(test_a_quiet_crew_never_rests_beside_a_flood),
         cmocka_unit_test(test_a_growing_resource_gets_what_is_held_back),
         cmocka_unit_test(test_probes_that_came_off_late_are_back_within_20_seconds),
+        cmocka_unit_test(test_the_delays_of_surveys_come_out_of_the_share),
         cmocka_unit_test(test_the_share_is_of_the_cores_that_the_jvm_uses),
         cmocka_unit_test(test_the_whole_cpu_buys_exactness),
         cmocka_unit_test(test_no_mixture_of_crews_passes_the_share),

@@ -46,8 +46,8 @@ static bool arm(struct tracer *tracer, struct groundwork *groundwork, const stru
     ledger_identify(tracer->ledger, groundwork->identity);
     tracer->probes->state->start_ns = (uint64_t)(tracer->start_s * 1e9);
     tracer->probes->state->capturing = true;
-    tracer->surveyor = surveyor_new(tracer->runtime->process, tracer->probes, tracer->tables, tracer->ledger,
-                                    options->surveys);
+    tracer->surveyor = surveyor_new(tracer->runtime->process, tracer->probes, tracer->tables, tracer->steward,
+                                    tracer->ledger, options->surveys);
     return true;
 }
 

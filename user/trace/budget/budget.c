@@ -28,6 +28,8 @@
 #define ACQUISITION_WEIGHT 3.0
 #define OPENING_WEIGHT 0.33
 #define OPENING_S 15.0
+#define REPAID_PART 0.67 /* of what is held back */
+#define MOST_OWED_S 1.0
 #define FEWEST_CORES 0.5
 #define CALM_AFTER_S 5.0
 #define OVERDUE_AFTER_S 10.0
@@ -191,6 +193,8 @@ static void set_rates(struct budget *budget)
         claims += claim_on_held_back(budget, crew);
     }
     budget->for_sampling = budget->accounts[CREW_SAMPLES].rate + budget->accounts[CREW_LARGE_SAMPLES].rate;
+    budget->repayment = budget->owed_s > 0 ? (left - ordinary) * REPAID_PART : 0;
+    left -= budget->repayment;
     for (enum crew crew = 0; crew < CREWS; crew++)
         budget->accounts[crew].rate += (left - ordinary) * claim_on_held_back(budget, crew) / MAX(claims, 1);
 }
@@ -217,6 +221,8 @@ void budget_review(struct budget *budget, const struct spending *spending)
     budget->cores = lately(budget->cores, spending->jvm_s, spending->seconds);
     budget->age_s += spending->seconds;
     budget->reserve_s += budget->refill * spending->seconds;
+    budget->owed_s =
+        CLAMP(budget->owed_s + spending->delayed_s - budget->repayment * spending->seconds, 0, MOST_OWED_S);
     for (enum crew crew = 0; crew < CREWS; crew++) {
         struct account *account = &budget->accounts[crew];
         double surplus_s;

@@ -29,12 +29,14 @@ struct budget {
     double cores;             /* that the JVM has lately kept busy */
     double for_sampling;      /* its part of the ordinary rate */
     double reserve_s, refill; /* the rate that goes to the reserve */
+    double owed_s, repayment; /* for surveys' delays, and its rate */
     struct account accounts[CREWS];
 };
 
 /* Since the last review. */
 struct spending {
     double seconds, jvm_s;
+    double delayed_s;                         /* by surveys */
     double spent_s[CREWS], borrowed_s[CREWS]; /* the first includes the second */
 };
 

@@ -38,7 +38,8 @@ struct steward {
     struct easing easing;
     struct shift shifts[CREWS];
     double reviewed_s, jvm_s;
-    int64_t granted_ns; /* all that the kernel's reserve was ever given */
+    uint64_t delayed_ns; /* since the last review; atomic */
+    int64_t granted_ns;  /* all that the kernel's reserve was ever given */
 };
 
 static volatile struct meter *meter_of(const struct steward *steward, enum crew crew)
@@ -60,6 +61,7 @@ static struct spending read_meters(struct steward *steward)
     double time_s = now_s(), jvm_s = process_cpu_time_s(steward->process);
     struct spending spending = {time_s - steward->reviewed_s, .jvm_s = MAX(jvm_s - steward->jvm_s, 0)};
 
+    spending.delayed_s = in_seconds(__atomic_exchange_n(&steward->delayed_ns, 0, __ATOMIC_RELAXED));
     steward->reviewed_s = time_s;
     steward->jvm_s = jvm_s;
     for (enum crew crew = 0; crew < CREWS; crew++) {
@@ -338,4 +340,9 @@ void steward_free(struct steward *steward)
 void steward_urge(struct steward *steward, enum crew crew, bool is_urgent)
 {
     g_atomic_int_set(&steward->shifts[crew].is_urgent, is_urgent);
+}
+
+void steward_charge_delay(struct steward *steward, double seconds)
+{
+    __atomic_fetch_add(&steward->delayed_ns, (uint64_t)(seconds * 1e9), __ATOMIC_RELAXED);
 }

@@ -16,3 +16,6 @@ void steward_free(struct steward *steward);
 /* Whether the total of the crew's resource keeps growing, which arms the crews that wait for that. From any
  * thread. */
 void steward_urge(struct steward *steward, enum crew crew, bool is_urgent);
+
+/* What a survey has taken from the JVM, which the crews then have less of. From any thread. */
+void steward_charge_delay(struct steward *steward, double seconds);

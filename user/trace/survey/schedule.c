@@ -5,7 +5,7 @@
 #define FLOOR_RISE_SHARE 0.02 /* of the heap's limit */
 #define LEAST_FLOOR_RISE_BYTES 4e6
 #define SMALL_SURVEY_CPU_S 0.1
-#define DELAY_SHARE 0.01 /* of the JVM's time */
+#define DELAY_SHARE 0.005 /* of the JVM's time */
 
 struct rhythm {
     double core_share;

@@ -43,6 +43,7 @@ struct surveyor {
     const struct process *process;
     const struct probes *probes;
     const struct tables *tables;
+    struct steward *steward;
     struct ledger *ledger;
     struct schedule schedule;
     struct errand *errand;
@@ -218,6 +219,7 @@ static void take_in(struct surveyor *surveyor)
 
     g_thread_join(g_steal_pointer(&errand->thread));
     schedule_note_survey(&surveyor->schedule, errand->began_s, errand->cpu_s, errand->delay_s);
+    steward_charge_delay(surveyor->steward, errand->delay_s);
     surveyor->took_s = now_s() - errand->began_s;
     if (process_is_alive(surveyor->process) && errand->survey) {
         sightings_free(surveyor->sightings);
@@ -233,11 +235,12 @@ static void take_in(struct surveyor *surveyor)
 }
 
 struct surveyor *surveyor_new(const struct process *process, const struct probes *probes,
-                              const struct tables *tables, struct ledger *ledger, enum survey_pace pace)
+                              const struct tables *tables, struct steward *steward, struct ledger *ledger,
+                              enum survey_pace pace)
 {
     struct surveyor *surveyor = g_new(struct surveyor, 1);
 
-    *surveyor = (struct surveyor){process, probes, tables, ledger, .errand = NULL};
+    *surveyor = (struct surveyor){process, probes, tables, steward, ledger, .errand = NULL};
     schedule_init(&surveyor->schedule, pace, ledger_history(ledger)->identity.heap_max_bytes);
     return surveyor;
 }

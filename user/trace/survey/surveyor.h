@@ -1,13 +1,15 @@
 /* Surveys a traced JVM at intervals, each time on a thread of its own and of low priority. */
 #pragma once
 
+#include "trace/budget/steward.h"
 #include "trace/survey/schedule.h"
 #include "trace/survey/sightings.h"
 
 struct surveyor;
 
 struct surveyor *surveyor_new(const struct process *process, const struct probes *probes,
-                              const struct tables *tables, struct ledger *ledger, enum survey_pace pace);
+                              const struct tables *tables, struct steward *steward, struct ledger *ledger,
+                              enum survey_pace pace);
 /* Gives up a survey that is under way. */
 void surveyor_free(struct surveyor *surveyor);
 
