@@ -1,8 +1,9 @@
 """Measures what a loop over one probed operation keeps under a default trace, JFR and async-profiler.
 
-Work is divided by the JVM's CPU time. Besides the whole turn, it gives the worst of its seconds, and the first second
-of a loop that starts after the trace has seen a quiet program. A loop that collections dominate is too uneven for that,
-so the kernel's count of the time in the probes is given too.
+Work is divided by the JVM's CPU time, and compared with the seconds before and after, as a leak slows some loops.
+Besides the whole turn, it gives the worst of its seconds, and the first second of a loop that starts after the trace
+has seen a quiet program. A loop that collections dominate is too uneven for that, so the kernel's count of the time in
+the probes is given too.
 """
 import argparse
 import time
@@ -25,6 +26,7 @@ LUMPY = {"buffer", "finalizable", "safepoint", "collect", "class", "class+loader
 WAITING = {"thread", "thread+thread"}
 FLAGS = ["-XX:+UseG1GC", "-Xms512m", "-Xmx512m"]
 WARM_UP_CPU_S, QUIET_S, KEPT_ONE_IN = 4, 1.5, 1000
+ROUNDS_PER_JVM = 16  # a leak of threads reaches thousands in that time
 
 
 def start_loop(name, start_jvm):
@@ -65,30 +67,45 @@ def pace(seconds):
     return Reading(*map(sum, zip(*map(astuple, seconds)))).pace()
 
 
-def measure(name, arguments):
+def between_rests(turn, rest):
+    """Returns the unwatched seconds around a turn, and its own."""
+    before, seconds = rest(), turn()
+    return before + rest(), seconds
+
+
+def run_rounds(name, count, arguments):
     start_twin = partial(start_loop, "allocate") if name in LUMPY | WAITING else None
+    short_s = arguments.trace if name in LUMPY else arguments.turn
     with timing_bpf(), Twins(find_jdk(25), FLAGS, partial(start_loop, name), WARM_UP_CPU_S, start_twin) as twins:
         rivals = {} if arguments.alone else twins.rivals(arguments.async_profiler)
-        sides = {side: partial(take_turn, twins, watching, arguments.trace if name in LUMPY else arguments.turn)
-                 for side, watching in {"none": nullcontext, **rivals}.items()}
-        sides["jleakbpf"] = partial(take_turn, twins, twins.under_jleakbpf, arguments.trace)
-        sides["turning hot"] = partial(turn_hot, twins, twins.under_jleakbpf)
-        sides["turning hot unwatched"] = partial(turn_hot, twins, nullcontext)
-        rounds = interleave(arguments.rounds, sides)
+        turns = {side: partial(take_turn, twins, watching, short_s) for side, watching in rivals.items()}
+        turns["jleakbpf"] = partial(take_turn, twins, twins.under_jleakbpf, arguments.trace)
+        sides = {side: partial(between_rests, turn, partial(take_turn, twins, nullcontext, short_s))
+                 for side, turn in turns.items()}
+        if not arguments.steady:
+            sides["turning hot"] = lambda: (turn_hot(twins, nullcontext), turn_hot(twins, twins.under_jleakbpf))
+        return interleave(count, sides)
 
-    def kept(side, seconds=slice(None), against="none"):
-        return mean_ratio([(pace(turns[against]), pace(turns[side][seconds])) for turns in rounds])
 
-    def single_seconds():
+def measure(name, arguments):
+    rounds = [turns for done in range(0, arguments.rounds, ROUNDS_PER_JVM)
+              for turns in run_rounds(name, min(arguments.rounds - done, ROUNDS_PER_JVM), arguments)]
+
+    def kept(side, seconds=slice(None)):
+        return mean_ratio([(pace(turns[side][0]), pace(turns[side][1][seconds])) for turns in rounds])
+
+    def seconds_of(*sides):
+        return [second for turns in rounds for side in sides if side in turns for second in turns[side][1]]
+
+    figures = [f"{side} {kept(side)}" for side in sorted(rounds[0]) if side != "turning hot" or name not in LUMPY]
+    if name not in LUMPY:
         worst = min(kept("jleakbpf", slice(second, second + 1)) for second in range(arguments.trace))
-        return f"its worst second {worst}; turning hot {kept('turning hot', against='turning hot unwatched')}; "
-
-    traced = [second for turns in rounds for second in turns["jleakbpf"]]
-    dearest_s = max(second.in_probes_s() for second in traced + [turns["turning hot"][0] for turns in rounds])
-    print(f"{name}: jleakbpf {kept('jleakbpf')}; {'' if name in LUMPY else single_seconds()}"
+        figures += [f"from its third second {kept('jleakbpf', slice(2, None))}", f"its worst second {worst}"]
+    traced = seconds_of("jleakbpf")
+    dearest_s = max(map(Reading.in_probes_s, seconds_of("jleakbpf", "turning hot")))
+    print(f"{name}: {'; '.join(figures)}; "
           f"in the probes {sum(map(Reading.in_probes_s, traced)) / sum(second.jvm_s for second in traced):.1%}, "
-          f"and at most {1e3 * dearest_s:.0f} ms in a second"
-          + "".join(f"; {side} {kept(side)}" for side in rivals), flush=True)
+          f"and at most {1e3 * dearest_s:.0f} ms in a second", flush=True)
 
 
 def main():
@@ -98,6 +115,7 @@ def main():
     parser.add_argument("--turn", type=int, default=2, help="those of the others")
     parser.add_argument("--only", choices=LOOPS, nargs="+")
     parser.add_argument("--alone", action="store_true", help="leave out the other tools")
+    parser.add_argument("--steady", action="store_true", help="leave out the loop that turns hot")
     parser.add_argument("--async-profiler", metavar="ASPROF", help="the path of an installed asprof")
     arguments = parser.parse_args()
     print(f"{arguments.rounds} rounds; throughput kept (95% interval)")
