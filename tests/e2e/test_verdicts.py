@@ -12,7 +12,7 @@ from harness.concurrent_modes import MODES
 from harness.jdk import COLLECTORS, VERSIONS
 from harness.jvm import workload_classes
 from harness.tracer import read_report, run_tracer
-from reports import describe, passes_through, suspects
+from reports import account, describe, passes_through, suspects
 
 RUNS = int(os.environ.get("VERDICT_RUNS", 3))
 SECONDS = 30
@@ -69,11 +69,6 @@ def trace_service(start_jvm, attach, capture):
         return report
 
     return trace
-
-
-def account(report, name):
-    [found] = [one for one in report["accounts"] if one["name"] == name]
-    return found
 
 
 def assert_leaks(report, holder, handler_class, handler):

@@ -13,8 +13,7 @@
 
 enum {
     SEGMENT_IS_FREE = 0xff,
-    SEGMENT_HOP_LIMIT = 96, /* a hop goes back up to 254 segments; two are usual */
-    FINGERPRINT_TAIL_WORDS = 4,
+    SEGMENT_HOP_LIMIT = 96,              /* a hop goes back up to 254 segments; two are usual */
     FINGERPRINT_LINE_WORDS = 12,         /* about 90 lines of a method */
     KLASS_FINGERPRINT_MASK = 0x7fffffff, /* leaves a bit free beside it */
 };
@@ -28,17 +27,10 @@ struct frame_cursor {
  * rest. */
 SLOW_PATH __u64 symbol_fingerprint(jvm_handle jvm, __u64 symbol)
 {
-    __u64 tail[FINGERPRINT_TAIL_WORDS] = {0};
     __u64 length = jvm_uint(jvm, symbol + CODE_LAYOUT(jvm).symbol_length, 2);
     __u64 hash = mix(symbol, length << 16 | jvm_uint(jvm, symbol + CODE_LAYOUT(jvm).symbol_random_hash, 2));
-    __u64 end = symbol + CODE_LAYOUT(jvm).symbol_body + length;
 
-    if (length > sizeof(tail))
-        length = sizeof(tail);
-    jvm_read(jvm, end - length, tail, length);
-    for (int i = 0; i < FINGERPRINT_TAIL_WORDS; i++)
-        hash = mix(hash, tail[i]);
-    return hash;
+    return mix_tail(jvm, hash, symbol + CODE_LAYOUT(jvm).symbol_body, length);
 }
 
 SLOW_PATH __u64 klass_fingerprint(jvm_handle jvm, __u64 klass)

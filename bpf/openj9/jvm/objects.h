@@ -9,7 +9,6 @@
 #include "bpf/words.h"
 
 enum {
-    FINGERPRINT_TAIL_WORDS = 4,
     CLASS_FINGERPRINT_MASK = 0x7fffffff, /* leaves a bit free beside it */
 };
 
@@ -45,15 +44,9 @@ static inline __attribute__((always_inline)) __u64 header_class(jvm_handle jvm, 
 /* Names made one after another reuse addresses, and differ at their end. */
 SLOW_PATH __u64 text_fingerprint(jvm_handle jvm, __u64 text)
 {
-    __u64 tail[FINGERPRINT_TAIL_WORDS] = {0};
-    __u64 length = jvm_uint(jvm, text, 2), hash = mix(text, length), end = text + 2 + length;
+    __u64 length = jvm_uint(jvm, text, 2);
 
-    if (length > sizeof(tail))
-        length = sizeof(tail);
-    jvm_read(jvm, end - length, tail, length);
-    for (int i = 0; i < FINGERPRINT_TAIL_WORDS; i++)
-        hash = mix(hash, tail[i]);
-    return hash;
+    return mix_tail(jvm, mix(text, length), text + 2, length);
 }
 
 /* All arrays of objects share one read-only part. */
