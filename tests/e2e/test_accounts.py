@@ -109,6 +109,15 @@ def test_fragmentation_is_named_and_no_line(start, attach):
     assert "the allocator's own fragmentation" in report["summary"]
 
 
+@pytest.mark.sweep
+def test_the_gate_does_not_pass_native_growth_that_is_too_young_to_judge(start):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leak", "hole")
+    result = run_tracer("-p", jvm.pid, "-d", "30s", "--fail-on-leak")
+
+    assert result.returncode == 1 and "too short to judge" in result.stderr, result.stderr
+
+
 @on_every_version(routine=[21])
 def test_a_copy_that_jni_code_never_releases_is_named_with_its_line(start, attach):
     jvm = start("-Xmx256m")
