@@ -139,7 +139,9 @@ static __always_inline bool read_acquisition(struct thread_state *mine, const st
     case HANDLE_LOADER:
     case HANDLE_CLASS:
         acquired->mark = mark_of(call->cookie.kind, call->value);
-        return call->value && is_listed(call->cookie.kind, call->value, call->at[PLACE_THIRD]);
+        return call->value &&
+               is_listed(call->cookie.kind, call->value,
+                         call->cookie.was_entered ? call->at[PLACE_SECOND] : call->at[PLACE_THIRD]);
     default:
         return read_descriptors(call, acquired);
     }

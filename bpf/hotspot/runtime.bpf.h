@@ -39,10 +39,10 @@ static __always_inline __u64 mark_of(enum handle_kind kind, __u64 handle)
     return jvm_uint(THIS_JVM, read_word(handle + layout.threads.os_thread) + layout.threads.os_thread_id, 4);
 }
 
-/* A loader that only holds one hidden class is not counted. */
-static __always_inline bool is_listed(enum handle_kind kind, __u64 handle, __u64 third_argument)
+/* A loader that only holds one hidden class is not counted. An argument of the hook tells. */
+static __always_inline bool is_listed(enum handle_kind kind, __u64 handle, __u64 holds_hidden_class)
 {
-    return kind != HANDLE_LOADER || !(__u8)third_argument;
+    return kind != HANDLE_LOADER || !(__u8)holds_hidden_class;
 }
 
 static __always_inline enum table_index table_for(struct entry *entry)

@@ -42,7 +42,7 @@ static __always_inline __u64 mark_of(enum handle_kind kind, __u64 handle)
 }
 
 /* An array's class is not counted. */
-static __always_inline bool is_listed(enum handle_kind kind, __u64 handle, __u64 third_argument)
+static __always_inline bool is_listed(enum handle_kind kind, __u64 handle, __u64 holds_hidden_class)
 {
     return kind != HANDLE_CLASS || !(read_word(handle + layout.at.class_depth_and_flags) & CLASS_IS_ARRAY);
 }

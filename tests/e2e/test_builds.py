@@ -9,7 +9,7 @@ from harness.concurrent_modes import SHENANDOAH, ZGC
 from harness.jdk import BUILDS, COLLECTORS, release_of
 from harness.tracer import run_survey
 from harness.waiting import wait_until
-from reports import assert_exact, losses, resource_counts
+from reports import assert_exact, losses, passes_through, resource_counts
 from scenarios import collector_flags, run_young_collections
 from test_concurrent import QUIET_WHEN_IDLE, report_at_rest
 from test_stacks import EVERY_TIER, ROUNDS, WITNESS, reported_stacks, true_stacks
@@ -88,6 +88,17 @@ def test_stacks_equal_throwables_in_every_tier(start_jvm, attach):
     assert reported_stacks(report) == true_stacks(jvm) and losses(report) == {}
     log = compilation_log(jvm)
     assert was_compiled(log, "Stacks::outer", C1) and was_compiled(log, "Stacks::outer", C2)
+
+
+@pytest.mark.parametrize("kind, site_class", [("loader", "<class loader>"), ("thread", "<thread>")])
+@pytest.mark.parametrize("version", SWEPT)
+def test_a_hook_that_a_build_may_have_inlined_sees_its_site(start_jvm, attach, kind, site_class):
+    jvm = start_jvm("-Xmx256m")
+    jvm.call("Outside.leak", kind)
+
+    attach(jvm, "-i", "1s").await_interim_report(lambda report: any(
+        site["class"] == site_class and site["live"] > 10 and passes_through(site, "workloads.Outside", "guilty")
+        for site in report["sites"]))
 
 
 @pytest.mark.parametrize("flag", ["-XX:+UseG1GC", ZGC])

@@ -58,6 +58,9 @@ static void test_a_jump_into_an_instruction_is_refused(void **state)
     /* mov eax, 0xc3; jne -6 or -7; ret */
     assert_false(DECODE(state, 0xb8, 0xc3, 0, 0, 0, 0x75, 0xfa, 0xc3));
     assert_true(DECODE(state, 0xb8, 0xc3, 0, 0, 0, 0x75, 0xf9, 0xc3));
+    /* je +1 or +2; lock cmpxchg [rdi], rbx; ret */
+    assert_true(DECODE(state, 0x74, 0x01, 0xf0, 0x48, 0x0f, 0xb1, 0x1f, 0xc3));
+    assert_false(DECODE(state, 0x74, 0x02, 0xf0, 0x48, 0x0f, 0xb1, 0x1f, 0xc3));
 }
 
 static void test_an_indirect_jump_is_refused(void **state)

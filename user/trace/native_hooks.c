@@ -41,7 +41,7 @@ static const struct native_hook HOOKS[] = {
     OPEN_AS(ROLE_REPLACES, PLACE_RESULT, HANDLE_EVENT, "signalfd"),
     OPEN(HANDLE_DUPLICATE, "dup", .is_optional = true),
     OPEN_AS(ROLE_REPLACES, PLACE_RESULT, HANDLE_DUPLICATE, "dup3"), /* dup2 is how the JDK begins to close a socket */
-    {SPACE_DESCRIPTOR, ROLE_CONTROLS, PLACE_RESULT, HANDLE_DUPLICATE, AT_SYSTEM_CALLS_OF_CALLEES, true, "fcntl", NULL},
+    {SPACE_DESCRIPTOR, ROLE_CONTROLS, PLACE_RESULT, HANDLE_DUPLICATE, AT_SYSTEM_CALLS_OF_CALLEES, true, .function = "fcntl"},
     OPEN_AS(ROLE_RECEIVES, PLACE_SECOND, HANDLE_DUPLICATE, "recvmsg"),
 
     RELEASE(SPACE_MALLOC, PLACE_FIRST, "free"),
@@ -137,7 +137,7 @@ static void plan_offsets(union cookie cookie, const struct library *library, con
 static bool needs_arguments(const struct native_hook *hook)
 {
     return hook->role == ROLE_ACQUIRES_PAIR || hook->role == ROLE_CONTROLS || hook->role == ROLE_RECEIVES ||
-           hook->space == SPACE_MAPPING;
+           hook->space == SPACE_MAPPING || hook->needs_arguments;
 }
 
 /* Returns the placement that it found, or AT_ENTRY if there is none. */
@@ -224,6 +224,8 @@ static bool plan_hook(const struct native_hook *hook, const struct library *cons
 
         if (!count && hook->other_name)
             count = library_functions(libraries[i], hook->other_name, found, VERSIONS_LIMIT);
+        if (hook->unless && library_functions(libraries[i], hook->unless, &(struct function){0}, 1))
+            return true;
         is_found |= count > 0;
         for (size_t j = 0; j < MIN(count, VERSIONS_LIMIT); j++) {
             if (!plan_function(hook, libraries[i], &found[j], plan, error))

@@ -217,6 +217,9 @@ static const struct hook hooks[] = {
     {0},
 };
 
+/* Most builds have the constructor of ClassLoaderData inlined here. */
+#define ADD_LOADER_OF_JDK_8 "_ZN20ClassLoaderDataGraph3addE6HandlebP6Thread"
+
 /* clang-format off */
 const struct native_hook HOTSPOT_NATIVE_HOOKS[] = {
     RELEASE(SPACE_MEMORY, PLACE_THIRD, "Unsafe_FreeMemory0", .other_name = "Unsafe_FreeMemory"),
@@ -228,7 +231,10 @@ const struct native_hook HOTSPOT_NATIVE_HOOKS[] = {
 
     {SPACE_THREAD, ROLE_ACQUIRES, PLACE_FIRST, HANDLE_THREAD, AT_ENTRY, .function = "_ZN2os12start_threadE"},
 
-    {SPACE_CLASS, ROLE_ACQUIRES, PLACE_FIRST, HANDLE_LOADER, AT_ENTRY, .function = "_ZN15ClassLoaderDataC2E"},
+    {SPACE_CLASS, ROLE_ACQUIRES, PLACE_FIRST, HANDLE_LOADER, AT_ENTRY, .function = "_ZN15ClassLoaderDataC2E",
+     .unless = ADD_LOADER_OF_JDK_8},
+    {SPACE_CLASS, ROLE_ACQUIRES, PLACE_RESULT, HANDLE_LOADER, AT_RETURNS, .function = ADD_LOADER_OF_JDK_8,
+     .is_optional = true, .needs_arguments = true},
     {SPACE_CLASS, ROLE_ACQUIRES, PLACE_SECOND, HANDLE_CLASS, AT_ENTRY, .function = "_ZN15ClassLoaderData9add_classE"},
     {0},
 };

@@ -5,6 +5,7 @@
 enum {
     OPCODE_BYTES = 2,
     PASSED_OVER_LIMIT = 6,
+    LOCK_PREFIX = 0xf0,
     SHORT_JUMP = 0xeb,
     NEAR_JUMP = 0xe9,
 };
@@ -85,6 +86,8 @@ static bool note_instruction(const struct decoding *decoding, const cs_insn *ins
     uint64_t target = x86->operands[0].imm;
 
     decoding->starts[instruction->address - decoding->address] = true;
+    /* Old code jumps over the prefix on a machine with one processor. */
+    decoding->starts[instruction->address - decoding->address + 1] |= instruction->bytes[0] == LOCK_PREFIX;
     if (instruction->id == X86_INS_RET)
         g_array_append_val(into->returns, instruction->address);
     if ((instruction->id == X86_INS_CALL || instruction->id == X86_INS_JMP) &&
