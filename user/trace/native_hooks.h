@@ -20,9 +20,9 @@ struct native_hook {
     enum handle_kind kind;
     enum hook_place placement;
     bool is_optional;                  /* few call it, and it may be missing or not decode */
+    bool needs_arguments;              /* at its returns, whatever its role */
     const char *function, *other_name; /* in JDK 8, or in musl */
     const char *unless;                /* a function whose own hook takes this one's place */
-    bool needs_arguments;              /* at its returns, whatever its role */
 };
 
 /* clang-format off */
