@@ -5,7 +5,9 @@
 #define FLOOR_RISE_SHARE 0.02 /* of the heap's limit */
 #define LEAST_FLOOR_RISE_BYTES 4e6
 #define SMALL_SURVEY_CPU_S 0.1
-#define DELAY_SHARE 0.005 /* of the JVM's time */
+#define DELAY_SHARE 0.005  /* of the JVM's time */
+#define VERDICT_WAIT_S 4.0 /* between surveys, while someone waits for the first verdict */
+#define VERDICT_SURVEYS 6
 
 struct rhythm {
     double core_share;
@@ -63,8 +65,10 @@ double schedule_due_s(const struct schedule *schedule)
     const struct rhythm *rhythm = &RHYTHMS[schedule->pace][schedule->is_urged];
     double interval_s = CLAMP((schedule->began_s - schedule->attached_s) * rhythm->age_share,
                               rhythm->shortest_s, rhythm->longest_s);
-    double rest_s = MAX(schedule->cpu_s * g_atomic_int_get(&jvms[schedule->is_urged]) / rhythm->core_share,
-                        schedule->delay_s / DELAY_SHARE);
+    bool is_awaited = schedule->pace != SURVEYS_RARE && schedule->surveys < VERDICT_SURVEYS;
+    double rest_s =
+        MAX(schedule->cpu_s * g_atomic_int_get(&jvms[schedule->is_urged]) / rhythm->core_share,
+            MIN(schedule->delay_s / DELAY_SHARE, is_awaited ? VERDICT_WAIT_S : rhythm->longest_s));
 
     return schedule->began_s + schedule->jitter * MAX(interval_s, rest_s);
 }
@@ -74,6 +78,7 @@ void schedule_note_survey(struct schedule *schedule, double began_s, double cpu_
     schedule->began_s = began_s;
     schedule->cpu_s = cpu_s;
     schedule->delay_s = delay_s;
+    schedule->surveys++;
     schedule->jitter = g_random_double_range(0.8, 1.2);
     schedule->floor_bytes = 0;
 }

@@ -13,6 +13,7 @@ struct schedule {
     double jitter;         /* so that no cycle of the program can keep step */
     uint64_t heap_limit, floor_bytes;
     double delay_s; /* what the latest survey cost the JVM */
+    unsigned surveys;
     bool is_urged;
 };
 

@@ -13,7 +13,7 @@
  * rests. */
 #define BURST_CPU_S 3.0
 #define CORE_SHARE 0.2
-#define BURST_DELAY_S 0.03 /* the most that it may take from the JVM in a second */
+#define BURST_DELAY_S 0.09 /* the most that it may take from the JVM in a second */
 #define QUICK_S 1.0
 #define TURN_RETRY_S 0.25
 #define ASKING_PATIENCE_S 5.0
