@@ -11,6 +11,11 @@
 #define BACKED_PATIENCE_S 10.0 /* once its account has been convicted */
 #define PASSING_SHARE 0.02
 
+enum {
+    ENOUGH_KIN = 2,
+    MOST_KEPT = 1024,
+};
+
 bool site_has_handles_of(const struct site_report *site, enum account_kind kind)
 {
     return site->origin->source == SOURCE_NATIVE && origin_row(site->origin)->account == kind;
@@ -72,6 +77,49 @@ static void convict_account(struct account_ruling *account, const struct site_re
     account->growth_per_s = MAX(account->growth_per_s, site_pace(site));
 }
 
+/* The heap sites with the same own frames among those that are `kept`. A convicted one counts as enough. */
+static guint count_kept_kin(const struct site_report *site, const GPtrArray *kept)
+{
+    struct stack own = stack_from_line(site->origin);
+    guint count = 0;
+
+    for (guint i = 0; own.depth && i < kept->len; i++) {
+        const struct site_report *other = kept->pdata[i];
+        struct stack theirs = stack_from_line(other->origin);
+
+        if (!stack_compare(&own, &theirs))
+            count += other->verdict == VERDICT_LEAK ? ENOUGH_KIN : 1;
+    }
+    return count;
+}
+
+/* Dropped wrappers stay until they are collected, so their line grows like the leak's. But only what the
+ * leak's line makes in the heap has the wrappers' holder. */
+static void settle_rivals(struct jvm_report *jvm, enum account_kind kind)
+{
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    struct site_report *feeder = NULL;
+
+    for (guint i = 0; i < jvm->sites->len && kept->len < MOST_KEPT; i++) {
+        if (report_site(jvm, i)->holder == jvm->accounts[kind].holder &&
+            report_site(jvm, i)->origin->source != SOURCE_NATIVE)
+            g_ptr_array_add(kept, report_site(jvm, i));
+    }
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        struct site_report *site = report_site(jvm, i);
+
+        if (!site_has_handles_of(site, kind) || site->doubt != DOUBT_RIVAL || !count_kept_kin(site, kept))
+            continue;
+        if (feeder)
+            return;
+        feeder = site;
+    }
+    if (feeder && count_kept_kin(feeder, kept) >= ENOUGH_KIN) {
+        feeder->verdict = VERDICT_LEAK;
+        feeder->doubt = DOUBT_NONE;
+    }
+}
+
 /* The JVM's own blocks grow while it compiles. A site that grows while its account is level makes garbage, or
  * replaces what is older than the attach. */
 static bool is_bystander(const struct site_report *site, const struct account_ruling *account)
@@ -81,8 +129,12 @@ static bool is_bystander(const struct site_report *site, const struct account_ru
             account->verdict == VERDICT_OK);
 }
 
-void handles_clear_bystanders(struct jvm_report *jvm)
+void handles_hear_accounts(struct jvm_report *jvm)
 {
+    for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++) {
+        if (jvm->accounts[kind].verdict == VERDICT_LEAK && jvm->accounts[kind].holder)
+            settle_rivals(jvm, kind);
+    }
     for (guint i = 0; i < jvm->sites->len; i++) {
         struct site_report *site = report_site(jvm, i);
         struct account_ruling *account;

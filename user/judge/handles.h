@@ -18,8 +18,9 @@ bool site_has_handles_of(const struct site_report *site, enum account_kind kind)
 /* The accounts must have been judged. */
 struct backing handles_backing(const struct jvm_report *jvm, const struct handle_row *row);
 
-/* Takes back the verdicts of the sites that are only where an account's growth shows. */
-void handles_clear_bystanders(struct jvm_report *jvm);
+/* Takes back the verdicts of the sites that are only where an account's growth shows, and convicts those that
+ * feed its holder. */
+void handles_hear_accounts(struct jvm_report *jvm);
 
 /* Whether none of a site's handles has lasted, beside so many seconds of growth. */
 bool handles_are_all_new(const struct site_report *site, double growing_s);

@@ -54,7 +54,7 @@ void judge_jvm(struct jvm_report *jvm)
     gauges_judge(jvm);
     sites_judge(jvm);
     shifts_judge(jvm);
-    handles_clear_bystanders(jvm);
+    handles_hear_accounts(jvm);
     warm_up_judge(jvm);
     leftovers_judge(jvm);
     jvm->heap.growth_bytes_per_s = heap_growth(jvm);
