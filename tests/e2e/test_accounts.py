@@ -115,7 +115,30 @@ def test_the_gate_does_not_pass_native_growth_that_is_too_young_to_judge(start):
     jvm.call("Outside.leak", "hole")
     result = run_tracer("-p", jvm.pid, "-d", "30s", "--fail-on-leak")
 
-    assert result.returncode == 1 and "too short to judge" in result.stderr, result.stderr
+    assert result.returncode == 1 and "growth of its native memory" in result.stderr, result.stderr
+    assert result.stdout.startswith("Unconfirmed growth: native memory grows")
+
+
+@pytest.mark.sweep
+def test_a_leak_of_loaders_has_its_line_before_the_dropped_ones_are_unloaded(start, attach):
+    jvm = start("-Xmx256m", "-XX:MetaspaceSize=1g", "-XX:+UseSerialGC")
+    jvm.call("Outside.leak", "loader")
+    report = attach(jvm, "-i", "2s").await_interim_report(
+        lambda report: any(site["class"] == "<class loader>" for site in suspects(report)))
+
+    assert report["old_collections"] == 0
+    assert all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report)), describe(suspects(report))
+
+
+@pytest.mark.sweep
+def test_a_jvm_that_starts_threads_without_a_break_is_surveyed_often_enough_for_a_verdict(start, attach):
+    jvm = start("-Xmx512m")
+    jvm.call("Crowd.gather", 200_000)
+    jvm.call("Outside.keep", "thread", 1500)
+    jvm.call("Loops.start", "thread")
+    report = attach(jvm, "-i", "2s").await_interim_report(lambda report: report["surveys"] >= 6)
+
+    assert report["duration_seconds"] < 60
 
 
 @on_every_version(routine=[21])

@@ -265,6 +265,7 @@ const struct table_schema ACCOUNTS_TABLE = {"accounts", OWNED_BY_JVM, NULL, size
     WORD_OF("verdict", ruling.verdict, verdict_word, VERDICT_OK),
     WORD_OF("unconfirmed_because", ruling.doubt, doubt_word, DOUBTS - 1),
     VALUE("growth_per_second", ruling.growth_per_s),
+    VALUE("growing_seconds", ruling.growing_s),
     VALUE("metaspace_per_second", ruling.metaspace_per_s),
     VALUE("loaders_per_second", ruling.loaders_per_s),
     VALUE("awaits_collection", ruling.awaits_collection),

@@ -2,11 +2,11 @@
 
 #include "judge/build_tools.h"
 #include "judge/curves.h"
+#include "judge/gauges.h"
 #include "judge/leftovers.h"
 #include "judge/tests.h"
 #include "ledger/lines.h"
 
-#define NATIVE_PATIENCE_S 55.0
 #define SMALL_HEAP_BYTES 32e6 /* to end with less is to have leaked nothing that matters */
 
 static struct gate_ruling unsure(const char *cause, const char *next_step)
@@ -35,14 +35,6 @@ bool gate_sees_growth(const struct jvm_report *jvm)
            jvm->queue.trend.direction == TREND_UNKNOWN;
 }
 
-/* With no site to blame, native memory takes twice as long to convict as the rest. */
-static bool needs_longer(const struct jvm_report *jvm)
-{
-    return (jvm_running_s(jvm) < HEAP_PATIENCE_S && gate_sees_growth(jvm)) ||
-           (jvm_running_s(jvm) < NATIVE_PATIENCE_S &&
-            jvm->accounts[ACCOUNT_NATIVE_MEMORY].doubt == DOUBT_TOO_SOON);
-}
-
 static struct gate_ruling rule_length(const struct jvm_report *jvm)
 {
     bool is_examined = gate_has_examined_heap(jvm) || jvm->identity.traces_allocations;
@@ -58,8 +50,11 @@ static struct gate_ruling rule_length(const struct jvm_report *jvm)
         return unsure("its heap was examined too seldom",
                       jvm->identity.is_surveyed ? "Trace it for longer."
                                                 : "Leave out --no-surveys, or trace it for longer.");
-    if (!jvm->jvm_ended && needs_longer(jvm))
+    if (!jvm->jvm_ended && jvm_running_s(jvm) < HEAP_PATIENCE_S && gate_sees_growth(jvm))
         return unsure("the trace was too short to judge the growth that it saw", "Trace it for a minute.");
+    if (!jvm->jvm_ended && gauge_native_growth_is_open(jvm))
+        return unsure("the trace was too short to judge the growth of its native memory",
+                      "Trace it until that has levelled off, or has grown by 32 MB and for a minute.");
     return (struct gate_ruling){.outcome = GATE_PASSED};
 }
 

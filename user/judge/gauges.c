@@ -15,6 +15,7 @@
 #define BYTES_PER_THREAD 128e3
 /* With no site to blame, native memory must grow by more than a compiler takes. */
 #define UNBLAMED_FLOORS 8
+#define OPEN_AFTER_S 15.0
 #define STEP_S 10.0
 
 enum {
@@ -203,6 +204,13 @@ static struct ruling hear_loaders(const struct totals *totals, struct ruling rul
     return ruling;
 }
 
+bool gauge_native_growth_is_open(const struct jvm_report *jvm)
+{
+    const struct account_ruling *account = &jvm->accounts[ACCOUNT_NATIVE_MEMORY];
+
+    return account->doubt == DOUBT_TOO_SOON && account->growing_s > MAX(jvm_running_s(jvm) / 2, OPEN_AFTER_S);
+}
+
 void gauges_judge(struct jvm_report *jvm)
 {
     for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++) {
@@ -219,5 +227,6 @@ void gauges_judge(struct jvm_report *jvm)
         account->verdict = ruling.verdict;
         account->doubt = ruling.doubt;
         account->growth_per_s = ruling_pace(&ruling);
+        account->growing_s = ruling.seconds;
     }
 }

@@ -16,3 +16,7 @@ double gauge_spent_since_s(const struct totals *totals, const struct gauge_readi
 /* Whether what is dropped has lately been released: then what stays is no garbage, or none that will soon go.
  */
 bool gauge_was_collected(const struct jvm_report *jvm, enum account_kind kind);
+
+/* Native memory has grown steadily through most of the trace, but not yet by enough to convict with no site.
+ */
+bool gauge_native_growth_is_open(const struct jvm_report *jvm);

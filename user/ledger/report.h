@@ -75,9 +75,10 @@ struct account_ruling {
     enum verdict verdict;
     enum doubt doubt;
     double growth_per_s, metaspace_per_s; /* 0 if `ok`; the second only of classes */
-    double loaders_per_s;                 /* of classes, if their loaders are what stays */
-    bool awaits_collection;               /* what grows was dropped, and lies in the old generation */
-    guint holder;                         /* of its wrappers, counted from 1, or 0 */
+    double growing_s;
+    double loaders_per_s;   /* of classes, if their loaders are what stays */
+    bool awaits_collection; /* what grows was dropped, and lies in the old generation */
+    guint holder;           /* of its wrappers, counted from 1, or 0 */
 };
 
 struct queue_report {

@@ -261,6 +261,8 @@ static void describe_leaking_account(GString *sentence, const struct jvm_report 
         g_string_append_printf(sentence, "; the growth comes from outside Java code, as %s",
                                culprit->origin->class_name);
     }
+    if (culprit && account_count_culprits(jvm, culprit) > 1)
+        g_string_append_printf(sentence, " (the first of %u leaks)", account_count_culprits(jvm, culprit));
     account_append_cause(sentence, jvm, account);
     account_append_forecast(sentence, jvm, account);
     for (const struct account *other = accounts; other < accounts + count; other++) {

@@ -1,5 +1,6 @@
 #include "output/summary_accounts.h"
 
+#include "judge/gauges.h"
 #include "ledger/lines.h"
 #include "output/vocabulary.h"
 
@@ -22,6 +23,21 @@ const struct site_report *account_culprit(const struct jvm_report *jvm, enum acc
         first = first ?: sum;
     }
     return first;
+}
+
+guint account_count_culprits(const struct jvm_report *jvm, const struct site_report *culprit)
+{
+    const struct handle_row *own = origin_row(culprit->origin);
+    guint count = 0;
+
+    for (guint i = 0; i < jvm->findings->len; i++) {
+        const struct site_report *sum = &g_array_index(jvm->findings, struct finding, i).sum;
+        const struct handle_row *row = origin_row(sum->origin);
+
+        count += sum->verdict == VERDICT_LEAK && row->account == own->account &&
+                 (row->account != ACCOUNT_CLASSES || row == own);
+    }
+    return count;
 }
 
 static bool heap_has_line_of_its_own(const struct jvm_report *jvm, const struct site_report *culprit)
@@ -57,6 +73,8 @@ static bool may_lead(const struct jvm_report *jvm, const struct account *account
 
     if (account->kind == ACCOUNT_FINALIZER_QUEUE || account->kind == ACCOUNT_PROCESS_MEMORY)
         return false;
+    if (account->kind == ACCOUNT_NATIVE_MEMORY && !has_rival && gauge_native_growth_is_open(jvm))
+        return true;
     if (account->verdict == VERDICT_UNCONFIRMED && row->warms_up)
         return account->growth_per_s * 60 > TELLING_FLOORS * row->floor &&
                (row->is_in_bytes || account->doubt != DOUBT_UNSTEADY) &&

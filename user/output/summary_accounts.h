@@ -18,3 +18,5 @@ bool account_is_nearly_spent(const struct account *account);
 
 /* The first finding that is to blame for it, or NULL. */
 const struct site_report *account_culprit(const struct jvm_report *jvm, enum account_kind kind);
+/* The findings that leak what this one does, itself included. */
+guint account_count_culprits(const struct jvm_report *jvm, const struct site_report *culprit);
