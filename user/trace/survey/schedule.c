@@ -5,8 +5,7 @@
 #define FLOOR_RISE_SHARE 0.02 /* of the heap's limit */
 #define LEAST_FLOOR_RISE_BYTES 4e6
 #define SMALL_SURVEY_CPU_S 0.1
-#define DELAY_SHARE 0.005  /* of the JVM's time */
-#define VERDICT_WAIT_S 4.0 /* between surveys, while someone waits for the first verdict */
+#define DELAY_SHARE 0.005 /* of the JVM's time */
 #define VERDICT_SURVEYS 6
 
 struct rhythm {
@@ -22,6 +21,8 @@ static const struct rhythm RHYTHMS[][2] = {
     [SURVEYS_RARE] = {{1.0 / 500, 0.25, 10, 600}, {1.0 / 100, 0.1, 10, 60}},
 };
 static const double FIRST_URGED_S[] = {[SURVEYS_EAGER] = 60, [SURVEYS_BRISK] = 60, [SURVEYS_RARE] = 0};
+/* The longest that delays put off one of the surveys that the first verdict needs. */
+static const double VERDICT_WAIT_S[] = {[SURVEYS_EAGER] = 4, [SURVEYS_BRISK] = 1, [SURVEYS_RARE] = 60};
 
 static gint jvms[2]; /* calm, and urged */
 static gint turn_is_taken;
@@ -65,10 +66,10 @@ double schedule_due_s(const struct schedule *schedule)
     const struct rhythm *rhythm = &RHYTHMS[schedule->pace][schedule->is_urged];
     double interval_s = CLAMP((schedule->began_s - schedule->attached_s) * rhythm->age_share,
                               rhythm->shortest_s, rhythm->longest_s);
-    bool is_awaited = schedule->pace != SURVEYS_RARE && schedule->surveys < VERDICT_SURVEYS;
-    double rest_s =
-        MAX(schedule->cpu_s * g_atomic_int_get(&jvms[schedule->is_urged]) / rhythm->core_share,
-            MIN(schedule->delay_s / DELAY_SHARE, is_awaited ? VERDICT_WAIT_S : rhythm->longest_s));
+    double longest_s =
+        schedule->surveys < VERDICT_SURVEYS ? VERDICT_WAIT_S[schedule->pace] : rhythm->longest_s;
+    double rest_s = MAX(schedule->cpu_s * g_atomic_int_get(&jvms[schedule->is_urged]) / rhythm->core_share,
+                        MIN(schedule->delay_s / DELAY_SHARE, longest_s));
 
     return schedule->began_s + schedule->jitter * MAX(interval_s, rest_s);
 }
