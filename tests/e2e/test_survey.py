@@ -6,6 +6,7 @@ import signal
 import struct
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -245,6 +246,21 @@ def test_a_survey_that_a_full_collection_spoiled_is_taken_again(start_jvm, surve
     before = jvm.call("Heap.collections")
     while jvm.call("Heap.collections") < before + 5:
         assert leading(survey(jvm), 5) == leading(at_rest, 5)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("version", [21])
+def test_entries_that_move_between_their_claim_and_their_visit_are_not_lost(start_jvm, survey):
+    for seed in range(20):
+        jvm = start_jvm("-XX:+UseZGC", "-Xmx256m")
+        jvm.call("Crowd.gather", COUNT)
+        jvm.call("Heap.collectFully")
+        with ThreadPoolExecutor() as pool:
+            found = pool.submit(survey, jvm)
+            time.sleep(0.004 * seed)
+            jvm.call("Heap.collectFully")
+        assert holder(found.result(), CROWD + "orders")["entries"] == pytest.approx(COUNT, rel=0.005)
+        jvm.process.kill()
 
 
 def test_a_jvm_that_ends_meanwhile_gives_no_figures(start_jvm, running, tmp_path):

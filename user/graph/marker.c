@@ -130,6 +130,13 @@ static uint64_t tolerated_moved_bytes(const struct marker *marker)
            (is_strict ? STRICT_MOVED_DIVISOR : MOVED_DIVISOR);
 }
 
+static void weigh_moves(struct marker *marker)
+{
+    if (marker->areas->moved_bytes > tolerated_moved_bytes(marker) ||
+        marker->areas->moved_stacks > marker->lasting_stacks / MOVED_DIVISOR)
+        marker->trouble = MAX(marker->trouble, TROUBLE_OLD_MOVED);
+}
+
 bool settle(struct marker *marker)
 {
     enum calm calm =
@@ -141,9 +148,7 @@ bool settle(struct marker *marker)
         marker->is_broken = true;
         areas_unmark_passing(marker->areas);
     }
-    if (marker->areas->moved_bytes > tolerated_moved_bytes(marker) ||
-        marker->areas->moved_stacks > marker->lasting_stacks / MOVED_DIVISOR)
-        marker->trouble = MAX(marker->trouble, TROUBLE_OLD_MOVED);
+    weigh_moves(marker);
     return !is_troubled(marker);
 }
 
@@ -223,6 +228,7 @@ static void run_round(struct marker *marker)
     }
     if (is_disturbed(marker))
         settle(marker);
+    weigh_moves(marker);
     if (marker->unreadable >
         FEW_UNREADABLE + (marker->lasting.objects + marker->passing.objects) / UNREADABLE_DIVISOR)
         marker->trouble = MAX(marker->trouble, TROUBLE_NONSENSE);

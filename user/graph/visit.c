@@ -6,6 +6,7 @@ enum {
     LEAST_ANCHORS = 1 << 19,
     BYTES_PER_ANCHOR = 4096,
     MOST_REGISTERED = 1 << 18,
+    DROPPED_BYTES = 512, /* a guess at an entry of a collection */
     /* Objects overlap if they add up to so many times what is in use. Counting on would never end. */
     NONSENSE_FACTOR = 4,
     NONSENSE_SLACK_BYTES = 64 << 20,
@@ -71,6 +72,13 @@ static void note_unreadable(struct marker *marker)
     marker->unreadable += marker->tier < TIER_LOCALS;
 }
 
+/* A lasting object that moves between its claim and its visit has no anchor, and takes its own with it. */
+static void note_dropped(struct marker *marker, uint64_t address)
+{
+    if (areas_at(marker->areas, address)->has_moved)
+        marker->areas->moved_bytes += DROPPED_BYTES;
+}
+
 static inline void note_work(struct marker *marker, uint64_t amount)
 {
     uint64_t bytes = marker->lasting.bytes + marker->passing.bytes;
@@ -91,8 +99,10 @@ static inline enum opening open_object(struct marker *marker, uint64_t address, 
     enum opening opening;
 
     do {
-        if (G_UNLIKELY(marker->is_broken) && !can_follow(marker, address, is_alone))
+        if (G_UNLIKELY(marker->is_broken) && !can_follow(marker, address, is_alone)) {
+            note_dropped(marker, address);
             return DISTURBED;
+        }
         opening = marker->feeder->open(marker->feeder, address, may_fetch, object);
     } while (G_UNLIKELY(opening == DISTURBED) && settle(marker));
     if (G_UNLIKELY(opening == UNREADABLE))
