@@ -22,7 +22,6 @@ from twins import Reading, Twins
 LOOPS = ["arena", "buffer", "file", "gunzip", "socket", "allocate", "large", "finalizable", "thread", "safepoint",
          "collect", "class", "arena+leak", "gunzip+leak", "malloc", "malloc+malloc", "thread+thread", "class+loader"]
 LUMPY = {"buffer", "finalizable", "safepoint", "collect", "class", "class+loader"}  # these do nothing in some seconds
-# A twin that starts threads runs faster whenever the other JVM waits, so its pace would not measure the core.
 WAITING = {"thread", "thread+thread"}
 FLAGS = ["-XX:+UseG1GC", "-Xms512m", "-Xmx512m"]
 WARM_UP_CPU_S, QUIET_S, KEPT_ONE_IN = 4, 1.5, 1000
@@ -74,9 +73,11 @@ def between_rests(turn, rest):
 
 
 def run_rounds(name, count, arguments):
-    start_twin = partial(start_loop, "allocate") if name in LUMPY | WAITING else None
+    start_twin = partial(start_loop, "allocate" if name in LUMPY else "thread" if name in WAITING else name)
     short_s = arguments.trace if name in LUMPY else arguments.turn
     with timing_bpf(), Twins(find_jdk(25), FLAGS, partial(start_loop, name), WARM_UP_CPU_S, start_twin) as twins:
+        if name in WAITING:
+            twins.give_twin_bursts()
         rivals = {} if arguments.alone else twins.rivals(arguments.async_profiler)
         turns = {side: partial(take_turn, twins, watching, short_s) for side, watching in rivals.items()}
         turns["jleakbpf"] = partial(take_turn, twins, twins.under_jleakbpf, arguments.trace)

@@ -17,6 +17,7 @@ from harness.jvm import Jvm
 from harness.tracer import Tracer
 
 TWIN_NICENESS = 10
+BURST_MS, BETWEEN_BURSTS_MS = 4, 45
 TRAP_S = 2.5e-6  # the kernel does not time it
 JFR_SETTINGS = """<?xml version="1.0"?><configuration version="2.0"><event name="jdk.OldObjectSample">
 <setting name="enabled">true</setting><setting name="stackTrace">true</setting><setting name="cutoff">0 ns</setting>
@@ -49,11 +50,18 @@ class Twins(ExitStack):
         super().__init__()
         self._jdk, self._flags = jdk, flags
         self._programs = [start(self._start_jvm), (start_twin or start)(self._start_jvm)]
-        (self.jvm, _), (twin, _) = self._programs
-        while cpu_seconds([twin.pid]) < warm_up_cpu_s:
+        (self.jvm, _), (self._twin, _) = self._programs
+        while cpu_seconds([self._twin.pid]) < warm_up_cpu_s:
             time.sleep(0.5)
         _confine(self.jvm, 0)
-        _confine(twin, TWIN_NICENESS)
+        _confine(self._twin, TWIN_NICENESS)
+
+    def give_twin_bursts(self):
+        """For a loop that waits for its own threads, and so would run faster whenever the other JVM waited too."""
+        self._twin.call("Loops.workInBursts", BURST_MS, BETWEEN_BURSTS_MS)
+        for thread in _threads_of(self._twin):
+            with suppress(ProcessLookupError):
+                os.sched_setscheduler(thread, os.SCHED_FIFO, os.sched_param(1))
 
     def read(self, tracer=None):
         ours = (cpu_seconds([tracer.process.pid]), *probe_hits_and_seconds(tracer.process.pid)) if tracer else ()
@@ -100,9 +108,13 @@ class Twins(ExitStack):
         return self.enter_context(Jvm(self._jdk, flags or self._flags, self._new_folder(), **options))
 
 
+def _threads_of(jvm):
+    return map(int, os.listdir(f"/proc/{jvm.pid}/task"))
+
+
 def _confine(jvm, niceness):
     """Only now, as a JVM that starts on one core chooses other settings."""
-    for thread in map(int, os.listdir(f"/proc/{jvm.pid}/task")):
+    for thread in _threads_of(jvm):
         with suppress(ProcessLookupError):
             os.sched_setaffinity(thread, {max(os.sched_getaffinity(0))})
             os.setpriority(os.PRIO_PROCESS, thread, niceness)

@@ -31,7 +31,7 @@ public final class Loops {
     private static final Deque<AutoCloseable> pool = new ArrayDeque<>();
     private static volatile long done;
     private static volatile boolean isPaused, isIdle;
-    private static volatile int keptOneIn, poolSize;
+    private static volatile int keptOneIn, poolSize, burstMillis, restMillis;
     private static volatile boolean forgets;
     private static Operation operation;
 
@@ -103,6 +103,11 @@ public final class Loops {
         keptOneIn = count;
     }
 
+    public static void workInBursts(int millis, int millisBetween) {
+        restMillis = millisBetween;
+        burstMillis = millis;
+    }
+
     /** From now on every tenth is closed only when so many newer ones have joined it. */
     public static void pool(int size) {
         poolSize = size;
@@ -115,7 +120,11 @@ public final class Loops {
 
     private static void descend(int frames) throws Throwable {
         if (frames > 0) descend(frames - 1);
-        for (long count = 1; ; done += BATCH) {
+        for (long count = 1, restedAt = 0; ; done += BATCH) {
+            if (burstMillis > 0 && System.nanoTime() - restedAt > burstMillis * 1_000_000L) {
+                Thread.sleep(restMillis);
+                restedAt = System.nanoTime();
+            }
             while (isPaused) {
                 isIdle = true;
                 Thread.sleep(1);
