@@ -229,7 +229,7 @@ const struct native_hook HOTSPOT_NATIVE_HOOKS[] = {
     GRANT(SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_AllocateMemory0", .other_name = "Unsafe_AllocateMemory"),
     GRANT(SPACE_MEMORY, HANDLE_MEMORY, AT_RETURNS, "Unsafe_ReallocateMemory0", .other_name = "Unsafe_ReallocateMemory"),
 
-    {SPACE_THREAD, ROLE_ACQUIRES, PLACE_FIRST, HANDLE_THREAD, AT_ENTRY, .function = "_ZN2os12start_threadE"},
+    {SPACE_THREAD, ROLE_ACQUIRES, PLACE_FIRST, HANDLE_THREAD, AT_ENTRY, .function = "_ZN2os15pd_start_threadE"},
 
     {SPACE_CLASS, ROLE_ACQUIRES, PLACE_FIRST, HANDLE_LOADER, AT_ENTRY, .function = "_ZN15ClassLoaderDataC2E",
      .unless = ADD_LOADER_OF_JDK_8},
