@@ -106,6 +106,21 @@ static void test_a_growing_resource_gets_what_is_held_back(void **state G_GNUC_U
     assert_int_equal(trial.rests[CREW_COLLECTIONS], 0);
 }
 
+static void test_a_resource_without_probes_on_its_release_gets_less(void **state G_GNUC_UNUSED)
+{
+    struct trial trial = {budget_new(SHARE), .cores = 1};
+    enum crew crew = acquisitions_of(SPACE_THREAD);
+
+    trial.demand[crew] = 0.2;
+    trial.budget.accounts[crew].is_idle = false;
+    trial.budget.accounts[crew].is_urgent = true;
+    run(&trial, 20);
+    assert_between(run(&trial, 30), 0.008, 0.0115);
+    trial.budget.accounts[releases_of(SPACE_THREAD)].is_idle = false;
+    run(&trial, 20);
+    assert_between(run(&trial, 30), 0.016, 0.0205);
+}
+
 static void test_the_delays_of_surveys_come_out_of_the_share(void **state G_GNUC_UNUSED)
 {
     struct trial trial = {budget_new(SHARE), .demand[CREW_ZLIB] = 0.2, .cores = 1, .delay = 0.005};
@@ -177,6 +192,7 @@ int main(void)
         cmocka_unit_test(test_a_quiet_crew_never_rests_beside_a_flood),
         cmocka_unit_test(test_a_growing_resource_gets_what_is_held_back),
         cmocka_unit_test(test_probes_that_came_off_late_are_back_within_20_seconds),
+        cmocka_unit_test(test_a_resource_without_probes_on_its_release_gets_less),
         cmocka_unit_test(test_the_delays_of_surveys_come_out_of_the_share),
         cmocka_unit_test(test_the_share_is_of_the_cores_that_the_jvm_uses),
         cmocka_unit_test(test_the_whole_cpu_buys_exactness),

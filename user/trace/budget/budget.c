@@ -26,6 +26,7 @@
 #define QUOTA_PER_TOGGLE 3.0
 #define SPOT_CHECK_WEIGHT 0.25 /* for handles whose total is not growing, shifts can show little */
 #define ACQUISITION_WEIGHT 3.0
+#define LISTED_PART 0.4 /* of what is held back */
 #define OPENING_WEIGHT 0.33
 #define OPENING_S 15.0
 #define REPAID_PART 0.67 /* of what is held back */
@@ -87,18 +88,30 @@ static bool is_spared(const struct budget *budget, enum crew crew)
            !account->is_resting;
 }
 
+static bool acquires(enum crew crew)
+{
+    return crew >= CREW_FIRST_OF_HANDLES && crew == acquisitions_of(space_of(crew));
+}
+
 /* A handle's acquisition costs several times its release. Claims of less than 1 in all leave the rest
  * unspent. */
 static double claim_on_held_back(const struct budget *budget, enum crew crew)
 {
     const struct account *account = &budget->accounts[crew];
-    bool acquires = crew >= CREW_FIRST_OF_HANDLES && crew == acquisitions_of(space_of(crew));
 
     if (account->is_idle)
         return 0;
     if (account->is_urgent || is_overdue(budget, crew))
-        return acquires ? ACQUISITION_WEIGHT : 1;
+        return acquires(crew) ? ACQUISITION_WEIGHT : 1;
     return is_spared(budget, crew) ? OPENING_WEIGHT : 0;
+}
+
+/* Where the JVM lists what is left, no release is missed in a rest, so short shifts tell as much. */
+static double part_of_held_back(const struct budget *budget, enum crew crew, double claims)
+{
+    bool is_listed = acquires(crew) && budget->accounts[releases_of(space_of(crew))].is_idle;
+
+    return MIN(claim_on_held_back(budget, crew) / MAX(claims, 1), is_listed ? LISTED_PART : 1);
 }
 
 static bool gets_held_back(const struct budget *budget, enum crew crew)
@@ -196,7 +209,7 @@ static void set_rates(struct budget *budget)
     budget->repayment = budget->owed_s > 0 ? (left - ordinary) * REPAID_PART : 0;
     left -= budget->repayment;
     for (enum crew crew = 0; crew < CREWS; crew++)
-        budget->accounts[crew].rate += (left - ordinary) * claim_on_held_back(budget, crew) / MAX(claims, 1);
+        budget->accounts[crew].rate += (left - ordinary) * part_of_held_back(budget, crew, claims);
 }
 
 struct budget budget_new(double share)
