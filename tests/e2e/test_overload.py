@@ -141,7 +141,7 @@ def test_more_stacks_than_their_ring_and_their_map_hold(start_jvm, attach):
     jvm.call("Resources.keep", 0, 100)
     with stopped(tracer):
         jvm.call("Maze.discard", paths)
-        jvm.call("Handles.keep", "inflater", 3)
+        jvm.call("Maze.keepFromFurtherIn", "inflater", 3)
         jvm.call("Maze.finalizeAll")
     churn(jvm, 100)
     report = tracer.stop()

@@ -1,5 +1,6 @@
 package workloads;
 
+import java.io.IOException;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** Discards finalizable objects, each under a stack of its own. */
@@ -17,6 +18,16 @@ public final class Maze {
     public static void discard(int paths) {
         awaitingFinalize.addAndGet(paths);
         for (int path = 0; path < paths; path++) walk(path, TURNS);
+    }
+
+    /** Its stack is longer than any of the maze's, so it cannot fit a gap that those left in a ring. */
+    public static void keepFromFurtherIn(String kind, int count) throws IOException {
+        descend(kind, count, 2 * TURNS);
+    }
+
+    private static void descend(String kind, int count, int turns) throws IOException {
+        if (turns == 0) Handles.keep(kind, count);
+        else descend(kind, count, turns - 1);
     }
 
     public static void finalizeAll() throws InterruptedException {
