@@ -100,6 +100,15 @@ def test_of_two_leaks_in_one_holder_the_sooner_leads(start, attach):
 
 
 @pytest.mark.sweep
+def test_the_first_of_two_lines_is_not_given_the_whole_growth(start, attach):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leakFilesAndSockets")
+    report = attach(jvm, "-i", "2s").await_interim_report(lambda report: len(suspects(report)) == 2)
+
+    assert re.search(r"\(Outside\.java:\d+\) \(the first of 2 leaks\)", report["summary"])
+
+
+@pytest.mark.sweep
 def test_fragmentation_is_named_and_no_line(start, attach):
     jvm = start("-Xmx256m")
     jvm.call("Outside.leak", "hole")

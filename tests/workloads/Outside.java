@@ -76,6 +76,13 @@ public final class Outside {
         });
     }
 
+    public static void leakFilesAndSockets() {
+        repeat(() -> {
+            guilty("file");
+            guilty("socket");
+        });
+    }
+
     /** Another line fills the heap, through the same list. */
     public static void leakBesideArrays(String kind) {
         repeat(() -> {
