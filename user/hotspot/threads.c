@@ -47,11 +47,15 @@ GArray *thread_list(const struct jvm *jvm)
 
 uint64_t threads_allocated_bytes(const struct jvm *jvm)
 {
-    g_autoptr(GArray) threads = thread_list(jvm);
-    g_autoptr(GArray) counts = process_gather(jvm->process, threads, jvm->threads.allocated_bytes);
+    g_autoptr(GArray) threads = NULL;
+    g_autoptr(GArray) counts = NULL;
     uint64_t bytes = 0;
 
-    for (guint i = 0; jvm->threads.allocated_bytes && i < counts->len; i++)
+    if (!jvm->threads.allocated_bytes)
+        return 0;
+    threads = thread_list(jvm);
+    counts = process_gather(jvm->process, threads, jvm->threads.allocated_bytes);
+    for (guint i = 0; i < counts->len; i++)
         bytes += g_array_index(counts, uint64_t, i);
     return bytes;
 }

@@ -247,6 +247,7 @@ static void describe_leaking_account(GString *sentence, const struct jvm_report 
                                      const struct account *account)
 {
     const struct site_report *culprit = account_culprit(jvm, account->kind);
+    guint culprits = culprit ? account_count_culprits(jvm, culprit) : 0;
     struct account accounts[ACCOUNTS];
     guint count = accounts_read(jvm, accounts);
 
@@ -261,8 +262,8 @@ static void describe_leaking_account(GString *sentence, const struct jvm_report 
         g_string_append_printf(sentence, "; the growth comes from outside Java code, as %s",
                                culprit->origin->class_name);
     }
-    if (culprit && account_count_culprits(jvm, culprit) > 1)
-        g_string_append_printf(sentence, " (the first of %u leaks)", account_count_culprits(jvm, culprit));
+    if (culprits > 1)
+        g_string_append_printf(sentence, " (the first of %u leaks)", culprits);
     account_append_cause(sentence, jvm, account);
     account_append_forecast(sentence, jvm, account);
     for (const struct account *other = accounts; other < accounts + count; other++) {

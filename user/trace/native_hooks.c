@@ -56,7 +56,8 @@ static const struct native_hook HOOKS[] = {
     GRANT(SPACE_MALLOC, HANDLE_MALLOC, AT_RETURNS, "posix_memalign", .is_optional = true),
 
     RELEASE(SPACE_MAPPING, PLACE_FIRST, "munmap"),
-    {SPACE_MAPPING, ROLE_ACQUIRES, PLACE_RESULT, HANDLE_MAPPING, AT_SYSTEM_CALLS, .function = "mmap64", "mmap"},
+    {SPACE_MAPPING, ROLE_ACQUIRES, PLACE_RESULT, HANDLE_MAPPING, AT_SYSTEM_CALLS, .function = "mmap64", "mmap",
+     .needs_arguments = true},
 
     /* Its last argument is the runtime's own thread. */
     {SPACE_THREAD, ROLE_ACQUIRES, PLACE_FOURTH, HANDLE_THREAD, AT_ENTRY, .function = "pthread_create"},
@@ -134,10 +135,10 @@ static void plan_offsets(union cookie cookie, const struct library *library, con
 }
 
 /* At a system call they are still in their registers. */
-static bool needs_arguments(const struct native_hook *hook)
+static bool reads_arguments(const struct native_hook *hook)
 {
     return hook->role == ROLE_ACQUIRES_PAIR || hook->role == ROLE_CONTROLS || hook->role == ROLE_RECEIVES ||
-           hook->space == SPACE_MAPPING || hook->needs_arguments;
+           hook->needs_arguments;
 }
 
 /* Returns the placement that it found, or AT_ENTRY if there is none. */
@@ -204,7 +205,7 @@ static bool plan_function(const struct native_hook *hook, const struct library *
                fail(error, "the code of %s in %s does not decode cleanly, so a probe in it would be unsafe",
                     hook->function, library_path(library));
     cookie.is_handover = found == AT_HANDOVERS;
-    cookie.was_entered = found != AT_SYSTEM_CALLS && needs_arguments(hook);
+    cookie.was_entered = found != AT_SYSTEM_CALLS && reads_arguments(hook);
     if (cookie.was_entered)
         plan_entry((union cookie){.crew = cookie.crew, .role = ROLE_ENTERS}, library, function, plan);
     plan_offsets(cookie, library, offsets, plan);

@@ -1,12 +1,12 @@
 #include "trace/survey/schedule.h"
 
 #include "base/clock.h"
+#include "judge/holders.h"
 
 #define FLOOR_RISE_SHARE 0.02 /* of the heap's limit */
 #define LEAST_FLOOR_RISE_BYTES 4e6
 #define SMALL_SURVEY_CPU_S 0.1
 #define DELAY_SHARE 0.005 /* of the JVM's time */
-#define VERDICT_SURVEYS 6
 
 struct rhythm {
     double core_share;
@@ -67,7 +67,7 @@ double schedule_due_s(const struct schedule *schedule)
     double interval_s = CLAMP((schedule->began_s - schedule->attached_s) * rhythm->age_share,
                               rhythm->shortest_s, rhythm->longest_s);
     double longest_s =
-        schedule->surveys < VERDICT_SURVEYS ? VERDICT_WAIT_S[schedule->pace] : rhythm->longest_s;
+        schedule->surveys < DECIDING_SURVEYS ? VERDICT_WAIT_S[schedule->pace] : rhythm->longest_s;
     double rest_s = MAX(schedule->cpu_s * g_atomic_int_get(&jvms[schedule->is_urged]) / rhythm->core_share,
                         MIN(schedule->delay_s / DELAY_SHARE, longest_s));
 
