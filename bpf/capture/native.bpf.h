@@ -138,7 +138,7 @@ static __always_inline bool read_acquisition(struct thread_state *mine, const st
     case HANDLE_THREAD:
     case HANDLE_LOADER:
     case HANDLE_CLASS:
-        acquired->mark = mark_of(call->cookie.kind, call->value);
+        acquired->mark = mark_of(call->cookie.kind, call->value, call->at[PLACE_FIRST]);
         return call->value &&
                is_listed(call->cookie.kind, call->value,
                          call->cookie.was_entered ? call->at[PLACE_SECOND] : call->at[PLACE_THIRD]);

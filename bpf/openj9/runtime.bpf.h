@@ -36,7 +36,7 @@ static __always_inline struct characters characters_of(__u64 string)
 }
 
 /* A thread has no id yet when it is made. */
-static __always_inline __u64 mark_of(enum handle_kind kind, __u64 handle)
+static __always_inline __u64 mark_of(enum handle_kind kind, __u64 handle, __u64 loader)
 {
     return kind == HANDLE_CLASS ? read_word(handle + layout.at.class_rom) : 0;
 }

@@ -77,6 +77,11 @@ uint64_t class_find_core(struct jvm *jvm, const char *internal_name)
     return 0;
 }
 
+bool classes_are_all_listed(struct jvm *jvm, GHashTable *listed)
+{
+    return g_hash_table_contains(listed, GSIZE_TO_POINTER(class_find_core(jvm, "java/lang/String")));
+}
+
 uint64_t class_find_below_object(struct jvm *jvm, const char *internal_name)
 {
     uint32_t sibling = vm_offset(jvm->vm, "Klass::_next_sibling");

@@ -3,6 +3,8 @@
 
 #include "hotspot/jvm.h"
 
+#define KLASS_LOADER "Klass::_class_loader_data|InstanceKlass::_class_loader_data"
+
 char *symbol_text(const struct jvm *jvm, uint64_t symbol);
 char *pool_text(const struct jvm *jvm, uint64_t pool, uint32_t index);
 
@@ -12,6 +14,10 @@ char *class_name_from(const struct jvm *jvm, uint64_t symbol);
 
 /* One of the classes that the JVM itself needs, by its internal name, or 0. */
 uint64_t class_find_core(struct jvm *jvm, const char *internal_name);
+
+/* A walk of the JVM's lists strays if classes are unloaded under it. They have the newest first, so one that
+ * has reached the oldest did not. The table's keys are addresses. */
+bool classes_are_all_listed(struct jvm *jvm, GHashTable *listed);
 
 /* A loaded class whose superclass is Object, or 0. This may read every such class. */
 uint64_t class_find_below_object(struct jvm *jvm, const char *internal_name);

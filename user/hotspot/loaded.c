@@ -10,7 +10,7 @@ enum {
 };
 
 struct klass_offsets {
-    uint32_t subclass, sibling, bytes;
+    uint32_t subclass, sibling, loader, bytes;
 };
 
 static uint64_t member(const uint8_t *klass, uint32_t offset)
@@ -24,10 +24,11 @@ static uint64_t member(const uint8_t *klass, uint32_t offset)
 static bool read_offsets(struct jvm *jvm, struct klass_offsets *at)
 {
     *at = (struct klass_offsets){vm_offset(jvm->vm, "Klass::_subklass"),
-                                 vm_offset(jvm->vm, "Klass::_next_sibling"), 0};
+                                 vm_offset(jvm->vm, "Klass::_next_sibling"), vm_offset(jvm->vm, KLASS_LOADER),
+                                 0};
     at->bytes =
         MAX(MAX(MAX(at->subclass, at->sibling), MAX(jvm->code.klass_name, jvm->code.klass_layout_helper)),
-            jvm->metadata.klass_pool);
+            MAX(jvm->metadata.klass_pool, at->loader));
     if (at->bytes > KLASS_BYTES - WORD)
         return false;
     at->bytes += WORD;
@@ -69,14 +70,15 @@ static bool read_classes(struct jvm *jvm, struct loaded *loaded)
         g_array_append_vals(waiting, (uint64_t[]){member(klass, at.sibling), member(klass, at.subclass)}, 2);
         if ((int32_t)member(klass, jvm->code.klass_layout_helper) < 0) /* an array */
             continue;
-        if (!g_hash_table_insert(loaded->classes, GSIZE_TO_POINTER(address),
-                                 GSIZE_TO_POINTER(member(klass, jvm->code.klass_name))))
+        if (!g_hash_table_insert(
+                loaded->classes, GSIZE_TO_POINTER(address),
+                GSIZE_TO_POINTER(member(klass, jvm->code.klass_name) ^ member(klass, at.loader))))
             return false;
         note_metadata(loaded, granules, address);
         note_metadata(loaded, granules, member(klass, jvm->metadata.klass_pool));
     }
     g_array_sort(loaded->metadata, compare_addresses);
-    return g_hash_table_size(loaded->classes);
+    return classes_are_all_listed(jvm, loaded->classes);
 }
 
 /* JDK 8 does not say which are hidden, but those have the object of an older one. The newest come first. */
@@ -89,6 +91,8 @@ static bool read_loaders(struct jvm *jvm, struct loaded *loaded)
     g_autoptr(GHashTable) seen = g_hash_table_new(hash_number, NULL),
                           oldest = g_hash_table_new(hash_number, NULL);
     uint64_t data = vm_static(jvm->vm, "ClassLoaderDataGraph::_head", WORD);
+    uint64_t boot =
+        jvm_word(jvm, class_find_core(jvm, "java/lang/Object") + vm_offset(jvm->vm, KLASS_LOADER));
     GHashTableIter iterator;
     gpointer value;
 
@@ -102,7 +106,7 @@ static bool read_loaders(struct jvm *jvm, struct loaded *loaded)
     g_hash_table_iter_init(&iterator, oldest);
     while (g_hash_table_iter_next(&iterator, NULL, &value))
         g_hash_table_add(loaded->loaders, value);
-    return true;
+    return g_hash_table_contains(seen, GSIZE_TO_POINTER(boot));
 }
 
 bool loaded_read(struct jvm *jvm, struct loaded *loaded)

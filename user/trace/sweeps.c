@@ -79,13 +79,13 @@ static bool thread_is_gone(const struct sweeps *sweeps, struct sweep *sweep, uin
 
 static bool class_is_gone(const struct sweep *sweep, uint64_t address, const struct handle *handle)
 {
-    gpointer name;
+    gpointer mark;
 
     if (!sweep->loaded->classes || born_s(handle) > sweep->loaded_since_s - LISTING_LAG_S ||
         g_hash_table_contains(sweep->loaded->loaders, GSIZE_TO_POINTER(address)))
         return false;
-    return !g_hash_table_lookup_extended(sweep->loaded->classes, GSIZE_TO_POINTER(address), NULL, &name) ||
-           (handle->mark && handle->mark != GPOINTER_TO_SIZE(name));
+    return !g_hash_table_lookup_extended(sweep->loaded->classes, GSIZE_TO_POINTER(address), NULL, &mark) ||
+           (handle->mark && handle->mark != GPOINTER_TO_SIZE(mark));
 }
 
 static void keep_label(struct sweeps *sweeps, struct sweep *sweep, GHashTable *kept, uint64_t thread,

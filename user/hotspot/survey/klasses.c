@@ -11,6 +11,7 @@
 enum {
     MOST_KLASSES = 1 << 20,
     MOST_VTABLES = 16,
+    LISTING_ATTEMPTS = 8,
     COPY_BYTES = 2048,
     KLASS_BYTES_LIMIT = 512,
     DEEPEST_HIERARCHY = 1000,
@@ -173,6 +174,17 @@ static void sort_listed(struct klasses *klasses)
         all[i]->is_latest_copy = all[i]->name != all[i - 1]->name;
 }
 
+static bool list_afresh(struct klasses *klasses)
+{
+    g_hash_table_remove_all(klasses->by_address);
+    g_hash_table_remove_all(klasses->loaders);
+    g_hash_table_remove_all(klasses->vtables);
+    g_ptr_array_set_size(klasses->all, 0);
+    (klasses->offsets->data_klasses && klasses->offsets->next ? list_by_loader : list_by_superclass)(klasses);
+    sort_listed(klasses);
+    return classes_are_all_listed(klasses->jvm, klasses->by_address);
+}
+
 static uint32_t optional_offset(struct vmstructs *vm, const char *names)
 {
     return vm_has(vm, names) ? vm_offset(vm, names) : 0;
@@ -182,7 +194,7 @@ static struct klass_offsets *read_offsets(struct jvm *jvm)
 {
     struct vmstructs *vm = jvm->vm;
     struct klass_offsets at = {
-        .loader_data = vm_offset(vm, "Klass::_class_loader_data|InstanceKlass::_class_loader_data"),
+        .loader_data = vm_offset(vm, KLASS_LOADER),
         .next = optional_offset(vm, "Klass::_next_link"),
         .subclass = vm_offset(vm, "Klass::_subklass"),
         .sibling = vm_offset(vm, "Klass::_next_sibling"),
@@ -236,10 +248,11 @@ bool klasses_init(struct klasses *klasses, struct jvm *jvm, struct names *names,
     }
     if (!vm_check(jvm->vm, error))
         return false;
-    (klasses->offsets->data_klasses && klasses->offsets->next ? list_by_loader : list_by_superclass)(klasses);
-    sort_listed(klasses);
-    vm_expect(jvm->vm, klasses->listed, "its classes");
-    return vm_check(jvm->vm, error);
+    for (int i = 0; i < LISTING_ATTEMPTS; i++) {
+        if (list_afresh(klasses))
+            return vm_check(jvm->vm, error);
+    }
+    return fail(error, "its classes kept changing while they were listed, or are damaged. Try again later.");
 }
 
 void klasses_clear(struct klasses *klasses)
