@@ -121,11 +121,12 @@ static void forecast(const struct jvm_report *jvm, struct account *account, cons
                  jvm->accounts[account->kind].metaspace_per_s),
              row->limit);
     if (row->takes_memory)
-        bound_by(
-            account,
-            seconds_until_spent((struct allowance){process->used, process->limit},
-                                MAX(process->growth_per_s, row->is_in_bytes ? account->growth_per_s : 0)),
-            account_row(ACCOUNT_PROCESS_MEMORY)->limit);
+        bound_by(account,
+                 seconds_until_spent((struct allowance){process->used, process->limit},
+                                     MAX(process->growth_per_s,
+                                         row->is_in_bytes ? account->growth_per_s
+                                                          : jvm->accounts[account->kind].metaspace_per_s)),
+                 account_row(ACCOUNT_PROCESS_MEMORY)->limit);
 }
 
 static int compare_urgency(const void *left, const void *right)

@@ -187,6 +187,7 @@ static void take_residence(struct gauge_reading *reading, const struct gauges *g
     accounts[ACCOUNT_NATIVE_MEMORY].used = memory[MEMORY_REST];
     accounts[ACCOUNT_MAPPINGS] = (struct allowance){gauges->residence.mappings, gauges->limits.mappings};
     accounts[ACCOUNT_CLASSES].used = g_hash_table_size(gauges->loaded.classes);
+    reading->metaspace_mappings = gauges->residence.metaspace_mappings;
     reading->loaders = g_hash_table_size(gauges->loaded.loaders);
 }
 

@@ -2,16 +2,16 @@
 
 #include <math.h>
 
+#include "judge/classes.h"
 #include "judge/curves.h"
 
 #define SPENT_SHARE 0.95
-#define HINT_S 3.0
-#define LOADER_PATIENCE_S 20.0
-#define FEWEST_LOADERS 5
+#define UNSTEADY_HINT_S 40.0
 #define HELD_PER_DROPPED 4
 /* What the JVM allocates for itself as these grow: its collector's tables, and its notes of each class,
  * method and thread. */
 #define PART_OF_HEAP (1.0 / 12)
+#define MEMORY_PER_METASPACE 2
 #define BYTES_PER_THREAD 128e3
 /* With no site to blame, native memory must grow by more than a compiler takes. */
 #define UNBLAMED_FLOORS 8
@@ -52,10 +52,11 @@ static struct series leakable_memory(const struct totals *totals)
     return sum;
 }
 
+/* The allocator keeps what it took for the most classes that there were. */
 static double explained_by_jvm(const struct totals *totals, double since_s)
 {
     return PART_OF_HEAP * MAX(series_rise_since(&totals->memory[MEMORY_HEAP], since_s), 0) +
-           MAX(series_rise_since(&totals->memory[MEMORY_METASPACE], since_s), 0) +
+           series_peak_rise_since(&totals->memory[MEMORY_METASPACE], since_s) +
            MAX(series_rise_since(&totals->memory[MEMORY_CODE], since_s), 0) +
            BYTES_PER_THREAD * MAX(series_rise_since(&totals->used[ACCOUNT_THREADS], since_s), 0);
 }
@@ -75,10 +76,10 @@ static struct standard standard_of(const struct gauge_reading *gauges, enum acco
 }
 
 static struct ruling judge_curve(const struct totals *totals, const struct gauge_reading *gauges,
-                                 enum account_kind kind, bool is_over)
+                                 enum account_kind kind, const struct series *used, bool is_over)
 {
     __attribute__((cleanup(series_clear))) struct series curve =
-        kind == ACCOUNT_PROCESS_MEMORY ? leakable_memory(totals) : series_copy(&totals->used[kind]);
+        kind == ACCOUNT_PROCESS_MEMORY ? leakable_memory(totals) : series_copy(used);
     struct standard standard = standard_of(gauges, kind, is_over);
     double spent_s = gauge_spent_since_s(totals, gauges, kind);
     struct ruling ruling;
@@ -98,16 +99,9 @@ static struct ruling judge_curve(const struct totals *totals, const struct gauge
             ruling = ruling_doubted(ruling, DOUBT_TOO_SOON);
     }
     if (ruling.verdict == VERDICT_UNCONFIRMED && account_row(kind)->warms_up &&
-        ruling.seconds < (ruling.doubt == DOUBT_UNSTEADY ? 2 * LOADER_PATIENCE_S : HINT_S))
+        ruling.seconds < (ruling.doubt == DOUBT_UNSTEADY ? UNSTEADY_HINT_S : GAUGE_HINT_S))
         return (struct ruling){.verdict = VERDICT_OK};
     return ruling;
-}
-
-static struct ruling judge_loaders(const struct totals *totals)
-{
-    struct standard standard = curves_gauge_standard(LOADER_PATIENCE_S, FEWEST_LOADERS);
-
-    return curves_judge_series(&totals->held[WRAPPER_LOADER], 0, &standard);
 }
 
 /* One step is no trend, but the probes must be on before the next. */
@@ -124,8 +118,9 @@ static bool has_stepped_up(const struct totals *totals, enum account_kind kind)
 
 bool gauge_grows(const struct totals *totals, const struct gauge_reading *gauges, enum account_kind kind)
 {
-    return has_stepped_up(totals, kind) || judge_curve(totals, gauges, kind, false).verdict != VERDICT_OK ||
-           (kind == ACCOUNT_CLASSES && judge_loaders(totals).verdict != VERDICT_OK);
+    return has_stepped_up(totals, kind) ||
+           judge_curve(totals, gauges, kind, &totals->used[kind], false).verdict != VERDICT_OK ||
+           (kind == ACCOUNT_CLASSES && classes_held_grow(totals));
 }
 
 bool gauge_was_collected(const struct jvm_report *jvm, enum account_kind kind)
@@ -181,29 +176,6 @@ static struct ruling hear_held(const struct jvm_report *jvm, enum account_kind k
                : ruling;
 }
 
-static double pace_over(const struct series *series, const struct ruling *ruling)
-{
-    double seconds = series_last(series).time_s - series_at(series, ruling->since_s).time_s;
-
-    return seconds > 0 ? MAX(series_rise_since(series, ruling->since_s), 0) / seconds : 0;
-}
-
-/* A program may go on loading classes for minutes, but not making loaders that stay. */
-static struct ruling hear_loaders(const struct totals *totals, struct ruling ruling,
-                                  struct account_ruling *account)
-{
-    struct ruling loaders = judge_loaders(totals);
-
-    if (loaders.verdict != VERDICT_OK && loaders.verdict <= ruling.verdict && loaders.seconds >= HINT_S) {
-        account->loaders_per_s = ruling_pace(&loaders);
-        ruling = loaders;
-        ruling.rise = MAX(pace_over(&totals->used[ACCOUNT_CLASSES], &ruling) * ruling.seconds, loaders.rise);
-    }
-    if (ruling.verdict != VERDICT_OK)
-        account->metaspace_per_s = pace_over(&totals->memory[MEMORY_METASPACE], &ruling);
-    return ruling;
-}
-
 bool gauge_native_growth_is_open(const struct jvm_report *jvm)
 {
     const struct account_ruling *account = &jvm->accounts[ACCOUNT_NATIVE_MEMORY];
@@ -211,19 +183,44 @@ bool gauge_native_growth_is_open(const struct jvm_report *jvm)
     return account->doubt == DOUBT_TOO_SOON && account->growing_s > MAX(jvm_running_s(jvm) / 2, OPEN_AFTER_S);
 }
 
+/* Classes that await unloading swell the process, so it is then held to the growth of its parts. Those have
+ * been judged already. */
+static struct ruling hear_parts(const struct jvm_report *jvm, struct ruling ruling)
+{
+    double pace = jvm->accounts[ACCOUNT_NATIVE_MEMORY].growth_per_s +
+                  jvm->accounts[ACCOUNT_DIRECT_MEMORY].growth_per_s +
+                  MEMORY_PER_METASPACE * jvm->accounts[ACCOUNT_CLASSES].metaspace_per_s +
+                  series_pace_since(&jvm->totals.memory[MEMORY_STACKS], ruling.since_s);
+
+    ruling.rise = MIN(ruling.rise, pace * ruling.seconds);
+    return ruling.rise < account_row(ACCOUNT_PROCESS_MEMORY)->floor ? (struct ruling){.verdict = VERDICT_OK}
+                                                                    : ruling;
+}
+
+static struct ruling judge_account(struct jvm_report *jvm, enum account_kind kind)
+{
+    const struct account_row *row = account_row(kind);
+    bool counts_held = kind == ACCOUNT_CLASSES && classes_include_garbage(jvm);
+    const struct series *used = counts_held ? &jvm->totals.held[row->wrapper] : &jvm->totals.used[kind];
+    struct ruling ruling = judge_curve(&jvm->totals, &jvm->gauges, kind, used, jvm->jvm_ended);
+
+    if (ruling.verdict != VERDICT_OK && row->releasing != BY_THE_PROGRAM && !counts_held)
+        ruling = hear_surveys(jvm, kind, ruling, &jvm->accounts[kind].awaits_collection);
+    if (row->releasing == BY_ANY_COLLECTION)
+        return hear_held(jvm, kind, ruling);
+    if (kind == ACCOUNT_CLASSES)
+        return classes_hear_loaders(jvm, ruling);
+    return kind == ACCOUNT_PROCESS_MEMORY && classes_include_garbage(jvm) ? hear_parts(jvm, ruling) : ruling;
+}
+
 void gauges_judge(struct jvm_report *jvm)
 {
     for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++) {
         struct account_ruling *account = &jvm->accounts[kind];
-        struct ruling ruling = judge_curve(&jvm->totals, &jvm->gauges, kind, jvm->jvm_ended);
+        struct ruling ruling;
 
         *account = (struct account_ruling){.holder = account->holder};
-        if (ruling.verdict != VERDICT_OK && account_row(kind)->releasing != BY_THE_PROGRAM)
-            ruling = hear_surveys(jvm, kind, ruling, &account->awaits_collection);
-        if (account_row(kind)->releasing == BY_ANY_COLLECTION)
-            ruling = hear_held(jvm, kind, ruling);
-        if (kind == ACCOUNT_CLASSES)
-            ruling = hear_loaders(&jvm->totals, ruling, account);
+        ruling = judge_account(jvm, kind);
         account->verdict = ruling.verdict;
         account->doubt = ruling.doubt;
         account->growth_per_s = ruling_pace(&ruling);

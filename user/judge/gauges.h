@@ -4,6 +4,8 @@
 #include "judge/trend.h"
 #include "ledger/report.h"
 
+#define GAUGE_HINT_S 3.0 /* briefer growth is not worth a word */
+
 void gauges_judge(struct jvm_report *jvm);
 
 /* A hint, to arm its probes. */

@@ -10,6 +10,7 @@
 #define PATIENCE_S 20.0        /* a pool fills for some seconds */
 #define BACKED_PATIENCE_S 10.0 /* once its account has been convicted */
 #define PASSING_SHARE 0.02
+#define PACE_SLACK 2.5
 
 enum {
     ENOUGH_KIN = 2,
@@ -77,17 +78,22 @@ static void convict_account(struct account_ruling *account, const struct site_re
     account->growth_per_s = MAX(account->growth_per_s, site_pace(site));
 }
 
+static bool share_their_callers(const struct site_report *a, const struct site_report *b)
+{
+    struct stack own = stack_from_line(a->origin), theirs = stack_from_line(b->origin);
+
+    return !stack_compare(&own, &theirs);
+}
+
 /* The heap sites with the same own frames among those that are `kept`. A convicted one counts as enough. */
 static guint count_kept_kin(const struct site_report *site, const GPtrArray *kept)
 {
-    struct stack own = stack_from_line(site->origin);
     guint count = 0;
 
-    for (guint i = 0; own.depth && i < kept->len; i++) {
+    for (guint i = 0; site->origin->stack.depth && i < kept->len; i++) {
         const struct site_report *other = kept->pdata[i];
-        struct stack theirs = stack_from_line(other->origin);
 
-        if (!stack_compare(&own, &theirs))
+        if (share_their_callers(site, other))
             count += other->verdict == VERDICT_LEAK ? ENOUGH_KIN : 1;
     }
     return count;
@@ -120,6 +126,38 @@ static void settle_rivals(struct jvm_report *jvm, enum account_kind kind)
     }
 }
 
+static bool bears_out(const struct site_report *site, const struct account_ruling *account)
+{
+    double pace =
+        origin_row(site->origin)->wrapper == WRAPPER_LOADER ? account->loaders_per_s : account->growth_per_s;
+
+    return site->doubt == DOUBT_FEW_SAMPLES && !site->tally.freed && !site->tally.unknown &&
+           !site->tally.left_open && site_pace(site) > pace / PACE_SLACK &&
+           site_pace(site) < pace * PACE_SLACK;
+}
+
+/* The leak has some line. If only one grows, and none of its handles has gone, then few of them are enough.
+ */
+static void convict_sole_grower(struct jvm_report *jvm, enum account_kind kind)
+{
+    struct site_report *sole = NULL;
+
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        struct site_report *site = report_site(jvm, i);
+
+        if (!site_has_handles_of(site, kind) || site->verdict == VERDICT_OK)
+            continue;
+        if (site->verdict == VERDICT_LEAK || (sole && !share_their_callers(site, sole)))
+            return;
+        if (!sole || bears_out(site, &jvm->accounts[kind]))
+            sole = site;
+    }
+    if (sole && bears_out(sole, &jvm->accounts[kind])) {
+        sole->verdict = VERDICT_LEAK;
+        sole->doubt = DOUBT_NONE;
+    }
+}
+
 /* The JVM's own blocks grow while it compiles. A site that grows while its account is level makes garbage, or
  * replaces what is older than the attach. */
 static bool is_bystander(const struct site_report *site, const struct account_ruling *account)
@@ -134,6 +172,8 @@ void handles_hear_accounts(struct jvm_report *jvm)
     for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++) {
         if (jvm->accounts[kind].verdict == VERDICT_LEAK && jvm->accounts[kind].holder)
             settle_rivals(jvm, kind);
+        if (jvm->accounts[kind].verdict == VERDICT_LEAK)
+            convict_sole_grower(jvm, kind);
     }
     for (guint i = 0; i < jvm->sites->len; i++) {
         struct site_report *site = report_site(jvm, i);

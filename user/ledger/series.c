@@ -72,6 +72,23 @@ double series_rise_since(const struct series *series, double since_s)
     return (double)series_last(series).value - (double)series_at(series, since_s).value;
 }
 
+double series_pace_since(const struct series *series, double since_s)
+{
+    double seconds = series_last(series).time_s - series_at(series, since_s).time_s;
+
+    return seconds > 0 ? MAX(series_rise_since(series, since_s), 0) / seconds : 0;
+}
+
+double series_peak_rise_since(const struct series *series, double since_s)
+{
+    struct point start = series_at(series, since_s);
+    uint64_t peak = start.value;
+
+    for (guint i = series->length; i-- > 0 && series->points[i].time_s > start.time_s;)
+        peak = MAX(peak, series->points[i].peak);
+    return (double)(peak - start.value);
+}
+
 struct series series_until(const struct series *series, double time_s)
 {
     struct series early = *series;

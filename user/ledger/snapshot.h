@@ -153,7 +153,7 @@ struct account_part {
 struct gauge_reading {
     struct allowance accounts[ACCOUNTS];
     uint64_t memory[MEMORY_PARTS]; /* these add up to the process's */
-    uint64_t loaders, metaspace_limit;
+    uint64_t loaders, metaspace_limit, metaspace_mappings;
     bool is_mapped_anew; /* else the memory, classes and mappings are from an earlier reading */
     GArray *parts;       /* struct account_part, or NULL */
 };

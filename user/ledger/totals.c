@@ -4,7 +4,7 @@
 
 enum {
     POINTS = 48,
-    MAPPINGS_PER_THREAD = 2, /* its stack, and that one's guard */
+    MAPPINGS_PER_PIECE = 2, /* a stack and its guard, or some metaspace and the gap after it */
 };
 
 struct series *totals_series(const struct totals *totals, guint index)
@@ -99,7 +99,9 @@ static void record_accounts(struct totals *totals, const struct snapshot *snapsh
         uint64_t used = gauges->accounts[kind].used;
 
         if (kind == ACCOUNT_MAPPINGS)
-            used -= MIN(MAPPINGS_PER_THREAD * gauges->accounts[ACCOUNT_THREADS].used, used);
+            used -= MIN(MAPPINGS_PER_PIECE *
+                            (gauges->accounts[ACCOUNT_THREADS].used + gauges->metaspace_mappings),
+                        used);
         if (kind < FIRST_MAPPED_ACCOUNT || gauges->is_mapped_anew)
             add(&totals->used[kind], snapshot->time_s, used);
     }

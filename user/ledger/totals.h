@@ -10,7 +10,7 @@ struct shift_history {
 };
 
 struct totals {
-    struct series used[ACCOUNTS]; /* the mappings are without those of the threads' stacks */
+    struct series used[ACCOUNTS]; /* the mappings are without those of stacks and the metaspace */
     struct series memory[MEMORY_PARTS];
     struct series held[WRAPPERS], dropped[WRAPPERS]; /* at each survey */
     struct shift_history shifts[RESOURCE_COUNT];

@@ -1,11 +1,13 @@
 #include "output/summary_accounts.h"
 
+#include "judge/classes.h"
 #include "judge/gauges.h"
 #include "ledger/lines.h"
 #include "output/vocabulary.h"
 
 #define NEARLY_SPENT_SHARE 0.9
-#define TELLING_FLOORS 8 /* of growth that is unconfirmed, in a minute */
+#define CLASS_LOADING_S 40.0 /* a start-up keeps a steady pace for no longer */
+#define TELLING_FLOORS 8     /* of growth that is unconfirmed, in a minute */
 
 const struct site_report *account_culprit(const struct jvm_report *jvm, enum account_kind kind)
 {
@@ -78,7 +80,8 @@ static bool may_lead(const struct jvm_report *jvm, const struct account *account
     if (account->verdict == VERDICT_UNCONFIRMED && row->warms_up)
         return account->growth_per_s * 60 > TELLING_FLOORS * row->floor &&
                (row->is_in_bytes || account->doubt != DOUBT_UNSTEADY) &&
-               (account->kind != ACCOUNT_CLASSES || jvm->accounts[account->kind].loaders_per_s > 0);
+               (account->kind != ACCOUNT_CLASSES || jvm->accounts[account->kind].loaders_per_s > 0 ||
+                jvm->accounts[account->kind].growing_s > CLASS_LOADING_S);
     return account->kind != ACCOUNT_NATIVE_MEMORY || !has_rival || account_culprit(jvm, account->kind);
 }
 
@@ -100,6 +103,15 @@ bool account_find_leading(const struct jvm_report *jvm, enum verdict verdict, st
     return first && first->kind != ACCOUNT_HEAP;
 }
 
+static bool are_mostly_garbage(const struct jvm_report *jvm)
+{
+    bool counts_loaders = jvm->accounts[ACCOUNT_CLASSES].loaders_per_s > 0;
+
+    return classes_include_garbage(jvm) &&
+           2 * series_last(&jvm->totals.held[counts_loaders ? WRAPPER_LOADER : WRAPPER_CLASS]).value <
+               (counts_loaders ? jvm->gauges.loaders : jvm->gauges.accounts[ACCOUNT_CLASSES].used);
+}
+
 void account_append_growth(GString *sentence, const struct jvm_report *jvm, const struct account *account)
 {
     const struct account_row *row = account_row(account->kind);
@@ -115,6 +127,8 @@ void account_append_growth(GString *sentence, const struct jvm_report *jvm, cons
                                growth_text(account->kind, account->growth_per_s).text);
     if (ruling->loaders_per_s <= 0 && account->used)
         g_string_append_printf(sentence, ", to %s", amount_text(account->kind, account->used).text);
+    if (account->kind == ACCOUNT_CLASSES && are_mostly_garbage(jvm))
+        g_string_append(sentence, ", of which most await unloading");
 }
 
 /* Only of blocks that were all followed can we say that they do not explain it. */

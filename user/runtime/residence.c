@@ -78,6 +78,7 @@ static void add_region(void *context, const struct region *region)
     uint64_t bytes = region->is_java_heap ? region->own_bytes : share_among_ranges(division, region);
     uint64_t metaspace = region->is_file ? 0 : most_metaspace_in(division, region);
 
+    residence->metaspace_mappings += metaspace > 0;
     metaspace = MIN(metaspace, bytes);
     residence->bytes[MEMORY_METASPACE] += metaspace;
     residence->bytes[region->is_java_heap ? MEMORY_HEAP

@@ -7,7 +7,7 @@
 
 struct residence {
     uint64_t bytes[MEMORY_PARTS]; /* direct buffers lie among the rest */
-    uint64_t mappings;
+    uint64_t mappings, metaspace_mappings;
 };
 
 struct residence residence_read(const struct runtime *runtime, const struct loaded *loaded);

@@ -106,7 +106,7 @@ static double claim_on_held_back(const struct budget *budget, enum crew crew)
     return is_spared(budget, crew) ? OPENING_WEIGHT : 0;
 }
 
-/* Where the JVM lists what is left, no release is missed in a rest, so short shifts tell as much. */
+/* Where the JVM lists what is left, no release is missed in a rest, so short shifts will do. */
 static double part_of_held_back(const struct budget *budget, enum crew crew, double claims)
 {
     bool is_listed = acquires(crew) && budget->accounts[releases_of(space_of(crew))].is_idle;
