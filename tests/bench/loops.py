@@ -61,9 +61,9 @@ def turn_hot(twins, watching):
         return [replace(twins.read(tracer) - before, daemon_s=0)]
 
 
-def pace(seconds):
-    """Of their sum, as a second that went to the collector has no pace of its own."""
-    return Reading(*map(sum, zip(*map(astuple, seconds)))).pace()
+def total(seconds):
+    """A second that went to the collector has no pace of its own."""
+    return Reading(*map(sum, zip(*map(astuple, seconds))))
 
 
 def between_rests(turn, rest):
@@ -92,8 +92,8 @@ def measure(name, arguments):
     rounds = [turns for done in range(0, arguments.rounds, ROUNDS_PER_JVM)
               for turns in run_rounds(name, min(arguments.rounds - done, ROUNDS_PER_JVM), arguments)]
 
-    def kept(side, seconds=slice(None)):
-        return mean_ratio([(pace(turns[side][0]), pace(turns[side][1][seconds])) for turns in rounds])
+    def kept(side, seconds=slice(None), pace=Reading.pace):
+        return mean_ratio([(pace(total(turns[side][0])), pace(total(turns[side][1][seconds]))) for turns in rounds])
 
     def seconds_of(*sides):
         return [second for turns in rounds for side in sides if side in turns for second in turns[side][1]]
@@ -102,6 +102,8 @@ def measure(name, arguments):
     if name not in LUMPY:
         worst = min(kept("jleakbpf", slice(second, second + 1)) for second in range(arguments.trace))
         figures += [f"from its third second {kept('jleakbpf', slice(2, None))}", f"its worst second {worst}"]
+    if name in WAITING:
+        figures.append(f"by the clock {kept('jleakbpf', pace=Reading.pace_by_clock)}")
     traced = seconds_of("jleakbpf")
     dearest_s = max(map(Reading.in_probes_s, seconds_of("jleakbpf", "turning hot")))
     print(f"{name}: {'; '.join(figures)}; "

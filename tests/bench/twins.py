@@ -30,6 +30,7 @@ class Reading:
     jvm_s: float
     twin_work: float
     twin_s: float
+    clock_s: float
     daemon_s: float = 0
     hits: float = 0
     bpf_s: float = 0
@@ -39,6 +40,10 @@ class Reading:
 
     def pace(self):
         return self.work / (self.jvm_s + self.daemon_s) / (self.twin_work / self.twin_s)
+
+    def pace_by_clock(self):
+        """Counts the time for which it waited, too."""
+        return self.work / self.clock_s / (self.twin_work / self.twin_s)
 
     def in_probes_s(self):
         return self.hits * TRAP_S + self.bpf_s
@@ -65,7 +70,8 @@ class Twins(ExitStack):
 
     def read(self, tracer=None):
         ours = (cpu_seconds([tracer.process.pid]), *probe_hits_and_seconds(tracer.process.pid)) if tracer else ()
-        return Reading(*(value for jvm, count in self._programs for value in (count(), cpu_seconds([jvm.pid]))), *ours)
+        theirs = [value for jvm, count in self._programs for value in (count(), cpu_seconds([jvm.pid]))]
+        return Reading(*theirs, time.monotonic(), *ours)
 
     def measure(self, seconds, tracer=None):
         before = self.read(tracer)
