@@ -89,6 +89,23 @@ def test_a_leak_in_bursts_is_named_with_its_line(start, attach, kind, name):
 
 
 @pytest.mark.sweep
+def test_one_rest_does_not_drown_a_leak_of_large_blocks_in_its_margin(start, attach):
+    def leaked(report):
+        return [site for site in report["sites"] if passes_through(site, OUTSIDE, "guilty") and site["live"] > 5]
+
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leak", "malloc")
+    tracer = attach(jvm, "-i", "1s")
+    tracer.await_interim_report(leaked)
+    jvm.call("Outside.giveBack", "smallMalloc", 50_000)
+    report = tracer.await_interim_report(lambda report: report["duration_seconds"] > 50)
+
+    assert suspects(report) and all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report))
+    assert not any(site["exact"] for site in leaked(report))
+    assert sum(site["live_margin"] for site in leaked(report)) < sum(site["live"] for site in leaked(report)) / 8
+
+
+@pytest.mark.sweep
 def test_of_two_leaks_in_one_holder_the_sooner_leads(start, attach):
     jvm = start("-Xmx256m")
     jvm.call("Outside.leakBesideArrays", "mapping")

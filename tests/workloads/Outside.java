@@ -192,6 +192,7 @@ public final class Outside {
             case "buffer": return holding(ByteBuffer.allocateDirect(BLOCK_BYTES));
             case "slab": return slabs.borrow();
             case "malloc": return block(BLOCK_BYTES);
+            case "smallMalloc": return block(16);
             case "largeMalloc": return block(16 * BLOCK_BYTES);
             case "proxy": return proxy();
             case "hole": return holes();

@@ -135,7 +135,9 @@ void account_append_growth(GString *sentence, const struct jvm_report *jvm, cons
 static const char *explain_native_memory(const struct jvm_report *jvm)
 {
     const struct site_report *culprit = account_culprit(jvm, ACCOUNT_NATIVE_MEMORY);
+    const struct account_ruling *account = &jvm->accounts[ACCOUNT_NATIVE_MEMORY];
     bool has_blocks = false;
+    double held_bytes = 0;
 
     if (culprit && !origin_is_jvm_malloc(culprit->origin))
         return NULL;
@@ -150,10 +152,12 @@ static const char *explain_native_memory(const struct jvm_report *jvm)
             (site->verdict != VERDICT_OK || site->tally.unknown > site->tally.freed))
             return NULL;
         has_blocks |= site->origin->resource == RESOURCE_MALLOC;
+        held_bytes += site->origin->resource == RESOURCE_MALLOC ? (double)site->tally.live_bytes : 0;
     }
-    return has_blocks ? "the blocks of malloc that stay do not explain it, so it is the allocator's own "
-                        "fragmentation, or comes from aligned_alloc or mmap, which are not traced"
-                      : NULL;
+    return has_blocks && held_bytes < account->growth_per_s * account->growing_s / 2
+               ? "the blocks of malloc that stay do not explain it, so it is the allocator's own "
+                 "fragmentation, or comes from aligned_alloc or mmap, which are not traced"
+               : NULL;
 }
 
 void account_append_cause(GString *sentence, const struct jvm_report *jvm, const struct account *account)

@@ -79,22 +79,29 @@ static uint64_t total_of_handles(const struct snapshot *snapshot, enum resource 
                : snapshot->gauges.accounts[resource_row(resource)->account].used;
 }
 
-void audit_note_first_totals(struct audit *audit, const struct snapshot *snapshot, uint64_t data_bytes)
+void audit_note_first_total(struct audit *audit, const struct snapshot *snapshot, enum resource resource,
+                            uint64_t data_bytes)
 {
-    for (enum resource resource = FIRST_RESOURCE; resource < RESOURCE_COUNT; resource++)
+    if (!audit->has_first_total[resource])
         audit->first_totals[resource] =
             resource_row(resource)->has_sizes ? data_bytes : total_of_handles(snapshot, resource);
+    audit->has_first_total[resource] = true;
+}
+
+/* In its total's unit. */
+static double size_of(const struct tally *tally, enum resource resource)
+{
+    return resource_row(resource)->has_sizes ? MAX(tally_mean_bytes(tally), 1) : 1;
 }
 
 static double error_in_handles(const struct audit *audit, const struct snapshot *snapshot,
                                const struct tally *sum, enum resource resource)
 {
     double rise = (double)total_of_handles(snapshot, resource) - (double)audit->first_totals[resource];
-    double size = resource_row(resource)->has_sizes ? MAX(tally_mean_bytes(sum), 1) : 1;
+    double seen = (double)(resource_row(resource)->has_sizes ? sum->live_bytes : sum->live) +
+                  (double)sum->unknown * size_of(sum, resource);
 
-    return snapshot->native.shifts[resource].has_rested
-               ? MAX(rise / size - (double)(sum->live + sum->unknown), 0)
-               : 0;
+    return snapshot->native.shifts[resource].has_rested ? MAX(rise - seen, 0) : 0;
 }
 
 void audit_margins(const struct audit *audit, const struct stacks *stacks, struct snapshot *snapshot)
@@ -110,8 +117,11 @@ void audit_margins(const struct audit *audit, const struct stacks *stacks, struc
         error = resource ? error_in_handles(audit, snapshot, &sum, resource)
                          : error_in_objects(audit, snapshot, &sum);
         for (int site = 0; error && site < (int)snapshot->tallies->len; site++) {
+            struct tally *tally = tally_of(snapshot->tallies, site);
+            double size = MAX(size_of(tally, resource), size_of(&sum, resource));
+
             if (is_of(stacks_origin(stacks, site), resource))
-                tally_widen(tally_of(snapshot->tallies, site), pow(error / margin_of(1), 2));
+                tally_widen(tally, pow(error / size / margin_of(1), 2));
         }
     }
 }

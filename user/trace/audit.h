@@ -11,6 +11,7 @@ struct audit {
     bool has_baseline;
     uint64_t unmatched_at_first;
     uint64_t first_totals[RESOURCE_COUNT];
+    bool has_first_total[RESOURCE_COUNT];
 };
 
 /* Some tracked addresses must hold objects of the right class. */
@@ -21,7 +22,9 @@ void audit_addresses(struct audit *audit, struct runtime *runtime, const struct 
  * taken for dead, unless their probe has rested. */
 void audit_deaths(struct audit *audit, const struct probes *probes, uint64_t unmatched);
 
-void audit_note_first_totals(struct audit *audit, const struct snapshot *snapshot, uint64_t data_bytes);
+/* From when its probes were first on: what came earlier is no site's, and no rest has hidden it. */
+void audit_note_first_total(struct audit *audit, const struct snapshot *snapshot, enum resource resource,
+                            uint64_t data_bytes);
 
 /* A rest can hide a whole burst, for which no capture stands. But the JVM lists its finalizable objects, and
  * handles show in the process's totals. Whatever the estimates are out by, in all, goes into the margin of

@@ -264,7 +264,7 @@ static bool needs_data_bytes(const struct tracer *tracer, const struct native_re
 /* What estimates of memory are checked against: from the attach, and again once there are any. */
 static void read_data_bytes(struct tracer *tracer, struct snapshot *snapshot)
 {
-    bool is_first = !tracer->last_snapshot_s, is_needed = is_first;
+    bool is_needed = !tracer->last_snapshot_s;
     uint64_t bytes;
 
     for (enum handle_space space = 0; space < HANDLE_SPACES; space++)
@@ -272,9 +272,9 @@ static void read_data_bytes(struct tracer *tracer, struct snapshot *snapshot)
     bytes = is_needed ? residence_data_bytes(tracer->runtime) : 0;
     if (bytes && jvm_runs(tracer))
         tracer->data_bytes = bytes;
-    if (is_first)
-        audit_note_first_totals(&tracer->audit, snapshot, tracer->data_bytes);
     for (enum handle_space space = 0; space < HANDLE_SPACES; space++) {
+        if (space < FIRST_ARMED_SPACE || crew_has_been_armed(tracer->probes->state, acquisitions_of(space)))
+            audit_note_first_total(&tracer->audit, snapshot, resource_of(space), tracer->data_bytes);
         if (needs_data_bytes(tracer, &snapshot->native, space))
             snapshot->native.shifts[resource_of(space)].data_bytes = tracer->data_bytes;
     }
