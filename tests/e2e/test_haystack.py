@@ -6,14 +6,10 @@ import pytest
 from cases import case
 from corpus import record
 from harness.tracer import run_survey
-from reports import account, describe, leaking, passes_through, suspects
+from reports import account, describe, leaking, passes_through, sites_of, suspects
 
 HAYSTACK = "workloads.Haystack"
 NEVER_FULL = 1 << 30
-
-
-def sites_of_kind(report, site_class):
-    return [site for site in report["sites"] if site["class"] == site_class]
 
 
 @pytest.mark.sweep
@@ -55,7 +51,7 @@ def test_a_cache_of_loaders_that_has_filled_does_not_grow(start_jvm, attach):
     assert any(later < earlier - 1000 for earlier, later in zip(counts, counts[1:])), "none was unloaded"
     assert (leaking(report), describe(suspects(report))) == ([], [])
     assert account(report, "classes")["verdict"] == "ok", report["summary"]
-    assert sum(site["live"] for site in sites_of_kind(report, "<class>")) < 2 * max(counts)
+    assert sum(site["live"] for site in sites_of(report, "<class>")) < 2 * max(counts)
 
 
 @pytest.mark.parametrize("version, surveys", [case(17, 150, is_routine=True), case(21, 300, is_routine=False),
