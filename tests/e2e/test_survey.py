@@ -184,6 +184,25 @@ def test_threads_and_methods_are_named(start_jvm, survey, jdk, flags):
         jvm.call("Heap.collectFully")
 
 
+@pytest.mark.parametrize("version, kind, compilers", [
+    (8, "platform", "-Xmixed"), (21, "platform", "-Xmixed"), (25, "virtual", "-Xmixed"),
+    *(pytest.param(version, kind, compilers, marks=pytest.mark.sweep)
+      for version in (8, 11, 17, 21, 25) for kind in ("platform", "virtual")[:1 + (version >= 21)]
+      for compilers in ("-Xint", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+                        "-XX:-TieredCompilation -XX:CompileThreshold=100 -XX:-UseCompressedOops"))])
+def test_waiting_threads_hold_their_locals_and_not_what_is_made_where_their_tasks_were(
+        start_jvm, survey, kind, compilers):
+    threads, held_by_each = 500, 9
+    jvm = start_jvm(*compilers.split(), "-Xms256m", "-Xmx256m", "-Xmn128m")
+    jvm.call("Idlers.start", threads, kind)
+    jvm.call("Heap.collectFully")
+    jvm.call("Idlers.litter", 90)
+    counts = {row["class"]: row["objects"] for row in survey(jvm)["classes"]}
+
+    assert counts["workloads.Idlers$Held"] == threads * held_by_each == jvm.histogram()["workloads.Idlers$Held"][0]
+    assert counts.get("workloads.Idlers$Litter", 0) <= 2
+
+
 @pytest.mark.parametrize("version, flag", [(8, "-Xmixed"), (21, "-Xint")])
 def test_a_thread_that_keeps_calling_the_jvm_keeps_its_locals(start_jvm, survey, flag):
     jvm = start_jvm(flag, "-Xmx256m")

@@ -1,10 +1,12 @@
 /* What is read once the layout is known: classes, fields, threads, stacks, methods, lines, compiled code's
- * scopes and the finalizer list. */
+ * scopes, frames' maps and the finalizer list. */
 #include "hotspot/classes.h"
 #include "hotspot/code.h"
+#include "hotspot/dead_locals.h"
 #include "hotspot/direct_buffers.h"
 #include "hotspot/finalizers.h"
 #include "hotspot/methods.h"
+#include "hotspot/oop_maps.h"
 #include "hotspot/owners.h"
 #include "hotspot/threads.h"
 #include "overlay.h"
@@ -27,8 +29,12 @@ static bool symbolise_all(struct jvm *jvm, struct raw_stack raw)
         struct raw_frame frame = raw.frames[i];
         struct raw_stack caught = {&frame, 1, .top_is_approximate = true, .generation = &(__u64){1}};
 
-        if (frame.facts.kind == RAW_INTERPRETED)
+        if (frame.facts.kind == RAW_INTERPRETED) {
             g_free(method_signature(jvm, frame.place));
+            dead_locals_at(jvm, (struct position){frame.place, frame.facts.detail});
+        } else {
+            oop_map_read(jvm, frame.place, &(struct oop_map){0});
+        }
         frame.place += frame.facts.kind == RAW_COMPILED;
         g_free(symbolise(symboliser, &caught, &is_guess).frames);
     }

@@ -65,13 +65,13 @@ public final class Locals {
         }
     }
 
-    private static void start(String name, Runnable task) {
+    static void start(String name, Runnable task) {
         Thread thread = new Thread(task, name);
         thread.setDaemon(true);
         thread.start();
     }
 
-    private static void startVirtual(String name, Runnable task) throws ReflectiveOperationException {
+    static void startVirtual(String name, Runnable task) throws ReflectiveOperationException {
         Class<?> builder = Class.forName("java.lang.Thread$Builder");
         Method start = builder.getMethod("start", Runnable.class);
         Object unnamed = Thread.class.getMethod("ofVirtual").invoke(null);

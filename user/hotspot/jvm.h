@@ -12,7 +12,7 @@ enum {
 /* What it takes to name a class, a field, a method and a line. Members are byte offsets unless named
  * otherwise. */
 struct metadata_layout {
-    uint32_t const_method_signature_index;
+    uint32_t const_method_signature_index, const_method_locals, const_method_parameters;
     uint32_t klass_mirror, klass_pool, klass_methods, klass_fields, klass_field_count;
     uint32_t source_file_index; /* in the class, or in its constant pool */
     uint32_t method_access_flags, const_method_flags;
@@ -34,6 +34,12 @@ struct nmethod_layout {
     uint32_t graal_tier; /* where its tier is, if Graal compiles the last one; else 0 */
 };
 
+struct oop_map_layout {
+    uint32_t set, set_count, set_entries, entry_bytes, entry_pc, entry_map, map_count, map_values;
+    uint32_t type_mask, register_mask, saved_type, derived_type, first_slot;
+    bool is_packed; /* into one block; else entries and values are reached by pointers */
+};
+
 struct jvm {
     struct process *process;
     struct copies *copies; /* NULL, except in a view that reads what does not change */
@@ -49,6 +55,7 @@ struct jvm {
     struct continuation_layout continuations;
     struct metadata_layout metadata;
     struct nmethod_layout nmethod;
+    struct oop_map_layout oop_maps; /* all 0 if they cannot be read */
 };
 
 /* With no layout: enough to ask whether it has started. The process stays the caller's. */

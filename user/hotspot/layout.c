@@ -1,5 +1,6 @@
 #include "hotspot/layout.h"
 
+#include "hotspot/oop_maps.h"
 #include "hotspot/thread_layout.h"
 
 #define DEOPT_HANDLER                                                                                        \
@@ -132,6 +133,8 @@ static void read_method_layout(struct jvm *jvm)
     code->const_method_code_size = vm_offset(vm, "ConstMethod::_code_size");
     code->const_method_name_index = vm_offset(vm, "ConstMethod::_name_index");
     metadata->const_method_signature_index = vm_offset(vm, "ConstMethod::_signature_index");
+    metadata->const_method_locals = vm_offset(vm, "ConstMethod::_max_locals");
+    metadata->const_method_parameters = vm_offset(vm, "ConstMethod::_size_of_parameters");
     metadata->method_access_flags = vm_offset(vm, "Method::_access_flags");
     code->const_method_size_words = vm_offset(vm, "ConstMethod::_constMethod_size");
     metadata->const_method_flags = vm_offset(vm, "ConstMethod::_flags|ConstMethod::_flags._flags");
@@ -242,7 +245,9 @@ bool layout_read(struct jvm *jvm, GError **error)
     read_method_layout(jvm);
     read_class_layout(jvm);
     read_object_layout(jvm);
-    if (vm_check(jvm->vm, NULL))
-        thread_layout_read(jvm);
+    if (!vm_check(jvm->vm, error))
+        return false;
+    oop_maps_read_layout(jvm->vm, &jvm->oop_maps);
+    thread_layout_read(jvm);
     return vm_check(jvm->vm, error);
 }

@@ -13,6 +13,21 @@ enum {
     LINE_STEP_BITS = 3,
 };
 
+bool method_is_of_package(const struct jvm *jvm, uint64_t method, const char *prefix)
+{
+    uint64_t pool =
+        jvm_word(jvm, jvm_word(jvm, method + jvm->code.method_const) + jvm->code.const_method_pool);
+    g_autofree char *holder = class_name(jvm, jvm_word(jvm, pool + jvm->code.pool_holder));
+
+    return holder && g_str_has_prefix(holder, prefix);
+}
+
+uint32_t method_parameter_words(const struct jvm *jvm, uint64_t method)
+{
+    return jvm_uint(
+        jvm, jvm_word(jvm, method + jvm->code.method_const) + jvm->metadata.const_method_parameters, 2);
+}
+
 bool method_is_native(const struct jvm *jvm, uint64_t method)
 {
     return jvm_uint(jvm, method + jvm->metadata.method_access_flags, sizeof(uint16_t)) & ACCESS_NATIVE;

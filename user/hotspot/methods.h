@@ -10,6 +10,8 @@ struct position {
 };
 
 bool method_is_native(const struct jvm *jvm, uint64_t method);
+bool method_is_of_package(const struct jvm *jvm, uint64_t method, const char *prefix);
+uint32_t method_parameter_words(const struct jvm *jvm, uint64_t method);
 
 /* Whether this very class declares a method of this name, among its first thousand. */
 bool method_is_declared(const struct jvm *jvm, uint64_t klass, const char *name);

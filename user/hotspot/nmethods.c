@@ -23,6 +23,11 @@ static uint64_t part_address(const struct jvm *jvm, uint64_t nmethod, struct nme
            (part.has_short_offset ? jvm_uint(jvm, nmethod + part.short_offset, sizeof(int16_t)) : 0);
 }
 
+uint64_t nmethod_code(const struct jvm *jvm, uint64_t nmethod)
+{
+    return part_address(jvm, nmethod, jvm->nmethod.code);
+}
+
 struct pc_descs {
     uint64_t code; /* what their offsets count from */
     uint64_t count;
@@ -77,7 +82,7 @@ static uint32_t find_scope(const struct jvm *jvm, uint64_t nmethod, uint64_t pc,
     uint64_t first = part_address(jvm, nmethod, jvm->nmethod.pcs);
     uint64_t count = (part_address(jvm, nmethod, jvm->nmethod.pcs_end) - first) / sizeof(struct pc_desc);
     g_autofree struct pc_desc *all = count <= PC_DESC_LIMIT ? g_new(struct pc_desc, count) : NULL;
-    struct pc_descs descs = {part_address(jvm, nmethod, jvm->nmethod.code), count, all};
+    struct pc_descs descs = {nmethod_code(jvm, nmethod), count, all};
     uint32_t scope;
 
     if (!all || !jvm_read(jvm, first, all, count * sizeof(*all)))

@@ -4,6 +4,9 @@
 #include "hotspot/methods.h"
 #include "runtime/symboliser.h"
 
+/* What the offsets of its pcs count from. */
+uint64_t nmethod_code(const struct jvm *jvm, uint64_t nmethod);
+
 /* Fills `positions`, innermost first, and returns their number; 0 if they are unreadable. Debug information
  * exists only at calls and safepoints: with `guessed`, that of the next one is accepted, and noted there. */
 size_t nmethod_positions(const struct jvm *jvm, uint64_t nmethod, uint64_t pc, bool *guessed,

@@ -1,10 +1,12 @@
-/* The objects on threads' stacks. Any word that leads to an object's header is taken for a reference, and
- * belongs to the frame that it lies in. No thread is stopped, so a walk may fail: then the method is unknown.
+/* The objects on threads' stacks. A word that leads to an object's header is taken for a reference of the
+ * frame that it lies in, unless the stack stands still and the frame's map says otherwise. No thread is
+ * stopped, so a walk may fail: then the method is unknown.
  */
 #include "base/hash.h"
 #include "hotspot/classes.h"
 #include "hotspot/code.h"
 #include "hotspot/survey/parts.h"
+#include "hotspot/survey/stale_words.h"
 #include "hotspot/threads.h"
 
 enum {
@@ -25,14 +27,10 @@ struct local {
     bool is_narrow;
 };
 
-struct stack_frame {
-    uint64_t end; /* where its caller's words begin */
-    struct raw_frame raw;
-};
-
 struct locals {
     struct live_heap *live;
     struct symboliser *symboliser;
+    struct stale_words *stale;
     GHashTable *facts; /* by pc, or by bytecode pointer */
     GArray *words, *found, *frames;
     uint64_t low;        /* the address of the first word */
@@ -86,6 +84,7 @@ struct locals *locals_new(struct live_heap *live)
         .live = live,
         .samples_left = MOST_SAMPLES,
         .symboliser = symboliser_new(code_reader_of(jvm), live->feeder.names, false),
+        .stale = stale_words_new(jvm),
         .facts = g_hash_table_new(hash_number, NULL),
         .words = g_array_new(false, false, WORD),
         .found = g_array_new(false, false, sizeof(struct local)),
@@ -101,6 +100,7 @@ void locals_free(struct locals *locals)
     if (!locals)
         return;
     symboliser_free(locals->symboliser);
+    stale_words_free(locals->stale);
     g_hash_table_unref(locals->facts);
     g_array_unref(locals->words);
     g_array_unref(locals->found);
@@ -149,34 +149,47 @@ static bool find_locals(struct locals *locals, struct marker *marker, uint64_t f
     return locals->found->len;
 }
 
-/* Newer releases keep their place as words from the frame pointer. */
-static uint64_t end_of_locals(struct walker *walker, uint64_t fp)
+/* Newer releases, and chunks, keep a place in the frame as words from its frame pointer. */
+static uint64_t place_in_frame(struct walker *walker, uint64_t fp, int64_t slot)
 {
-    int64_t slot = walker->jvm->code.frames_hold_mirror ? FRAME_LOCALS : FRAME_BCP_WITHOUT_MIRROR + 1;
-    const __u64 *first = stack_words(walker, fp + slot * WORD, 1);
+    const __u64 *place = stack_words(walker, fp + slot * WORD, 1);
 
-    return first ? (*first <= UINT16_MAX ? fp + *first * WORD : *first) + WORD : 0;
+    if (!place || !*place)
+        return 0;
+    return *place + UINT16_MAX <= 2 * UINT16_MAX ? fp + *place * WORD : *place;
+}
+
+static void lay_out_interpreted(struct walker *walker, struct stack_frame *frame, uint64_t fp)
+{
+    frame->link = fp;
+    frame->pushed_to = place_in_frame(walker, fp, FRAME_LAST_SP);
+    frame->locals_end =
+        place_in_frame(walker, fp,
+                       walker->jvm->code.frames_hold_mirror ? FRAME_LOCALS : FRAME_BCP_WITHOUT_MIRROR + 1) +
+        WORD;
 }
 
 /* Returns whether it came to the stack's end. A mounted virtual thread's may end at a barrier instead. */
 static bool walk_on(struct walker *walker, enum step step)
 {
     while (step != STEP_END && step != STEP_BROKEN && walker->steps++ < MOST_STEPS) {
-        struct stack_frame frame;
-        uint64_t fp = walker->at.fp, sp = walker->at.sp;
+        struct stack_frame frame = {.sp = walker->at.sp};
+        uint64_t fp = walker->at.fp;
 
-        if (walker->chunk_end && sp >= walker->chunk_end)
+        if (walker->chunk_end && frame.sp >= walker->chunk_end)
             return true;
         step = step_frame(walker, &frame.raw);
         if (walker->chunk_end && step == STEP_FRAME)
             step = settle_in_chunk(walker, &frame.raw, fp);
-        frame.end = walker->at.sp;
-        if (step == STEP_FRAME && frame.end <= sp)
+        if (step != STEP_FRAME)
+            continue;
+        if (walker->at.sp <= frame.sp)
             return false;
-        if (LOCALS_OVERLAP_CALLER && step == STEP_FRAME && frame.raw.facts.kind == RAW_INTERPRETED)
-            frame.end = MAX(frame.end, end_of_locals(walker, fp));
-        if (step == STEP_FRAME)
-            g_array_append_val(walker->locals->frames, frame);
+        frame.link = frame.sp + (frame.raw.facts.detail - 2ULL) * WORD;
+        if (frame.raw.facts.kind == RAW_INTERPRETED)
+            lay_out_interpreted(walker, &frame, fp);
+        frame.end = MAX(walker->at.sp, LOCALS_OVERLAP_CALLER ? frame.locals_end : 0);
+        g_array_append_val(walker->locals->frames, frame);
     }
     return step == STEP_END;
 }
@@ -209,6 +222,22 @@ static bool is_debris(const struct locals *locals, const struct local *local, gu
     return owner == locals->frames->len ||
            (local->is_narrow &&
             g_array_index(locals->frames, struct stack_frame, owner).raw.facts.kind == RAW_INTERPRETED);
+}
+
+static void drop_stale(struct locals *locals, struct raw_frame inner)
+{
+    struct still_stack stack = {locals->frames, inner};
+    const struct stack_frame *frames = (const struct stack_frame *)locals->frames->data;
+    struct local *found = (struct local *)locals->found->data;
+    guint owner = 0, kept = 0;
+
+    for (guint i = 0; i < locals->found->len; i++) {
+        while (owner < locals->frames->len && found[i].slot >= frames[owner].end)
+            owner++;
+        if (!word_is_stale(locals->stale, &stack, owner, found[i].slot))
+            found[kept++] = found[i];
+    }
+    g_array_set_size(locals->found, kept);
 }
 
 /* From the outermost frame, which holds an object longest. */
@@ -396,9 +425,28 @@ void locals_offer(struct locals *locals, struct marker *marker, uint64_t thread,
     } else if (!find_running_locals(&walker, marker, thread, base)) {
         return;
     }
-    if (!is_whole)
+    if (is_whole)
+        drop_stale(locals, (struct raw_frame){0});
+    else
         add_outer_frames(&walker);
     offer_found(locals, marker, locals_root(locals->live, ROOT_LOCAL, object), is_whole);
+}
+
+/* Takes and returns the outermost frame so far, if it is known. */
+static struct raw_frame offer_chunk(struct walker *walker, struct marker *marker, uint64_t thread,
+                                    struct raw_frame inner)
+{
+    struct locals *locals = walker->locals;
+    bool is_walked;
+
+    if (!find_locals(locals, marker, 0, locals->live->layout.barrier == BARRIER_COLOUR_SHIFTED))
+        return (struct raw_frame){0};
+    is_walked = walk(walker, step_into_chunk(walker)) && locals->frames->len;
+    if (is_walked)
+        drop_stale(locals, inner);
+    offer_found(locals, marker, locals_root(locals->live, ROOT_LOCAL, thread), false);
+    return is_walked ? g_array_index(locals->frames, struct stack_frame, locals->frames->len - 1).raw
+                     : (struct raw_frame){0};
 }
 
 void locals_offer_virtual(struct feeder *feeder, struct marker *marker, uint64_t thread)
@@ -408,6 +456,7 @@ void locals_offer_virtual(struct feeder *feeder, struct marker *marker, uint64_t
     const struct continuation_layout *fields = &live->jvm->continuations;
     uint64_t continuation = locals->continuation ? live_load(live, thread + locals->continuation) : 0;
     uint64_t chunk = continuation ? live_load(live, continuation + fields->tail) : 0;
+    struct raw_frame inner = {0};
 
     for (int i = 0; i < MOST_CHUNKS; i++) {
         const struct klass *klass = live_identify(live, chunk);
@@ -421,12 +470,8 @@ void locals_offer_virtual(struct feeder *feeder, struct marker *marker, uint64_t
         walker.chunk_end = base + chunk_bottom_words(live->jvm, fields, chunk) * WORD;
         if (walker.at.sp < walker.chunk_end &&
             copy_words(locals, walker.at.sp - 2ULL * WORD,
-                       base +
-                           blocks_uint(&live->blocks, chunk + live->chunk_words, sizeof(int32_t)) * WORD) &&
-            find_locals(locals, marker, 0, live->layout.barrier == BARRIER_COLOUR_SHIFTED)) {
-            walk(&walker, step_into_chunk(&walker));
-            offer_found(locals, marker, locals_root(live, ROOT_LOCAL, thread), false);
-        }
+                       base + blocks_uint(&live->blocks, chunk + live->chunk_words, sizeof(int32_t)) * WORD))
+            inner = offer_chunk(&walker, marker, thread, inner);
         parent = live_load(live, chunk + fields->chunk_parent);
         chunk = parent == chunk ? 0 : parent;
     }
