@@ -33,6 +33,12 @@ bool classes_include_garbage(const struct jvm_report *jvm)
                 MAX(LOADED_PER_HELD * series_rise_since(held, 0), account_row(ACCOUNT_CLASSES)->floor));
 }
 
+const struct series *classes_to_judge(const struct jvm_report *jvm)
+{
+    return classes_include_garbage(jvm) ? &jvm->totals.held[WRAPPER_CLASS]
+                                        : &jvm->totals.used[ACCOUNT_CLASSES];
+}
+
 static struct ruling judge_loaders(const struct totals *totals)
 {
     struct standard standard = curves_gauge_standard(LOADER_PATIENCE_S, FEWEST_LOADERS);
@@ -64,14 +70,13 @@ struct ruling classes_hear_loaders(struct jvm_report *jvm, struct ruling ruling)
 {
     struct account_ruling *account = &jvm->accounts[ACCOUNT_CLASSES];
     struct ruling loaders = judge_loaders(&jvm->totals);
-    const struct series *classes =
-        classes_include_garbage(jvm) ? &jvm->totals.held[WRAPPER_CLASS] : &jvm->totals.used[ACCOUNT_CLASSES];
 
     if (loaders.verdict != VERDICT_OK && loaders.verdict <= ruling.verdict &&
         loaders.seconds >= GAUGE_HINT_S) {
         account->loaders_per_s = ruling_pace(&loaders);
         ruling = loaders;
-        ruling.rise = MAX(series_pace_since(classes, ruling.since_s) * ruling.seconds, loaders.rise);
+        ruling.rise =
+            MAX(series_pace_since(classes_to_judge(jvm), ruling.since_s) * ruling.seconds, loaders.rise);
     }
     if (ruling.verdict != VERDICT_OK)
         account->metaspace_per_s = metaspace_pace(jvm, &ruling);

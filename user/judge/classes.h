@@ -8,6 +8,9 @@
 /* Whether the count of loaded classes is swollen by some that await unloading, and surveys can stand in. */
 bool classes_include_garbage(const struct jvm_report *jvm);
 
+/* Those that surveys found held, in that case; else all that are loaded. */
+const struct series *classes_to_judge(const struct jvm_report *jvm);
+
 /* A hint, to arm their probes. */
 bool classes_held_grow(const struct totals *totals);
 

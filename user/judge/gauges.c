@@ -200,8 +200,8 @@ static struct ruling hear_parts(const struct jvm_report *jvm, struct ruling ruli
 static struct ruling judge_account(struct jvm_report *jvm, enum account_kind kind)
 {
     const struct account_row *row = account_row(kind);
-    bool counts_held = kind == ACCOUNT_CLASSES && classes_include_garbage(jvm);
-    const struct series *used = counts_held ? &jvm->totals.held[row->wrapper] : &jvm->totals.used[kind];
+    const struct series *used = kind == ACCOUNT_CLASSES ? classes_to_judge(jvm) : &jvm->totals.used[kind];
+    bool counts_held = used != &jvm->totals.used[kind];
     struct ruling ruling = judge_curve(&jvm->totals, &jvm->gauges, kind, used, jvm->jvm_ended);
 
     if (ruling.verdict != VERDICT_OK && row->releasing != BY_THE_PROGRAM && !counts_held)

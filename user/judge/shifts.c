@@ -49,10 +49,9 @@ bool shifts_total_grows(const struct shift_history *shifts)
     return heights >= FEWEST_HEIGHTS && 2 * heights >= total->length - recent;
 }
 
-/* In the total's unit. */
 static double size_of(const struct site_report *site)
 {
-    return resource_row(site->origin->resource)->has_sizes ? MAX(tally_mean_bytes(&site->tally), 1) : 1;
+    return tally_mean_size(&site->tally, site->origin->resource);
 }
 
 static bool has_nominal_size(const struct site_report *site)

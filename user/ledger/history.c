@@ -104,6 +104,11 @@ double tally_mean_bytes(const struct tally *tally)
            (double)MAX(tally_created(tally), 1);
 }
 
+double tally_mean_size(const struct tally *tally, enum resource resource)
+{
+    return resource_row(resource)->has_sizes ? MAX(tally_mean_bytes(tally), 1) : 1;
+}
+
 void tally_widen(struct tally *tally, double variance)
 {
     tally->alive.objects_variance += variance;

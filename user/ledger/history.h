@@ -53,6 +53,8 @@ void tally_add(struct tally *total, const struct tally *part);
 struct amount tally_lasting(const struct tally *tally);
 
 double tally_mean_bytes(const struct tally *tally);
+/* In the unit of the resource's total: bytes, or 1 where handles are counted. */
+double tally_mean_size(const struct tally *tally, enum resource resource);
 /* Adds this variance of its live objects to its margins. */
 void tally_widen(struct tally *tally, double variance);
 

@@ -88,18 +88,12 @@ void audit_note_first_total(struct audit *audit, const struct snapshot *snapshot
     audit->has_first_total[resource] = true;
 }
 
-/* In its total's unit. */
-static double size_of(const struct tally *tally, enum resource resource)
-{
-    return resource_row(resource)->has_sizes ? MAX(tally_mean_bytes(tally), 1) : 1;
-}
-
 static double error_in_handles(const struct audit *audit, const struct snapshot *snapshot,
                                const struct tally *sum, enum resource resource)
 {
     double rise = (double)total_of_handles(snapshot, resource) - (double)audit->first_totals[resource];
     double seen = (double)(resource_row(resource)->has_sizes ? sum->live_bytes : sum->live) +
-                  (double)sum->unknown * size_of(sum, resource);
+                  (double)sum->unknown * tally_mean_size(sum, resource);
 
     return snapshot->native.shifts[resource].has_rested ? MAX(rise - seen, 0) : 0;
 }
@@ -118,10 +112,12 @@ void audit_margins(const struct audit *audit, const struct stacks *stacks, struc
                          : error_in_objects(audit, snapshot, &sum);
         for (int site = 0; error && site < (int)snapshot->tallies->len; site++) {
             struct tally *tally = tally_of(snapshot->tallies, site);
-            double size = MAX(size_of(tally, resource), size_of(&sum, resource));
+            double size;
 
-            if (is_of(stacks_origin(stacks, site), resource))
-                tally_widen(tally, pow(error / size / margin_of(1), 2));
+            if (!is_of(stacks_origin(stacks, site), resource))
+                continue;
+            size = MAX(tally_mean_size(tally, resource), tally_mean_size(&sum, resource));
+            tally_widen(tally, pow(error / size / margin_of(1), 2));
         }
     }
 }
