@@ -34,6 +34,7 @@ struct following {
 struct settings {
     struct following following;
     __u64 max_pause_ns;
+    __u64 allocator_code, allocator_code_bytes; /* where the runtime calls malloc and free for itself */
     __u32 cpu_percent;
     __u32 max_objects;
     __u32 ring_bytes, stack_ring_bytes;
@@ -495,6 +496,7 @@ struct state {
     __u64 handle_changes;
     __u64 older_released[HANDLE_SPACES]; /* handles that we did not see acquired, but for direct buffers */
     __u64 late_released[HANDLE_SPACES];  /* the same, well into a shift: most were acquired in a rest */
+    __u64 late_freed_by_libraries;       /* those of malloc's that the runtime did not free */
     bool has_acquired_memory;
     __u64 lost[KERNEL_LOSS_COUNT];
     __u64 code_generation;   /* changes before the JVM frees code or classes */

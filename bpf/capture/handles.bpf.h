@@ -51,7 +51,7 @@ static __always_inline bool takes_on_handles(enum handle_space space)
 
 /* Early in a shift it may have been in use for only a moment, as those are that the shift's grace sees off.
  */
-__noinline int count_unknown_release(__u64 space, bool is_older, __u64 now_ns)
+__noinline int count_unknown_release(__u64 space, bool is_older, __u64 caller, __u64 now_ns)
 {
     const struct meter *meter = meter_of(acquisitions_of(space));
 
@@ -59,9 +59,12 @@ __noinline int count_unknown_release(__u64 space, bool is_older, __u64 now_ns)
         return 0;
     if (is_older)
         __sync_fetch_and_add(&state.older_released[space], 1);
-    if (meter_of(releases_of(space))->shift && takes_on_handles(space) &&
-        (!is_making_up(meter, now_ns) || shift_progress(meter, now_ns) > PROGRESS_PARTS / GRACE_FRACTION))
-        __sync_fetch_and_add(&state.late_released[space], 1);
+    if (!meter_of(releases_of(space))->shift || !takes_on_handles(space) ||
+        (is_making_up(meter, now_ns) && shift_progress(meter, now_ns) <= PROGRESS_PARTS / GRACE_FRACTION))
+        return 0;
+    __sync_fetch_and_add(&state.late_released[space], 1);
+    if (space == SPACE_MALLOC && caller - settings.allocator_code >= settings.allocator_code_bytes)
+        __sync_fetch_and_add(&state.late_freed_by_libraries, 1);
     return 0;
 }
 

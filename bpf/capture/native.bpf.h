@@ -185,8 +185,8 @@ static __noinline bool find_handle(struct thread_state *mine, const registers *r
     return false;
 }
 
-static __always_inline void note_release(struct thread_state *mine, __u64 handle, enum handle_space space,
-                                         __u64 now_ns)
+static __always_inline void note_release(struct thread_state *mine, const registers *regs, __u64 handle,
+                                         enum handle_space space, __u64 now_ns)
 {
     const struct stack_slot *slot = stack_slot(mine->releaser_id);
 
@@ -194,7 +194,7 @@ static __always_inline void note_release(struct thread_state *mine, __u64 handle
         return;
     if (space != SPACE_DESCRIPTOR || serves_java(mine->walker.thread, space, true))
         count_unknown_release(space, space != SPACE_MEMORY || (slot && slot->releaser == RELEASER_PROGRAM),
-                              now_ns);
+                              space == SPACE_MALLOC ? return_address_of(regs) : 0, now_ns);
 }
 
 /* A child between vfork and exec shares the JVM's breakpoints, but has descriptors of its own. */
@@ -225,7 +225,7 @@ PROBE(on_handle)
     }
     if (releases) {
         mine->releaser_id = stack_id ?: mine->releaser_id;
-        note_release(mine, acquired.key.handle, space, hit->time_ns);
+        note_release(mine, regs, acquired.key.handle, space, hit->time_ns);
     } else if (stack_id) {
         acquire_handle(mine, &acquired, stack_id, hit->time_ns);
     }

@@ -126,6 +126,20 @@ def test_the_first_of_two_lines_is_not_given_the_whole_growth(start, attach):
 
 
 @pytest.mark.sweep
+@pytest.mark.parametrize("version", [11, 21])
+def test_classes_that_come_and_go_do_not_hide_a_leak_of_blocks(start, attach):
+    jvm = start("-Xmx256m")
+    for _ in range(15):
+        jvm.call("Outside.churn", "loader")
+    jvm.call("Outside.leak", "malloc")
+    report = attach(jvm, "-i", "2s").await_interim_report(
+        lambda report: any(site["class"] == LEAKS["malloc"][1] for site in suspects(report)))
+
+    assert all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report)), describe(suspects(report))
+    assert report["old_collections"] > 0 and "classes" not in leaking(report), report["summary"]
+
+
+@pytest.mark.sweep
 def test_fragmentation_is_named_and_no_line(start, attach):
     jvm = start("-Xmx256m")
     jvm.call("Outside.leak", "hole")

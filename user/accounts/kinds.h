@@ -102,6 +102,7 @@ struct handle_row {
 };
 
 #define DIRECT_BUFFER_CLASS "java.nio.DirectByteBuffer"
+#define UNSAFE_MALLOC_CLASS "<malloc in Unsafe>"
 
 const struct account_row *account_row(enum account_kind kind);
 const struct resource_row *resource_row(enum resource resource);

@@ -230,6 +230,7 @@ static void list_ranges(const struct runtime *runtime, GArray *ranges)
 }
 
 const struct runtime_kind HOTSPOT = {
+    .allocator_library = "libjvm.so",
     .peek = peek,
     .free = free_hotspot,
     .check = check,

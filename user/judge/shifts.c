@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "judge/curves.h"
+#include "ledger/lines.h"
 
 #define SHORTEST_SPAN_S 6.0
 #define RECENT_S 6.0
@@ -71,9 +72,10 @@ static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_re
                               const struct claim *claim, double since_s)
 {
     const struct shift_history *shifts = &jvm->totals.shifts[site->origin->resource];
+    enum party party = origin_party(site->origin);
     double rise = claim->rise;
-    double unseen = series_rise_since(&shifts->unseen_released, since_s);
-    double missed = MAX(unseen - series_rise_since(&shifts->found_released, since_s), 0);
+    double unseen = series_rise_since(&shifts->unseen_released[party], since_s);
+    double missed = MAX(unseen - series_rise_since(&shifts->found_released[party], since_s), 0);
     double now_s = series_last(&shifts->total).time_s;
 
     if (claim->is_excessive || rise < DOUBT_FACTOR * missed ||

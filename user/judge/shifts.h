@@ -2,8 +2,8 @@
  *
  * There we cannot wait for a handle's release. So a site's evidence is the handles that it left open when a
  * shift ended. A pool leaves some open too, and releases them in a rest; but then shifts also see the release
- * of handles that they never saw acquired, and those count against every site. How much leaks is told by the
- * process's own total, which has to grow. */
+ * of handles that they never saw acquired, and those count against every site of their party. How much leaks
+ * is told by the process's own total, which has to grow. */
 #pragma once
 
 #include "ledger/report.h"

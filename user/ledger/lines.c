@@ -108,3 +108,11 @@ bool origin_is_jvm_malloc(const struct origin *origin)
     return g_str_equal(origin->class_name, "<malloc in libjvm.so>") ||
            g_str_equal(origin->class_name, "<malloc in libj9prt29.so>");
 }
+
+enum party origin_party(const struct origin *origin)
+{
+    return origin->resource == RESOURCE_MALLOC && !origin_is_jvm_malloc(origin) &&
+                   !g_str_equal(origin->class_name, UNSAFE_MALLOC_CLASS)
+               ? PARTY_LIBRARIES
+               : PARTY_ANYONE;
+}

@@ -21,6 +21,9 @@ bool origin_is_jni_call(const struct origin *origin);
 /* OpenJ9 allocates through its port library. */
 bool origin_is_jvm_malloc(const struct origin *origin);
 
+/* Who would release what it made. */
+enum party origin_party(const struct origin *origin);
+
 /* How many inner frames the two have in common. */
 guint stack_first_difference(const struct stack *a, const struct stack *b);
 

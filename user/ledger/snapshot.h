@@ -158,13 +158,20 @@ struct gauge_reading {
     GArray *parts;       /* struct account_part, or NULL */
 };
 
+/* The JVM frees many blocks of its own, which say nothing about a library's. */
+enum party {
+    PARTY_ANYONE,
+    PARTY_LIBRARIES, /* of malloc only */
+    PARTIES,
+};
+
 /* Once a resource's probes have had to rest, its sites are estimates. */
 struct shift_reading {
     bool has_rested;
     uint64_t data_bytes; /* the process's, outside the heap; 0 unless a resource with sizes needs them */
     /* Running counts of releases: those seen of handles acquired in a rest, and those found afterwards of
      * handles that were left open. */
-    uint64_t unseen_released, found_released;
+    uint64_t unseen_released[PARTIES], found_released[PARTIES];
 };
 
 struct native_reading {

@@ -19,7 +19,8 @@ static char *name_of(const char *word, const char *what)
 
 char *totals_series_name(guint index)
 {
-    static const char *const OF_SHIFTS[] = {"total", "unseen releases", "found releases"};
+    static const char *const OF_SHIFTS[] = {"total", "unseen releases", "unseen releases by libraries",
+                                            "found releases", "found releases by libraries"};
 
     if (index < ACCOUNTS)
         return name_of(account_row(index)->name, "used");
@@ -85,9 +86,9 @@ static void record_resource(struct totals *totals, const struct sites *sites, co
     add(&shifts->total, snapshot->time_s,
         row->has_sizes ? reading->data_bytes ?: net_gain(sites, snapshot, resource).bytes
                        : series_last(&totals->used[row->account]).value);
-    if (reading->has_rested) {
-        add(&shifts->unseen_released, snapshot->time_s, reading->unseen_released);
-        add(&shifts->found_released, snapshot->time_s, reading->found_released);
+    for (enum party party = 0; reading->has_rested && party < PARTIES; party++) {
+        add(&shifts->unseen_released[party], snapshot->time_s, reading->unseen_released[party]);
+        add(&shifts->found_released[party], snapshot->time_s, reading->found_released[party]);
     }
 }
 

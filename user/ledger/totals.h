@@ -6,7 +6,7 @@
 /* Of one resource. Each begins anew at its first rest: see judge/shifts.h. */
 struct shift_history {
     struct series total; /* what has to hold the growth of its sites; in bytes if the resource has sizes */
-    struct series unseen_released, found_released;
+    struct series unseen_released[PARTIES], found_released[PARTIES];
 };
 
 struct totals {

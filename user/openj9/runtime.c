@@ -218,6 +218,7 @@ static void list_ranges(const struct runtime *runtime, GArray *ranges)
 }
 
 const struct runtime_kind OPENJ9 = {
+    .allocator_library = "libj9prt29.so",
     .peek = peek,
     .free = free_openj9,
     .check = check,

@@ -177,9 +177,29 @@ static char *step_for_queue(const struct jvm_report *jvm)
                                                       : g_strdup(STEPS[ACCOUNT_FINALIZER_QUEUE].unblamed);
 }
 
+/* The first site that may yet be blamed for it, or NULL. */
+static const struct site_report *candidate_for(const struct jvm_report *jvm, enum account_kind kind)
+{
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        const struct site_report *site = report_site(jvm, i);
+
+        if (site->verdict == VERDICT_UNCONFIRMED && origin_row(site->origin)->account == kind &&
+            !origin_is_jvm_malloc(site->origin))
+            return site;
+    }
+    return NULL;
+}
+
+static char *step_for_candidate(const struct jvm_report *jvm, const struct site_report *candidate)
+{
+    g_autofree char *step = next_step_of_site(jvm, candidate);
+
+    return g_strconcat("Its line is not confirmed. ", step, NULL);
+}
+
 char *next_step_of_account(const struct jvm_report *jvm, const struct account *account)
 {
-    const struct site_report *culprit;
+    const struct site_report *culprit, *candidate;
     const struct holder *holder = heap_survey_holder(jvm->survey, account->holder);
     const struct frame *pool;
 
@@ -196,9 +216,10 @@ char *next_step_of_account(const struct jvm_report *jvm, const struct account *a
         return step_for_pool(pool);
     if ((culprit = account_culprit(jvm, account->kind)))
         return step_for_leak(jvm, culprit);
-    return holder
-               ? g_strdup_printf("Find what should close them and remove them from %s.", short_name(holder))
-               : step_without_line(jvm, account->kind);
+    if (holder)
+        return g_strdup_printf("Find what should close them and remove them from %s.", short_name(holder));
+    candidate = candidate_for(jvm, account->kind);
+    return candidate ? step_for_candidate(jvm, candidate) : step_without_line(jvm, account->kind);
 }
 
 char *next_step_of_jvm(const struct jvm_report *jvm)

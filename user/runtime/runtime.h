@@ -44,6 +44,8 @@ struct direct_buffers {
 
 /* Strings that come back are the caller's to free, and NULL if they are unreadable. */
 struct runtime_kind {
+    const char *allocator_library; /* the one that calls malloc for it */
+
     /* Gives one with no layout, for which only the next four work. */
     struct runtime *(*peek)(struct process *process, GError **error);
     void (*free)(struct runtime *runtime);

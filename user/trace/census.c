@@ -230,6 +230,11 @@ static void copy_sampling(const volatile struct state *state, struct sampling *s
     sampling->missed_bytes = (uint64_t)((double)counts.missed_bytes * stretch);
 }
 
+static uint64_t in_whole_shifts(uint64_t late_released)
+{
+    return late_released * GRACE_FRACTION / (GRACE_FRACTION - 1);
+}
+
 static void copy_counters(const struct probes *probes, struct snapshot *snapshot)
 {
     const volatile struct state *state = probes->state;
@@ -251,8 +256,10 @@ static void copy_counters(const struct probes *probes, struct snapshot *snapshot
         snapshot->native.older_released[resource_of(i)] = state->older_released[i];
         snapshot->native.shifts[resource_of(i)] = (struct shift_reading){
             crew_has_rested(state, acquisitions_of(i)) || crew_has_rested(state, releases_of(i)),
-            .unseen_released = state->late_released[i] * GRACE_FRACTION / (GRACE_FRACTION - 1)};
+            .unseen_released[PARTY_ANYONE] = in_whole_shifts(state->late_released[i])};
     }
+    snapshot->native.shifts[RESOURCE_MALLOC].unseen_released[PARTY_LIBRARIES] =
+        in_whole_shifts(state->late_freed_by_libraries);
     snapshot->heap.used_bytes = state->used_bytes;
     snapshot->heap.floor_bytes = state->examination.floor_bytes;
     snapshot->heap.floor_holds_garbage = state->examination.holds_garbage;

@@ -1,6 +1,7 @@
 #include "trace/groundwork.h"
 
 #include "base/clock.h"
+#include "target/mappings.h"
 #include "target/placement.h"
 #include "trace/handles.h"
 
@@ -72,6 +73,17 @@ static void identify(struct groundwork *groundwork, const struct tracer_options 
         identity->untraced_because[resource] = identity->unfollowed_because;
 }
 
+static void locate_allocator(const struct runtime *runtime, struct settings *settings)
+{
+    g_autoptr(GArray) code = mappings_find_code(runtime->process, runtime->kind->allocator_library, NULL);
+
+    if (!code || !code->len)
+        return;
+    settings->allocator_code = g_array_index(code, struct mapping, 0).start;
+    settings->allocator_code_bytes =
+        g_array_index(code, struct mapping, code->len - 1).end - settings->allocator_code;
+}
+
 bool groundwork_lay(pid_t pid, const struct tracer_options *options, const GError *refusal,
                     struct names *names, struct groundwork *groundwork, GError **error)
 {
@@ -90,6 +102,7 @@ bool groundwork_lay(pid_t pid, const struct tracer_options *options, const GErro
     };
     is_planned = runtime->kind->plan_probes(runtime, options, refusal, names, groundwork, error);
     size_rings(options, settings);
+    locate_allocator(runtime, settings);
     groundwork->cpu_share = choose_cpu_share(options, settings);
     settings->cpu_percent = (uint32_t)(100 * groundwork->cpu_share);
     identify(groundwork, options, refusal, names);

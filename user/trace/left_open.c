@@ -1,6 +1,7 @@
 #include "trace/left_open.h"
 
 #include "base/hash.h"
+#include "ledger/lines.h"
 #include "target/descriptors.h"
 #include "target/malloc_blocks.h"
 #include "target/mappings.h"
@@ -33,7 +34,7 @@ struct left_open {
     GArray *sites;       /* struct site_count */
     GHashTable *watched; /* struct watched, by its handle and space as one number */
     uint64_t refreshes, looks_left;
-    uint64_t found_closed[HANDLE_SPACES];
+    uint64_t found_closed[HANDLE_SPACES][PARTIES];
     bool knows_allocator;
 };
 
@@ -76,12 +77,15 @@ static uint64_t mark_of(const struct process *process, const struct watched *wat
 static void count_as_closed(struct left_open *left, const struct watched *watched)
 {
     struct site_count *count = &g_array_index(left->sites, struct site_count, watched->site);
+    uint64_t *found = left->found_closed[watched->key.space];
 
     if (!process_is_alive(left->process))
         return;
     count->open -= watched->is_evidence;
     count->found_closed++;
-    left->found_closed[watched->key.space] += watched->is_evidence;
+    found[PARTY_ANYONE] += watched->is_evidence;
+    if (origin_party(stacks_origin(left->stacks, watched->site)) == PARTY_LIBRARIES)
+        found[PARTY_LIBRARIES] += watched->is_evidence;
     if (!is_block(watched)) {
         count->open_parts -= watched->parts;
         count->closed_parts += watched->parts;
@@ -168,5 +172,6 @@ void left_open_count(const struct left_open *left, struct snapshot *snapshot)
         tally->departed_bytes += count->bytes;
     }
     for (enum handle_space space = 0; space < HANDLE_SPACES; space++)
-        snapshot->native.shifts[resource_of(space)].found_released = left->found_closed[space];
+        memcpy(snapshot->native.shifts[resource_of(space)].found_released, left->found_closed[space],
+               sizeof(left->found_closed[space]));
 }

@@ -177,7 +177,7 @@ static void name_handle(struct namer *namer, const struct stack_record *record, 
         named->releaser = stack_cleans_up(stack) ? RELEASER_CLEANER : RELEASER_PROGRAM;
     else if (record->klass == HANDLE_MALLOC)
         named->origin.class_name =
-            stack_asks_unsafe(stack) ? "<malloc in Unsafe>" : name_malloc(namer, record->caller);
+            stack_asks_unsafe(stack) ? UNSAFE_MALLOC_CLASS : name_malloc(namer, record->caller);
     else if (record->klass == HANDLE_MEMORY && stack_makes_direct_buffer(stack))
         named->origin.class_name = DIRECT_BUFFER_CLASS;
 }
