@@ -30,11 +30,15 @@ static __always_inline struct characters characters_of(__u64 string)
         !layout.threads.string_coder || jvm_uint(THIS_JVM, string + layout.threads.string_coder, 1)};
 }
 
-/* Classes of one name come and go at one address, but seldom with the same loader. */
+/* Classes of one name come and go at one address, but seldom with the same loader. On JDK 8 a new class has
+ * no name yet, and so no mark. */
 static __always_inline __u64 mark_of(enum handle_kind kind, __u64 handle, __u64 loader)
 {
-    if (kind == HANDLE_CLASS)
-        return read_word(handle + layout.code.klass_name) ^ loader;
+    if (kind == HANDLE_CLASS) {
+        __u64 name = read_word(handle + layout.code.klass_name);
+
+        return name ? name ^ loader : 0;
+    }
     if (kind == HANDLE_LOADER)
         return 0;
     return jvm_uint(THIS_JVM, read_word(handle + layout.threads.os_thread) + layout.threads.os_thread_id, 4);
