@@ -203,6 +203,16 @@ def test_waiting_threads_hold_their_locals_and_not_what_is_made_where_their_task
     assert counts.get("workloads.Idlers$Litter", 0) <= 2
 
 
+@pytest.mark.parametrize("version", [17])
+def test_a_call_that_waits_for_its_class_holds_its_arguments(start_jvm, survey):
+    jvm = start_jvm("-XX:TieredStopAtLevel=1", "-Xbatch", "-Xmx256m")
+    jvm.call("Idlers.startInResolution")
+    jvm.call("Heap.collectFully")  # now the copies in dead registers lead nowhere
+    counts = {row["class"]: row["objects"] for row in survey(jvm)["classes"]}
+
+    assert counts["workloads.Idlers$Held"] == 2 == jvm.histogram()["workloads.Idlers$Held"][0]
+
+
 @pytest.mark.parametrize("version, flag", [(8, "-Xmixed"), (21, "-Xint")])
 def test_a_thread_that_keeps_calling_the_jvm_keeps_its_locals(start_jvm, survey, flag):
     jvm = start_jvm(flag, "-Xmx256m")

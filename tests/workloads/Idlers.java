@@ -6,7 +6,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Threads that wait, with words on their stacks that once led to their tasks. */
 public final class Idlers {
-    private static final int TASKS = 100;
+    private static final int TASKS = 100, WARM_UP_CALLS = 5000;
     private static volatile boolean released;
     private static CountDownLatch idle;
 
@@ -16,6 +16,17 @@ public final class Idlers {
 
     static final class Litter {}
 
+    static final class Late {
+        static {
+            idle.countDown();
+            while (!released) LockSupport.park();
+        }
+
+        static void take(Held first, String b, String c, String d, String e, String f, String g, String h, Held last) {
+            Heap.sink = new Held[] {first, last};
+        }
+    }
+
     /** So many run the same methods that the later ones wait in compiled code. */
     public static void start(int count, String kind) throws Exception {
         for (int i = 0; i < count; i++) {
@@ -24,6 +35,22 @@ public final class Idlers {
             else Locals.start("idler", Idlers::enter);
             idle.await();
         }
+    }
+
+    /** Compiled code passes its arguments on the stack, and then waits for the callee's class. */
+    public static void startInResolution() throws Exception {
+        idle = new CountDownLatch(1);
+        Locals.start("resolver", () -> {
+            for (int i = 0; i < WARM_UP_CALLS; i++) callLate(false);
+            callLate(true);
+        });
+        idle.await();
+    }
+
+    private static void callLate(boolean isTime) {
+        Held first = made(), last = made();
+        Heap.sink = null;
+        if (isTime) Late.take(first, "", "", "", "", "", "", "", last);
     }
 
     /** Makes garbage where the tasks were before a collection. */

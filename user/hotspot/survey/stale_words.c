@@ -65,14 +65,14 @@ static const struct frame_map *map_of(struct stale_words *stale, const struct ra
     return map;
 }
 
-/* A frame's arguments may lie among its caller's words. */
+/* A frame's arguments may lie among its caller's words. No map lists those of a call that a stub resolves. */
 static bool may_be_argument(struct stale_words *stale, const struct stack_frame *callee, uint64_t slot)
 {
     const struct frame_map *map = map_of(stale, &callee->raw);
 
     if (map->is_compiled)
         return oop_map_lists(&map->compiled, (slot - callee->sp) / WORD);
-    return callee->raw.facts.kind == RAW_COMPILED || slot < callee->locals_end;
+    return callee->raw.facts.kind != RAW_INTERPRETED || slot < callee->locals_end;
 }
 
 /* The frame pointer is the one register in which compiled code keeps a reference across a call. */
@@ -80,7 +80,7 @@ static bool has_no_registers(struct stale_words *stale, const struct stack_frame
 {
     const struct frame_map *map = map_of(stale, &frame->raw);
 
-    return map->is_compiled && !map->compiled.has_registers;
+    return map->is_compiled ? !map->compiled.has_registers : frame->raw.facts.kind == RAW_INTERPRETED;
 }
 
 bool word_is_stale(struct stale_words *stale, const struct still_stack *stack, guint owner, uint64_t slot)
