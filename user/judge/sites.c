@@ -316,7 +316,7 @@ static void hold_trial(struct trial *trial, bool of_samples)
 }
 
 /* If the total cannot hold them all, some are caches that turn over. Then only those stand without which it
- * would not be explained. */
+ * would not be explained, or be explained worse. */
 static void weigh_claims(const struct trial *trial)
 {
     const struct claim *claims = (const struct claim *)trial->claims->data;
@@ -327,8 +327,9 @@ static void weigh_claims(const struct trial *trial)
         variance += claims[i].variance;
     }
     for (guint i = 0; i < trial->claims->len; i++) {
-        bool is_rival = all > total + 2 * sqrt(variance) &&
-                        all - claims[i].pace > total - 2 * sqrt(variance) && trial->claims->len > 1;
+        double shortfall = total - (all - claims[i].pace), excess = claims[i].pace - total;
+        bool is_rival = all > total + 2 * sqrt(variance) && shortfall < MAX(2 * sqrt(variance), excess) &&
+                        trial->claims->len > 1;
 
         for (guint j = 0; is_rival && j < claims[i].sites->len; j++) {
             struct site_report *site = claims[i].sites->pdata[j];
