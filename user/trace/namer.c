@@ -172,7 +172,9 @@ static void name_handle(struct namer *namer, const struct stack_record *record, 
 {
     const struct stack *stack = &named->origin.stack;
 
-    named->is_passed_over = stack_is_no_site(record->klass, stack);
+    named->is_passed_over = stack_is_no_site(record->klass, stack) ||
+                            (record->klass == HANDLE_MALLOC && stack_asks_unsafe(stack) &&
+                             probes_has_crew(namer->probes, acquisitions_of(SPACE_MEMORY)));
     if (record->klass == HANDLE_RELEASER)
         named->releaser = stack_cleans_up(stack) ? RELEASER_CLEANER : RELEASER_PROGRAM;
     else if (record->klass == HANDLE_MALLOC)

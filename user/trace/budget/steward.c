@@ -18,13 +18,14 @@
 #define LEAST_QUOTA_S 1e-4
 #define LONGEST_STRETCH 10000.0
 #define DISARM_AFTER_S 120.0 /* without growth */
+#define UNSAFE_FIRST_S 20.0
 
 struct shift {
     uint64_t spent_ns, borrowed_ns; /* at the last review */
     double marked_s, pace;       /* when its shift or rest began, and how fast it spent in the last shift */
     uint64_t marked_ns;          /* what it had spent by then */
     double toggle_s, unbilled_s; /* our own time in taking it off and putting it back */
-    double retry_s, armed_until_s;
+    double retry_s, armed_since_s, armed_until_s;
     gint is_urgent;
 };
 
@@ -47,12 +48,15 @@ static volatile struct meter *meter_of(const struct steward *steward, enum crew 
     return &steward->probes->state->budget.meters[crew];
 }
 
-/* Each call of Unsafe's is one of malloc too, so if those come too fast, these do. */
+/* Each call of Unsafe's is one of malloc too. If those come too fast, they have the budget to themselves at
+ * first. */
 static bool is_unwanted(const struct steward *steward, enum crew crew, double time_s)
 {
+    const struct shift *shift = &steward->shifts[crew];
+
     return crew_is_armed_by_growth(crew) &&
-           (time_s > steward->shifts[crew].armed_until_s || !probes_has_crew(steward->probes, crew) ||
-            (space_of(crew) == SPACE_MALLOC &&
+           (time_s > shift->armed_until_s || !probes_has_crew(steward->probes, crew) ||
+            (space_of(crew) == SPACE_MALLOC && time_s < shift->armed_since_s + UNSAFE_FIRST_S &&
              budget_works_in_shifts(&steward->budget, releases_of(SPACE_MEMORY))));
 }
 
@@ -75,6 +79,8 @@ static struct spending read_meters(struct steward *steward)
         shift->borrowed_ns = borrowed_ns;
         shift->unbilled_s = 0;
         steward->budget.accounts[crew].is_urgent = g_atomic_int_get(&shift->is_urgent);
+        if (time_s > shift->armed_until_s)
+            shift->armed_since_s = time_s;
         if (steward->budget.accounts[crew].is_urgent)
             shift->armed_until_s = time_s + DISARM_AFTER_S;
         steward->budget.accounts[crew].is_idle = is_unwanted(steward, crew, time_s);
