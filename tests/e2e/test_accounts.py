@@ -140,6 +140,19 @@ def test_classes_that_come_and_go_do_not_hide_a_leak_of_blocks(start, attach):
 
 
 @pytest.mark.sweep
+@pytest.mark.parametrize("version", [25])
+def test_malloc_is_watched_beside_a_loop_of_arenas(start, attach):
+    jvm = start("-Xmx256m")
+    jvm.call("Loops.start", "arena")
+    jvm.call("Outside.leak", "malloc")
+    report = attach(jvm, "-i", "2s").await_interim_report(
+        lambda report: any(site["verdict"] != "ok" for site in report["sites"]))
+
+    assert passes_through(report["sites"][0], OUTSIDE, "guilty"), describe(report["sites"])
+    assert report["lost"]["handles_rested"] and "<malloc in Unsafe>" not in {site["class"] for site in report["sites"]}
+
+
+@pytest.mark.sweep
 def test_fragmentation_is_named_and_no_line(start, attach):
     jvm = start("-Xmx256m")
     jvm.call("Outside.leak", "hole")
@@ -188,6 +201,7 @@ def test_a_copy_that_jni_code_never_releases_is_named_with_its_line(start, attac
     report = attach(jvm, "-i", "2s").await_interim_report(suspects)
 
     [site] = suspects(report)
+    assert report["duration_seconds"] < 45
     assert site["class"] == "<malloc in libjvm.so>" and passes_through(site, OUTSIDE, "guilty")
     assert "missing a Release" in report["summary"]
 
@@ -249,12 +263,16 @@ def test_dead_buffers_in_the_old_generation_are_a_finding(start, attach):
     assert direct["full_in_seconds"] == pytest.approx(60 * steps_left / jvm.call("Outside.stepsPerMinute"), rel=0.25)
 
 
-def test_garbage_is_no_part_of_the_rate_of_a_leak_of_buffers(start, attach):
+@pytest.mark.parametrize("version, kept, dropped, kept_bytes", [
+    case(17, "buffer", "smallBuffer", BLOCK_BYTES, is_routine=True),
+    case(8, "smallBuffer", "buffer", BLOCK_BYTES / 16, is_routine=False),
+    case(25, "buffer", "smallBuffer", BLOCK_BYTES, is_routine=False)])
+def test_garbage_is_no_part_of_the_rate_of_a_leak_of_buffers(start, attach, kept, dropped, kept_bytes):
     jvm = start("-Xmx2g", "-Xmn1g")
-    jvm.call("Outside.leak", "buffer")
+    jvm.call("Outside.leakBesideGarbage", kept, dropped)
     report = attach(jvm, "-i", "1s").await_interim_report(leaking)
 
-    kept_per_second = BLOCK_BYTES * jvm.call("Outside.stepsPerMinute") / 60
+    kept_per_second = kept_bytes * jvm.call("Outside.stepsPerMinute") / 60
     assert report["collections"] == 0
     assert account(report, "direct_memory")["growth_per_second"] == pytest.approx(kept_per_second, rel=0.25)
 

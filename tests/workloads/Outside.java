@@ -76,6 +76,13 @@ public final class Outside {
         });
     }
 
+    public static void leakBesideGarbage(String kind, String dropped) {
+        repeat(() -> {
+            for (int i = 0; i < 2; i++) tidy(dropped);
+            guilty(kind);
+        });
+    }
+
     public static void leakFilesAndSockets() {
         repeat(() -> {
             guilty("file");
@@ -190,6 +197,7 @@ public final class Outside {
             case "class": return holding(definer.define(ClassFiles.renamed(Plugin.class, "Rule" + serial++, "Rule.java")));
             case "mapping": return holding(file().map(FileChannel.MapMode.READ_ONLY, 0, BLOCK_BYTES));
             case "buffer": return holding(ByteBuffer.allocateDirect(BLOCK_BYTES));
+            case "smallBuffer": return holding(ByteBuffer.allocateDirect(BLOCK_BYTES / 16));
             case "slab": return slabs.borrow();
             case "malloc": return block(BLOCK_BYTES);
             case "smallMalloc": return block(16);

@@ -24,6 +24,7 @@ struct object {
     uint64_t bytes;
     uint32_t length; /* of an array of references that is not short, whose elements do not come with it */
     uint32_t count;
+    uint32_t capacity;                  /* of the direct buffer that it frees; 0 if none or unknown */
     const struct reference *references; /* valid until the next call */
     bool may_chain;                     /* it has a field of its own type, in a heap that changes */
     bool has_root_statics;              /* it is a class, and no copy of that was loaded later */

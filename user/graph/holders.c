@@ -387,15 +387,18 @@ static void count_wrappers(const struct division *division, struct heap_survey *
     for (guint i = 0; i < division->paths->nodes->len; i++) {
         const struct node *node = division->paths->nodes->pdata[i];
         const struct link *root = node->kind->wrapper ? link_root(node->via) : NULL;
-        uint64_t count = node_amount(node).objects;
+        uint64_t count = node_amount(node).objects,
+                 capacity = node->lasting_capacity + node->passing_capacity;
 
         if (!root || grip_of(node->via) == GRIP_SOFT || grip_of(node->via) == GRIP_WEAK)
             continue;
         if (grip_of(node->via) == GRIP_FINALIZER ||
             (!root->field && !root->is_cut && root->root->kind == ROOT_CLEANER)) {
             survey->dropped_wrappers[node->kind->wrapper] += count;
+            survey->dropped_capacity += capacity;
         } else {
             survey->held_wrappers[node->kind->wrapper] += count;
+            survey->held_capacity += capacity;
             division->places[node->via->id].top->wrappers[node->kind->wrapper] += count;
         }
     }

@@ -185,8 +185,12 @@ static void forget_passing(struct marker *marker)
     g_array_set_size(marker->threads, 0);
     witnesses_forget_passing(&marker->witnesses, marker->areas);
     areas_forget_passing(marker->areas);
-    for (guint i = 0; i < marker->paths.nodes->len; i++)
-        ((struct node *)marker->paths.nodes->pdata[i])->passing = (struct amount){0};
+    for (guint i = 0; i < marker->paths.nodes->len; i++) {
+        struct node *node = marker->paths.nodes->pdata[i];
+
+        node->passing = (struct amount){0};
+        node->passing_capacity = 0;
+    }
     marker->passing = (struct amount){0};
 }
 

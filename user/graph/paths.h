@@ -49,7 +49,8 @@ struct link {
 struct node {
     const struct kind *kind;
     struct link *via;
-    struct link **links; /* for each field of its kind, once one is needed */
+    uint64_t lasting_capacity, passing_capacity; /* see struct object */
+    struct link **links;                         /* for each field of its kind, once one is needed */
     struct amount lasting, passing;
     uint32_t id;
 };

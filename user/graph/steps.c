@@ -1,5 +1,7 @@
 #include "graph/steps.h"
 
+#include "ledger/heap_survey.h"
+
 static void append_thread(GString *text, const struct root *root)
 {
     const char *kind = root->is_virtual ? "virtual thread" : "thread";
@@ -16,7 +18,7 @@ static void append_root(GString *text, const struct root *root)
         [ROOT_CLASS] = "a class that is never unloaded",
         [ROOT_THREAD] = "",
         [ROOT_GLOBAL] = "a global reference of JNI code or the JVM",
-        [ROOT_CLEANER] = "what is registered with a Cleaner",
+        [ROOT_CLEANER] = CLEANER_REGISTRY,
         [ROOT_LOCAL] = "a local variable of ",
         [ROOT_JNI_LOCAL] = "a JNI local reference of ",
         [ROOT_JVM] = "the JVM itself",

@@ -240,9 +240,11 @@ static inline __attribute__((always_inline)) void count(struct marker *marker, s
         amount_add(&node->lasting, amount);
         amount_add(&marker->lasting, amount);
         area->lasting_bytes += object->bytes;
+        node->lasting_capacity += object->capacity;
     } else {
         amount_add(&node->passing, amount);
         amount_add(&marker->passing, amount);
+        node->passing_capacity += object->capacity;
     }
     if (witness)
         witness->node = node;

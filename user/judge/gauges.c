@@ -133,6 +133,28 @@ bool gauge_was_collected(const struct jvm_report *jvm, enum account_kind kind)
                              jvm_running_s(jvm) / 3) >= FEWEST_COLLECTIONS;
 }
 
+/* What surveys have found of an account's wrappers, and what one of their units is in the account's. */
+struct surveyed {
+    const struct series *held, *dropped;
+    double unit;
+};
+
+/* Buffers whose capacities are unknown are taken to be of one size. */
+static struct surveyed surveyed_of(const struct totals *totals, enum account_kind kind)
+{
+    const struct account_row *row = account_row(kind);
+    struct surveyed counted = {&totals->held[row->wrapper], &totals->dropped[row->wrapper], 1};
+    struct point last = series_last(counted.held);
+
+    if (row->wrapper != WRAPPER_BUFFER)
+        return counted;
+    if (series_last(&totals->held_capacity).value)
+        return (struct surveyed){&totals->held_capacity, &totals->dropped_capacity, 1};
+    counted.unit = (double)series_at(&totals->used[kind], last.time_s).value /
+                   (double)MAX(last.value + series_last(counted.dropped).value, 1);
+    return counted;
+}
+
 /* Where collections are what releases a resource, its growth may be garbage. Surveys tell. */
 static struct ruling hear_surveys(const struct jvm_report *jvm, enum account_kind kind, struct ruling ruling,
                                   bool *awaits_collection)
@@ -143,8 +165,9 @@ static struct ruling hear_surveys(const struct jvm_report *jvm, enum account_kin
     struct standard standard = curves_gauge_standard(0, 2);
     bool is_held = curves_judge_series(held, ruling.since_s, &standard).verdict != VERDICT_OK;
     bool is_dropped = series_rise_since(dropped, ruling.since_s) > (row->is_in_bytes ? 2 : ruling.rise / 2);
-    bool is_mostly_held = is_held && series_rise_since(held, ruling.since_s) >
-                                         HELD_PER_DROPPED * series_rise_since(dropped, ruling.since_s);
+    struct surveyed sized = surveyed_of(&jvm->totals, kind);
+    bool is_mostly_held = is_held && series_rise_since(sized.held, ruling.since_s) >
+                                         HELD_PER_DROPPED * series_rise_since(sized.dropped, ruling.since_s);
 
     if (is_mostly_held || gauge_was_collected(jvm, kind)) {
         *awaits_collection = !is_held && is_dropped;
@@ -160,15 +183,11 @@ static struct ruling hear_surveys(const struct jvm_report *jvm, enum account_kin
 static struct ruling hear_held(const struct jvm_report *jvm, enum account_kind kind, struct ruling ruling)
 {
     const struct account_row *row = account_row(kind);
-    const struct series *held = &jvm->totals.held[row->wrapper];
-    double wrappers =
-        (double)series_last(held).value + (double)series_last(&jvm->totals.dropped[row->wrapper]).value;
-    double used_at_survey = (double)series_at(&jvm->totals.used[kind], series_last(held).time_s).value;
-    double each = row->is_in_bytes ? used_at_survey / MAX(wrappers, 1) : 1;
-    struct standard standard = curves_gauge_standard(row->patience_s, row->floor / MAX(each, 1));
-    struct ruling own = curves_judge_series(held, 0, &standard);
+    struct surveyed sized = surveyed_of(&jvm->totals, kind);
+    struct standard standard = curves_gauge_standard(row->patience_s, row->floor / MAX(sized.unit, 1));
+    struct ruling own = curves_judge_series(sized.held, 0, &standard);
 
-    own.rise *= each;
+    own.rise *= sized.unit;
     return own.verdict < ruling.verdict &&
                    (double)series_last(&jvm->totals.used[kind]).value >
                        (double)series_floor(&jvm->totals.used[kind], 0, INFINITY).value + own.rise / 2

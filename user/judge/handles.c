@@ -158,11 +158,12 @@ static void convict_sole_grower(struct jvm_report *jvm, enum account_kind kind)
     }
 }
 
-/* The JVM's own blocks grow while it compiles. A site that grows while its account is level makes garbage, or
- * replaces what is older than the attach. */
+/* The JVM's own blocks grow while it compiles, unlike those that JNI code asks it for. A site that grows
+ * while its account is level makes garbage, or replaces what is older than the attach. */
 static bool is_bystander(const struct site_report *site, const struct account_ruling *account)
 {
-    return (origin_is_jvm_malloc(site->origin) && account->verdict != VERDICT_LEAK) ||
+    return (origin_is_jvm_malloc(site->origin) &&
+            account->verdict > (origin_is_jni_call(site->origin) ? VERDICT_UNCONFIRMED : VERDICT_LEAK)) ||
            ((site->doubt == DOUBT_TOTAL_NOT_GROWING || site->doubt == DOUBT_RELEASES_MISSED) &&
             account->verdict == VERDICT_OK);
 }

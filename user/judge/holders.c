@@ -70,13 +70,17 @@ struct ruling holder_ruling(const struct jvm_report *jvm, const struct holder *h
 {
     const struct level *levels = curves_levels(jvm, BY_SURVEY, holder->levels);
     struct ruling ruling;
+    bool is_cache;
 
     standard.has_outliers = true;
     ruling = curves_judge_levels(jvm, BY_SURVEY, levels, &standard);
     if (ruling.verdict == VERDICT_OK || !g_strcmp0(holder->name, FINALIZER_QUEUE) ||
         stopped_unseen(jvm, &ruling))
         return (struct ruling){.verdict = VERDICT_OK};
-    if (holder_is_cache(jvm, holder, ruling.rise))
+    is_cache = holder_is_cache(jvm, holder, ruling.rise);
+    if (is_cache && !g_strcmp0(holder->name, CLEANER_REGISTRY)) /* its dead only await a collection */
+        return (struct ruling){.verdict = VERDICT_OK};
+    if (is_cache)
         ruling.doubt = DOUBT_EVICTS;
     else if (only_takes_over(jvm, levels, &ruling))
         ruling.doubt = DOUBT_TOTAL_NOT_GROWING;

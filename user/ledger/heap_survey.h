@@ -49,6 +49,8 @@ struct holder {
     double growth_bytes_per_s;
 };
 
+#define CLEANER_REGISTRY "what is registered with a Cleaner" /* a holder's name */
+
 struct heap_survey {
     const char *dump_name; /* NULL for a running JVM */
     int64_t taken_unix_ms;
@@ -58,9 +60,10 @@ struct heap_survey {
     uint64_t unreadable;     /* references that led to no object */
     bool omits_unmounted;    /* the locals of unmounted virtual threads, as JDK 21's dumps do (JDK-8299426) */
     uint64_t held_wrappers[WRAPPERS],
-        dropped_wrappers[WRAPPERS]; /* strongly, and only for a Cleaner or finalizer */
-    GArray *classes;                /* struct class_amount of the reachable objects, largest first */
-    GArray *holders;                /* struct holder, in their rank */
+        dropped_wrappers[WRAPPERS];           /* strongly, and only for a Cleaner or finalizer */
+    uint64_t held_capacity, dropped_capacity; /* of those direct buffers; 0 if the runtime does not tell */
+    GArray *classes; /* struct class_amount of the reachable objects, largest first */
+    GArray *holders; /* struct holder, in their rank */
 };
 
 /* It is shared by counting references, and borrows its strings. */

@@ -31,6 +31,9 @@ char *totals_series_name(guint index)
     if (index < 2 * WRAPPERS)
         return name_of(wrapper_word(index % WRAPPERS), index < WRAPPERS ? "held" : "dropped");
     index -= 2 * WRAPPERS;
+    if (index < 2)
+        return name_of("capacity", index ? "dropped" : "held");
+    index -= 2;
     return name_of(resource_row(index / G_N_ELEMENTS(OF_SHIFTS))->key,
                    OF_SHIFTS[index % G_N_ELEMENTS(OF_SHIFTS)]);
 }
@@ -137,4 +140,6 @@ void totals_record_survey(struct totals *totals, const struct heap_survey *surve
         add(&totals->held[wrapper], time_s, survey->held_wrappers[wrapper]);
         add(&totals->dropped[wrapper], time_s, survey->dropped_wrappers[wrapper]);
     }
+    add(&totals->held_capacity, time_s, survey->held_capacity);
+    add(&totals->dropped_capacity, time_s, survey->dropped_capacity);
 }

@@ -13,6 +13,7 @@ struct totals {
     struct series used[ACCOUNTS]; /* the mappings are without those of stacks and the metaspace */
     struct series memory[MEMORY_PARTS];
     struct series held[WRAPPERS], dropped[WRAPPERS]; /* at each survey */
+    struct series held_capacity, dropped_capacity;   /* of direct buffers, likewise */
     struct shift_history shifts[RESOURCE_COUNT];
 };
 

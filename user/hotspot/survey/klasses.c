@@ -426,6 +426,8 @@ static enum klass_form read_instance(struct klasses *klasses, struct klass *klas
     for (guint i = 0, inherited = klass->kind->field_count - named->len; i < named->len; i++)
         field_note_final(&klass->kind->fields[inherited + i],
                          g_array_index(named, struct named_offset, i).is_final);
+    if (klass->kind->wrapper == WRAPPER_BUFFER)
+        klass->capacity = class_field(&klasses->declared, klass->address, "capacity");
     if (drops_eldest(klasses, klass))
         kinds_note_drops_eldest(klasses->kinds, klass->kind);
     if (super) {

@@ -30,6 +30,7 @@ struct klass {
     uint32_t bytes; /* of an instance, or of an array's header */
     uint32_t element_shift;
     uint32_t span;     /* to the end of its last reference */
+    uint32_t capacity; /* where a direct buffer's deallocator has it; else 0 */
     uint32_t *offsets; /* of each of the kind's fields */
     const struct loader *loader;
     uint64_t mirror; /* as of `mirror_epoch` */

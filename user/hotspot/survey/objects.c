@@ -1,5 +1,5 @@
 /* From an address in a running heap to the object's class, size and references. Values of other types are
- * never looked at, but for lengths. */
+ * never looked at, but for lengths and the capacities of direct buffers. */
 #include "hotspot/classes.h"
 #include "hotspot/survey/parts.h"
 
@@ -249,6 +249,8 @@ static inline __attribute__((always_inline)) bool read_object(struct live_heap *
         is_read = read_array(live, address, klass, may_fetch, object);
     else
         is_read = !klass->span || read_fields(live, address, klass, may_fetch, object);
+    if (G_UNLIKELY(klass->capacity))
+        object->capacity = heap_uint(live, address + klass->capacity, sizeof(int32_t));
     if (G_UNLIKELY(klass->form == FORM_CHUNK))
         object->bytes = chunk_bytes(live, address, klass);
     if (is_read && klass->form != FORM_MIRROR)
