@@ -18,9 +18,12 @@ static void test_buffers_that_no_collection_has_passed_are_no_accomplices(void *
     const char *buffer = "java.nio.DirectByteBuffer";
     struct site_report dropping = {.tally = {.live = 457, .freed = 17041, .oldest_age_s = 3}};
     struct site_report keeping_some = dropping;
+    struct site_report being_cleaned = {.tally = {.live = 634, .freed = 13479, .oldest_age_s = 0.5},
+                                        .collections_survived = 1};
 
     keeping_some.collections_survived = 1;
     assert_true(are_all_new(RESOURCE_MEMORY, buffer, dropping));
+    assert_true(are_all_new(RESOURCE_MEMORY, buffer, being_cleaned));
     assert_false(are_all_new(RESOURCE_MEMORY, buffer, keeping_some));
 }
 

@@ -9,7 +9,7 @@
 
 #define PATIENCE_S 20.0        /* a pool fills for some seconds */
 #define BACKED_PATIENCE_S 10.0 /* once its account has been convicted */
-#define PASSING_SHARE 0.02
+#define PASSING_SHARE 0.1
 #define PACE_SLACK 2.5
 
 enum {
@@ -67,8 +67,8 @@ bool handles_are_all_new(const struct site_report *site, double growing_s)
 {
     bool awaits_collections = account_row(origin_row(site->origin)->account)->releasing != BY_THE_PROGRAM;
 
-    return awaits_collections ? !site->collections_survived
-                              : site->tally.oldest_age_s < PASSING_SHARE * growing_s;
+    return site->tally.oldest_age_s < PASSING_SHARE * growing_s ||
+           (awaits_collections && !site->collections_survived);
 }
 
 static void convict_account(struct account_ruling *account, const struct site_report *site)
