@@ -106,8 +106,9 @@ def test_a_hot_loop_that_closes_everything_leaves_the_other_sources_exact(start_
     jvm.call("Loops.pause")
     report = tracer.stop()
 
-    assert describe(suspects(report)) == []
-    assert resource_counts(report) == {0: Counts(live=500)} and sites_of(report, RESOURCE)[0]["exact"]
+    kept, = sites_of(report, RESOURCE)  # a real leak, which a long enough trace convicts
+    assert describe(site for site in suspects(report) if site != kept) == []
+    assert resource_counts(report) == {0: Counts(live=500)} and kept["exact"]
     assert not any(site["exact"] for site in loop_sites(report, "use"))
 
 
