@@ -13,19 +13,27 @@ enum {
     LINE_STEP_BITS = 3,
 };
 
+static uint64_t body_of(const struct jvm *jvm, uint64_t method)
+{
+    return jvm_word(jvm, method + jvm->code.method_const);
+}
+
+static uint64_t pool_of(const struct jvm *jvm, uint64_t body)
+{
+    return jvm_word(jvm, body + jvm->code.const_method_pool);
+}
+
 bool method_is_of_package(const struct jvm *jvm, uint64_t method, const char *prefix)
 {
-    uint64_t pool =
-        jvm_word(jvm, jvm_word(jvm, method + jvm->code.method_const) + jvm->code.const_method_pool);
-    g_autofree char *holder = class_name(jvm, jvm_word(jvm, pool + jvm->code.pool_holder));
+    g_autofree char *holder =
+        class_name(jvm, jvm_word(jvm, pool_of(jvm, body_of(jvm, method)) + jvm->code.pool_holder));
 
     return holder && g_str_has_prefix(holder, prefix);
 }
 
 uint32_t method_parameter_words(const struct jvm *jvm, uint64_t method)
 {
-    return jvm_uint(
-        jvm, jvm_word(jvm, method + jvm->code.method_const) + jvm->metadata.const_method_parameters, 2);
+    return jvm_uint(jvm, body_of(jvm, method) + jvm->metadata.const_method_parameters, 2);
 }
 
 bool method_is_native(const struct jvm *jvm, uint64_t method)
@@ -40,8 +48,8 @@ bool method_is_declared(const struct jvm *jvm, uint64_t klass, const char *name)
 
     for (uint64_t i = 1; i <= MIN(count, MOST_METHODS); i++) {
         uint64_t body = jvm_word(jvm, jvm_word(jvm, methods + i * WORD) + jvm->code.method_const);
-        g_autofree char *own = pool_text(jvm, jvm_word(jvm, body + jvm->code.const_method_pool),
-                                         jvm_uint(jvm, body + jvm->code.const_method_name_index, 2));
+        g_autofree char *own =
+            pool_text(jvm, pool_of(jvm, body), jvm_uint(jvm, body + jvm->code.const_method_name_index, 2));
 
         if (!own || g_str_equal(own, name))
             return own;
@@ -104,8 +112,8 @@ static char *source_file_of(const struct jvm *jvm, uint64_t pool, uint64_t klass
 
 const struct frame *method_frame(const struct jvm *jvm, struct names *names, struct position position)
 {
-    uint64_t body = jvm_word(jvm, position.method + jvm->code.method_const);
-    uint64_t pool = jvm_word(jvm, body + jvm->code.const_method_pool);
+    uint64_t body = body_of(jvm, position.method);
+    uint64_t pool = pool_of(jvm, body);
     uint64_t klass = jvm_word(jvm, pool + jvm->code.pool_holder);
     g_autofree char *holder = class_name(jvm, klass);
     g_autofree char *name = pool_text(jvm, pool, jvm_uint(jvm, body + jvm->code.const_method_name_index, 2));
@@ -121,15 +129,15 @@ const struct frame *method_frame(const struct jvm *jvm, struct names *names, str
 
 char *method_signature(const struct jvm *jvm, uint64_t method)
 {
-    uint64_t body = jvm_word(jvm, method + jvm->code.method_const);
+    uint64_t body = body_of(jvm, method);
 
-    return pool_text(jvm, jvm_word(jvm, body + jvm->code.const_method_pool),
+    return pool_text(jvm, pool_of(jvm, body),
                      jvm_uint(jvm, body + jvm->metadata.const_method_signature_index, 2));
 }
 
 bool method_is_still_there(const struct jvm *jvm, const struct raw_frame *raw)
 {
-    uint64_t code = jvm_word(jvm, raw->place + jvm->code.method_const) + jvm->code.const_method_bytes;
+    uint64_t code = body_of(jvm, raw->place) + jvm->code.const_method_bytes;
 
     return describe_bytecode(jvm, raw->place, code + raw->facts.detail) == raw->facts.bits;
 }

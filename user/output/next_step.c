@@ -184,7 +184,7 @@ static const struct site_report *candidate_for(const struct jvm_report *jvm, enu
         const struct site_report *site = report_site(jvm, i);
 
         if (site->verdict == VERDICT_UNCONFIRMED && origin_row(site->origin)->account == kind &&
-            !origin_is_jvm_malloc(site->origin))
+            (!origin_is_jvm_malloc(site->origin) || origin_is_jni_call(site->origin)))
             return site;
     }
     return NULL;

@@ -171,15 +171,14 @@ static const char *name_malloc(struct namer *namer, uint64_t caller)
 static void name_handle(struct namer *namer, const struct stack_record *record, struct named_stack *named)
 {
     const struct stack *stack = &named->origin.stack;
+    bool is_for_unsafe = record->klass == HANDLE_MALLOC && stack_asks_unsafe(stack);
 
     named->is_passed_over = stack_is_no_site(record->klass, stack) ||
-                            (record->klass == HANDLE_MALLOC && stack_asks_unsafe(stack) &&
-                             probes_has_crew(namer->probes, acquisitions_of(SPACE_MEMORY)));
+                            (is_for_unsafe && probes_has_crew(namer->probes, acquisitions_of(SPACE_MEMORY)));
     if (record->klass == HANDLE_RELEASER)
         named->releaser = stack_cleans_up(stack) ? RELEASER_CLEANER : RELEASER_PROGRAM;
     else if (record->klass == HANDLE_MALLOC)
-        named->origin.class_name =
-            stack_asks_unsafe(stack) ? UNSAFE_MALLOC_CLASS : name_malloc(namer, record->caller);
+        named->origin.class_name = is_for_unsafe ? UNSAFE_MALLOC_CLASS : name_malloc(namer, record->caller);
     else if (record->klass == HANDLE_MEMORY && stack_makes_direct_buffer(stack))
         named->origin.class_name = DIRECT_BUFFER_CLASS;
 }

@@ -224,6 +224,14 @@ static bool is_debris(const struct locals *locals, const struct local *local, gu
             g_array_index(locals->frames, struct stack_frame, owner).raw.facts.kind == RAW_INTERPRETED);
 }
 
+/* A collection compresses the references in a chunk's interpreted frames too, and clears their upper halves.
+ */
+static bool is_half_of_other_word(const struct locals *locals, const struct local *local, guint owner)
+{
+    return owner < locals->frames->len && is_debris(locals, local, owner) &&
+           g_array_index(locals->words, uint64_t, (local->slot - locals->low) / WORD) > UINT32_MAX;
+}
+
 static void drop_stale(struct locals *locals, struct raw_frame inner)
 {
     struct still_stack stack = {locals->frames, inner};
@@ -234,7 +242,8 @@ static void drop_stale(struct locals *locals, struct raw_frame inner)
     for (guint i = 0; i < locals->found->len; i++) {
         while (owner < locals->frames->len && found[i].slot >= frames[owner].end)
             owner++;
-        if (!word_is_stale(locals->stale, &stack, owner, found[i].slot))
+        if (!is_half_of_other_word(locals, &found[i], owner) &&
+            !word_is_stale(locals->stale, &stack, owner, found[i].slot))
             found[kept++] = found[i];
     }
     g_array_set_size(locals->found, kept);
