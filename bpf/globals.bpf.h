@@ -75,11 +75,11 @@ static __always_inline bool send_record(void *to, void *record, __u64 size, __u6
 }
 
 /* For records that come with every object: a wake-up for each would cost more than the capture. */
-static __always_inline void send_unhurried(void *record, __u64 size)
+static __always_inline bool send_unhurried(void *record, __u64 size)
 {
     bool filling = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 8;
 
-    send_record(&ring, record, size, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+    return send_record(&ring, record, size, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
 static __always_inline void wake_user_space(void)

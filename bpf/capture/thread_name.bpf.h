@@ -60,7 +60,7 @@ static __always_inline __u32 thread_key(struct thread_name *known, __u64 thread)
         known->record.key = read_names(&known->record, object, string);
     }
     if (known->record.key && (known->sent_key != known->record.key || known->sent_generation != generation) &&
-        send_record(&ring, &known->record, sizeof(known->record), 0)) {
+        send_unhurried(&known->record, sizeof(known->record))) {
         known->sent_key = known->record.key;
         known->sent_generation = generation;
     }

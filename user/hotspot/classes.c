@@ -87,12 +87,13 @@ uint64_t class_find_below_object(struct jvm *jvm, const char *internal_name)
     uint32_t sibling = vm_offset(jvm->vm, "Klass::_next_sibling");
     uint64_t klass =
         jvm_word(jvm, class_find_core(jvm, "java/lang/Object") + vm_offset(jvm->vm, "Klass::_subklass"));
+    JVM_VIEW view = jvm_view(jvm); /* the newest comes first, so no copy is older than a class */
 
-    for (int i = 0; klass && i < SIBLING_LIMIT; i++, klass = jvm_word(jvm, klass + sibling)) {
-        uint64_t symbol = jvm_word(jvm, klass + jvm->code.klass_name);
+    for (int i = 0; klass && i < SIBLING_LIMIT; i++, klass = jvm_word(&view, klass + sibling)) {
+        uint64_t symbol = jvm_word(&view, klass + jvm->code.klass_name);
         g_autofree char *name =
-            jvm_uint(jvm, symbol + jvm->code.symbol_length, sizeof(uint16_t)) == strlen(internal_name)
-                ? symbol_text(jvm, symbol)
+            jvm_uint(&view, symbol + jvm->code.symbol_length, sizeof(uint16_t)) == strlen(internal_name)
+                ? symbol_text(&view, symbol)
                 : NULL;
 
         if (g_strcmp0(name, internal_name) == 0)

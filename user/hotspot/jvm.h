@@ -6,7 +6,8 @@
 #include "target/copies.h"
 
 enum {
-    OLDEST_RELEASE = 8
+    OLDEST_RELEASE = 8,
+    VIEW_BLOCK_BYTES = 16384,
 };
 
 /* What it takes to name a class, a field, a method and a line. Members are byte offsets unless named
@@ -42,7 +43,7 @@ struct oop_map_layout {
 
 struct jvm {
     struct process *process;
-    struct copies *copies; /* NULL, except in a view that reads what does not change */
+    struct copies *copies; /* NULL, except in a view */
     struct library *libjvm;
     struct vmstructs *vm;
     char *version;
@@ -67,6 +68,22 @@ char *jvm_read_main_class(struct jvm *jvm);
  */
 bool jvm_read_layout(struct jvm *jvm, bool wants_symbols, const char *symbols_path, GError **error);
 void jvm_free(struct jvm *jvm);
+
+/* For many small reads of structures that lie close together, and may be a moment old. */
+static inline struct jvm jvm_view(const struct jvm *jvm)
+{
+    struct jvm view = *jvm;
+
+    view.copies = copies_new(jvm->process, VIEW_BLOCK_BYTES);
+    return view;
+}
+
+static inline void jvm_end_view(struct jvm *view)
+{
+    g_clear_pointer(&view->copies, copies_free);
+}
+
+#define JVM_VIEW __attribute__((cleanup(jvm_end_view))) struct jvm
 
 /* What bpf/hotspot/jvm/ needs in order to compile in user space. */
 typedef const struct jvm *jvm_handle;

@@ -95,12 +95,13 @@ static bool read_loaders(struct jvm *jvm, struct loaded *loaded)
         jvm_word(jvm, class_find_core(jvm, "java/lang/Object") + vm_offset(jvm->vm, KLASS_LOADER));
     GHashTableIter iterator;
     gpointer value;
+    JVM_VIEW view = jvm_view(jvm);
 
-    for (; data; data = jvm_word(jvm, data + next)) {
+    for (; data; data = jvm_word(&view, data + next)) {
         if (!g_hash_table_add(seen, GSIZE_TO_POINTER(data)) || g_hash_table_size(seen) > MOST_CLASSES)
             return false;
-        if (!hidden || !jvm_uint(jvm, data + hidden, sizeof(bool)))
-            g_hash_table_insert(oldest, GSIZE_TO_POINTER(hidden ? data : jvm_word(jvm, data + object)),
+        if (!hidden || !jvm_uint(&view, data + hidden, sizeof(bool)))
+            g_hash_table_insert(oldest, GSIZE_TO_POINTER(hidden ? data : jvm_word(&view, data + object)),
                                 GSIZE_TO_POINTER(data));
     }
     g_hash_table_iter_init(&iterator, oldest);

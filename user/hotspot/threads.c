@@ -5,6 +5,7 @@
 
 enum {
     THREAD_LIST_LIMIT = 1 << 16,
+    LIST_ATTEMPTS = 32,
     STACK_ATTEMPTS = 6,
     SAMPLE_TIMEOUT_MS = 20,
     NATIVE_FRAME_LIMIT = 16,
@@ -22,41 +23,53 @@ static void reverse(GArray *threads)
     }
 }
 
-GArray *thread_list(const struct jvm *jvm)
+static void read_linked_list(const struct jvm *jvm, GArray *threads)
 {
-    GArray *threads = g_array_new(FALSE, TRUE, sizeof(uint64_t));
-    uint64_t thread, list, length;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 
-    if (jvm->threads.next) {
-        g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (uint64_t thread = jvm_word(jvm, jvm->threads.list);
+         thread && threads->len < THREAD_LIST_LIMIT && g_hash_table_add(seen, GSIZE_TO_POINTER(thread));
+         thread = jvm_word(jvm, thread + jvm->threads.next))
+        g_array_append_val(threads, thread);
+    reverse(threads);
+}
 
-        thread = jvm_word(jvm, jvm->threads.list);
-        for (; thread && threads->len < THREAD_LIST_LIMIT && g_hash_table_add(seen, GSIZE_TO_POINTER(thread));
-             thread = jvm_word(jvm, thread + jvm->threads.next))
-            g_array_append_val(threads, thread);
-        reverse(threads);
-        return threads;
-    }
-    list = jvm_word(jvm, jvm->threads.list);
-    length = jvm_uint(jvm, list + jvm->threads.list_length, sizeof(uint32_t));
+/* Each start or end of a thread frees the list, and a later one may get its address. False if that may have
+ * spoiled the copy. */
+static bool copy_list(const struct jvm *jvm, GArray *threads)
+{
+    uint64_t list = jvm_word(jvm, jvm->threads.list);
+    uint64_t length = jvm_uint(jvm, list + jvm->threads.list_length, sizeof(uint32_t));
+
     g_array_set_size(threads, MIN(length, THREAD_LIST_LIMIT));
     jvm_read(jvm, jvm_word(jvm, list + jvm->threads.list_threads), threads->data,
              (size_t)threads->len * WORD);
+    return jvm_word(jvm, jvm->threads.list) == list &&
+           jvm_uint(jvm, list + jvm->threads.list_length, sizeof(uint32_t)) == length;
+}
+
+GArray *thread_list(const struct jvm *jvm)
+{
+    GArray *threads = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+
+    if (jvm->threads.next)
+        read_linked_list(jvm, threads);
+    for (int i = 0; !jvm->threads.next && i < LIST_ATTEMPTS && !copy_list(jvm, threads); i++)
+        continue;
     return threads;
 }
 
 uint64_t threads_allocated_bytes(const struct jvm *jvm)
 {
     g_autoptr(GArray) threads = NULL;
-    g_autoptr(GArray) counts = NULL;
+    JVM_VIEW view = jvm_view(jvm);
     uint64_t bytes = 0;
 
     if (!jvm->threads.allocated_bytes)
         return 0;
     threads = thread_list(jvm);
-    counts = process_gather(jvm->process, threads, jvm->threads.allocated_bytes);
-    for (guint i = 0; i < counts->len; i++)
-        bytes += g_array_index(counts, uint64_t, i);
+    for (guint i = 0; i < threads->len; i++)
+        bytes += jvm_word(&view, g_array_index(threads, uint64_t, i) + jvm->threads.allocated_bytes);
     return bytes;
 }
 
@@ -109,13 +122,14 @@ void thread_read_names(const struct jvm *jvm, struct heap *heap, uint64_t thread
 void threads_list_stacks(const struct jvm *jvm, GArray *ranges)
 {
     g_autoptr(GArray) threads = thread_list(jvm);
-    g_autoptr(GArray) bases = process_gather(jvm->process, threads, jvm->threads.stack_base);
-    g_autoptr(GArray) sizes = process_gather(jvm->process, threads, jvm->threads.stack_size);
+    JVM_VIEW view = jvm_view(jvm);
 
     for (guint i = 0; i < threads->len; i++) {
-        uint64_t base = g_array_index(bases, uint64_t, i);
+        uint64_t thread = g_array_index(threads, uint64_t, i),
+                 base = jvm_word(&view, thread + jvm->threads.stack_base);
 
-        memory_range_add(ranges, base - g_array_index(sizes, uint64_t, i), base, MEMORY_STACKS);
+        memory_range_add(ranges, base - jvm_word(&view, thread + jvm->threads.stack_size), base,
+                         MEMORY_STACKS);
     }
 }
 

@@ -1,7 +1,9 @@
 #include "target/copies.h"
 
 enum {
-    COPIED_BYTES = 1 << 20
+    COPIED_BYTES = 1 << 20,
+    ARENA_SHIFT = 26, /* glibc's arenas are all aligned so, and fill alike */
+    ARENA_STAGGER = 37,
 };
 
 struct tag {
@@ -39,8 +41,9 @@ void copies_forget(struct copies *copies)
 bool copies_read(struct copies *copies, uint64_t address, void *into, size_t size)
 {
     uint64_t offset = address & (copies->block_bytes - 1), start = address - offset;
-    struct tag *tag = &copies->tags[start % COPIED_BYTES >> __builtin_ctzl(copies->block_bytes)];
-    uint8_t *block = copies->bytes + start % COPIED_BYTES;
+    size_t place = (start + (start >> ARENA_SHIFT) * ARENA_STAGGER * copies->block_bytes) % COPIED_BYTES;
+    struct tag *tag = &copies->tags[place >> __builtin_ctzl(copies->block_bytes)];
+    uint8_t *block = copies->bytes + place;
 
     if (!size || size > copies->block_bytes - offset)
         return process_read(copies->process, address, into, size);

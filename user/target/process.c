@@ -19,7 +19,6 @@
 
 enum {
     PF_KTHREAD = 0x00200000, /* among the flags in /proc/PID/stat */
-    GATHERED_AT_ONCE = 256,
 };
 
 static _Thread_local long rests;
@@ -192,27 +191,6 @@ size_t process_read_pieces(const struct process *process, const struct iovec *fr
     ssize_t copied = process_vm_readv(process->pid, into, count, from, count, 0);
 
     return MAX(copied, 0);
-}
-
-GArray *process_gather(const struct process *process, const GArray *addresses, uint64_t offset)
-{
-    GArray *words = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), addresses->len);
-    struct iovec from[GATHERED_AT_ONCE];
-
-    for (guint done = 0; done < addresses->len;) {
-        size_t count = MIN(addresses->len - done, GATHERED_AT_ONCE);
-        struct iovec into = {&g_array_index(words, uint64_t, done), count * sizeof(uint64_t)};
-        ssize_t copied;
-
-        for (size_t i = 0; i < count; i++)
-            from[i] = (struct iovec){(void *)(g_array_index(addresses, uint64_t, done + i) + offset),
-                                     sizeof(uint64_t)};
-        copied = process_vm_readv(process->pid, &into, 1, from, count, 0);
-        done += (size_t)MAX(copied, 0) / sizeof(uint64_t);
-        if (copied != (ssize_t)into.iov_len)
-            g_array_index(words, uint64_t, done++) = 0;
-    }
-    return words;
 }
 
 uint64_t process_read_uint(const struct process *process, uint64_t address, size_t size)

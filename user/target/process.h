@@ -36,9 +36,6 @@ bool process_read(const struct process *process, uint64_t address, void *into, s
 size_t process_read_pieces(const struct process *process, const struct iovec *from, const struct iovec *into,
                            size_t count);
 
-/* The word at `offset` from each of these addresses, or 0, with few calls. Both hold uint64_t. */
-GArray *process_gather(const struct process *process, const GArray *addresses, uint64_t offset);
-
 /* An unsigned integer of 1, 2, 4 or 8 bytes; 0 if it is unreadable. */
 uint64_t process_read_uint(const struct process *process, uint64_t address, size_t size);
 

@@ -22,7 +22,7 @@ struct sweep {
     const struct loaded *loaded;
     double now_s, loaded_since_s; /* since the attach */
     GHashTable *threads;
-    guint listings;
+    bool is_relisted;
     GArray *unlabelled, *unlabelled_ids; /* uint64_t: threads, and their handles */
 };
 
@@ -57,24 +57,25 @@ static double born_s(const struct handle *handle)
     return handle->born_tick * (TICK_NS / 1e9);
 }
 
-/* The list may be replaced while it is read, so a thread that it lacks is sought in a second one. */
+static bool is_listed(const struct sweeps *sweeps, struct sweep *sweep, uint64_t thread)
+{
+    sweep->threads = sweep->threads ?: list_threads(sweeps->runtime);
+    return g_hash_table_contains(sweep->threads, GSIZE_TO_POINTER(thread));
+}
+
+/* The list may change while it is read, so a thread that it lacks is sought in a second one. */
 static bool thread_is_gone(const struct sweeps *sweeps, struct sweep *sweep, uint64_t thread,
                            const struct handle *handle)
 {
-    if (handle->mark && (uint64_t)sweeps->runtime->kind->thread_id(sweeps->runtime, thread) != handle->mark)
-        return true;
     if (!handle->mark && born_s(handle) > sweep->now_s - LISTING_LAG_S)
         return false;
-    for (int tries = 0; tries < 2; tries++) {
-        if (sweep->threads && g_hash_table_contains(sweep->threads, GSIZE_TO_POINTER(thread)))
-            return false;
-        if (sweep->listings == 2)
-            break;
+    if (!is_listed(sweeps, sweep, thread) && !sweep->is_relisted) {
         g_clear_pointer(&sweep->threads, g_hash_table_unref);
-        sweep->threads = list_threads(sweeps->runtime);
-        sweep->listings++;
+        sweep->is_relisted = true;
     }
-    return !g_hash_table_contains(sweep->threads, GSIZE_TO_POINTER(thread));
+    return !is_listed(sweeps, sweep, thread) ||
+           (handle->mark &&
+            (uint64_t)sweeps->runtime->kind->thread_id(sweeps->runtime, thread) != handle->mark);
 }
 
 static bool class_is_gone(const struct sweep *sweep, uint64_t address, const struct handle *handle)
@@ -95,7 +96,7 @@ static void keep_label(struct sweeps *sweeps, struct sweep *sweep, GHashTable *k
 
     if (known) {
         g_hash_table_insert(kept, GSIZE_TO_POINTER(id), g_memdup2(known, sizeof(*known)));
-    } else if (sweep->unlabelled->len < LABELS_PER_SWEEP) {
+    } else if (sweep->unlabelled->len < LABELS_PER_SWEEP && is_listed(sweeps, sweep, thread)) {
         g_array_append_val(sweep->unlabelled, thread);
         g_array_append_val(sweep->unlabelled_ids, id);
     }

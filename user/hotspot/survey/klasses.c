@@ -67,9 +67,10 @@ static const struct loader *loader_of(struct klasses *klasses, uint64_t data)
         return loader;
     loader = g_new0(struct loader, 1);
     loader->slot = data + at->data_loader;
-    if (klasses->jvm->metadata.mirror_is_handle || !jvm_word(klasses->jvm, loader->slot))
-        loader->slot = jvm_word(klasses->jvm, loader->slot);
-    if (at->data_is_hidden && jvm_uint(klasses->jvm, data + at->data_is_hidden, sizeof(bool)))
+    copies_forget(klasses->declared.copies);
+    if (klasses->jvm->metadata.mirror_is_handle || !jvm_word(&klasses->declared, loader->slot))
+        loader->slot = jvm_word(&klasses->declared, loader->slot);
+    if (at->data_is_hidden && jvm_uint(&klasses->declared, data + at->data_is_hidden, sizeof(bool)))
         loader->is_known = true;
     else if (!loader->slot)
         loader->is_known = loader->is_built_in = true;
@@ -128,12 +129,15 @@ static void list_by_loader(struct klasses *klasses)
     uint64_t data = vm_static(klasses->jvm->vm, "ClassLoaderDataGraph::_head", WORD);
     uint8_t head[KLASS_BYTES_LIMIT];
 
-    for (guint i = 0; data && i < MOST_KLASSES; i++, data = jvm_word(klasses->jvm, data + at->data_next)) {
+    for (guint i = 0; data && i < MOST_KLASSES; i++) {
+        uint64_t address;
+
         if (g_hash_table_contains(klasses->loaders, GSIZE_TO_POINTER(data)))
             return;
         loader_of(klasses, data);
-        for (uint64_t address = jvm_word(klasses->jvm, data + at->data_klasses);
-             list_klass(klasses, address, head);)
+        address = jvm_word(&klasses->declared, data + at->data_klasses);
+        data = jvm_word(&klasses->declared, data + at->data_next);
+        while (list_klass(klasses, address, head))
             address = member(head, at->next);
     }
 }

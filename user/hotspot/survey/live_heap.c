@@ -4,10 +4,6 @@
 #include "hotspot/survey/parts.h"
 #include "runtime/live_survey.h"
 
-enum {
-    THREAD_COPY_BYTES = 4096
-};
-
 static guint prepare(struct feeder *feeder, const struct entry_to_read *entries, guint count, bool are_new)
 {
     struct blocks *blocks = &live_heap_of(feeder)->blocks;
@@ -62,7 +58,7 @@ static void free_live_heap(struct live_heap *live)
 {
     locals_free(live->locals);
     heap_free(live->heap);
-    copies_free(live->of_thread.copies);
+    jvm_end_view(&live->of_thread);
     g_clear_pointer(&live->storages, g_array_unref);
     g_free(live->references);
     blocks_clear(&live->blocks);
@@ -81,8 +77,7 @@ static bool read_layout(struct live_heap *live, const struct gc_layout *gc, GErr
     live_read_layout(live);
     roots_read_layout(live);
     live->heap = heap_new(live->jvm);
-    live->of_thread = *live->jvm;
-    live->of_thread.copies = copies_new(live->jvm->process, THREAD_COPY_BYTES);
+    live->of_thread = jvm_view(live->jvm);
     live->locals = locals_new(live);
     plots_read(&live->spaces);
     live->feeder.used_bytes = terrain_used_bytes(&live->spaces.terrain);

@@ -10,7 +10,7 @@
 struct live_heap {
     struct feeder feeder;
     struct jvm *jvm;
-    struct jvm of_thread; /* its copies are as new as the look at the current thread */
+    struct jvm of_thread; /* its copies are only moments old */
     struct object_layout layout;
     struct spaces spaces;
     struct klasses klasses;

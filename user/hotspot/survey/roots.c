@@ -1,4 +1,5 @@
 /* The classes, threads and handles from which a running JVM's objects are reachable. */
+#include "base/clock.h"
 #include "hotspot/survey/parts.h"
 #include "hotspot/threads.h"
 
@@ -10,6 +11,7 @@ enum {
     MOST_STORAGES = 32,
     SEARCHED_BYTES = 1 << 20, /* on each side of JNIHandles::_global_handles */
     PAGE_BYTES = 4096,
+    THREAD_COPY_NS = 100 * 1000, /* for which a copy may serve a thread's neighbours too */
 };
 
 /* The beginnings of OopStorage, its ActiveArray and its Block, which are not exported. */
@@ -121,7 +123,7 @@ static void offer_handle_blocks(struct live_heap *live, struct marker *marker, u
 
     for (uint64_t at = first; at && g_hash_table_size(seen) < MOST_BLOCKS &&
                               g_hash_table_add(seen, GSIZE_TO_POINTER(at)) &&
-                              jvm_read(live->jvm, at, &block, sizeof(block));) {
+                              heap_read(live->heap, at, &block, sizeof(block));) {
         for (int slot = 0; slot < MIN(block.count, HANDLE_BLOCK_SLOTS); slot++) {
             uint64_t readings[READING_LIMIT];
 
@@ -184,11 +186,15 @@ static void offer_of_threads(struct live_heap *live, struct marker *marker, enum
     const struct thread_layout *layout = &live->jvm->threads;
     uint32_t handles = vm_offset(live->jvm->vm, "JavaThread::_active_handles|Thread::_active_handles");
     g_autoptr(GArray) threads = thread_list(live->jvm);
+    uint64_t copied_ns = 0;
 
     for (guint i = 0; i < threads->len && !live->blocks.is_disturbed; i++) {
         uint64_t thread = g_array_index(threads, uint64_t, i), own, mounted;
 
-        copies_forget(live->of_thread.copies);
+        if (now_ns() > copied_ns + THREAD_COPY_NS) {
+            copies_forget(live->of_thread.copies);
+            copied_ns = now_ns();
+        }
         own = object_of(live, thread, layout->java_object);
         mounted = object_of(live, thread, layout->mounted_object) ?: own;
         if (tier == TIER_STATICS) {

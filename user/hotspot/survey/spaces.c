@@ -36,13 +36,13 @@ static void unsettle_buffers(struct terrain *terrain)
 {
     const struct spaces *spaces = (const struct spaces *)terrain;
     g_autoptr(GArray) threads = thread_list(spaces->jvm);
-    g_autoptr(GArray) tops = process_gather(terrain->process, threads, spaces->jvm->threads.buffer_top);
+    JVM_VIEW view = jvm_view(spaces->jvm);
     uint64_t area_bytes = UINT64_C(1) << spaces->terrain.areas->shift;
     const struct object_layout *objects = &spaces->jvm->objects;
 
     for (guint i = 0; i < threads->len; i++) {
         uint64_t thread = g_array_index(threads, uint64_t, i);
-        uint64_t top = g_array_index(tops, uint64_t, i)
+        uint64_t top = jvm_word(&view, thread + view.threads.buffer_top)
                            ? jvm_word(spaces->jvm, thread + spaces->jvm->threads.buffer_top)
                            : 0;
         uint64_t bytes = top ? jvm_word(spaces->jvm, thread + spaces->buffer_end) - top : 0;
