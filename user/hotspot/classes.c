@@ -66,10 +66,11 @@ uint64_t class_find_core(struct jvm *jvm, const char *internal_name)
     uint64_t classes = vm_static_address(
         jvm->vm, "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]|"
                  "SystemDictionary::_well_known_klasses[SystemDictionary::Object_klass_knum]");
+    JVM_VIEW view = jvm_view(jvm);
 
     for (uint64_t i = 0; i < CORE_CLASS_LIMIT; i++) {
-        uint64_t klass = jvm_word(jvm, classes + i * WORD);
-        g_autofree char *name = klass ? internal_name_of(jvm, klass) : NULL;
+        uint64_t klass = jvm_word(&view, classes + i * WORD);
+        g_autofree char *name = klass ? internal_name_of(&view, klass) : NULL;
 
         if (g_strcmp0(name, internal_name) == 0)
             return klass;

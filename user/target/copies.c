@@ -1,7 +1,7 @@
 #include "target/copies.h"
 
 enum {
-    COPIED_BYTES = 1 << 20,
+    BLOCKS = 256,
     ARENA_SHIFT = 26, /* glibc's arenas are all aligned so, and fill alike */
     ARENA_STAGGER = 37,
 };
@@ -15,14 +15,14 @@ struct copies {
     size_t block_bytes;
     uint64_t round;
     uint8_t *bytes;
-    struct tag tags[];
+    struct tag tags[BLOCKS];
 };
 
 struct copies *copies_new(const struct process *process, size_t block_bytes)
 {
-    struct copies *copies = g_malloc0(sizeof(*copies) + COPIED_BYTES / block_bytes * sizeof(struct tag));
+    struct copies *copies = g_new(struct copies, 1);
 
-    *copies = (struct copies){process, block_bytes, 1, g_malloc(COPIED_BYTES)};
+    *copies = (struct copies){process, block_bytes, 1, .bytes = g_malloc(BLOCKS * block_bytes)};
     return copies;
 }
 
@@ -41,9 +41,10 @@ void copies_forget(struct copies *copies)
 bool copies_read(struct copies *copies, uint64_t address, void *into, size_t size)
 {
     uint64_t offset = address & (copies->block_bytes - 1), start = address - offset;
-    size_t place = (start + (start >> ARENA_SHIFT) * ARENA_STAGGER * copies->block_bytes) % COPIED_BYTES;
-    struct tag *tag = &copies->tags[place >> __builtin_ctzl(copies->block_bytes)];
-    uint8_t *block = copies->bytes + place;
+    size_t index =
+        ((start >> __builtin_ctzl(copies->block_bytes)) + (start >> ARENA_SHIFT) * ARENA_STAGGER) % BLOCKS;
+    struct tag *tag = &copies->tags[index];
+    uint8_t *block = copies->bytes + index * copies->block_bytes;
 
     if (!size || size > copies->block_bytes - offset)
         return process_read(copies->process, address, into, size);

@@ -48,6 +48,16 @@ static uint64_t member(const uint8_t *head, uint32_t offset)
     return value;
 }
 
+static bool is_archived(const struct klasses *klasses, uint64_t address)
+{
+    return address >= klasses->archive_low && address < klasses->archive_high;
+}
+
+static const struct jvm *declarations_at(const struct klasses *klasses, uint64_t address)
+{
+    return is_archived(klasses, address) ? &klasses->archived : &klasses->declared;
+}
+
 static void free_klass(gpointer data)
 {
     struct klass *klass = data;
@@ -84,9 +94,9 @@ static struct klass *add_klass(struct klasses *klasses, uint64_t address, const 
     g_autofree char *name = NULL;
     struct klass *klass;
 
-    if (address < klasses->archive_low || address >= klasses->archive_high)
+    if (!is_archived(klasses, address))
         copies_forget(klasses->declared.copies);
-    name = class_name_from(&klasses->declared, member(head, jvm->code.klass_name));
+    name = class_name_from(declarations_at(klasses, address), member(head, jvm->code.klass_name));
     if (!name || klasses->all->len >= MOST_KLASSES)
         return NULL;
     klass = g_new(struct klass, 1);
@@ -236,6 +246,7 @@ bool klasses_init(struct klasses *klasses, struct jvm *jvm, struct names *names,
     *klasses = (struct klasses){
         .jvm = jvm,
         .declared = *jvm,
+        .archived = jvm_view(jvm),
         .names = names,
         .kinds = kinds_new(),
         .by_address = g_hash_table_new(hash_number, NULL),
@@ -261,7 +272,8 @@ bool klasses_init(struct klasses *klasses, struct jvm *jvm, struct names *names,
 
 void klasses_clear(struct klasses *klasses)
 {
-    g_clear_pointer(&klasses->declared.copies, copies_free);
+    jvm_end_view(&klasses->declared);
+    jvm_end_view(&klasses->archived);
     g_clear_pointer(&klasses->kinds, kinds_free);
     g_clear_pointer(&klasses->by_address, g_hash_table_unref);
     g_clear_pointer(&klasses->loaders, g_hash_table_unref);
@@ -307,7 +319,7 @@ static int compare_offsets(gconstpointer left, gconstpointer right)
 static bool read_offsets_of(const struct klasses *klasses, const struct klass *klass, GArray *offsets)
 {
     const struct klass_offsets *at = klasses->offsets;
-    const struct jvm *jvm = klasses->jvm;
+    const struct jvm *jvm = declarations_at(klasses, klass->address);
     uint64_t tables = jvm_uint(jvm, klass->address + at->vtable_length, sizeof(int32_t)) +
                       jvm_uint(jvm, klass->address + at->itable_length, sizeof(int32_t));
     uint64_t count = MIN(jvm_uint(jvm, klass->address + at->map_words, sizeof(int32_t)), MOST_REFERENCES);
@@ -355,7 +367,7 @@ static GArray *name_fields(struct klasses *klasses, struct klass *klass, const G
                            bool are_static)
 {
     GArray *named = g_array_new(false, false, sizeof(struct named_offset));
-    const struct jvm *jvm = &klasses->declared;
+    const struct jvm *jvm = declarations_at(klasses, klass->address);
     g_autoptr(GArray) fields = offsets->len ? class_fields(jvm, klass->address) : NULL;
     uint64_t pool = fields ? jvm_word(jvm, klass->address + jvm->metadata.klass_pool) : 0;
     const char *injected = names_string(klasses->names, INJECTED_NAME);
@@ -398,7 +410,7 @@ static void drop_inherited(GArray *offsets, const struct klass *super)
 static bool drops_eldest(const struct klasses *klasses, const struct klass *klass)
 {
     return kind_is_below(klass->kind, "java.util.LinkedHashMap") &&
-           method_is_declared(&klasses->declared, klass->address, "removeEldestEntry");
+           method_is_declared(declarations_at(klasses, klass->address), klass->address, "removeEldestEntry");
 }
 
 static void read_form(struct klasses *klasses, struct klass *klass, guint depth);
@@ -465,7 +477,8 @@ static void read_form(struct klasses *klasses, struct klass *klass, guint depth)
     if (klass->form != FORM_UNREAD)
         return;
     klass->form = FORM_DAMAGED; /* should it be its own superclass */
-    layout = jvm_uint(klasses->jvm, klass->address + klasses->jvm->code.klass_layout_helper, sizeof(layout));
+    layout = jvm_uint(declarations_at(klasses, klass->address),
+                      klass->address + klasses->jvm->code.klass_layout_helper, sizeof(layout));
     klass->bytes = layout / WORD * WORD;
     klass->form = klass->is_array ? read_array(klasses, klass, layout) : read_instance(klasses, klass, depth);
 }
@@ -508,7 +521,7 @@ const GArray *klasses_statics(struct klasses *klasses, struct klass *klass, uint
 /* Of a member that is set once, perhaps only when its class is linked. */
 static uint64_t word_once_set(const struct klasses *klasses, uint64_t address)
 {
-    return jvm_word(&klasses->declared, address) ?: jvm_word(klasses->jvm, address);
+    return jvm_word(declarations_at(klasses, address), address) ?: jvm_word(klasses->jvm, address);
 }
 
 uint64_t klasses_constants_slot(const struct klasses *klasses, const struct klass *klass)

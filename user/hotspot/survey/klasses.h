@@ -53,7 +53,8 @@ struct klasses {
     struct klass *at_hand[KLASSES_AT_HAND];
     struct jvm *jvm;
     struct jvm declared; /* for names and declarations: its copies are newer than every class in `all` */
-    uint64_t archive_low, archive_high; /* classes here are as old as the JVM */
+    struct jvm archived; /* the same for the shared archive, which is dense, and as old as the JVM */
+    uint64_t archive_low, archive_high;
     struct names *names;
     struct kinds *kinds;
     GHashTable *by_address, *loaders, *vtables;

@@ -33,6 +33,7 @@ static void forget_copies(struct live_heap *live)
     blocks_forget(&live->blocks);
     heap_forget(live->heap);
     copies_forget(live->klasses.declared.copies);
+    copies_forget(live->klasses.archived.copies);
     live->epoch++;
 }
 

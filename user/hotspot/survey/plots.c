@@ -84,12 +84,13 @@ static bool read_g1(struct spaces *spaces)
 {
     g_autofree uint64_t *regions = read_pointers(spaces, spaces->gc.g1.regions);
     uint32_t bytes = MAX(spaces->gc.g1.region_top, spaces->region_type) + WORD;
+    JVM_VIEW view = jvm_view(spaces->jvm);
 
     for (guint i = 0; i < spaces->terrain.areas->count; i++) {
         uint8_t region[REGION_BYTES_LIMIT];
         struct plot plot = {0};
 
-        if (regions[i] && jvm_read(spaces->jvm, regions[i], region, bytes)) {
+        if (regions[i] && jvm_read(&view, regions[i], region, bytes)) {
             uint32_t type = member(region, spaces->region_type, sizeof(uint32_t));
 
             plot.top = member(region, spaces->gc.g1.region_top, WORD);
