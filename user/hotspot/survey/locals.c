@@ -25,6 +25,7 @@ enum {
 struct local {
     uint64_t slot, object;
     bool is_narrow;
+    bool is_half; /* narrow, and the word has more in it */
 };
 
 struct locals {
@@ -139,10 +140,12 @@ static bool find_locals(struct locals *locals, struct marker *marker, uint64_t f
         if (!count && may_have_colours)
             readings[count++] = live_resolve(live, word);
         for (size_t j = 0; j < count; j++) {
+            bool is_narrow = live->layout.narrow_references && readings[j] != word;
+
             if (!marker_has_marked(marker, readings[j]) && live_identify(live, readings[j]))
                 g_array_append_vals(locals->found,
-                                    &(struct local){locals->low + i * WORD, readings[j],
-                                                    live->layout.narrow_references && readings[j] != word},
+                                    &(struct local){locals->low + i * WORD, readings[j], is_narrow,
+                                                    is_narrow && word > UINT32_MAX},
                                     1);
         }
     }
@@ -224,14 +227,6 @@ static bool is_debris(const struct locals *locals, const struct local *local, gu
             g_array_index(locals->frames, struct stack_frame, owner).raw.facts.kind == RAW_INTERPRETED);
 }
 
-/* A collection compresses the references in a chunk's interpreted frames too, and clears their upper halves.
- */
-static bool is_half_of_other_word(const struct locals *locals, const struct local *local, guint owner)
-{
-    return owner < locals->frames->len && is_debris(locals, local, owner) &&
-           g_array_index(locals->words, uint64_t, (local->slot - locals->low) / WORD) > UINT32_MAX;
-}
-
 static void drop_stale(struct locals *locals, struct raw_frame inner)
 {
     struct still_stack stack = {locals->frames, inner};
@@ -242,8 +237,7 @@ static void drop_stale(struct locals *locals, struct raw_frame inner)
     for (guint i = 0; i < locals->found->len; i++) {
         while (owner < locals->frames->len && found[i].slot >= frames[owner].end)
             owner++;
-        if (!is_half_of_other_word(locals, &found[i], owner) &&
-            !word_is_stale(locals->stale, &stack, owner, found[i].slot))
+        if (!word_is_stale(locals->stale, &stack, owner, found[i].slot, found[i].is_half))
             found[kept++] = found[i];
     }
     g_array_set_size(locals->found, kept);

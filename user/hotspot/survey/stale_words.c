@@ -83,7 +83,17 @@ static bool has_no_registers(struct stale_words *stale, const struct stack_frame
     return map->is_compiled ? !map->compiled.has_registers : frame->raw.facts.kind == RAW_INTERPRETED;
 }
 
-bool word_is_stale(struct stale_words *stale, const struct still_stack *stack, guint owner, uint64_t slot)
+/* Only compiled code puts a compressed reference in half a word. A register clears the other half, and so
+ * does a collection that compresses a chunk's references. */
+static bool may_share_word(struct stale_words *stale, const struct stack_frame *frame, guint owner,
+                           uint64_t slot)
+{
+    return (frame->raw.facts.kind == RAW_COMPILED && slot >= frame->sp && slot < frame->link) ||
+           (owner && frame[-1].raw.facts.kind == RAW_COMPILED && may_be_argument(stale, frame - 1, slot));
+}
+
+bool word_is_stale(struct stale_words *stale, const struct still_stack *stack, guint owner, uint64_t slot,
+                   bool is_half)
 {
     const struct stack_frame *frame;
     const struct frame_map *map;
@@ -92,6 +102,8 @@ bool word_is_stale(struct stale_words *stale, const struct still_stack *stack, g
     if (owner == stack->frames->len)
         return false;
     frame = &g_array_index(stack->frames, struct stack_frame, owner);
+    if (is_half && !may_share_word(stale, frame, owner, slot))
+        return true;
     if (slot == frame->link)
         return owner + 1 < stack->frames->len && has_no_registers(stale, frame + 1);
     if (owner && may_be_argument(stale, frame - 1, slot))

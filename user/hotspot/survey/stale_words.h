@@ -24,4 +24,5 @@ struct still_stack {
 };
 
 /* `owner` is the first frame that ends above the slot. False where the frames' maps do not tell. */
-bool word_is_stale(struct stale_words *stale, const struct still_stack *stack, guint owner, uint64_t slot);
+bool word_is_stale(struct stale_words *stale, const struct still_stack *stack, guint owner, uint64_t slot,
+                   bool is_half);
