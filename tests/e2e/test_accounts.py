@@ -1,4 +1,5 @@
 """What runs out outside the heap, on JVMs that nothing asks to collect."""
+import json
 import os
 import re
 import shlex
@@ -18,6 +19,7 @@ from reports import account, describe, leaking, passes_through, suspects
 OUTSIDE = "workloads.Outside"
 BLOCK_BYTES = 64 << 10
 HEALTHY_SECONDS = 35
+TENURING = ["-Xms512m", "-Xmx512m", "-Xmn8m", "-XX:MaxTenuringThreshold=0", "-XX:MaxDirectMemorySize=256m"]
 # Its account, the class of its site, and whether a Java object stands for it.
 LEAKS = {
     "pipe": ("descriptors", "<pipe>", True), "selector": ("descriptors", "<selector>", False),
@@ -252,8 +254,8 @@ def test_a_pool_is_named_and_none_of_its_callers(start, attach):
 
 
 def test_dead_buffers_in_the_old_generation_are_a_finding(start, attach):
-    jvm = start("-Xms512m", "-Xmx512m", "-Xmn8m", "-XX:MaxTenuringThreshold=0", "-XX:MaxDirectMemorySize=256m")
-    jvm.call("Outside.turnOver", "buffer", 40)
+    jvm = start(*TENURING)
+    jvm.call("Outside.leakBesideTurnOver", "tinyBuffer", "buffer", 40)
     report = attach(jvm, "-i", "2s").await_interim_report(leaking)
 
     direct = report["accounts"][0]
@@ -261,6 +263,33 @@ def test_dead_buffers_in_the_old_generation_are_a_finding(start, attach):
     assert "are dead" in report["summary"] and "MaxDirectMemorySize is reached in" in report["summary"]
     steps_left = (direct["limit"] - direct["used"]) / BLOCK_BYTES
     assert direct["full_in_seconds"] == pytest.approx(60 * steps_left / jvm.call("Outside.stepsPerMinute"), rel=0.25)
+    assert "Outside.kept" not in report["summary"] + json.dumps(direct)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("version", [11, 17, 25])
+def test_dead_buffers_are_not_charged_to_a_leak_beside_them(start, attach):
+    jvm = start(*TENURING)
+    jvm.call("Outside.leakBesideTurnOver", "smallBuffer", "buffer", 40)
+    report = attach(jvm, "-i", "1s").await_interim_report(lambda report: "Outside.kept" in report["summary"])
+
+    direct, kept_per_second = account(report, "direct_memory"), BLOCK_BYTES / 16 * jvm.call("Outside.stepsPerMinute") / 60
+    assert direct["used"] > 5 * kept_per_second * report["duration_seconds"], "no dead ones piled up"
+    assert direct["growth_per_second"] == pytest.approx(kept_per_second, rel=0.25)
+    assert [passes_through(site, OUTSIDE, "guilty") for site in suspects(report)] == [True]
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("version", [11, 21, 25])
+@pytest.mark.parametrize("kind, verdict", [("tinyBuffer", "ok"), ("selfHeld", "unconfirmed")])
+def test_what_a_cleaner_keeps_for_the_dead_is_no_leak_and_hides_none(start, attach, kind, verdict):
+    jvm = start(*TENURING)
+    jvm.call("Outside.leakBesideTurnOver", kind, "cleanable", 40)
+    report = attach(jvm, "-i", "2s").await_interim_report(lambda report: report["duration_seconds"] > HEALTHY_SECONDS)
+
+    registry = max(report["heap_survey"]["holders"], key=lambda holder: holder["retained_bytes"])
+    assert registry["path"][0] == "what is registered with a Cleaner" and registry["retained_bytes"] > 20e6
+    assert (registry["verdict"], describe(suspects(report)), report["old_collections"]) == (verdict, [], 0)
 
 
 @pytest.mark.parametrize("version, kept, dropped, kept_bytes", [

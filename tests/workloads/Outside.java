@@ -33,6 +33,7 @@ public final class Outside {
     private static final Definer definer = new Definer();
     private static final SlabPool slabs = new SlabPool();
     private static FileChannel file;
+    private static Object sharedCleaner;
     private static int serial;
     private static volatile long beganMillis, steps;
 
@@ -113,9 +114,13 @@ public final class Outside {
 
     /** Holds so many, and then releases the oldest for each new one. */
     public static void turnOver(String kind, int size) {
+        repeat(() -> replaceOldest(kind, size));
+    }
+
+    public static void leakBesideTurnOver(String kind, String replaced, int size) {
         repeat(() -> {
-            recent.add(acquire(kind));
-            if (recent.size() > size) recent.remove().close();
+            replaceOldest(replaced, size);
+            guilty(kind);
         });
     }
 
@@ -172,6 +177,11 @@ public final class Outside {
         }
     }
 
+    private static void replaceOldest(String kind, int size) throws Exception {
+        recent.add(acquire(kind));
+        if (recent.size() > size) recent.remove().close();
+    }
+
     private static void guilty(String kind) throws Exception {
         kept.add(acquire(kind));
     }
@@ -198,6 +208,9 @@ public final class Outside {
             case "mapping": return holding(file().map(FileChannel.MapMode.READ_ONLY, 0, BLOCK_BYTES));
             case "buffer": return holding(ByteBuffer.allocateDirect(BLOCK_BYTES));
             case "smallBuffer": return holding(ByteBuffer.allocateDirect(BLOCK_BYTES / 16));
+            case "tinyBuffer": return holding(ByteBuffer.allocateDirect(16));
+            case "cleanable": return holding(registered(new Object(), new byte[BLOCK_BYTES]));
+            case "selfHeld": return selfHeld();
             case "slab": return slabs.borrow();
             case "malloc": return block(BLOCK_BYTES);
             case "smallMalloc": return block(16);
@@ -211,6 +224,20 @@ public final class Outside {
 
     private static Closeable holding(Object object) {
         return object::hashCode;
+    }
+
+    private static Object registered(Object object, Object state) throws Exception {
+        Class<?> type = Class.forName("java.lang.ref.Cleaner");
+        if (sharedCleaner == null) sharedCleaner = type.getMethod("create").invoke(null);
+        type.getMethod("register", Object.class, Runnable.class).invoke(sharedCleaner, object, (Runnable) state::hashCode);
+        return object;
+    }
+
+    /** Only its own cleaning action holds it. */
+    private static Closeable selfHeld() throws Exception {
+        byte[] object = new byte[BLOCK_BYTES / 3];
+        registered(object, object);
+        return holding("");
     }
 
     private static Closeable pipe() throws IOException {

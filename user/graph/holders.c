@@ -36,6 +36,7 @@ struct place {
     struct place *partner;
     double partner_bytes;
     uint32_t wrappers[WRAPPERS];
+    uint64_t capacity;
     guint rank; /* from 1, if it is listed */
 };
 
@@ -321,6 +322,7 @@ static void describe(struct division *division, const struct place *top, struct 
                     .evicts = top->is_collection && link_evicts(top->link),
                     .full_bytes = top->is_collection ? bytes_when_full(top) : 0,
                     .loose_share = MIN(top->loose_entries / (double)MAX(entries_of(top), 1), 1),
+                    .capacity = top->capacity,
                     .verdict = VERDICT_UNCONFIRMED,
                 });
 
@@ -400,6 +402,7 @@ static void count_wrappers(const struct division *division, struct heap_survey *
             survey->held_wrappers[node->kind->wrapper] += count;
             survey->held_capacity += capacity;
             division->places[node->via->id].top->wrappers[node->kind->wrapper] += count;
+            division->places[node->via->id].top->capacity += capacity;
         }
     }
 }

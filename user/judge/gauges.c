@@ -19,7 +19,8 @@
 #define STEP_S 10.0
 
 enum {
-    FEWEST_COLLECTIONS = 2
+    FEWEST_COLLECTIONS = 2,
+    FEWEST_WRAPPERS = 2,
 };
 
 static double spent_since_s(const struct series *series, uint64_t limit)
@@ -156,21 +157,25 @@ static struct surveyed surveyed_of(const struct totals *totals, enum account_kin
 }
 
 /* Where collections are what releases a resource, its growth may be garbage. Surveys tell. */
-static struct ruling hear_surveys(const struct jvm_report *jvm, enum account_kind kind, struct ruling ruling,
-                                  bool *awaits_collection)
+static struct ruling hear_surveys(struct jvm_report *jvm, enum account_kind kind, struct ruling ruling,
+                                  bool *has_garbage)
 {
     const struct account_row *row = account_row(kind);
     const struct series *held = &jvm->totals.held[row->wrapper],
                         *dropped = &jvm->totals.dropped[row->wrapper];
-    struct standard standard = curves_gauge_standard(0, 2);
+    struct standard standard = curves_gauge_standard(0, FEWEST_WRAPPERS);
     bool is_held = curves_judge_series(held, ruling.since_s, &standard).verdict != VERDICT_OK;
-    bool is_dropped = series_rise_since(dropped, ruling.since_s) > (row->is_in_bytes ? 2 : ruling.rise / 2);
+    bool is_dropped =
+        series_rise_since(dropped, ruling.since_s) > (row->is_in_bytes ? FEWEST_WRAPPERS : ruling.rise / 2);
     struct surveyed sized = surveyed_of(&jvm->totals, kind);
-    bool is_mostly_held = is_held && series_rise_since(sized.held, ruling.since_s) >
-                                         HELD_PER_DROPPED * series_rise_since(sized.dropped, ruling.since_s);
+    double held_rise = is_held ? series_rise_since(sized.held, ruling.since_s) : 0,
+           dropped_rise = series_rise_since(sized.dropped, ruling.since_s);
 
-    if (is_mostly_held || gauge_was_collected(jvm, kind)) {
-        *awaits_collection = !is_held && is_dropped;
+    if (is_held && held_rise > HELD_PER_DROPPED * dropped_rise)
+        return ruling;
+    if (gauge_was_collected(jvm, kind)) {
+        *has_garbage = is_dropped;
+        jvm->accounts[kind].awaits_collection = is_dropped && (!is_held || dropped_rise > held_rise);
         return ruling;
     }
     if (series_last(held).time_s < ruling.since_s + ruling.seconds / 2)
@@ -179,20 +184,38 @@ static struct ruling hear_surveys(const struct jvm_report *jvm, enum account_kin
     return row->wrapper == WRAPPER_MAPPING && !is_dropped ? ruling : (struct ruling){.verdict = VERDICT_OK};
 }
 
-/* Garbage that comes and goes can hide what stays, but surveys count that alone. */
-static struct ruling hear_held(const struct jvm_report *jvm, enum account_kind kind, struct ruling ruling)
+/* A cache of large buffers blurs the capacities, so the count goes first where it tells. */
+static struct ruling judge_held(const struct jvm_report *jvm, enum account_kind kind)
 {
     const struct account_row *row = account_row(kind);
+    const struct series *count = &jvm->totals.held[row->wrapper];
     struct surveyed sized = surveyed_of(&jvm->totals, kind);
-    struct standard standard = curves_gauge_standard(row->patience_s, row->floor / MAX(sized.unit, 1));
-    struct ruling own = curves_judge_series(sized.held, 0, &standard);
+    struct standard standard = curves_gauge_standard(row->patience_s, FEWEST_WRAPPERS);
+    struct ruling ruling = curves_judge_series(count, 0, &standard);
 
-    own.rise *= sized.unit;
-    return own.verdict < ruling.verdict &&
-                   (double)series_last(&jvm->totals.used[kind]).value >
-                       (double)series_floor(&jvm->totals.used[kind], 0, INFINITY).value + own.rise / 2
-               ? own
-               : ruling;
+    if (ruling.verdict == VERDICT_LEAK && jvm->accounts[kind].gained_bytes >= row->floor) {
+        ruling.rise =
+            jvm->accounts[kind].gained_bytes * ruling.rise / MAX(series_rise_since(count, 0), ruling.rise);
+        return ruling;
+    }
+    standard.floor = row->floor / MAX(sized.unit, 1);
+    ruling = curves_judge_series(sized.held, 0, &standard);
+    ruling.rise *= sized.unit;
+    return ruling;
+}
+
+/* Garbage can hide what stays, or swell it, but surveys count that alone. */
+static struct ruling hear_held(struct jvm_report *jvm, enum account_kind kind, struct ruling ruling,
+                               bool has_garbage)
+{
+    const struct series *used = &jvm->totals.used[kind];
+    struct ruling own = judge_held(jvm, kind);
+
+    if ((own.verdict >= ruling.verdict && !(has_garbage && own.verdict == VERDICT_LEAK)) ||
+        (double)series_last(used).value <= (double)series_floor(used, 0, INFINITY).value + own.rise / 2)
+        return ruling;
+    jvm->accounts[kind].awaits_collection = false;
+    return own;
 }
 
 bool gauge_native_growth_is_open(const struct jvm_report *jvm)
@@ -220,13 +243,13 @@ static struct ruling judge_account(struct jvm_report *jvm, enum account_kind kin
 {
     const struct account_row *row = account_row(kind);
     const struct series *used = kind == ACCOUNT_CLASSES ? classes_to_judge(jvm) : &jvm->totals.used[kind];
-    bool counts_held = used != &jvm->totals.used[kind];
+    bool counts_held = used != &jvm->totals.used[kind], has_garbage = false;
     struct ruling ruling = judge_curve(&jvm->totals, &jvm->gauges, kind, used, jvm->jvm_ended);
 
     if (ruling.verdict != VERDICT_OK && row->releasing != BY_THE_PROGRAM && !counts_held)
-        ruling = hear_surveys(jvm, kind, ruling, &jvm->accounts[kind].awaits_collection);
+        ruling = hear_surveys(jvm, kind, ruling, &has_garbage);
     if (row->releasing == BY_ANY_COLLECTION)
-        return hear_held(jvm, kind, ruling);
+        return hear_held(jvm, kind, ruling, has_garbage);
     if (kind == ACCOUNT_CLASSES)
         return classes_hear_loaders(jvm, ruling);
     return kind == ACCOUNT_PROCESS_MEMORY && classes_include_garbage(jvm) ? hear_parts(jvm, ruling) : ruling;
@@ -238,7 +261,7 @@ void gauges_judge(struct jvm_report *jvm)
         struct account_ruling *account = &jvm->accounts[kind];
         struct ruling ruling;
 
-        *account = (struct account_ruling){.holder = account->holder};
+        *account = (struct account_ruling){.holder = account->holder, .gained_bytes = account->gained_bytes};
         ruling = judge_account(jvm, kind);
         account->verdict = ruling.verdict;
         account->doubt = ruling.doubt;

@@ -34,6 +34,16 @@ static bool needs_surveys(const struct jvm_report *jvm, const struct handle_row 
              (account->verdict == VERDICT_LEAK && account->holder && !account->awaits_collection)));
 }
 
+/* Counted alike, a line of large dead buffers would fit among a leak's small ones. */
+static void weigh_wrappers(struct backing *backing, const struct series *held, double gained_bytes)
+{
+    double bytes_each = gained_bytes / MAX(series_rise_since(held, 0), 1);
+
+    backing->counts_objects = false;
+    for (guint i = 0; i < backing->total.length; i++)
+        backing->total.points[i].value = llround((double)backing->total.points[i].value * bytes_each);
+}
+
 struct backing handles_backing(const struct jvm_report *jvm, const struct handle_row *row)
 {
     const struct account_row *account = account_row(row->account);
@@ -59,6 +69,9 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
         total = &jvm->totals.used[row->account];
     }
     backing.total = series_until(total, backing.until_s);
+    backing.total = series_copy(&backing.total);
+    if (needs_surveys(jvm, row) && jvm->accounts[row->account].gained_bytes > 0)
+        weigh_wrappers(&backing, total, jvm->accounts[row->account].gained_bytes);
     backing.total_rise = curves_judge_series(&backing.total, 0, &any_rise);
     return backing;
 }

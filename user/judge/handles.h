@@ -6,7 +6,7 @@
 
 struct backing {
     struct standard standard; /* for the sites */
-    struct series total;      /* borrowed */
+    struct series total;      /* to be cleared */
     struct ruling total_rise;
     bool counts_objects; /* else the total is in bytes */
     enum doubt doubt;    /* if nothing tells it from garbage */

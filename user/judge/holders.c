@@ -11,6 +11,8 @@
 #define FINALIZER_QUEUE "static java.lang.ref.Finalizer.queue" /* an account, which is judged as such */
 #define CROWDED_SHARE 0.8                                      /* of the heap's limit */
 #define LOOSE_SHARE 0.75                                       /* of a rise */
+#define ALL_DEAD_SHARE 0.9                                     /* likewise */
+#define SOME_DEAD_SHARE 0.25
 #define UNLIKELY 0.02
 #define SMALL_FLOORS 4 /* any program has logs and tables of that size, which fill as it first works */
 /* So little of a holder may be what only passes through it, as a Cleaner's work does until a collection. */
@@ -35,13 +37,24 @@ struct line {
     bool replaces;
 };
 
+static double loose_bytes(const struct holder *holder)
+{
+    return holder->loose_share * (double)holder->counted.bytes;
+}
+
+/* An entry of a Cleaner's list keeps its action until a collection finds its object dead. */
+static double bytes_awaiting_collection(const struct holder *holder)
+{
+    return g_strcmp0(holder->name, CLEANER_REGISTRY) ? 0 : loose_bytes(holder);
+}
+
 bool holder_is_cache(const struct jvm_report *jvm, const struct holder *holder, double rise_bytes)
 {
     struct standard standard = curves_heap_standard(jvm);
 
     return (holder->evicts ||
             (holder->full_bytes && !trend_is_telling(&standard, (double)holder->full_bytes)) ||
-            holder->loose_share * (double)holder->counted.bytes > LOOSE_SHARE * rise_bytes) &&
+            loose_bytes(holder) - bytes_awaiting_collection(holder) > LOOSE_SHARE * rise_bytes) &&
            !(jvm->heap.ran_out_at_s && trend_is_telling(&standard, rise_bytes)) &&
            (double)heap_held_bytes(jvm) < CROWDED_SHARE * (double)jvm->identity.heap_max_bytes;
 }
@@ -70,18 +83,16 @@ struct ruling holder_ruling(const struct jvm_report *jvm, const struct holder *h
 {
     const struct level *levels = curves_levels(jvm, BY_SURVEY, holder->levels);
     struct ruling ruling;
-    bool is_cache;
 
     standard.has_outliers = true;
     ruling = curves_judge_levels(jvm, BY_SURVEY, levels, &standard);
     if (ruling.verdict == VERDICT_OK || !g_strcmp0(holder->name, FINALIZER_QUEUE) ||
-        stopped_unseen(jvm, &ruling))
+        stopped_unseen(jvm, &ruling) || bytes_awaiting_collection(holder) > ALL_DEAD_SHARE * ruling.rise)
         return (struct ruling){.verdict = VERDICT_OK};
-    is_cache = holder_is_cache(jvm, holder, ruling.rise);
-    if (is_cache && !g_strcmp0(holder->name, CLEANER_REGISTRY)) /* its dead only await a collection */
-        return (struct ruling){.verdict = VERDICT_OK};
-    if (is_cache)
+    if (holder_is_cache(jvm, holder, ruling.rise))
         ruling.doubt = DOUBT_EVICTS;
+    else if (bytes_awaiting_collection(holder) > SOME_DEAD_SHARE * ruling.rise)
+        ruling.doubt = DOUBT_NO_OLD_COLLECTION;
     else if (only_takes_over(jvm, levels, &ruling))
         ruling.doubt = DOUBT_TOTAL_NOT_GROWING;
     else if (!ruling.doubt && levels[jvm->moments[BY_SURVEY]->len - 1].bytes < SMALL_FLOORS * standard.floor)

@@ -401,6 +401,7 @@ static void judge_handles(const struct jvm_report *jvm, const struct handle_row 
         g_array_set_size(moments, curves_moment_at(jvm, BY_READING, backing.until_s) + 1);
     if (moments->len >= 2)
         hold_trials(&trial, false);
+    series_clear(&backing.total);
 }
 
 /* The error may have ended the thread that held the leak, and so freed it. */

@@ -3,7 +3,6 @@
 #include "ledger/history.h"
 
 #define NOTEWORTHY_BYTES_PER_S 1e4
-#define FEWEST_GAINED_WRAPPERS 3
 
 void examinations_init(struct examinations *examinations)
 {
@@ -188,41 +187,6 @@ static bool keeps_rising(const struct timeline *timeline, const struct level *le
             return false;
     }
     return timeline->length > 1;
-}
-
-static uint64_t wrappers_under(const struct heap_survey *survey, const char *key, enum wrapper wrapper)
-{
-    uint64_t count = 0;
-
-    for (guint rank = 1; rank <= survey->holders->len; rank++) {
-        if (heap_survey_holder(survey, rank)->key == key)
-            count += heap_survey_holder(survey, rank)->wrappers[wrapper];
-    }
-    return count;
-}
-
-guint examinations_gaining_holder(const struct examinations *examinations, enum wrapper wrapper,
-                                  double least_gain)
-{
-    const struct heap_survey *first = examinations->first_survey, *latest = examinations->survey;
-    double most = MAX(FEWEST_GAINED_WRAPPERS - 1, least_gain), all;
-    guint gainer = 0;
-
-    if (!latest)
-        return 0;
-    all = (double)latest->held_wrappers[wrapper] - (double)first->held_wrappers[wrapper];
-    for (guint rank = 1; all >= FEWEST_GAINED_WRAPPERS && rank <= latest->holders->len; rank++) {
-        const struct holder *holder = heap_survey_holder(latest, rank);
-        double gain = holder->wrappers[wrapper] ? (double)holder->wrappers[wrapper] -
-                                                      (double)wrappers_under(first, holder->key, wrapper)
-                                                : 0;
-
-        if (gain > most && 3 * gain > all) {
-            most = gain;
-            gainer = rank;
-        }
-    }
-    return gainer;
 }
 
 bool examinations_show_a_rise(const struct examinations *examinations)

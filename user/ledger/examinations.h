@@ -23,9 +23,5 @@ void examinations_record(struct examinations *examinations, const struct sites *
 /* A hint, to spend more on finding out: the last few show a holder or the heap's floor rising. */
 bool examinations_show_a_rise(const struct examinations *examinations);
 
-/* The rank of the holder that has gained a good part of these since the first survey, or 0. */
-guint examinations_gaining_holder(const struct examinations *examinations, enum wrapper wrapper,
-                                  double least_gain);
-
 /* TOTALS for handles. */
 enum total total_of(const struct origin *origin);

@@ -42,8 +42,9 @@ struct holder {
     double loose_share;      /* of its entries: references to what nothing holds strongly */
     /* In a trace: */
     uint32_t wrappers[WRAPPERS];
-    const char *key; /* holder_key() */
-    GArray *levels;  /* struct level, at each survey; NULL in the ledger */
+    uint64_t capacity; /* of its direct buffers */
+    const char *key;   /* holder_key() */
+    GArray *levels;    /* struct level, at each survey; NULL in the ledger */
     enum verdict verdict;
     enum doubt doubt;
     double growth_bytes_per_s;

@@ -4,6 +4,7 @@
 #include "judge/curves.h"
 #include "judge/judge.h"
 #include "ledger/findings.h"
+#include "ledger/gains.h"
 #include "ledger/ownership.h"
 #include "ledger/ranking.h"
 #include "ledger/signs.h"
@@ -262,10 +263,11 @@ static void copy_examinations(struct jvm_report *jvm, const struct history *hist
     for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++)
         jvm->moments[examiner] = timeline_copy_moments(&examinations->timelines[examiner]);
     for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++)
-        jvm->accounts[kind].holder = examinations_gaining_holder(examinations, account_row(kind)->wrapper,
-                                                                 least_wrappers(history, kind));
+        jvm->accounts[kind].holder =
+            gains_holder(examinations, account_row(kind)->wrapper, least_wrappers(history, kind));
+    jvm->accounts[ACCOUNT_DIRECT_MEMORY].gained_bytes = gains_capacity(examinations);
     jvm->accounts[ACCOUNT_CLASSES].holder =
-        examinations_gaining_holder(examinations, WRAPPER_LOADER, 0) ?: jvm->accounts[ACCOUNT_CLASSES].holder;
+        gains_holder(examinations, WRAPPER_LOADER, 0) ?: jvm->accounts[ACCOUNT_CLASSES].holder;
     jvm->survey = examinations->survey ? heap_survey_copy(examinations->survey) : NULL;
     for (guint rank = 1; heap_survey_holder(jvm->survey, rank); rank++) {
         struct holder *holder = heap_survey_holder(jvm->survey, rank);
