@@ -22,6 +22,7 @@ from twins import Reading, Twins
 LOOPS = ["arena", "buffer", "file", "gunzip", "socket", "allocate", "large", "finalizable", "thread", "safepoint",
          "collect", "class", "arena+leak", "gunzip+leak", "malloc", "malloc+malloc", "thread+thread", "class+loader"]
 LUMPY = {"buffer", "finalizable", "safepoint", "collect", "class", "class+loader"}  # these do nothing in some seconds
+UNLOADING = {"class", "class+loader"}
 WAITING = {"thread", "thread+thread"}
 FLAGS = ["-XX:+UseG1GC", "-Xms512m", "-Xmx512m"]
 WARM_UP_CPU_S, QUIET_S, KEPT_ONE_IN = 4, 1.5, 1000
@@ -51,6 +52,16 @@ def take_turn(twins, watching, seconds):
     return [replace(later - earlier, daemon_s=0) for earlier, later in zip(readings, readings[1:])]
 
 
+def take_whole_cycles(twins, watching, seconds):
+    """From one unloading to another, so that each turn pays for the classes that it made. The attach is part of it."""
+    twins.jvm.call("Loops.awaitUnloading")
+    before = twins.read()
+    with watching() as tracer:
+        time.sleep(seconds)
+        twins.jvm.call("Loops.awaitUnloading")
+        return [replace(twins.read(tracer) - before, daemon_s=0)]
+
+
 def turn_hot(twins, watching):
     twins.jvm.call("Loops.pause")
     with watching() as tracer:
@@ -74,14 +85,15 @@ def between_rests(turn, rest):
 
 def run_rounds(name, count, arguments):
     start_twin = partial(start_loop, "allocate" if name in LUMPY else "thread" if name in WAITING else name)
-    short_s = arguments.trace if name in LUMPY else arguments.turn
+    short_s = arguments.trace if name in LUMPY - UNLOADING else arguments.turn
+    take = take_whole_cycles if name in UNLOADING else take_turn
     with timing_bpf(), Twins(find_jdk(25), FLAGS, partial(start_loop, name), WARM_UP_CPU_S, start_twin) as twins:
         if name in WAITING:
             twins.give_twin_bursts()
         rivals = {} if arguments.alone else twins.rivals(arguments.async_profiler)
-        turns = {side: partial(take_turn, twins, watching, short_s) for side, watching in rivals.items()}
-        turns["jleakbpf"] = partial(take_turn, twins, twins.under_jleakbpf, arguments.trace)
-        sides = {side: partial(between_rests, turn, partial(take_turn, twins, nullcontext, short_s))
+        turns = {side: partial(take, twins, watching, short_s) for side, watching in rivals.items()}
+        turns["jleakbpf"] = partial(take, twins, twins.under_jleakbpf, arguments.trace)
+        sides = {side: partial(between_rests, turn, partial(take, twins, nullcontext, short_s))
                  for side, turn in turns.items()}
         if not arguments.steady:
             sides["turning hot"] = lambda: (turn_hot(twins, nullcontext), turn_hot(twins, twins.under_jleakbpf))
@@ -105,7 +117,7 @@ def measure(name, arguments):
     if name in WAITING:
         figures.append(f"by the clock {kept('jleakbpf', pace=Reading.pace_by_clock)}")
     traced = seconds_of("jleakbpf")
-    dearest_s = max(map(Reading.in_probes_s, seconds_of("jleakbpf", "turning hot")))
+    dearest_s = max(part.in_probes_s() / part.clock_s for part in seconds_of("jleakbpf", "turning hot"))
     print(f"{name}: {'; '.join(figures)}; "
           f"in the probes {sum(map(Reading.in_probes_s, traced)) / sum(second.jvm_s for second in traced):.1%}, "
           f"and at most {1e3 * dearest_s:.0f} ms in a second", flush=True)

@@ -273,7 +273,8 @@ def test_dead_buffers_are_not_charged_to_a_leak_beside_them(start, attach):
     jvm.call("Outside.leakBesideTurnOver", "smallBuffer", "buffer", 40)
     report = attach(jvm, "-i", "1s").await_interim_report(lambda report: "Outside.kept" in report["summary"])
 
-    direct, kept_per_second = account(report, "direct_memory"), BLOCK_BYTES / 16 * jvm.call("Outside.stepsPerMinute") / 60
+    direct = account(report, "direct_memory")
+    kept_per_second = BLOCK_BYTES / 16 * jvm.call("Outside.stepsPerMinute") / 60
     assert direct["used"] > 5 * kept_per_second * report["duration_seconds"], "no dead ones piled up"
     assert direct["growth_per_second"] == pytest.approx(kept_per_second, rel=0.25)
     assert [passes_through(site, OUTSIDE, "guilty") for site in suspects(report)] == [True]

@@ -8,6 +8,8 @@ import java.io.OutputStream;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.lang.management.ClassLoadingMXBean;
+import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
@@ -97,6 +99,17 @@ public final class Loops {
 
     public static void resume() {
         isIdle = isPaused = false;
+    }
+
+    /** Returns as soon as a collection next begins to unload classes. */
+    public static void awaitUnloading() throws InterruptedException {
+        ClassLoadingMXBean classes = ManagementFactory.getClassLoadingMXBean();
+        long unloaded;
+        do {
+            unloaded = classes.getUnloadedClassCount();
+            Thread.sleep(100);
+        } while (classes.getUnloadedClassCount() != unloaded);
+        while (classes.getUnloadedClassCount() == unloaded) Thread.sleep(10);
     }
 
     public static void keepOneIn(int count) {
