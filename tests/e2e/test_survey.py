@@ -221,6 +221,16 @@ def test_a_thread_that_keeps_calling_the_jvm_keeps_its_locals(start_jvm, survey,
         assert held(holder(survey(jvm), 'a local variable of thread "caller"')) > 2e6
 
 
+@pytest.mark.parametrize("version", [8])
+def test_a_thread_that_moves_while_its_stack_is_read_keeps_its_name(start_jvm, survey):
+    jvm = start_jvm("-Xmx256m", "-Xmn8m")
+    jvm.call("Locals.holdWhileCallingTheJvm")
+    surveys = [survey(jvm) for _ in range(20 * SURVEYS_UNDER_LOAD)]
+
+    assert jvm.call("Heap.collections") > len(surveys), "too few collections fell into the surveys"
+    assert all(held(holder(found, 'a local variable of thread "caller"')) > 2e6 for found in surveys)
+
+
 @pytest.mark.parametrize("version", [8, 21])
 def test_a_path_begins_at_a_static_field_unless_the_loader_is_what_is_held(start_jvm, survey, survey_dump):
     jvm = start_jvm("-Xmx256m")

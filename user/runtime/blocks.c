@@ -65,6 +65,12 @@ bool blocks_are_undisturbed(struct blocks *blocks)
     return !blocks->is_disturbed;
 }
 
+bool blocks_vouch(struct blocks *blocks, bool has_succeeded)
+{
+    return has_succeeded && now_ns() < blocks->next_check_ns ? !blocks->is_disturbed
+                                                             : blocks_are_undisturbed(blocks);
+}
+
 static void request_block(struct blocks *blocks, struct request *request, uint64_t number)
 {
     if (!request->pieces || number != request->end || number % BLOCKS == 0) {
@@ -94,7 +100,7 @@ static void fetch(struct blocks *blocks, const struct request *request)
     left = process_read_pieces(blocks->terrain->process, request->from, request->into, request->pieces) /
            BLOCK_BYTES;
     blocks->reads++;
-    if ((left < request->blocks || now_ns() >= blocks->next_check_ns) && !blocks_are_undisturbed(blocks))
+    if (!blocks_vouch(blocks, left >= request->blocks))
         return;
     for (guint i = 0; i < request->pieces; i++) {
         uint64_t first = (uint64_t)request->from[i].iov_base >> BLOCK_SHIFT;

@@ -66,3 +66,6 @@ guint blocks_prepare(struct blocks *blocks, const struct entry_to_read *entries,
 
 /* Looks now, rather than after the next read. */
 bool blocks_are_undisturbed(struct blocks *blocks);
+
+/* Whether to believe a read of the heap that has just ended, be it through the blocks or not. */
+bool blocks_vouch(struct blocks *blocks, bool has_succeeded);

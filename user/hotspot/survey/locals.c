@@ -109,13 +109,14 @@ void locals_free(struct locals *locals)
     g_free(locals);
 }
 
-struct root locals_root(struct live_heap *live, enum root_kind kind, uint64_t thread_object)
+bool locals_root(struct live_heap *live, enum root_kind kind, uint64_t thread_object, struct root *root)
 {
     const struct klass *klass = live_identify(live, thread_object);
     g_autofree char *name = klass ? thread_name(live->jvm, live->heap, thread_object) : NULL;
 
-    return (struct root){kind, names_string(live->feeder.names, name),
-                         klass && klass->kind->waits_for == TIER_LOCALS, NULL};
+    *root = (struct root){kind, names_string(live->feeder.names, name),
+                          klass && klass->kind->waits_for == TIER_LOCALS, NULL};
+    return blocks_vouch(&live->blocks, name || !thread_object);
 }
 
 static bool copy_words(struct locals *locals, uint64_t low, uint64_t high)
@@ -270,8 +271,12 @@ static void offer_some(struct locals *locals, struct marker *marker, struct root
 }
 
 /* Only frames that are known to be all of a native stack tell debris for sure. */
-static void offer_found(struct locals *locals, struct marker *marker, struct root root, bool is_whole)
+static void offer_found(struct locals *locals, struct marker *marker, uint64_t thread_object, bool is_whole)
 {
+    struct root root;
+
+    if (!locals_root(locals->live, ROOT_LOCAL, thread_object, &root))
+        return;
     offer_some(locals, marker, root, false);
     if (!is_whole)
         offer_some(locals, marker, root, true);
@@ -432,7 +437,7 @@ void locals_offer(struct locals *locals, struct marker *marker, uint64_t thread,
         drop_stale(locals, (struct raw_frame){0});
     else
         add_outer_frames(&walker);
-    offer_found(locals, marker, locals_root(locals->live, ROOT_LOCAL, object), is_whole);
+    offer_found(locals, marker, object, is_whole);
 }
 
 /* Takes and returns the outermost frame so far, if it is known. */
@@ -447,7 +452,7 @@ static struct raw_frame offer_chunk(struct walker *walker, struct marker *marker
     is_walked = walk(walker, step_into_chunk(walker)) && locals->frames->len;
     if (is_walked)
         drop_stale(locals, inner);
-    offer_found(locals, marker, locals_root(locals->live, ROOT_LOCAL, thread), false);
+    offer_found(locals, marker, thread, false);
     return is_walked ? g_array_index(locals->frames, struct stack_frame, locals->frames->len - 1).raw
                      : (struct raw_frame){0};
 }

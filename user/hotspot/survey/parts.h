@@ -51,4 +51,5 @@ struct locals *locals_new(struct live_heap *live);
 void locals_free(struct locals *locals);
 void locals_offer(struct locals *locals, struct marker *marker, uint64_t thread, uint64_t object);
 void locals_offer_virtual(struct feeder *feeder, struct marker *marker, uint64_t thread);
-struct root locals_root(struct live_heap *live, enum root_kind kind, uint64_t thread_object);
+/* False if a collection may have moved the thread before its name was read. */
+bool locals_root(struct live_heap *live, enum root_kind kind, uint64_t thread_object, struct root *root);

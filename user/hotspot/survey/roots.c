@@ -126,13 +126,12 @@ static void offer_handle_blocks(struct live_heap *live, struct marker *marker, u
                               heap_read(live->heap, at, &block, sizeof(block));) {
         for (int slot = 0; slot < MIN(block.count, HANDLE_BLOCK_SLOTS); slot++) {
             uint64_t readings[READING_LIMIT];
+            struct root root;
 
             for (size_t i = heap_readings(live->heap, block.slots[slot], readings); i--;) {
-                if (marker_has_marked(marker, readings[i]) || !live_identify(live, readings[i]))
-                    continue;
-                struct root root = locals_root(live, kind, thread_object);
-
-                marker_offer(marker, &root, readings[i]);
+                if (!marker_has_marked(marker, readings[i]) && live_identify(live, readings[i]) &&
+                    locals_root(live, kind, thread_object, &root))
+                    marker_offer(marker, &root, readings[i]);
             }
         }
         outer = at == first ? block.outer : outer;
@@ -175,10 +174,9 @@ static void offer_thread(struct live_heap *live, struct marker *marker, uint64_t
 {
     struct root root;
 
-    if (marker_has_marked(marker, object) || !live_identify(live, object))
-        return;
-    root = locals_root(live, ROOT_THREAD, object);
-    marker_offer(marker, &root, object);
+    if (!marker_has_marked(marker, object) && live_identify(live, object) &&
+        locals_root(live, ROOT_THREAD, object, &root))
+        marker_offer(marker, &root, object);
 }
 
 static void offer_of_threads(struct live_heap *live, struct marker *marker, enum tier tier)

@@ -53,7 +53,8 @@ static void offer_copy(struct live_heap *live, struct marker *marker, const stru
     if (!found->len)
         return;
     stack_copy_walk(live->stacks);
-    root = j9_thread_root(live, ROOT_LOCAL, thread_object);
+    if (!j9_thread_root(live, ROOT_LOCAL, thread_object, &root))
+        return;
     owner = copy->frames->len;
     for (guint i = found->len; i--;) {
         const struct local *local = &g_array_index(found, struct local, i);

@@ -59,7 +59,8 @@ const struct klass *j9_live_identify(struct live_heap *live, uint64_t address);
 
 /* roots.c */
 void j9_roots_offer(struct feeder *feeder, struct marker *marker, enum tier tier);
-struct root j9_thread_root(struct live_heap *live, enum root_kind kind, uint64_t thread_object);
+/* False if a collection may have moved the thread before its name was read. */
+bool j9_thread_root(struct live_heap *live, enum root_kind kind, uint64_t thread_object, struct root *root);
 
 /* locals.c */
 void j9_locals_offer(struct live_heap *live, struct marker *marker, uint64_t thread);

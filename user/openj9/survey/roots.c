@@ -6,23 +6,23 @@ enum {
     MOST_GLOBALS = 1 << 26
 };
 
-struct root j9_thread_root(struct live_heap *live, enum root_kind kind, uint64_t thread_object)
+bool j9_thread_root(struct live_heap *live, enum root_kind kind, uint64_t thread_object, struct root *root)
 {
     const struct klass *klass = j9_live_identify(live, thread_object);
     g_autofree char *name = klass ? j9_thread_name(&live->heap, thread_object) : NULL;
 
-    return (struct root){kind, names_string(live->feeder.names, name),
-                         klass && klass->kind->waits_for == TIER_LOCALS, NULL};
+    *root = (struct root){kind, names_string(live->feeder.names, name),
+                          klass && klass->kind->waits_for == TIER_LOCALS, NULL};
+    return blocks_vouch(&live->blocks, name);
 }
 
 static void offer_thread(struct live_heap *live, struct marker *marker, uint64_t object)
 {
     struct root root;
 
-    if (marker_has_marked(marker, object) || !j9_live_identify(live, object))
-        return;
-    root = j9_thread_root(live, ROOT_THREAD, object);
-    marker_offer(marker, &root, object);
+    if (!marker_has_marked(marker, object) && j9_live_identify(live, object) &&
+        j9_thread_root(live, ROOT_THREAD, object, &root))
+        marker_offer(marker, &root, object);
 }
 
 static void offer_of_threads(struct live_heap *live, struct marker *marker, enum tier tier)
