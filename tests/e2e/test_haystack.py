@@ -40,10 +40,11 @@ def test_a_cache_of_loaders_that_has_filled_does_not_grow(start_jvm, attach):
     jvm = start_jvm("-Xmx256m")
     jvm.call("Haystack.churn", "loader")
     jvm.call("Haystack.keep", "loader", 10, 100)
-    counts = []
+    counts, estimates = [], []
 
     def has_lasted(report):
         counts.append(account(report, "classes")["used"])
+        estimates.append(sum(site["live"] for site in sites_of(report, "<class>")))
         return report["duration_seconds"] > 60
 
     report = attach(jvm, "-i", "1s").await_interim_report(has_lasted)
@@ -51,7 +52,7 @@ def test_a_cache_of_loaders_that_has_filled_does_not_grow(start_jvm, attach):
     assert any(later < earlier - 1000 for earlier, later in zip(counts, counts[1:])), "none was unloaded"
     assert (leaking(report), describe(suspects(report))) == ([], [])
     assert account(report, "classes")["verdict"] == "ok", report["summary"]
-    assert sum(site["live"] for site in sites_of(report, "<class>")) < 2 * max(counts)
+    assert sorted(estimates)[len(estimates) * 9 // 10] < 2 * max(counts)
 
 
 @pytest.mark.parametrize("version, surveys", [case(17, 150, is_routine=True), case(21, 300, is_routine=False),

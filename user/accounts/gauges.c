@@ -21,6 +21,7 @@ enum {
  * does. */
 struct outline {
     uint64_t threads, mapped_kb, data_kb, resident_kb;
+    uint64_t examined_id;
 };
 
 struct gauges {
@@ -30,11 +31,11 @@ struct gauges {
     struct limits limits;
     struct outline outline, highest; /* as of `residence` */
     struct residence residence;
-    struct loaded loaded;
+    struct class_listing listing;
     struct direct_buffers buffers;
     double limits_due_s, buffer_search_due_s;
     guint classes_searched;
-    double loaded_at_s, mapped_at_s, mapping_took_s, parts_at_s, parts_took_s;
+    double mapped_at_s, mapping_took_s, parts_at_s, parts_took_s;
     bool had_used_unsafe;
 };
 
@@ -52,7 +53,7 @@ void gauges_free(struct gauges *gauges)
 {
     if (!gauges)
         return;
-    loaded_clear(&gauges->loaded);
+    loaded_clear(&gauges->listing.loaded);
     g_clear_pointer(&gauges->latest.parts, g_array_unref);
     g_free(gauges);
 }
@@ -62,23 +63,25 @@ static double spent_s(void)
     return thread_cpu_s() + DELAY_WEIGHT * process_delay_caused_s();
 }
 
-static struct outline read_outline(const struct process *process)
+static struct outline read_outline(const struct process *process, uint64_t examined_id)
 {
     g_autofree char *status = proc_thread_file(process_pid(process), process_pid(process), "status");
 
     return (struct outline){proc_number_after(status, "\nThreads:"), proc_number_after(status, "\nVmSize:"),
-                            proc_number_after(status, "\nVmData:"), proc_number_after(status, "\nVmRSS:")};
+                            proc_number_after(status, "\nVmData:"), proc_number_after(status, "\nVmRSS:"),
+                            examined_id};
 }
 
-static bool has_mapped(const struct outline *then, const struct outline *now)
+static bool may_have_other_classes(const struct outline *then, const struct outline *now)
 {
-    return then->mapped_kb != now->mapped_kb || then->data_kb != now->data_kb;
+    return then->mapped_kb != now->mapped_kb || then->data_kb != now->data_kb ||
+           then->examined_id != now->examined_id;
 }
 
 static bool has_changed(const struct outline *then, const struct outline *now)
 {
-    return has_mapped(then, now) || ABS((double)now->resident_kb - (double)then->resident_kb) >
-                                        NOTICEABLE_SHARE * (double)then->resident_kb;
+    return may_have_other_classes(then, now) || ABS((double)now->resident_kb - (double)then->resident_kb) >
+                                                    NOTICEABLE_SHARE * (double)then->resident_kb;
 }
 
 static double rise_kb(uint64_t now, uint64_t highest, double unnoticed_share)
@@ -100,16 +103,15 @@ static bool list_classes(struct gauges *gauges, const struct outline *outline)
     double began_s = now_s();
     struct loaded loaded;
 
-    if (!has_mapped(&gauges->outline, outline))
+    if (!may_have_other_classes(&gauges->outline, outline))
         return true;
     if (!gauges->runtime->kind->list_loaded(gauges->runtime, &loaded) ||
         !process_is_alive(gauges->runtime->process)) {
         loaded_clear(&loaded);
         return false;
     }
-    loaded_clear(&gauges->loaded);
-    gauges->loaded = loaded;
-    gauges->loaded_at_s = began_s;
+    loaded_clear(&gauges->listing.loaded);
+    gauges->listing = (struct class_listing){loaded, began_s, outline->examined_id};
     return true;
 }
 
@@ -125,16 +127,16 @@ static bool map_memory(struct gauges *gauges, const struct outline *outline, str
     if (gauging.core_share < 1 && began_s < gauges->mapped_at_s + gauges->mapping_took_s / core_share)
         return false;
     if (list_classes(gauges, outline))
-        residence = residence_read(gauges->runtime, &gauges->loaded);
+        residence = residence_read(gauges->runtime, &gauges->listing.loaded);
     gauges->mapping_took_s = spent_s() - began_spent_s;
     gauges->mapped_at_s = began_s;
     if (!residence.mappings || !process_is_alive(gauges->runtime->process))
         return false;
     gauges->residence = residence;
     gauges->outline = *outline;
-    gauges->highest = (struct outline){0, MAX(gauges->highest.mapped_kb, outline->mapped_kb),
-                                       MAX(gauges->highest.data_kb, outline->data_kb),
-                                       MAX(gauges->highest.resident_kb, outline->resident_kb)};
+    gauges->highest = (struct outline){.mapped_kb = MAX(gauges->highest.mapped_kb, outline->mapped_kb),
+                                       .data_kb = MAX(gauges->highest.data_kb, outline->data_kb),
+                                       .resident_kb = MAX(gauges->highest.resident_kb, outline->resident_kb)};
     return true;
 }
 
@@ -186,9 +188,9 @@ static void take_residence(struct gauge_reading *reading, const struct gauges *g
         accounts[ACCOUNT_PROCESS_MEMORY].used += memory[part];
     accounts[ACCOUNT_NATIVE_MEMORY].used = memory[MEMORY_REST];
     accounts[ACCOUNT_MAPPINGS] = (struct allowance){gauges->residence.mappings, gauges->limits.mappings};
-    accounts[ACCOUNT_CLASSES].used = g_hash_table_size(gauges->loaded.classes);
+    accounts[ACCOUNT_CLASSES].used = g_hash_table_size(gauges->listing.loaded.classes);
     reading->metaspace_mappings = gauges->residence.metaspace_mappings;
-    reading->loaders = g_hash_table_size(gauges->loaded.loaders);
+    reading->loaders = g_hash_table_size(gauges->listing.loaded.loaders);
 }
 
 static void read_parts(struct gauges *gauges, double core_share)
@@ -212,7 +214,7 @@ struct gauge_reading gauges_read(struct gauges *gauges, struct gauging gauging)
     const struct process *process = gauges->runtime->process;
     struct gauge_reading *latest = &gauges->latest;
     struct limits limits = now_s() >= gauges->limits_due_s ? limits_of(process) : gauges->limits;
-    struct outline outline = read_outline(process);
+    struct outline outline = read_outline(process, gauging.examined_id);
     uint64_t descriptors = descriptors_count(process);
 
     latest->is_mapped_anew = false;
@@ -237,8 +239,7 @@ struct gauge_reading gauges_read(struct gauges *gauges, struct gauging gauging)
     return *latest;
 }
 
-const struct loaded *gauges_loaded(const struct gauges *gauges, double *since_s)
+const struct class_listing *gauges_loaded(const struct gauges *gauges)
 {
-    *since_s = gauges->loaded_at_s;
-    return &gauges->loaded;
+    return &gauges->listing;
 }

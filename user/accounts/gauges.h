@@ -15,10 +15,16 @@ struct gauging {
     double steep_rise; /* of its resident memory: a new height earns all of the share only from this on */
     bool wants_parts;  /* for a report */
     bool has_used_unsafe; /* so there may be direct buffers by now */
+    uint64_t examined_id; /* while classes are traced: the newest capture that an old collection has met */
 };
 
 /* The last reading outlives the JVM. Its `parts` are the caller's to unref. */
 struct gauge_reading gauges_read(struct gauges *gauges, struct gauging gauging);
 
-/* As of `*since_s`, by CLOCK_MONOTONIC. Its tables are NULL if they were never read. */
-const struct loaded *gauges_loaded(const struct gauges *gauges, double *since_s);
+struct class_listing {
+    struct loaded loaded; /* its tables are NULL if they were never read */
+    double since_s;       /* by CLOCK_MONOTONIC */
+    uint64_t examined_id; /* as it was then */
+};
+
+const struct class_listing *gauges_loaded(const struct gauges *gauges);

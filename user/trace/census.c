@@ -198,7 +198,12 @@ static void count_handles(const struct counting *counting)
                               .thread_key = sweeps_thread_key(census->sweeps, census->threads, key, handle),
                               .born_tick = handle->born_tick};
 
-        if (site != NO_SITE)
+        if (site == NO_SITE)
+            continue;
+        if (key->space == SPACE_CLASS && handle->id > sweeps_last_examined_class(census->sweeps) &&
+            handle->id <= counting->last_examined_id)
+            tally_of(counting->snapshot->tallies, site)->unknown += handle->parts;
+        else
             count_survivor(counting, &entry,
                            (struct weight){handle->parts, handle_bytes(handle), handle->bytes}, site, false,
                            NULL);

@@ -135,8 +135,9 @@ void sweeps_run(struct sweeps *sweeps, struct handles *handles, struct stacks *s
     if (!has_been_armed(handles) || !process_is_alive(sweeps->runtime->process))
         return;
     labels = g_hash_table_new_full(hash_number, NULL, NULL, g_free);
-    sweep.loaded = gauges_loaded(sweeps->gauges, &sweep.loaded_since_s);
-    sweep.loaded_since_s -= in_seconds(handles->probes->state->start_ns);
+    sweep.loaded = &gauges_loaded(sweeps->gauges)->loaded;
+    sweep.loaded_since_s =
+        gauges_loaded(sweeps->gauges)->since_s - in_seconds(handles->probes->state->start_ns);
     handles_refresh(handles);
     for (guint i = 0; i < handles->keys->len; i++) {
         struct handle_key key = g_array_index(handles->keys, struct handle_key, i);
@@ -157,6 +158,11 @@ void sweeps_run(struct sweeps *sweeps, struct handles *handles, struct stacks *s
     }
     g_hash_table_unref(labels);
     g_clear_pointer(&sweep.threads, g_hash_table_unref);
+}
+
+uint64_t sweeps_last_examined_class(const struct sweeps *sweeps)
+{
+    return gauges_loaded(sweeps->gauges)->examined_id;
 }
 
 uint32_t sweeps_thread_key(const struct sweeps *sweeps, struct thread_names *threads,

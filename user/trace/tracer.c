@@ -245,6 +245,8 @@ static struct gauge_reading read_gauges(struct tracer *tracer, enum detail detai
 
     if (!tracer->probes->state->capturing)
         gauging.core_share = 1;
+    if (crew_has_been_armed(tracer->probes->state, acquisitions_of(SPACE_CLASS)))
+        gauging.examined_id = tracer->probes->state->examination.last_id;
     reading = gauges_read(tracer->gauges, gauging);
     sweeps_run(tracer->sweeps, tracer->handles, tracer->stacks);
     return reading;
