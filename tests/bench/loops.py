@@ -54,12 +54,14 @@ def take_turn(twins, watching, seconds):
 
 def take_whole_cycles(twins, watching, seconds):
     """From one unloading to another, so that each turn pays for the classes that it made. The attach is part of it."""
-    twins.jvm.call("Loops.awaitUnloading")
-    before = twins.read()
+    def read_at_unloading(tracer=None):
+        twins.jvm.call("Loops.awaitUnloading")
+        return replace(twins.read(tracer), daemon_s=0, loop_s=twins.jvm.call("Loops.cpuNanos") / 1e9)
+
+    before = read_at_unloading()
     with watching() as tracer:
         time.sleep(seconds)
-        twins.jvm.call("Loops.awaitUnloading")
-        return [replace(twins.read(tracer) - before, daemon_s=0)]
+        return [read_at_unloading(tracer) - before]
 
 
 def turn_hot(twins, watching):
@@ -116,6 +118,8 @@ def measure(name, arguments):
         figures += [f"from its third second {kept('jleakbpf', slice(2, None))}", f"its worst second {worst}"]
     if name in WAITING:
         figures.append(f"by the clock {kept('jleakbpf', pace=Reading.pace_by_clock)}")
+    if name in UNLOADING:
+        figures.append(f"in its own thread {kept('jleakbpf', pace=Reading.pace_of_loop)}")
     traced = seconds_of("jleakbpf")
     dearest_s = max(part.in_probes_s() / part.clock_s for part in seconds_of("jleakbpf", "turning hot"))
     print(f"{name}: {'; '.join(figures)}; "

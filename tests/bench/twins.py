@@ -34,6 +34,7 @@ class Reading:
     daemon_s: float = 0
     hits: float = 0
     bpf_s: float = 0
+    loop_s: float = 0  # the part of jvm_s that the loop's own thread took, where that is read
 
     def __sub__(self, earlier):
         return Reading(*(now - then for now, then in zip(vars(self).values(), vars(earlier).values())))
@@ -44,6 +45,10 @@ class Reading:
     def pace_by_clock(self):
         """Counts the time for which it waited, too."""
         return self.work / self.clock_s / (self.twin_work / self.twin_s)
+
+    def pace_of_loop(self):
+        """Leaves out the collector's threads, whose work differs much between cycles."""
+        return self.work / self.loop_s / (self.twin_work / self.twin_s)
 
     def in_probes_s(self):
         return self.hits * TRAP_S + self.bpf_s

@@ -52,9 +52,11 @@ GArray *thread_list(const struct jvm *jvm)
 {
     GArray *threads = g_array_new(FALSE, TRUE, sizeof(uint64_t));
 
-    if (jvm->threads.next)
+    if (jvm->threads.next) {
         read_linked_list(jvm, threads);
-    for (int i = 0; !jvm->threads.next && i < LIST_ATTEMPTS && !copy_list(jvm, threads); i++)
+        return threads;
+    }
+    for (int i = 0; i < LIST_ATTEMPTS && !copy_list(jvm, threads); i++)
         continue;
     return threads;
 }

@@ -49,6 +49,7 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
     const struct account_row *account = account_row(row->account);
     const struct series *total = &jvm->totals.shifts[row->resource].total;
     struct standard any_rise = curves_gauge_standard(0, 0);
+    bool is_surveyed = needs_surveys(jvm, row);
     struct backing backing = {
         curves_gauge_standard(jvm->accounts[row->account].verdict == VERDICT_LEAK ? BACKED_PATIENCE_S
                                                                                   : PATIENCE_S,
@@ -61,7 +62,7 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
     backing.standard.is_over = jvm->jvm_ended && !account->warms_up;
     if (isfinite(backing.until_s) && jvm->accounts[row->account].verdict == VERDICT_LEAK)
         backing.standard.patience_s = 0;
-    if (needs_surveys(jvm, row)) {
+    if (is_surveyed) {
         total = &jvm->totals.held[row->wrapper];
         backing.counts_objects = true;
         backing.doubt = total->length < 2 ? DOUBT_NO_OLD_COLLECTION : DOUBT_NONE;
@@ -70,7 +71,7 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
     }
     backing.total = series_until(total, backing.until_s);
     backing.total = series_copy(&backing.total);
-    if (needs_surveys(jvm, row) && jvm->accounts[row->account].gained_bytes > 0)
+    if (is_surveyed && jvm->accounts[row->account].gained_bytes > 0)
         weigh_wrappers(&backing, total, jvm->accounts[row->account].gained_bytes);
     backing.total_rise = curves_judge_series(&backing.total, 0, &any_rise);
     return backing;
