@@ -281,6 +281,24 @@ def test_dead_buffers_are_not_charged_to_a_leak_beside_them(start, attach):
 
 
 @pytest.mark.sweep
+@pytest.mark.parametrize("version", [11, 21])
+def test_young_garbage_never_sets_the_pace_of_a_leak_of_buffers(start, attach):
+    jvm = start("-Xmx256m", "-Xmn64m", "-XX:MaxDirectMemorySize=96m")
+    jvm.call("Outside.leakBesideGarbage", "buffer", "buffer")
+    readings = []
+
+    def has_lasted(report):
+        readings.append(account(report, "direct_memory"))
+        return report["duration_seconds"] > HEALTHY_SECONDS
+
+    attach(jvm, "-i", "1s").await_interim_report(has_lasted)
+
+    assert any(later["used"] < earlier["used"] for earlier, later in zip(readings, readings[1:])), "none was collected"
+    paces = sorted(reading["growth_per_second"] for reading in readings if reading["verdict"] == "leak")
+    assert [paces[0], paces[-1]] == pytest.approx([BLOCK_BYTES * jvm.call("Outside.stepsPerMinute") / 60] * 2, rel=0.25)
+
+
+@pytest.mark.sweep
 @pytest.mark.parametrize("version", [11, 21, 25])
 @pytest.mark.parametrize("kind, verdict", [("tinyBuffer", "ok"), ("selfHeld", "unconfirmed")])
 def test_what_a_cleaner_keeps_for_the_dead_is_no_leak_and_hides_none(start, attach, kind, verdict):

@@ -76,6 +76,15 @@ static struct standard standard_of(const struct gauge_reading *gauges, enum acco
     return standard;
 }
 
+/* Whether the latest survey found dropped wrappers that any collection might release. */
+static bool has_garbage(const struct totals *totals, enum account_kind kind)
+{
+    const struct account_row *row = account_row(kind);
+
+    return row->releasing == BY_ANY_COLLECTION &&
+           series_last(&totals->dropped[row->wrapper]).value > FEWEST_WRAPPERS;
+}
+
 static struct ruling judge_curve(const struct totals *totals, const struct gauge_reading *gauges,
                                  enum account_kind kind, const struct series *used, bool is_over)
 {
@@ -85,6 +94,9 @@ static struct ruling judge_curve(const struct totals *totals, const struct gauge
     double spent_s = gauge_spent_since_s(totals, gauges, kind);
     struct ruling ruling;
 
+    /* Garbage comes in bursts, so no steep rise of it convicts early. */
+    if (has_garbage(totals, kind))
+        standard.room = 0;
     if (isfinite(spent_s) && kind != ACCOUNT_PROCESS_MEMORY) {
         curve = series_until(&curve, spent_s);
         standard.ran_out_at_s = spent_s;
@@ -157,8 +169,7 @@ static struct surveyed surveyed_of(const struct totals *totals, enum account_kin
 }
 
 /* Where collections are what releases a resource, its growth may be garbage. Surveys tell. */
-static struct ruling hear_surveys(struct jvm_report *jvm, enum account_kind kind, struct ruling ruling,
-                                  bool *has_garbage)
+static struct ruling hear_surveys(struct jvm_report *jvm, enum account_kind kind, struct ruling ruling)
 {
     const struct account_row *row = account_row(kind);
     const struct series *held = &jvm->totals.held[row->wrapper],
@@ -174,7 +185,6 @@ static struct ruling hear_surveys(struct jvm_report *jvm, enum account_kind kind
     if (is_held && held_rise > HELD_PER_DROPPED * dropped_rise)
         return ruling;
     if (gauge_was_collected(jvm, kind)) {
-        *has_garbage = is_dropped;
         jvm->accounts[kind].awaits_collection = is_dropped && (!is_held || dropped_rise > held_rise);
         return ruling;
     }
@@ -199,19 +209,20 @@ static struct ruling judge_held(const struct jvm_report *jvm, enum account_kind 
         return ruling;
     }
     standard.floor = row->floor / MAX(sized.unit, 1);
+    standard.room = standard_of(&jvm->gauges, kind, false).room / MAX(sized.unit, 1);
     ruling = curves_judge_series(sized.held, 0, &standard);
     ruling.rise *= sized.unit;
     return ruling;
 }
 
 /* Garbage can hide what stays, or swell it, but surveys count that alone. */
-static struct ruling hear_held(struct jvm_report *jvm, enum account_kind kind, struct ruling ruling,
-                               bool has_garbage)
+static struct ruling hear_held(struct jvm_report *jvm, enum account_kind kind, struct ruling ruling)
 {
     const struct series *used = &jvm->totals.used[kind];
     struct ruling own = judge_held(jvm, kind);
 
-    if ((own.verdict >= ruling.verdict && !(has_garbage && own.verdict == VERDICT_LEAK)) ||
+    if ((own.verdict >= ruling.verdict &&
+         !(has_garbage(&jvm->totals, kind) && own.verdict == VERDICT_LEAK)) ||
         (double)series_last(used).value <= (double)series_floor(used, 0, INFINITY).value + own.rise / 2)
         return ruling;
     jvm->accounts[kind].awaits_collection = false;
@@ -243,13 +254,13 @@ static struct ruling judge_account(struct jvm_report *jvm, enum account_kind kin
 {
     const struct account_row *row = account_row(kind);
     const struct series *used = kind == ACCOUNT_CLASSES ? classes_to_judge(jvm) : &jvm->totals.used[kind];
-    bool counts_held = used != &jvm->totals.used[kind], has_garbage = false;
+    bool counts_held = used != &jvm->totals.used[kind];
     struct ruling ruling = judge_curve(&jvm->totals, &jvm->gauges, kind, used, jvm->jvm_ended);
 
     if (ruling.verdict != VERDICT_OK && row->releasing != BY_THE_PROGRAM && !counts_held)
-        ruling = hear_surveys(jvm, kind, ruling, &has_garbage);
+        ruling = hear_surveys(jvm, kind, ruling);
     if (row->releasing == BY_ANY_COLLECTION)
-        return hear_held(jvm, kind, ruling, has_garbage);
+        return hear_held(jvm, kind, ruling);
     if (kind == ACCOUNT_CLASSES)
         return classes_hear_loaders(jvm, ruling);
     return kind == ACCOUNT_PROCESS_MEMORY && classes_include_garbage(jvm) ? hear_parts(jvm, ruling) : ruling;
