@@ -280,6 +280,42 @@ def test_dead_buffers_are_not_charged_to_a_leak_beside_them(start, attach):
     assert [passes_through(site, OUTSIDE, "guilty") for site in suspects(report)] == [True]
 
 
+@pytest.mark.parametrize("version, method, kind, holder", [
+    case(21, "leakIntoLocal", "buffer", 'a local variable of thread "hoarder"', is_routine=True),
+    case(8, "leakIntoLocal", "buffer", 'a local variable of thread "hoarder"', is_routine=False),
+    case(17, "leakBesideBatches", "buffer", "Outside.kept", is_routine=False),
+    *[case(version, "leak", kind, "registered with a Cleaner", is_routine=False)
+      for version in (11, 25) for kind in ("cleanableBuffer", "selfHeldBuffer")]])
+def test_buffers_are_a_leak_wherever_they_are_held(start, attach, method, kind, holder):
+    jvm = start("-Xmx256m")
+    jvm.call(f"Outside.{method}", kind)
+    report = attach(jvm, "-i", "2s").await_interim_report(lambda report: suspects(report) and leaking(report))
+
+    assert holder in report["summary"] and "are dead" not in report["summary"]
+    assert all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report))
+    assert account(report, "direct_memory")["growth_per_second"] == pytest.approx(
+        BLOCK_BYTES * jvm.call("Outside.stepsPerMinute") / 60, rel=0.25)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("version", [11, 25])
+def test_buffers_that_the_actions_of_dead_objects_hold_are_dead(start, attach):
+    jvm = start(*TENURING)
+    jvm.call("Outside.turnOver", "cleanableBuffer", 40)
+
+    assert "are dead" in attach(jvm, "-i", "2s").await_interim_report(leaking)["summary"]
+
+
+@pytest.mark.sweep
+def test_a_bounded_cache_of_buffers_that_is_still_filling_is_unconfirmed(start, attach):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.fillBoundedCache", "buffer")
+    report = attach(jvm, "-i", "2s").await_interim_report(lambda report: report["duration_seconds"] > HEALTHY_SECONDS)
+
+    assert account(report, "direct_memory")["unconfirmed_because"] == "evicts"
+    assert (leaking(report), describe(suspects(report))) == ([], [])
+
+
 @pytest.mark.sweep
 @pytest.mark.parametrize("version", [11, 21])
 def test_young_garbage_never_sets_the_pace_of_a_leak_of_buffers(start, attach):

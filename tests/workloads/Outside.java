@@ -17,8 +17,11 @@ import java.nio.file.Paths;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Timer;
+import java.util.concurrent.Exchanger;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadFactory;
@@ -32,6 +35,12 @@ public final class Outside {
     private static final ExecutorService workers = Executors.newFixedThreadPool(150);
     private static final Definer definer = new Definer();
     private static final SlabPool slabs = new SlabPool();
+    private static final Map<Long, Closeable> bounded = new LinkedHashMap<Long, Closeable>() {
+        @Override
+        protected boolean removeEldestEntry(Map.Entry<Long, Closeable> eldest) {
+            return size() > 1000;
+        }
+    };
     private static FileChannel file;
     private static Object sharedCleaner;
     private static int serial;
@@ -124,6 +133,31 @@ public final class Outside {
         });
     }
 
+    public static void leakIntoLocal(String kind) {
+        Exchanger<Closeable> handover = new Exchanger<>();
+        Locals.start("hoarder", () -> run(() -> {
+            for (List<Closeable> local = new ArrayList<>(); ; ) local.add(handover.exchange(null));
+        }));
+        repeat(() -> {
+            guilty(kind);
+            handover.exchange((Closeable) kept.remove(0));
+        });
+    }
+
+    /** The small ones come and go in batches, and outnumber what the leak gains. */
+    public static void leakBesideBatches(String kind) {
+        repeat(() -> {
+            guilty(kind);
+            if (steps % 20 != 0) return;
+            recent.clear();
+            for (long i = steps * 7919 % 1700; i > 0; i--) recent.add(acquire("tinyBuffer"));
+        });
+    }
+
+    public static void fillBoundedCache(String kind) {
+        repeat(() -> bounded.put(steps, acquire(kind)));
+    }
+
     public static void fillThreadPool() {
         repeat(() -> workers.execute(Thread::yield));
     }
@@ -188,7 +222,7 @@ public final class Outside {
 
     /** Some kinds cannot be given back. */
     private static void tidy(String kind) throws Exception {
-        if (!kind.matches("class|hole|copy")) acquire(kind).close();
+        if (!kind.matches("class|hole|copy|selfHeldBuffer")) acquire(kind).close();
     }
 
     private static Closeable acquire(String kind) throws Exception {
@@ -210,7 +244,9 @@ public final class Outside {
             case "smallBuffer": return holding(ByteBuffer.allocateDirect(BLOCK_BYTES / 16));
             case "tinyBuffer": return holding(ByteBuffer.allocateDirect(16));
             case "cleanable": return holding(registered(new Object(), new byte[BLOCK_BYTES]));
-            case "selfHeld": return selfHeld();
+            case "selfHeld": return selfHeld(new byte[BLOCK_BYTES / 3]);
+            case "cleanableBuffer": return holding(registered(new Object(), acquire("buffer")));
+            case "selfHeldBuffer": return selfHeld(acquire("buffer"));
             case "slab": return slabs.borrow();
             case "malloc": return block(BLOCK_BYTES);
             case "smallMalloc": return block(16);
@@ -234,8 +270,7 @@ public final class Outside {
     }
 
     /** Only its own cleaning action holds it. */
-    private static Closeable selfHeld() throws Exception {
-        byte[] object = new byte[BLOCK_BYTES / 3];
+    private static Closeable selfHeld(Object object) throws Exception {
         registered(object, object);
         return holding("");
     }

@@ -270,7 +270,6 @@ const struct table_schema ACCOUNTS_TABLE = {"accounts", OWNED_BY_JVM, NULL, size
     VALUE("loaders_per_second", ruling.loaders_per_s),
     VALUE("awaits_collection", ruling.awaits_collection),
     VALUE("holder_rank", ruling.holder),
-    VALUE("gained_bytes", ruling.gained_bytes),
     {0}}};
 #undef ROW
 

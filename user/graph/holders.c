@@ -16,6 +16,7 @@ enum {
     FEW_OF_ENTRIES = 4,
     LEAST_SLOT_BYTES = 4,
     LISTED_HOLDERS = 200,
+    LISTED_FOR_CAPACITY = 8,
     LISTED_CLASSES = 8,
 };
 
@@ -45,6 +46,8 @@ struct testimony {
     float all, shared, loose;
     float share; /* with what it inherits from the nodes above */
     struct place *partner;
+    bool outlives_cleaning; /* it is an object that its own cleaning action holds, or lies below one or a
+                               LIVE_ACTION */
 };
 
 struct division {
@@ -82,7 +85,7 @@ static bool accumulates(const struct place *place)
     const struct link *link = place->link;
 
     return (link->field ||
-            (!link->is_cut && (link->root->kind == ROOT_GLOBAL || link->root->kind == ROOT_CLEANER))) &&
+            (!link->is_cut && (link->root->kind == ROOT_GLOBAL || is_cleaner_tier(link->tier)))) &&
            (fan_of(place) >= LEAST_FAN || place->largest_mean_bytes >= LARGE_OBJECT_BYTES);
 }
 
@@ -154,9 +157,12 @@ static void hear_witnesses(struct division *division, const struct witnesses *wi
     while (g_hash_table_iter_next(&iterator, NULL, (gpointer *)&witness)) {
         struct testimony *testimony;
 
-        if (!witness->link || !witness->node)
+        if (!witness->node)
             continue;
         testimony = &division->testimonies[witness->node->id];
+        testimony->outlives_cleaning |= witness->is_registered;
+        if (!witness->link)
+            continue;
         testimony->all += witness->weight;
         testimony->loose += witness->holds_loosely ? witness->weight : 0;
         if (witness->other &&
@@ -383,19 +389,29 @@ static void count_classes(const struct division *division, struct heap_survey *s
     }
 }
 
-/* A Cleaner's list has the wrappers that the program has dropped. */
+static void find_what_outlives_cleaning(struct division *division)
+{
+    for (guint i = 0; i < division->paths->nodes->len; i++) {
+        const struct link *via = ((const struct node *)division->paths->nodes->pdata[i])->via;
+
+        division->testimonies[i].outlives_cleaning |=
+            via->field == &LIVE_ACTION ||
+            (via->from && division->testimonies[via->from->id].outlives_cleaning);
+    }
+}
+
+/* What only a Cleaner's list has, the program has mostly dropped. */
 static void count_wrappers(const struct division *division, struct heap_survey *survey)
 {
     for (guint i = 0; i < division->paths->nodes->len; i++) {
         const struct node *node = division->paths->nodes->pdata[i];
-        const struct link *root = node->kind->wrapper ? link_root(node->via) : NULL;
         uint64_t count = node_amount(node).objects,
                  capacity = node->lasting_capacity + node->passing_capacity;
 
-        if (!root || grip_of(node->via) == GRIP_SOFT || grip_of(node->via) == GRIP_WEAK)
+        if (!node->kind->wrapper || grip_of(node->via) == GRIP_SOFT || grip_of(node->via) == GRIP_WEAK)
             continue;
         if (grip_of(node->via) == GRIP_FINALIZER ||
-            (!root->field && !root->is_cut && root->root->kind == ROOT_CLEANER)) {
+            (is_cleaner_tier(node->via->tier) && !division->testimonies[i].outlives_cleaning)) {
             survey->dropped_wrappers[node->kind->wrapper] += count;
             survey->dropped_capacity += capacity;
         } else {
@@ -407,18 +423,23 @@ static void count_wrappers(const struct division *division, struct heap_survey *
     }
 }
 
+static uint64_t claim_to_seat(const struct place *top, guint seat)
+{
+    return seat < WRAPPERS ? top->wrappers[seat] : top->capacity;
+}
+
 /* Wrappers are small, and what they stand for is not. */
 static void list_wrapper_holders(GPtrArray *tops)
 {
     struct place **all = (struct place **)tops->pdata;
 
-    for (enum wrapper wrapper = WRAPPER_NONE + 1; tops->len > LISTED_HOLDERS && wrapper < WRAPPERS;
-         wrapper++) {
-        guint last = LISTED_HOLDERS - wrapper, most = last;
+    for (guint seat = WRAPPER_NONE + 1; tops->len > LISTED_HOLDERS && seat < WRAPPERS + LISTED_FOR_CAPACITY;
+         seat++) {
+        guint last = LISTED_HOLDERS - seat, most = last;
         struct place *displaced = all[last];
 
         for (guint i = LISTED_HOLDERS; i < tops->len; i++)
-            most = all[i]->wrappers[wrapper] > all[most]->wrappers[wrapper] ? i : most;
+            most = claim_to_seat(all[i], seat) > claim_to_seat(all[most], seat) ? i : most;
         all[last] = all[most];
         all[most] = displaced;
     }
@@ -439,6 +460,7 @@ struct heap_survey *holders_find(struct marker *marker)
     hear_witnesses(&division, marker_witnesses(marker));
     find_shared(&division);
     find_loose(&division);
+    find_what_outlives_cleaning(&division);
     count_wrappers(&division, survey);
     for (guint i = 0; i < paths->links->len; i++) {
         if (places[i].top == &places[i] && places[i].bytes_below && grip_of(places[i].link) == GRIP_STRONG)

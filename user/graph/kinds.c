@@ -10,6 +10,9 @@ enum {
 };
 
 const struct field CLASS_OF_OBJECT = {"java.lang.Object", "<class>", .role = FIELD_CLASS};
+const struct field LIVE_ACTION = {"java.lang.ref.Cleaner", "<action>", .role = FIELD_ACTION};
+
+static const char *const BUFFER_CLEANERS[] = {"jdk.internal.ref.Cleaner", "sun.misc.Cleaner", NULL};
 
 struct kinds {
     GHashTable *kinds, *statics;
@@ -76,16 +79,21 @@ static enum field_role role_of(const char *owner, const char *name)
         {"java.lang.Thread", "parkBlocker", FIELD_IGNORED}, /* it comes and goes, and is on the stack too */
         {"java.lang.ThreadLocal$ThreadLocalMap$Entry", "value", FIELD_KEYED},
         {"java.util.concurrent.ConcurrentHashMap$ForwardingNode", "nextTable", FIELD_FORWARDS},
+        {"jdk.internal.ref.CleanerImpl$PhantomCleanableRef", "action", FIELD_ACTION},
+        {"jdk.internal.ref.Cleaner", "thunk", FIELD_ACTION},
+        {"sun.misc.Cleaner", "thunk", FIELD_ACTION},
     };
 
     static const char *const REGISTERED[] = {"jdk.internal.ref.PhantomCleanable",
-                                             "jdk.internal.ref.CleanerImpl", "jdk.internal.ref.Cleaner",
-                                             "sun.misc.Cleaner", NULL};
+                                             "jdk.internal.ref.CleanerImpl",
+                                             "jdk.internal.ref.CleanerImpl$CleanableList", NULL};
     static const char *const LISTS[] = {"next",       "prev", "list", "node", "phantomCleanableList",
-                                        "activeList", NULL};
+                                        "activeList", "head", NULL};
 
     if (g_strv_contains(REGISTERED, owner) && g_strv_contains(LISTS, name))
         return FIELD_REGISTRY;
+    if (g_strv_contains(BUFFER_CLEANERS, owner) && g_strv_contains(LISTS, name))
+        return FIELD_BUFFER_REGISTRY;
     for (guint i = 0; i < G_N_ELEMENTS(ROLES); i++) {
         if (g_str_equal(name, ROLES[i].name) && g_str_equal(owner, ROLES[i].owner))
             return ROLES[i].role;
@@ -180,6 +188,8 @@ const struct field *kinds_add_static(struct kinds *kinds, const char *owner, con
 
     if (!field && kinds->fields < MOST_FIELDS) {
         field = g_memdup2(&wanted, sizeof(wanted));
+        if (g_str_equal(name, "first") && g_strv_contains(BUFFER_CLEANERS, owner))
+            field->role = FIELD_BUFFER_REGISTRY;
         g_hash_table_add(kinds->statics, field);
         kinds->fields++;
     }

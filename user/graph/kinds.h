@@ -13,6 +13,8 @@ enum tier {
     TIER_GLOBALS,
     TIER_LOCALS,
     TIER_JVM,
+    TIER_CLEANERS,
+    TIER_BUFFER_CLEANERS, /* last, as an action of the others may hold a buffer */
     TIER_SOFT,
     TIER_QUEUED, /* for finalization */
     TIER_FINALIZER,
@@ -22,10 +24,12 @@ enum tier {
 
 enum field_role {
     FIELD_PLAIN,
-    FIELD_KEYED,      /* a thread-local's value, which is told apart by its entry's referent */
-    FIELD_QUEUE_LINK, /* Reference.next, which is set once it is queued */
-    FIELD_FORWARDS,   /* from a map's old table to its new one */
-    FIELD_REGISTRY,   /* from one object that is registered with a Cleaner to all the others */
+    FIELD_KEYED,           /* a thread-local's value, which is told apart by its entry's referent */
+    FIELD_QUEUE_LINK,      /* Reference.next, which is set once it is queued */
+    FIELD_FORWARDS,        /* from a map's old table to its new one */
+    FIELD_REGISTRY,        /* from one object that is registered with a Cleaner to all the others */
+    FIELD_BUFFER_REGISTRY, /* the same for the JDK's own list, which has the direct buffers */
+    FIELD_ACTION,          /* that a Cleaner runs once the referent is dead */
     FIELD_STATIC,
     FIELD_CLASS, /* from an object to a class that could be unloaded */
     /* These keep nothing alive: */
@@ -53,6 +57,12 @@ struct kind {
 };
 
 extern const struct field CLASS_OF_OBJECT;
+extern const struct field LIVE_ACTION; /* stands for a FIELD_ACTION whose referent is held strongly */
+
+static inline bool is_cleaner_tier(enum tier tier)
+{
+    return tier == TIER_CLEANERS || tier == TIER_BUFFER_CLEANERS;
+}
 
 struct kinds;
 

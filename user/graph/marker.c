@@ -72,7 +72,7 @@ struct marker *marker_new(struct feeder *feeder, const struct marking_client *cl
         .slices = g_array_new(false, false, sizeof(struct slice)),
         .anchors = g_array_new(false, false, sizeof(struct anchor)),
         .threads = g_array_new(false, false, sizeof(struct lead)),
-        .registered = g_array_new(false, false, sizeof(uint64_t)),
+        .registered = g_array_new(false, false, sizeof(struct registration)),
         .due = g_array_new(false, false, sizeof(uint64_t)),
     };
     begin_survey(marker);
@@ -199,6 +199,18 @@ static bool is_disturbed(struct marker *marker)
     return marker->feeder->settle && !marker->feeder->is_undisturbed(marker->feeder);
 }
 
+static void offer_registered(struct marker *marker)
+{
+    struct root root = registry_root(marker->tier);
+
+    for (guint i = 0; i < marker->registered->len; i++) {
+        const struct registration *way = &g_array_index(marker->registered, struct registration, i);
+
+        if (way->tier == marker->tier)
+            marker_offer(marker, &root, way->address);
+    }
+}
+
 static void offer_roots(struct marker *marker)
 {
     do
@@ -208,9 +220,8 @@ static void offer_roots(struct marker *marker)
         add_lead(marker, &g_array_index(marker->threads, struct lead, i));
     if (marker->tier == TIER_THREADS)
         g_array_set_size(marker->threads, 0);
-    for (guint i = 0; marker->tier == TIER_GLOBALS && !marker->is_broken && i < marker->registered->len; i++)
-        marker_offer(marker, &(struct root){.kind = ROOT_CLEANER},
-                     g_array_index(marker->registered, uint64_t, i));
+    if (is_cleaner_tier(marker->tier) && !marker->is_broken)
+        offer_registered(marker);
 }
 
 static void run_round(struct marker *marker)

@@ -29,6 +29,12 @@ struct deferral {
     uint32_t length;      /* if it is a long array */
 };
 
+/* A way into a Cleaner's list, which waits for its tier. */
+struct registration {
+    uint64_t address;
+    enum tier tier;
+};
+
 struct slice {
     struct entry_to_read array;
     uint32_t next, length;
@@ -82,7 +88,7 @@ struct marker {
     guint old_anchors; /* from earlier rounds */
     bool lacks_anchors;
     GArray *threads;    /* struct lead: marked at the outset, so that no static field gets them */
-    GArray *registered; /* uint64_t: ways into the lists of Cleaners, which wait for TIER_GLOBALS */
+    GArray *registered; /* struct registration */
     GArray *due;        /* uint64_t: objects to come back to in this very tier */
 
     struct amount lasting, passing;
@@ -92,6 +98,11 @@ struct marker {
 static inline bool is_troubled(const struct marker *marker)
 {
     return marker->trouble != TROUBLE_NONE;
+}
+
+static inline struct root registry_root(enum tier tier)
+{
+    return (struct root){.kind = tier == TIER_CLEANERS ? ROOT_CLEANER : ROOT_BUFFER_CLEANER};
 }
 
 /* visit.c */

@@ -13,6 +13,7 @@ enum root_kind {
     ROOT_THREAD,
     ROOT_GLOBAL,
     ROOT_CLEANER,
+    ROOT_BUFFER_CLEANER,
     ROOT_LOCAL,
     ROOT_JNI_LOCAL,
     ROOT_JVM,

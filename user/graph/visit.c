@@ -119,12 +119,40 @@ static uint64_t target_in_role(const struct object *object, enum field_role role
     return 0;
 }
 
+static bool has_marked_referent(const struct marker *marker, const struct object *reference)
+{
+    uint64_t referent = target_in_role(reference, FIELD_REFERENT);
+
+    return referent && marker_has_marked(marker, referent);
+}
+
 static const struct field *thread_local_of(const struct marker *marker, const struct object *entry)
 {
     const struct witness *key = witnesses_find(&marker->witnesses, target_in_role(entry, FIELD_REFERENT));
 
     return key && key->link && key->link->field && !is_jdk_class(key->link->field->owner) ? key->link->field
                                                                                           : NULL;
+}
+
+static bool is_below_action(const struct link *link)
+{
+    while (link && !(link->field && link->field->role == FIELD_ACTION))
+        link = link_above(link);
+    return link;
+}
+
+static enum tier tier_of_registry(const struct field *field)
+{
+    return field->role == FIELD_REGISTRY          ? TIER_CLEANERS
+           : field->role == FIELD_BUFFER_REGISTRY ? TIER_BUFFER_CLEANERS
+                                                  : TIER_STATICS;
+}
+
+static struct link *registry_link(struct marker *marker, enum tier tier)
+{
+    struct root root = registry_root(tier);
+
+    return paths_root(&marker->paths, &root, tier);
 }
 
 static inline struct link *link_for(struct marker *marker, struct node *node, const struct object *object,
@@ -134,19 +162,28 @@ static inline struct link *link_for(struct marker *marker, struct node *node, co
         return node->via;
     if (field->role == FIELD_PLAIN && node->links && node->links[field->alike])
         return node->links[field->alike];
+    if (field->role == FIELD_ACTION && is_cleaner_tier(marker->tier) && !is_below_action(node->via) &&
+        has_marked_referent(marker, object))
+        field = &LIVE_ACTION;
+    if (is_cleaner_tier(marker->tier) && tier_of_registry(field) == marker->tier &&
+        is_below_action(node->via))
+        return registry_link(marker, marker->tier);
     return paths_find_link(&marker->paths,
                            field->role == FIELD_STATIC && object->has_root_statics ? NULL : node, field,
                            field->role == FIELD_KEYED ? thread_local_of(marker, object) : NULL, marker->tier);
 }
 
 /* Else the first field that reached a Cleaner's list would be blamed for all that is on it. */
-static void put_off_registry(struct marker *marker, const struct reference *reference, bool is_lasting)
+static bool put_off_registry(struct marker *marker, const struct reference *reference, bool is_lasting)
 {
-    g_array_append_val(marker->registered, reference->target);
+    enum tier tier = tier_of_registry(reference->field);
+
+    if (marker->tier >= tier || marker->registered->len >= MOST_REGISTERED)
+        return false;
+    g_array_append_vals(marker->registered, &(struct registration){reference->target, tier}, 1);
     if (is_lasting && reference->slot)
-        add_anchor(marker, (struct anchor){reference->slot, false,
-                                           paths_root(&marker->paths, &(struct root){.kind = ROOT_CLEANER},
-                                                      TIER_GLOBALS)});
+        add_anchor(marker, (struct anchor){reference->slot, false, registry_link(marker, tier)});
+    return true;
 }
 
 enum pace {
@@ -184,11 +221,9 @@ static inline __attribute__((always_inline)) void follow(struct marker *marker, 
                 witness_note_rival(witness, node->via);
             continue;
         }
-        if (G_UNLIKELY(role == FIELD_REGISTRY) && marker->tier < TIER_GLOBALS &&
-            marker->registered->len < MOST_REGISTERED) {
-            put_off_registry(marker, reference, is_lasting);
+        if (G_UNLIKELY(role == FIELD_REGISTRY || role == FIELD_BUFFER_REGISTRY) &&
+            put_off_registry(marker, reference, is_lasting))
             continue;
-        }
         areas_mark(areas, area, target);
         link = link_for(marker, node, object, reference->field);
         entry = (struct entry_to_read){target, witnesses_note_claim(&marker->witnesses, target, link), link};
@@ -248,6 +283,9 @@ static inline __attribute__((always_inline)) void count(struct marker *marker, s
     }
     if (witness)
         witness->node = node;
+    if (G_UNLIKELY(witness && is_cleaner_tier(marker->tier)) && target_in_role(object, FIELD_ACTION) &&
+        !has_marked_referent(marker, object))
+        witnesses_watch_registered(&marker->witnesses, target_in_role(object, FIELD_REFERENT));
     if (G_UNLIKELY(object->kind->waits_for))
         postpone(marker, address, object);
     if (G_UNLIKELY(object->length))

@@ -39,13 +39,21 @@ void witnesses_ask_about(struct witnesses *witnesses, uint64_t address)
     witnesses->were_asked = true;
 }
 
+void witnesses_watch_registered(struct witnesses *witnesses, uint64_t address)
+{
+    if (!address)
+        return;
+    witnesses_ask_about(witnesses, address);
+    witnesses_find(witnesses, address)->is_registered = true;
+}
+
 bool witnesses_sample(struct witnesses *witnesses, uint64_t address, struct link *link)
 {
     bool is_of_many = link->claims > 8 * WITNESSES_PER_LINK;
     struct witness *witness;
 
     /* A static field's object may be a ThreadLocal, whose name is needed. */
-    if (link->tier >= TIER_LOCALS ||
+    if ((link->tier >= TIER_LOCALS && !is_cleaner_tier(link->tier)) ||
         (witnesses->sampled >= (is_of_many ? MOST_SAMPLED : MOST_SAMPLED * 2 / 3) &&
          (link->from || link->claims > 1)))
         return false;

@@ -4,6 +4,7 @@
 
 #include "judge/classes.h"
 #include "judge/curves.h"
+#include "judge/holders.h"
 
 #define SPENT_SHARE 0.95
 #define UNSTEADY_HINT_S 40.0
@@ -162,7 +163,7 @@ static struct surveyed surveyed_of(const struct totals *totals, enum account_kin
     if (row->wrapper != WRAPPER_BUFFER)
         return counted;
     if (series_last(&totals->held_capacity).value)
-        return (struct surveyed){&totals->held_capacity, &totals->dropped_capacity, 1};
+        return (struct surveyed){&totals->rising_capacity, &totals->dropped_capacity, 1};
     counted.unit = (double)series_at(&totals->used[kind], last.time_s).value /
                    (double)MAX(last.value + series_last(counted.dropped).value, 1);
     return counted;
@@ -175,10 +176,10 @@ static struct ruling hear_surveys(struct jvm_report *jvm, enum account_kind kind
     const struct series *held = &jvm->totals.held[row->wrapper],
                         *dropped = &jvm->totals.dropped[row->wrapper];
     struct standard standard = curves_gauge_standard(0, FEWEST_WRAPPERS);
-    bool is_held = curves_judge_series(held, ruling.since_s, &standard).verdict != VERDICT_OK;
+    struct surveyed sized = surveyed_of(&jvm->totals, kind);
+    bool is_held = curves_judge_series(sized.held, ruling.since_s, &standard).verdict != VERDICT_OK;
     bool is_dropped =
         series_rise_since(dropped, ruling.since_s) > (row->is_in_bytes ? FEWEST_WRAPPERS : ruling.rise / 2);
-    struct surveyed sized = surveyed_of(&jvm->totals, kind);
     double held_rise = is_held ? series_rise_since(sized.held, ruling.since_s) : 0,
            dropped_rise = series_rise_since(sized.dropped, ruling.since_s);
 
@@ -194,36 +195,33 @@ static struct ruling hear_surveys(struct jvm_report *jvm, enum account_kind kind
     return row->wrapper == WRAPPER_MAPPING && !is_dropped ? ruling : (struct ruling){.verdict = VERDICT_OK};
 }
 
-/* A cache of large buffers blurs the capacities, so the count goes first where it tells. */
 static struct ruling judge_held(const struct jvm_report *jvm, enum account_kind kind)
 {
     const struct account_row *row = account_row(kind);
-    const struct series *count = &jvm->totals.held[row->wrapper];
     struct surveyed sized = surveyed_of(&jvm->totals, kind);
-    struct standard standard = curves_gauge_standard(row->patience_s, FEWEST_WRAPPERS);
-    struct ruling ruling = curves_judge_series(count, 0, &standard);
+    struct standard standard = curves_gauge_standard(row->patience_s, row->floor / MAX(sized.unit, 1));
+    struct ruling ruling;
 
-    if (ruling.verdict == VERDICT_LEAK && jvm->accounts[kind].gained_bytes >= row->floor) {
-        ruling.rise =
-            jvm->accounts[kind].gained_bytes * ruling.rise / MAX(series_rise_since(count, 0), ruling.rise);
-        return ruling;
-    }
-    standard.floor = row->floor / MAX(sized.unit, 1);
     standard.room = standard_of(&jvm->gauges, kind, false).room / MAX(sized.unit, 1);
     ruling = curves_judge_series(sized.held, 0, &standard);
     ruling.rise *= sized.unit;
     return ruling;
 }
 
-/* Garbage can hide what stays, or swell it, but surveys count that alone. */
+/* Garbage can hide what stays, or swell it, but surveys count that alone. They also count wrappers whose
+ * resource has been released by hand, so the account must bear them out. */
 static struct ruling hear_held(struct jvm_report *jvm, enum account_kind kind, struct ruling ruling)
 {
     const struct series *used = &jvm->totals.used[kind];
     struct ruling own = judge_held(jvm, kind);
+    struct surveyed sized = surveyed_of(&jvm->totals, kind);
+    struct point lowest = series_floor(used, 0, INFINITY);
+    double lowest_held =
+        (double)lowest.value - sized.unit * (double)series_at(sized.dropped, lowest.time_s).value;
 
     if ((own.verdict >= ruling.verdict &&
          !(has_garbage(&jvm->totals, kind) && own.verdict == VERDICT_LEAK)) ||
-        (double)series_last(used).value <= (double)series_floor(used, 0, INFINITY).value + own.rise / 2)
+        (double)series_last(used).value <= lowest_held + own.rise / 2)
         return ruling;
     jvm->accounts[kind].awaits_collection = false;
     return own;
@@ -266,14 +264,25 @@ static struct ruling judge_account(struct jvm_report *jvm, enum account_kind kin
     return kind == ACCOUNT_PROCESS_MEMORY && classes_include_garbage(jvm) ? hear_parts(jvm, ruling) : ruling;
 }
 
+static bool is_filling_a_cache(const struct jvm_report *jvm, enum account_kind kind)
+{
+    const struct holder *holder = heap_survey_holder(jvm->survey, jvm->accounts[kind].holder);
+    struct allowance allowance = jvm->gauges.accounts[kind];
+
+    return holder && holder->evicts && !jvm->accounts[kind].awaits_collection &&
+           (double)allowance.used < CROWDED_SHARE * (double)allowance.limit;
+}
+
 void gauges_judge(struct jvm_report *jvm)
 {
     for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++) {
         struct account_ruling *account = &jvm->accounts[kind];
         struct ruling ruling;
 
-        *account = (struct account_ruling){.holder = account->holder, .gained_bytes = account->gained_bytes};
+        *account = (struct account_ruling){.holder = account->holder};
         ruling = judge_account(jvm, kind);
+        if (ruling.verdict != VERDICT_OK && is_filling_a_cache(jvm, kind))
+            ruling = ruling_doubted(ruling, DOUBT_EVICTS);
         account->verdict = ruling.verdict;
         account->doubt = ruling.doubt;
         account->growth_per_s = ruling_pace(&ruling);

@@ -34,22 +34,11 @@ static bool needs_surveys(const struct jvm_report *jvm, const struct handle_row 
              (account->verdict == VERDICT_LEAK && account->holder && !account->awaits_collection)));
 }
 
-/* Counted alike, a line of large dead buffers would fit among a leak's small ones. */
-static void weigh_wrappers(struct backing *backing, const struct series *held, double gained_bytes)
-{
-    double bytes_each = gained_bytes / MAX(series_rise_since(held, 0), 1);
-
-    backing->counts_objects = false;
-    for (guint i = 0; i < backing->total.length; i++)
-        backing->total.points[i].value = llround((double)backing->total.points[i].value * bytes_each);
-}
-
 struct backing handles_backing(const struct jvm_report *jvm, const struct handle_row *row)
 {
     const struct account_row *account = account_row(row->account);
     const struct series *total = &jvm->totals.shifts[row->resource].total;
     struct standard any_rise = curves_gauge_standard(0, 0);
-    bool is_surveyed = needs_surveys(jvm, row);
     struct backing backing = {
         curves_gauge_standard(jvm->accounts[row->account].verdict == VERDICT_LEAK ? BACKED_PATIENCE_S
                                                                                   : PATIENCE_S,
@@ -62,17 +51,16 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
     backing.standard.is_over = jvm->jvm_ended && !account->warms_up;
     if (isfinite(backing.until_s) && jvm->accounts[row->account].verdict == VERDICT_LEAK)
         backing.standard.patience_s = 0;
-    if (is_surveyed) {
-        total = &jvm->totals.held[row->wrapper];
-        backing.counts_objects = true;
+    if (needs_surveys(jvm, row)) {
+        backing.counts_objects =
+            row->wrapper != WRAPPER_BUFFER || !series_last(&jvm->totals.held_capacity).value;
+        total = backing.counts_objects ? &jvm->totals.held[row->wrapper] : &jvm->totals.rising_capacity;
         backing.doubt = total->length < 2 ? DOUBT_NO_OLD_COLLECTION : DOUBT_NONE;
     } else if (row->account != resource_row(row->resource)->account) {
         total = &jvm->totals.used[row->account];
     }
     backing.total = series_until(total, backing.until_s);
     backing.total = series_copy(&backing.total);
-    if (is_surveyed && jvm->accounts[row->account].gained_bytes > 0)
-        weigh_wrappers(&backing, total, jvm->accounts[row->account].gained_bytes);
     backing.total_rise = curves_judge_series(&backing.total, 0, &any_rise);
     return backing;
 }
@@ -201,6 +189,9 @@ void handles_hear_accounts(struct jvm_report *jvm)
             site->verdict = VERDICT_OK;
             site->doubt = DOUBT_NONE;
             site->growth = (struct growth){0};
+        } else if (account->doubt == DOUBT_EVICTS) {
+            site->verdict = VERDICT_UNCONFIRMED;
+            site->doubt = DOUBT_EVICTS;
         } else if (MIN(site->verdict, account->verdict) == VERDICT_LEAK && origin_pool_frame(site->origin)) {
             convict_account(account, site);
             site->verdict = VERDICT_UNCONFIRMED;

@@ -9,7 +9,6 @@
 #include "ledger/lines.h"
 
 #define FINALIZER_QUEUE "static java.lang.ref.Finalizer.queue" /* an account, which is judged as such */
-#define CROWDED_SHARE 0.8                                      /* of the heap's limit */
 #define LOOSE_SHARE 0.75                                       /* of a rise */
 #define ALL_DEAD_SHARE 0.9                                     /* likewise */
 #define SOME_DEAD_SHARE 0.25
@@ -45,7 +44,7 @@ static double loose_bytes(const struct holder *holder)
 /* An entry of a Cleaner's list keeps its action until a collection finds its object dead. */
 static double bytes_awaiting_collection(const struct holder *holder)
 {
-    return g_strcmp0(holder->name, CLEANER_REGISTRY) ? 0 : loose_bytes(holder);
+    return holder_is_registry(holder) ? loose_bytes(holder) : 0;
 }
 
 bool holder_is_cache(const struct jvm_report *jvm, const struct holder *holder, double rise_bytes)

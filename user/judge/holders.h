@@ -4,6 +4,8 @@
 #include "judge/trend.h"
 #include "ledger/report.h"
 
+#define CROWDED_SHARE 0.8 /* of a limit: a cache that takes it there is too large */
+
 /* With fewer, a holder cannot overrule what collections show. */
 enum {
     DECIDING_SURVEYS = 6

@@ -8,12 +8,14 @@ void examinations_init(struct examinations *examinations)
 {
     for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++)
         timeline_init(&examinations->timelines[examiner]);
+    timeline_init(&examinations->capacities);
 }
 
 void examinations_clear(struct examinations *examinations)
 {
     for (enum examiner examiner = 0; examiner < EXAMINERS; examiner++)
         timeline_clear(&examinations->timelines[examiner]);
+    timeline_clear(&examinations->capacities);
     heap_survey_unref(examinations->first_survey);
     heap_survey_unref(examinations->survey);
     g_clear_pointer(&examinations->keepings, g_array_unref);
@@ -77,6 +79,25 @@ static void follow_moved_holders(struct examinations *examinations, const struct
     }
 }
 
+static void record_capacities(struct timeline *capacities, const struct snapshot *snapshot,
+                              const struct heap_survey *survey)
+{
+    struct amount unlisted = {survey->held_wrappers[WRAPPER_BUFFER], survey->held_capacity};
+
+    timeline_advance(capacities, snapshot, snapshot->surveyed_at_s);
+    for (guint rank = 1; heap_survey_holder(survey, rank); rank++) {
+        const struct holder *holder = heap_survey_holder(survey, rank);
+
+        if (holder->capacity)
+            timeline_add_exactly(capacities, holder->key,
+                                 (struct amount){holder->wrappers[WRAPPER_BUFFER], holder->capacity});
+        unlisted.objects -= holder->wrappers[WRAPPER_BUFFER];
+        unlisted.bytes -= holder->capacity;
+    }
+    timeline_add_exactly(capacities, UNLISTED_HOLDERS, unlisted);
+    timeline_follow_move(capacities);
+}
+
 static void record_survey(struct examinations *examinations, const struct sites *sites, struct names *names,
                           struct snapshot *snapshot)
 {
@@ -94,6 +115,7 @@ static void record_survey(struct examinations *examinations, const struct sites 
         holder->key = names_string(names, key);
         timeline_add_exactly(timeline, holder->key, holder->counted);
     }
+    record_capacities(&examinations->capacities, snapshot, survey);
     follow_moved_holders(examinations, survey, snapshot->keepings);
     for (guint i = 0; snapshot->keepings && i < snapshot->keepings->len; i++) {
         const struct keeping *keeping = &g_array_index(snapshot->keepings, struct keeping, i);

@@ -4,8 +4,11 @@
 #include "ledger/sites.h"
 #include "ledger/timeline.h"
 
+#define UNLISTED_HOLDERS NULL /* as a key */
+
 struct examinations {
     struct timeline timelines[EXAMINERS]; /* a site's key is its struct site, and a holder's its `key` */
+    struct timeline capacities;           /* of each holder's direct buffers, at the surveys */
     struct heap_survey *first_survey, *survey;
     GArray *keepings; /* struct keeping, as of `survey` */
     uint64_t old_collections;

@@ -1,93 +1,110 @@
 #include "ledger/gains.h"
 
 #define FEWEST_GAINED_WRAPPERS 3
-#define HEAP_BYTES_PER_BUFFER 128 /* with its Cleaner */
 #define LEAST_GAINED_CAPACITY 1e5 /* as for a site */
+#define RISE_PER_FALL 2
+#define GOOD_PART (1.0 / 3)
 
-/* Since the first survey. */
-struct gain {
-    double wrappers, capacity;
-};
-
-/* All 0 for a cache that only swaps its wrappers. */
-static struct gain gain_of(const struct examinations *examinations, guint rank, enum wrapper wrapper)
-{
-    const struct holder *holder = heap_survey_holder(examinations->survey, rank), *before;
-    struct gain gain = {holder->wrappers[wrapper], (double)holder->capacity};
-
-    for (guint i = 1; gain.wrappers && (before = heap_survey_holder(examinations->first_survey, i)); i++) {
-        if (before->key == holder->key) {
-            gain.wrappers -= before->wrappers[wrapper];
-            gain.capacity -= (double)before->capacity;
-        }
-    }
-    return gain.wrappers >= FEWEST_GAINED_WRAPPERS ? gain : (struct gain){0};
-}
-
-static double wrappers_gained(const struct examinations *examinations, enum wrapper wrapper)
-{
-    return examinations->survey ? (double)examinations->survey->held_wrappers[wrapper] -
-                                      (double)examinations->first_survey->held_wrappers[wrapper]
-                                : 0;
-}
-
-/* Unlike a cache that filled early in the trace. */
-static bool has_gained_lately(const struct examinations *examinations, guint rank)
-{
-    const struct timeline *surveys = &examinations->timelines[BY_SURVEY];
-    const struct level *levels =
-        timeline_levels(surveys, heap_survey_holder(examinations->survey, rank)->key);
-
-    return levels && levels[surveys->length - 1].bytes >= levels[(surveys->length - 1) / 2].bytes +
-                                                              FEWEST_GAINED_WRAPPERS * HEAP_BYTES_PER_BUFFER;
-}
-
-struct gainers {
-    struct gain sum;
-    double most;
+struct contest {
+    double most, sum;
     guint leader;
 };
 
-static struct gainers find_gainers(const struct examinations *examinations, enum wrapper wrapper,
-                                   bool by_capacity, bool only_late)
+static void enter(struct contest *contest, guint rank, double gain)
 {
-    struct gainers gainers = {0};
-
-    for (guint rank = 1; heap_survey_holder(examinations->survey, rank); rank++) {
-        struct gain gain = gain_of(examinations, rank, wrapper);
-        double amount = by_capacity ? gain.capacity : gain.wrappers;
-
-        if (amount <= 0 || (only_late && !has_gained_lately(examinations, rank)))
-            continue;
-        gainers.sum.wrappers += gain.wrappers;
-        gainers.sum.capacity += gain.capacity;
-        gainers.leader = amount > gainers.most ? rank : gainers.leader;
-        gainers.most = MAX(gainers.most, amount);
-    }
-    return gainers;
+    contest->leader = gain > contest->most ? rank : contest->leader;
+    contest->most = MAX(contest->most, gain);
+    contest->sum += gain;
 }
 
-double gains_capacity(const struct examinations *examinations)
+static double wrappers_gained_by(const struct examinations *examinations, const struct holder *holder,
+                                 enum wrapper wrapper)
 {
-    struct gain sum = find_gainers(examinations, WRAPPER_BUFFER, true, true).sum;
+    const struct holder *before;
+    double gain = holder->wrappers[wrapper];
 
-    return sum.capacity * MAX(wrappers_gained(examinations, WRAPPER_BUFFER), 0) / MAX(sum.wrappers, 1);
+    for (guint i = 1; gain && (before = heap_survey_holder(examinations->first_survey, i)); i++)
+        gain -= before->key == holder->key ? before->wrappers[wrapper] : 0;
+    return gain >= FEWEST_GAINED_WRAPPERS ? gain : 0;
+}
+
+static guint holder_by_count(const struct examinations *examinations, enum wrapper wrapper, double least_gain)
+{
+    double all = (double)examinations->survey->held_wrappers[wrapper] -
+                 (double)examinations->first_survey->held_wrappers[wrapper];
+    struct contest contest = {0};
+
+    for (guint rank = 1; heap_survey_holder(examinations->survey, rank); rank++)
+        enter(&contest, rank,
+              wrappers_gained_by(examinations, heap_survey_holder(examinations->survey, rank), wrapper));
+    return all >= FEWEST_GAINED_WRAPPERS && contest.most > MAX(least_gain, GOOD_PART * all) ? contest.leader
+                                                                                            : 0;
+}
+
+/* Held between its neighbours, as a survey may catch a collection while it is being copied. */
+static double smoothed(const struct level *levels, guint i, guint last)
+{
+    double before = levels[i ? i - 1 : i].bytes, after = levels[MIN(i + 1, last)].bytes;
+
+    return CLAMP(levels[i].bytes, MIN(before, after), MAX(before, after));
+}
+
+/* NULL unless they have risen by well more than they ever fell. */
+static const struct level *rising_capacities(const struct timeline *capacities, gconstpointer key)
+{
+    const struct level *levels = timeline_levels(capacities, key);
+    guint last = capacities->length - 1;
+    double peak = 0, fall = 0;
+
+    for (guint i = 0; levels && i <= last; i++) {
+        peak = MAX(peak, smoothed(levels, i, last));
+        fall = MAX(fall, peak - smoothed(levels, i, last));
+    }
+    return levels && levels[last].bytes - levels[0].bytes > RISE_PER_FALL * fall ? levels : NULL;
+}
+
+struct series gains_capacity(const struct examinations *examinations)
+{
+    const struct timeline *capacities = &examinations->capacities;
+    double sums[TIMELINE_MAX] = {0};
+    struct series series = {0};
+    GHashTableIter curves;
+    gpointer key;
+
+    g_hash_table_iter_init(&curves, capacities->curves);
+    while (g_hash_table_iter_next(&curves, &key, NULL)) {
+        const struct level *levels = rising_capacities(capacities, key);
+
+        for (guint i = 0; levels && i < capacities->length; i++)
+            sums[i] += levels[i].bytes;
+    }
+    for (guint i = 0; i < capacities->length; i++)
+        series_add(&series, capacities->moments[i].time_s, (uint64_t)sums[i], TIMELINE_MAX);
+    return series;
+}
+
+static guint holder_by_capacity(const struct examinations *examinations, guint since)
+{
+    const struct timeline *capacities = &examinations->capacities;
+    struct contest contest = {0};
+
+    for (guint rank = 0; rank <= examinations->survey->holders->len; rank++) {
+        const struct level *levels = rising_capacities(
+            capacities, rank ? heap_survey_holder(examinations->survey, rank)->key : UNLISTED_HOLDERS);
+
+        enter(&contest, rank,
+              levels ? MAX(levels[capacities->length - 1].bytes - levels[since].bytes, 0) : 0);
+    }
+    return contest.most > MAX(LEAST_GAINED_CAPACITY, GOOD_PART * contest.sum) ? contest.leader : 0;
 }
 
 guint gains_holder(const struct examinations *examinations, enum wrapper wrapper, double least_gain)
 {
-    double all = wrappers_gained(examinations, wrapper);
-    bool by_capacity = wrapper == WRAPPER_BUFFER && all > 0 && examinations->survey->held_capacity;
-    struct gainers gainers = find_gainers(examinations, wrapper, by_capacity, by_capacity);
-
-    if (all < FEWEST_GAINED_WRAPPERS)
+    if (!examinations->survey)
         return 0;
-    if (!by_capacity)
-        return gainers.most > least_gain && 3 * gainers.most > all ? gainers.leader : 0;
-    if (!gainers.leader) /* it may have stopped at the limit */
-        gainers = find_gainers(examinations, wrapper, true, false);
-    return gainers.most > LEAST_GAINED_CAPACITY &&
-                   3 * gainers.most > gainers.sum.capacity * all / gainers.sum.wrappers
-               ? gainers.leader
-               : 0;
+    if (wrapper != WRAPPER_BUFFER || !examinations->survey->held_capacity)
+        return holder_by_count(examinations, wrapper, least_gain);
+    /* A cache may have filled early, and a leak may have stopped at the limit. */
+    return holder_by_capacity(examinations, (examinations->capacities.length - 1) / 2)
+               ?: holder_by_capacity(examinations, 0);
 }

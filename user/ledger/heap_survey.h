@@ -50,7 +50,12 @@ struct holder {
     double growth_bytes_per_s;
 };
 
-#define CLEANER_REGISTRY "what is registered with a Cleaner" /* a holder's name */
+#define CLEANER_REGISTRY "what is registered with a Cleaner" /* how such a holder's name begins */
+
+static inline bool holder_is_registry(const struct holder *holder)
+{
+    return holder->name && g_str_has_prefix(holder->name, CLEANER_REGISTRY);
+}
 
 struct heap_survey {
     const char *dump_name; /* NULL for a running JVM */

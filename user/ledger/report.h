@@ -79,7 +79,6 @@ struct account_ruling {
     double loaders_per_s;   /* of classes, if their loaders are what stays */
     bool awaits_collection; /* what grows was dropped, and lies in the old generation */
     guint holder;           /* of its wrappers, counted from 1, or 0 */
-    double gained_bytes;    /* gains_capacity(), of direct memory */
 };
 
 struct queue_report {

@@ -137,6 +137,37 @@ void timeline_hand_down(struct timeline *timeline, gconstpointer key, gconstpoin
         memcpy(to, from, last * sizeof(*to));
 }
 
+static float latest_gain(const struct timeline *timeline, const struct level *levels)
+{
+    return levels ? levels[timeline->length - 1].bytes - levels[timeline->length - 2].bytes : 0;
+}
+
+void timeline_follow_move(struct timeline *timeline)
+{
+    struct level *from = NULL, *to = NULL;
+    guint last = timeline->length - 1;
+    GHashTableIter curves;
+    gpointer value;
+
+    g_hash_table_iter_init(&curves, timeline->curves);
+    while (last && g_hash_table_iter_next(&curves, NULL, &value)) {
+        struct level *levels = ((struct curve *)value)->levels;
+
+        if (latest_gain(timeline, levels) < latest_gain(timeline, from))
+            from = levels;
+        if (latest_gain(timeline, levels) > MAX(latest_gain(timeline, to), levels[last - 1].bytes))
+            to = levels;
+    }
+    if (!from || !to || -2 * latest_gain(timeline, from) < latest_gain(timeline, to))
+        return;
+    for (guint i = 0; i < last; i++) {
+        float moved = CLAMP(from[i].bytes - from[last].bytes, 0, to[last].bytes - to[last - 1].bytes);
+
+        from[i].bytes -= moved;
+        to[i].bytes += moved;
+    }
+}
+
 const struct level *timeline_levels(const struct timeline *timeline, gconstpointer key)
 {
     const struct curve *curve = g_hash_table_lookup(timeline->curves, key);

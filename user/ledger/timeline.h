@@ -60,6 +60,10 @@ void timeline_add_exactly(struct timeline *timeline, gconstpointer key, struct a
  * gone. */
 void timeline_hand_down(struct timeline *timeline, gconstpointer key, gconstpointer heir);
 
+/* The same where nothing tells who the heir is: between the curve that has just lost most, and one that has
+ * doubled by about as much. */
+void timeline_follow_move(struct timeline *timeline);
+
 /* A level for each moment, or NULL if it was empty at all of them. */
 const struct level *timeline_levels(const struct timeline *timeline, gconstpointer key);
 

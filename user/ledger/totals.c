@@ -19,6 +19,7 @@ static char *name_of(const char *word, const char *what)
 
 char *totals_series_name(guint index)
 {
+    static const char *const OF_CAPACITY[] = {"held", "dropped", "rising"};
     static const char *const OF_SHIFTS[] = {"total", "unseen releases", "unseen releases by libraries",
                                             "found releases", "found releases by libraries"};
 
@@ -31,9 +32,9 @@ char *totals_series_name(guint index)
     if (index < 2 * WRAPPERS)
         return name_of(wrapper_word(index % WRAPPERS), index < WRAPPERS ? "held" : "dropped");
     index -= 2 * WRAPPERS;
-    if (index < 2)
-        return name_of("capacity", index ? "dropped" : "held");
-    index -= 2;
+    if (index < G_N_ELEMENTS(OF_CAPACITY))
+        return name_of("capacity", OF_CAPACITY[index]);
+    index -= G_N_ELEMENTS(OF_CAPACITY);
     return name_of(resource_row(index / G_N_ELEMENTS(OF_SHIFTS))->key,
                    OF_SHIFTS[index % G_N_ELEMENTS(OF_SHIFTS)]);
 }

@@ -150,6 +150,8 @@ char *next_step_of_holder(const struct jvm_report *jvm, const struct holder *hol
     if (!has_line(jvm, holder))
         return g_strdup_printf("No line was seen to fill %s, so look for the code that adds to it.",
                                short_name(holder));
+    if (holder_is_registry(holder))
+        return g_strdup("Find what keeps the registered objects, which may be their own cleaning actions.");
     return holder->evicts
                ? g_strdup_printf("Lower the bound of %s: it is too large for this heap.", short_name(holder))
                : g_strdup_printf("Find what should remove entries from %s, or limit its size.",
