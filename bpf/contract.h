@@ -7,7 +7,10 @@
 
 static inline __u64 mix(__u64 hash, __u64 value)
 {
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL; /* 2^64 over the golden ratio */
+    const __u64 golden = 0x9e3779b97f4a7c15ULL; /* 2^64 over the golden ratio */
+
+    /* Both may be addresses, and those of neighbours often differ in the same bits. */
+    hash = (hash * golden ^ value) * golden;
     return hash ^ (hash >> 32);
 }
 

@@ -39,7 +39,7 @@ static __always_inline __u32 read_names(struct thread_record *record, __u64 obje
     record->group.bytes = 0;
     if (!hash || !group)
         return hash;
-    return mix(mix(0, hash), read_java_text(group, &record->group));
+    return mix(hash, read_java_text(group, &record->group));
 }
 
 static __always_inline __u32 thread_key(struct thread_name *known, __u64 thread)

@@ -1,6 +1,7 @@
 #include "scene.h"
 
 #include "base/hash.h"
+#include "bpf/contract.h"
 
 enum {
     PAIRS = 12,
@@ -39,11 +40,23 @@ static void test_numbers_that_differ_only_in_high_bits_are_spread(G_GNUC_UNUSED 
     assert_spread(keyed);
 }
 
+static void test_pairs_of_neighbouring_addresses_mix_apart(G_GNUC_UNUSED void **state)
+{
+    const uint64_t metaspace = 0x7f9900400000;
+    g_autoptr(GHashTable) mixed = g_hash_table_new(hash_number, NULL);
+
+    for (uint64_t method = metaspace; method < metaspace + KEYS; method += sizeof(uint64_t)) {
+        for (uint64_t bytecode = metaspace; bytecode < metaspace + KEYS / 8; bytecode++)
+            assert_true(g_hash_table_add(mixed, GSIZE_TO_POINTER(mix(method, bytecode))));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_names_that_collide_in_glib_are_spread),
         cmocka_unit_test(test_numbers_that_differ_only_in_high_bits_are_spread),
+        cmocka_unit_test(test_pairs_of_neighbouring_addresses_mix_apart),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

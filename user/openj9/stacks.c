@@ -41,7 +41,7 @@ static const __u64 *stack_words(struct walker *walker, uint64_t address, size_t 
 static uint64_t known_facts(struct walker *walker, uint64_t method, uint64_t pc)
 {
     GHashTable *facts = walker->reader->facts;
-    gpointer key = GSIZE_TO_POINTER(mix(mix(0, method), pc)), bits;
+    gpointer key = GSIZE_TO_POINTER(mix(method, pc)), bits;
 
     if (g_hash_table_lookup_extended(facts, key, NULL, &bits))
         return GPOINTER_TO_SIZE(bits);

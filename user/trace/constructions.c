@@ -46,7 +46,7 @@ void constructions_free(struct constructions *constructions)
 
 static const char *signature_of(struct constructions *constructions, const struct raw_frame *constructor)
 {
-    gpointer key = GSIZE_TO_POINTER(mix(mix(0, constructor->place), constructor->facts.bits));
+    gpointer key = GSIZE_TO_POINTER(mix(constructor->place, constructor->facts.bits));
     const char *signature = g_hash_table_lookup(constructions->signatures, key);
     g_autofree char *text = NULL;
 

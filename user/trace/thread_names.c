@@ -62,7 +62,7 @@ void thread_names_learn(struct thread_names *names, const struct thread_record *
 
 uint32_t thread_names_key(struct thread_names *names, struct thread_name name)
 {
-    uint32_t key = mix(mix(0, GPOINTER_TO_SIZE(name.name)), GPOINTER_TO_SIZE(name.group)) ?: 1;
+    uint32_t key = mix(GPOINTER_TO_SIZE(name.name), GPOINTER_TO_SIZE(name.group)) ?: 1;
 
     if (!g_hash_table_contains(names->recent, GUINT_TO_POINTER(key)))
         learn(names, key, g_strdupv((char *[]){(char *)name.name, (char *)name.group, NULL}));

@@ -28,10 +28,9 @@ static __always_inline void capture_allocation(const registers *regs, __u64 thre
     struct constructions *constructions;
 
     /* One of the probed functions may call another. */
-    if (!mine || klass == layout.finalizer_klass ||
-        mine->last_allocation == mix(mix(0, object), state.collections))
+    if (!mine || klass == layout.finalizer_klass || mine->last_allocation == mix(object, state.collections))
         return;
-    mine->last_allocation = mix(mix(0, object), state.collections);
+    mine->last_allocation = mix(object, state.collections);
     if (!class.shape) {
         count_loss(KERNEL_LOSS_CAPTURE_FAILED);
         return;
