@@ -284,10 +284,11 @@ def test_dead_buffers_are_not_charged_to_a_leak_beside_them(start, attach):
     case(21, "leakIntoLocal", "buffer", 'a local variable of thread "hoarder"', is_routine=True),
     case(8, "leakIntoLocal", "buffer", 'a local variable of thread "hoarder"', is_routine=False),
     case(17, "leakBesideBatches", "buffer", "Outside.kept", is_routine=False),
+    case(21, "leakBesideBoundedCache", "buffer", "Outside.kept", is_routine=False),
     *[case(version, "leak", kind, "registered with a Cleaner", is_routine=False)
       for version in (11, 25) for kind in ("cleanableBuffer", "selfHeldBuffer")]])
 def test_buffers_are_a_leak_wherever_they_are_held(start, attach, method, kind, holder):
-    jvm = start("-Xmx256m")
+    jvm = start("-Xmx256m", "-XX:MaxDirectMemorySize=2g")
     jvm.call(f"Outside.{method}", kind)
     report = attach(jvm, "-i", "2s").await_interim_report(lambda report: suspects(report) and leaking(report))
 
@@ -304,6 +305,23 @@ def test_buffers_that_the_actions_of_dead_objects_hold_are_dead(start, attach):
     jvm.call("Outside.turnOver", "cleanableBuffer", 40)
 
     assert "are dead" in attach(jvm, "-i", "2s").await_interim_report(leaking)["summary"]
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("version", [11, 25])
+@pytest.mark.parametrize("method", ["lendFromStock", "keepFreed"])
+def test_a_list_of_buffers_that_grows_with_no_new_memory_is_no_leak(start, attach, method):
+    jvm = start("-Xmx256m", "-XX:+UseSerialGC", "-XX:MaxDirectMemorySize=2g")
+    jvm.call(f"Outside.{method}", "buffer")
+
+    def has_lasted(report):
+        assert (leaking(report), describe(suspects(report))) == ([], []), report["summary"]
+        return report["duration_seconds"] > HEALTHY_SECONDS
+
+    report = attach(jvm, "-i", "1s").await_interim_report(has_lasted)
+
+    assert any(holder["name"] == "static workloads.Outside.kept" and holder["entries"] > 300
+               for holder in report["heap_survey"]["holders"])
 
 
 @pytest.mark.sweep

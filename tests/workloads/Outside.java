@@ -5,6 +5,7 @@ import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;
 import java.io.RandomAccessFile;
+import java.lang.reflect.Field;
 import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -158,6 +159,35 @@ public final class Outside {
         repeat(() -> bounded.put(steps, acquire(kind)));
     }
 
+    public static void leakBesideBoundedCache(String kind) {
+        repeat(() -> {
+            bounded.put(steps, acquire("largeBuffer"));
+            guilty(kind);
+        });
+    }
+
+    /** One list grows as another shrinks, beside garbage. */
+    public static void lendFromStock(String kind) throws Exception {
+        for (int i = 0; i < 1000; i++) recent.add(acquire(kind));
+        repeat(() -> {
+            if (!recent.isEmpty()) kept.add(recent.remove());
+            for (int i = 0; i < 2; i++) tidy(kind);
+        });
+    }
+
+    /** A list keeps buffers whose memory has been freed, beside garbage. */
+    public static void keepFreed(String kind) throws Exception {
+        Field field = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
+        field.setAccessible(true);
+        Object unsafe = field.get(null);
+        repeat(() -> {
+            ByteBuffer buffer = ByteBuffer.allocateDirect(BLOCK_BYTES);
+            unsafe.getClass().getMethod("invokeCleaner", ByteBuffer.class).invoke(unsafe, buffer);
+            kept.add(buffer);
+            for (int i = 0; i < 2; i++) tidy(kind);
+        });
+    }
+
     public static void fillThreadPool() {
         repeat(() -> workers.execute(Thread::yield));
     }
@@ -241,6 +271,7 @@ public final class Outside {
             case "class": return holding(definer.define(ClassFiles.renamed(Plugin.class, "Rule" + serial++, "Rule.java")));
             case "mapping": return holding(file().map(FileChannel.MapMode.READ_ONLY, 0, BLOCK_BYTES));
             case "buffer": return holding(ByteBuffer.allocateDirect(BLOCK_BYTES));
+            case "largeBuffer": return holding(ByteBuffer.allocateDirect(BLOCK_BYTES * 4));
             case "smallBuffer": return holding(ByteBuffer.allocateDirect(BLOCK_BYTES / 16));
             case "tinyBuffer": return holding(ByteBuffer.allocateDirect(16));
             case "cleanable": return holding(registered(new Object(), new byte[BLOCK_BYTES]));

@@ -408,7 +408,8 @@ static void count_wrappers(const struct division *division, struct heap_survey *
         uint64_t count = node_amount(node).objects,
                  capacity = node->lasting_capacity + node->passing_capacity;
 
-        if (!node->kind->wrapper || grip_of(node->via) == GRIP_SOFT || grip_of(node->via) == GRIP_WEAK)
+        if (!node->kind->wrapper || node->via->field == &SPENT_ACTION || grip_of(node->via) == GRIP_SOFT ||
+            grip_of(node->via) == GRIP_WEAK)
             continue;
         if (grip_of(node->via) == GRIP_FINALIZER ||
             (is_cleaner_tier(node->via->tier) && !division->testimonies[i].outlives_cleaning)) {

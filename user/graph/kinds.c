@@ -11,6 +11,7 @@ enum {
 
 const struct field CLASS_OF_OBJECT = {"java.lang.Object", "<class>", .role = FIELD_CLASS};
 const struct field LIVE_ACTION = {"java.lang.ref.Cleaner", "<action>", .role = FIELD_ACTION};
+const struct field SPENT_ACTION = {"java.lang.ref.Cleaner", "<spent action>", .role = FIELD_ACTION};
 
 static const char *const BUFFER_CLEANERS[] = {"jdk.internal.ref.Cleaner", "sun.misc.Cleaner", NULL};
 

@@ -57,7 +57,8 @@ struct kind {
 };
 
 extern const struct field CLASS_OF_OBJECT;
-extern const struct field LIVE_ACTION; /* stands for a FIELD_ACTION whose referent is held strongly */
+/* These stand for a FIELD_ACTION whose referent is held strongly, and for one that was run by hand. */
+extern const struct field LIVE_ACTION, SPENT_ACTION;
 
 static inline bool is_cleaner_tier(enum tier tier)
 {

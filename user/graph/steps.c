@@ -19,7 +19,7 @@ static void append_root(GString *text, const struct root *root)
         [ROOT_THREAD] = "",
         [ROOT_GLOBAL] = "a global reference of JNI code or the JVM",
         [ROOT_CLEANER] = CLEANER_REGISTRY,
-        [ROOT_BUFFER_CLEANER] = CLEANER_REGISTRY ", as direct buffers are",
+        [ROOT_BUFFER_CLEANER] = (CLEANER_REGISTRY ", as direct buffers are"),
         [ROOT_LOCAL] = "a local variable of ",
         [ROOT_JNI_LOCAL] = "a JNI local reference of ",
         [ROOT_JVM] = "the JVM itself",
@@ -49,6 +49,8 @@ char *step_text(const struct link *link)
         g_string_append(text, "its class");
     else if (field == &LIVE_ACTION)
         g_string_append(text, "the action for an object that is still held");
+    else if (field == &SPENT_ACTION)
+        g_string_append(text, "an action that has run");
     else
         g_string_printf(text, "%s%s.%s", field->role == FIELD_STATIC ? "static " : "", field->owner,
                         field->name);

@@ -155,16 +155,27 @@ static struct link *registry_link(struct marker *marker, enum tier tier)
     return paths_root(&marker->paths, &root, tier);
 }
 
-static inline struct link *link_for(struct marker *marker, struct node *node, const struct object *object,
-                                    const struct field *field)
+/* An entry that was taken off the buffers' list refers to itself. */
+static const struct field *action_field(const struct marker *marker, uint64_t address,
+                                        const struct node *node, const struct object *entry,
+                                        const struct field *field)
+{
+    if (target_in_role(entry, FIELD_BUFFER_REGISTRY) == address)
+        return &SPENT_ACTION;
+    return is_cleaner_tier(marker->tier) && !is_below_action(node->via) && has_marked_referent(marker, entry)
+               ? &LIVE_ACTION
+               : field;
+}
+
+static inline struct link *link_for(struct marker *marker, uint64_t address, struct node *node,
+                                    const struct object *object, const struct field *field)
 {
     if (!field)
         return node->via;
     if (field->role == FIELD_PLAIN && node->links && node->links[field->alike])
         return node->links[field->alike];
-    if (field->role == FIELD_ACTION && is_cleaner_tier(marker->tier) && !is_below_action(node->via) &&
-        has_marked_referent(marker, object))
-        field = &LIVE_ACTION;
+    if (field->role == FIELD_ACTION)
+        field = action_field(marker, address, node, object, field);
     if (is_cleaner_tier(marker->tier) && tier_of_registry(field) == marker->tier &&
         is_below_action(node->via))
         return registry_link(marker, marker->tier);
@@ -225,7 +236,7 @@ static inline __attribute__((always_inline)) void follow(struct marker *marker, 
             put_off_registry(marker, reference, is_lasting))
             continue;
         areas_mark(areas, area, target);
-        link = link_for(marker, node, object, reference->field);
+        link = link_for(marker, address, node, object, reference->field);
         entry = (struct entry_to_read){target, witnesses_note_claim(&marker->witnesses, target, link), link};
         if (target >= area->stable_top) {
             if (is_lasting)

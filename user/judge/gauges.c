@@ -147,6 +147,11 @@ bool gauge_was_collected(const struct jvm_report *jvm, enum account_kind kind)
                              jvm_running_s(jvm) / 3) >= FEWEST_COLLECTIONS;
 }
 
+bool gauge_has_capacities(const struct totals *totals, enum account_kind kind)
+{
+    return account_row(kind)->wrapper == WRAPPER_BUFFER && series_last(&totals->held_capacity).value;
+}
+
 /* What surveys have found of an account's wrappers, and what one of their units is in the account's. */
 struct surveyed {
     const struct series *held, *dropped;
@@ -162,8 +167,8 @@ static struct surveyed surveyed_of(const struct totals *totals, enum account_kin
 
     if (row->wrapper != WRAPPER_BUFFER)
         return counted;
-    if (series_last(&totals->held_capacity).value)
-        return (struct surveyed){&totals->rising_capacity, &totals->dropped_capacity, 1};
+    if (gauge_has_capacities(totals, kind))
+        return (struct surveyed){&totals->steady_capacity, &totals->dropped_capacity, 1};
     counted.unit = (double)series_at(&totals->used[kind], last.time_s).value /
                    (double)MAX(last.value + series_last(counted.dropped).value, 1);
     return counted;
@@ -208,20 +213,16 @@ static struct ruling judge_held(const struct jvm_report *jvm, enum account_kind 
     return ruling;
 }
 
-/* Garbage can hide what stays, or swell it, but surveys count that alone. They also count wrappers whose
- * resource has been released by hand, so the account must bear them out. */
+/* Garbage can hide what stays, or swell it, but surveys count that alone. The whole must bear them out. */
 static struct ruling hear_held(struct jvm_report *jvm, enum account_kind kind, struct ruling ruling)
 {
-    const struct series *used = &jvm->totals.used[kind];
+    const struct series *whole =
+        gauge_has_capacities(&jvm->totals, kind) ? &jvm->totals.held_capacity : &jvm->totals.used[kind];
     struct ruling own = judge_held(jvm, kind);
-    struct surveyed sized = surveyed_of(&jvm->totals, kind);
-    struct point lowest = series_floor(used, 0, INFINITY);
-    double lowest_held =
-        (double)lowest.value - sized.unit * (double)series_at(sized.dropped, lowest.time_s).value;
+    bool is_better_witness = gauge_has_capacities(&jvm->totals, kind) || has_garbage(&jvm->totals, kind);
 
-    if ((own.verdict >= ruling.verdict &&
-         !(has_garbage(&jvm->totals, kind) && own.verdict == VERDICT_LEAK)) ||
-        (double)series_last(used).value <= lowest_held + own.rise / 2)
+    if ((own.verdict >= ruling.verdict && !(is_better_witness && own.verdict == VERDICT_LEAK)) ||
+        (double)series_last(whole).value <= (double)series_floor(whole, 0, INFINITY).value + own.rise / 2)
         return ruling;
     jvm->accounts[kind].awaits_collection = false;
     return own;

@@ -22,3 +22,6 @@ bool gauge_was_collected(const struct jvm_report *jvm, enum account_kind kind);
 /* Native memory has grown steadily through most of the trace, but not yet by enough to convict with no site.
  */
 bool gauge_native_growth_is_open(const struct jvm_report *jvm);
+
+/* Whether surveys tell the sizes of its wrappers, and not only their number. */
+bool gauge_has_capacities(const struct totals *totals, enum account_kind kind);

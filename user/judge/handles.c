@@ -52,9 +52,8 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
     if (isfinite(backing.until_s) && jvm->accounts[row->account].verdict == VERDICT_LEAK)
         backing.standard.patience_s = 0;
     if (needs_surveys(jvm, row)) {
-        backing.counts_objects =
-            row->wrapper != WRAPPER_BUFFER || !series_last(&jvm->totals.held_capacity).value;
-        total = backing.counts_objects ? &jvm->totals.held[row->wrapper] : &jvm->totals.rising_capacity;
+        backing.counts_objects = !gauge_has_capacities(&jvm->totals, row->account);
+        total = backing.counts_objects ? &jvm->totals.held[row->wrapper] : &jvm->totals.steady_capacity;
         backing.doubt = total->length < 2 ? DOUBT_NO_OLD_COLLECTION : DOUBT_NONE;
     } else if (row->account != resource_row(row->resource)->account) {
         total = &jvm->totals.used[row->account];

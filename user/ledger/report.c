@@ -265,7 +265,7 @@ static void copy_examinations(struct jvm_report *jvm, const struct history *hist
     for (enum account_kind kind = FIRST_GAUGED_ACCOUNT; kind < ACCOUNTS; kind++)
         jvm->accounts[kind].holder =
             gains_holder(examinations, account_row(kind)->wrapper, least_wrappers(history, kind));
-    jvm->totals.rising_capacity = gains_capacity(examinations);
+    jvm->totals.steady_capacity = gains_capacity(examinations);
     jvm->accounts[ACCOUNT_CLASSES].holder =
         gains_holder(examinations, WRAPPER_LOADER, 0) ?: jvm->accounts[ACCOUNT_CLASSES].holder;
     jvm->survey = examinations->survey ? heap_survey_copy(examinations->survey) : NULL;

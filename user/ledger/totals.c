@@ -19,7 +19,7 @@ static char *name_of(const char *word, const char *what)
 
 char *totals_series_name(guint index)
 {
-    static const char *const OF_CAPACITY[] = {"held", "dropped", "rising"};
+    static const char *const OF_CAPACITY[] = {"held", "dropped", "steady"};
     static const char *const OF_SHIFTS[] = {"total", "unseen releases", "unseen releases by libraries",
                                             "found releases", "found releases by libraries"};
 

@@ -14,7 +14,7 @@ struct totals {
     struct series memory[MEMORY_PARTS];
     struct series held[WRAPPERS], dropped[WRAPPERS]; /* at each survey */
     struct series held_capacity, dropped_capacity;   /* of direct buffers, likewise */
-    struct series rising_capacity;                   /* gains_capacity(), in a report */
+    struct series steady_capacity;                   /* gains_capacity(), in a report */
     struct shift_history shifts[RESOURCE_COUNT];
 };
 
