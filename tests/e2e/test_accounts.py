@@ -293,9 +293,26 @@ def test_buffers_are_a_leak_wherever_they_are_held(start, attach, method, kind, 
     report = attach(jvm, "-i", "2s").await_interim_report(lambda report: suspects(report) and leaking(report))
 
     assert holder in report["summary"] and "are dead" not in report["summary"]
-    assert all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report))
+    assert all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report)), describe(suspects(report))
     assert account(report, "direct_memory")["growth_per_second"] == pytest.approx(
         BLOCK_BYTES * jvm.call("Outside.stepsPerMinute") / 60, rel=0.25)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("version", [17, 25])
+def test_bursts_of_buffers_that_overdraw_the_budget_take_no_blame_for_a_leak(start, attach):
+    jvm = start("-Xmx256m", "-XX:MaxDirectMemorySize=2g")
+    jvm.call("Outside.leakBesideBatchesOf", "buffer", 1700)
+
+    def has_lasted(report):
+        assert all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report)), describe(suspects(report))
+        return report["duration_seconds"] > HEALTHY_SECONDS
+
+    report = attach(jvm, "-i", "1s").await_interim_report(has_lasted)
+
+    assert leaking(report)[0] == "direct_memory" and "Outside.kept" in report["summary"]
+    leak, = [site for site in report["sites"] if site["source"] == "native" and passes_through(site, OUTSIDE, "guilty")]
+    assert not leak["exact"] and leak["live"] - leak["live_margin"] <= jvm.call("Outside.kept")
 
 
 @pytest.mark.sweep

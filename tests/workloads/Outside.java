@@ -147,11 +147,15 @@ public final class Outside {
 
     /** The small ones come and go in batches, and outnumber what the leak gains. */
     public static void leakBesideBatches(String kind) {
+        leakBesideBatchesOf(kind, 300);
+    }
+
+    public static void leakBesideBatchesOf(String kind, int most) {
         repeat(() -> {
             guilty(kind);
             if (steps % 20 != 0) return;
             recent.clear();
-            for (long i = steps * 7919 % 1700; i > 0; i--) recent.add(acquire("tinyBuffer"));
+            for (long i = steps * 7919 % most; i > 0; i--) recent.add(acquire("tinyBuffer"));
         });
     }
 

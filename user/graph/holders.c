@@ -254,11 +254,13 @@ static int compare_places(gconstpointer left, gconstpointer right)
 static const struct link *path_end(const struct place *top)
 {
     const struct place *end = top;
+    /* A frame may refer to a list's array itself. */
+    bool is_wide = top->is_collection || (top->arrays && top->own.objects > LEAST_FAN * top->arrays);
 
     for (const struct place *place = top->heaviest;
          place && (double)place->bytes_below >= DOMINANT_SHARE * (double)top->bytes_below;
          place = place->heaviest) {
-        if (!top->is_collection || (accumulates(place) && fan_of(place) > fan_of(end)) ||
+        if (!is_wide || (accumulates(place) && fan_of(place) > fan_of(end)) ||
             (place->link->chain && entries_of(place) > entries_of(end)))
             end = place;
     }

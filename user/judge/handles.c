@@ -10,6 +10,7 @@
 #define PATIENCE_S 20.0        /* a pool fills for some seconds */
 #define BACKED_PATIENCE_S 10.0 /* once its account has been convicted */
 #define PASSING_SHARE 0.1
+#define MINOR_SHARE 0.25
 #define PACE_SLACK 2.5
 
 enum {
@@ -32,6 +33,15 @@ static bool needs_surveys(const struct jvm_report *jvm, const struct handle_row 
            (releasing != BY_THE_PROGRAM && jvm_surveys(jvm) >= DECIDING_SURVEYS &&
             (releasing == BY_OLD_COLLECTION ||
              (account->verdict == VERDICT_LEAK && account->holder && !account->awaits_collection)));
+}
+
+/* That a line may seem to have. A small line of dead buffers would fit in the total beside the leak's. */
+static double most_dead_bytes(const struct jvm_report *jvm)
+{
+    double bytes = (double)series_last(&jvm->totals.dropped_capacity).peak;
+
+    return bytes && jvm->totals.shifts[RESOURCE_MEMORY].unseen_released[PARTY_ANYONE].length ? INFINITY
+                                                                                             : 2 * bytes;
 }
 
 struct backing handles_backing(const struct jvm_report *jvm, const struct handle_row *row)
@@ -61,6 +71,9 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
     backing.total = series_until(total, backing.until_s);
     backing.total = series_copy(&backing.total);
     backing.total_rise = curves_judge_series(&backing.total, 0, &any_rise);
+    if (total == &jvm->totals.steady_capacity)
+        backing.standard.floor =
+            MAX(backing.standard.floor, MIN(most_dead_bytes(jvm), MINOR_SHARE * backing.total_rise.rise));
     return backing;
 }
 

@@ -98,6 +98,21 @@ static double error_in_handles(const struct audit *audit, const struct snapshot 
     return snapshot->native.shifts[resource].has_rested ? MAX(rise - seen, 0) : 0;
 }
 
+/* A shift that falls into a burst takes the rest before it for one too. */
+static double excess_of_buffers(const struct stacks *stacks, const struct snapshot *snapshot)
+{
+    double bytes = 0;
+
+    for (int site = 0;
+         snapshot->native.shifts[RESOURCE_MEMORY].has_rested && site < (int)snapshot->tallies->len; site++) {
+        const struct origin *origin = stacks_origin(stacks, site);
+
+        if (is_of(origin, RESOURCE_MEMORY) && origin_row(origin)->account == ACCOUNT_DIRECT_MEMORY)
+            bytes += (double)tally_of(snapshot->tallies, site)->live_bytes;
+    }
+    return MAX(bytes - (double)snapshot->gauges.accounts[ACCOUNT_DIRECT_MEMORY].used, 0);
+}
+
 void audit_margins(const struct audit *audit, const struct stacks *stacks, struct snapshot *snapshot)
 {
     for (enum resource resource = RESOURCE_NONE; resource < RESOURCE_COUNT; resource++) {
@@ -110,6 +125,8 @@ void audit_margins(const struct audit *audit, const struct stacks *stacks, struc
         }
         error = resource ? error_in_handles(audit, snapshot, &sum, resource)
                          : error_in_objects(audit, snapshot, &sum);
+        if (resource == RESOURCE_MEMORY)
+            error = MAX(error, excess_of_buffers(stacks, snapshot));
         for (int site = 0; error && site < (int)snapshot->tallies->len; site++) {
             struct tally *tally = tally_of(snapshot->tallies, site);
             double size;
