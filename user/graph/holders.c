@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "graph/cleaning.h"
 #include "graph/eviction.h"
 #include "graph/steps.h"
 
@@ -32,7 +33,7 @@ struct place {
     /* At a top: */
     bool is_collection, entries_can_grow;
     uint64_t objects;
-    double loose_entries;
+    double loose_entries, action_bytes, dead_action_bytes;
     double shared_bytes, borrowed_bytes; /* counted here but held elsewhere too, and the reverse */
     struct place *partner;
     double partner_bytes;
@@ -46,14 +47,13 @@ struct testimony {
     float all, shared, loose;
     float share; /* with what it inherits from the nodes above */
     struct place *partner;
-    bool outlives_cleaning; /* it is an object that its own cleaning action holds, or lies below one or a
-                               LIVE_ACTION */
 };
 
 struct division {
     const struct paths *paths;
     struct place *places;
     struct testimony *testimonies;
+    const float *dead_shares; /* by node */
 };
 
 static enum grip grip_of(const struct link *link)
@@ -157,12 +157,9 @@ static void hear_witnesses(struct division *division, const struct witnesses *wi
     while (g_hash_table_iter_next(&iterator, NULL, (gpointer *)&witness)) {
         struct testimony *testimony;
 
-        if (!witness->node)
+        if (!witness->link || !witness->node)
             continue;
         testimony = &division->testimonies[witness->node->id];
-        testimony->outlives_cleaning |= witness->is_registered;
-        if (!witness->link)
-            continue;
         testimony->all += witness->weight;
         testimony->loose += witness->holds_loosely ? witness->weight : 0;
         if (witness->other &&
@@ -315,6 +312,13 @@ static uint64_t bytes_when_full(const struct place *top)
            llround(MIN((double)(top->bytes_below - top->array_bytes) * slots / entries, 1e18));
 }
 
+static double loose_share_of(const struct place *top)
+{
+    double share = MIN(top->loose_entries / (double)MAX(entries_of(top), 1), 1);
+
+    return share + (top->dead_action_bytes - share * top->action_bytes) / (double)top->bytes_below;
+}
+
 static void describe(struct division *division, const struct place *top, struct heap_survey *survey)
 {
     const struct link *end = path_end(top);
@@ -329,7 +333,7 @@ static void describe(struct division *division, const struct place *top, struct 
                     .shares_with = top->partner ? top->partner->rank : 0,
                     .evicts = top->is_collection && link_evicts(top->link),
                     .full_bytes = top->is_collection ? bytes_when_full(top) : 0,
-                    .loose_share = MIN(top->loose_entries / (double)MAX(entries_of(top), 1), 1),
+                    .loose_share = loose_share_of(top),
                     .capacity = top->capacity,
                     .verdict = VERDICT_UNCONFIRMED,
                 });
@@ -391,38 +395,40 @@ static void count_classes(const struct division *division, struct heap_survey *s
     }
 }
 
-static void find_what_outlives_cleaning(struct division *division)
+/* A few large actions may outweigh many small ones, so a Cleaner's list is loose by its bytes. */
+static void weigh_actions(struct division *division)
 {
     for (guint i = 0; i < division->paths->nodes->len; i++) {
-        const struct link *via = ((const struct node *)division->paths->nodes->pdata[i])->via;
+        const struct node *node = division->paths->nodes->pdata[i];
+        struct place *top = division->places[node->via->id].top;
 
-        division->testimonies[i].outlives_cleaning |=
-            via->field == &LIVE_ACTION ||
-            (via->from && division->testimonies[via->from->id].outlives_cleaning);
+        if (is_cleaner_tier(node->via->tier) && link_is_of_action(node->via)) {
+            top->action_bytes += (double)node_amount(node).bytes;
+            top->dead_action_bytes += (double)node_amount(node).bytes * division->dead_shares[i];
+        }
     }
 }
 
-/* What only a Cleaner's list has, the program has mostly dropped. */
 static void count_wrappers(const struct division *division, struct heap_survey *survey)
 {
     for (guint i = 0; i < division->paths->nodes->len; i++) {
         const struct node *node = division->paths->nodes->pdata[i];
-        uint64_t count = node_amount(node).objects,
-                 capacity = node->lasting_capacity + node->passing_capacity;
+        struct place *top = division->places[node->via->id].top;
+        enum grip grip = grip_of(node->via);
+        double held_share = grip == GRIP_FINALIZER ? 0 : 1 - division->dead_shares[i];
+        struct amount all = {node_amount(node).objects, node->lasting_capacity + node->passing_capacity};
+        struct amount held = {llround(held_share * (double)all.objects),
+                              llround(held_share * (double)all.bytes)};
 
-        if (!node->kind->wrapper || node->via->field == &SPENT_ACTION || grip_of(node->via) == GRIP_SOFT ||
-            grip_of(node->via) == GRIP_WEAK)
+        if (!node->kind->wrapper || node->via->field == &SPENT_ACTION || grip == GRIP_SOFT ||
+            grip == GRIP_WEAK)
             continue;
-        if (grip_of(node->via) == GRIP_FINALIZER ||
-            (is_cleaner_tier(node->via->tier) && !division->testimonies[i].outlives_cleaning)) {
-            survey->dropped_wrappers[node->kind->wrapper] += count;
-            survey->dropped_capacity += capacity;
-        } else {
-            survey->held_wrappers[node->kind->wrapper] += count;
-            survey->held_capacity += capacity;
-            division->places[node->via->id].top->wrappers[node->kind->wrapper] += count;
-            division->places[node->via->id].top->capacity += capacity;
-        }
+        survey->dropped_wrappers[node->kind->wrapper] += all.objects - held.objects;
+        survey->dropped_capacity += all.bytes - held.bytes;
+        survey->held_wrappers[node->kind->wrapper] += held.objects;
+        survey->held_capacity += held.bytes;
+        top->wrappers[node->kind->wrapper] += held.objects;
+        top->capacity += held.bytes;
     }
 }
 
@@ -454,7 +460,8 @@ struct heap_survey *holders_find(struct marker *marker)
     const struct paths *paths = marker_paths(marker);
     g_autofree struct place *places = g_new0(struct place, paths->links->len);
     g_autofree struct testimony *testimonies = g_new0(struct testimony, paths->nodes->len);
-    struct division division = {paths, places, testimonies};
+    g_autofree float *dead_shares = cleaning_dead_shares(paths, marker_witnesses(marker));
+    struct division division = {paths, places, testimonies, dead_shares};
     g_autoptr(GPtrArray) tops = g_ptr_array_new();
     struct heap_survey *survey = heap_survey_new();
 
@@ -463,7 +470,7 @@ struct heap_survey *holders_find(struct marker *marker)
     hear_witnesses(&division, marker_witnesses(marker));
     find_shared(&division);
     find_loose(&division);
-    find_what_outlives_cleaning(&division);
+    weigh_actions(&division);
     count_wrappers(&division, survey);
     for (guint i = 0; i < paths->links->len; i++) {
         if (places[i].top == &places[i] && places[i].bytes_below && grip_of(places[i].link) == GRIP_STRONG)

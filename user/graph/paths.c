@@ -239,3 +239,10 @@ bool link_is_within(const struct link *link, const struct link *top)
         link = link_above(link);
     return link == top;
 }
+
+bool link_is_of_action(const struct link *link)
+{
+    while (link && !(link->field && link->field->role == FIELD_ACTION))
+        link = link_above(link);
+    return link;
+}

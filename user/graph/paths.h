@@ -101,3 +101,6 @@ static inline const struct link *link_above(const struct link *link)
 
 const struct link *link_root(const struct link *link);
 bool link_is_within(const struct link *link, const struct link *top);
+
+/* Whether it leads to a Cleaner's action, or lies below one. */
+bool link_is_of_action(const struct link *link);

@@ -134,13 +134,6 @@ static const struct field *thread_local_of(const struct marker *marker, const st
                                                                                           : NULL;
 }
 
-static bool is_below_action(const struct link *link)
-{
-    while (link && !(link->field && link->field->role == FIELD_ACTION))
-        link = link_above(link);
-    return link;
-}
-
 static enum tier tier_of_registry(const struct field *field)
 {
     return field->role == FIELD_REGISTRY          ? TIER_CLEANERS
@@ -162,7 +155,8 @@ static const struct field *action_field(const struct marker *marker, uint64_t ad
 {
     if (target_in_role(entry, FIELD_BUFFER_REGISTRY) == address)
         return &SPENT_ACTION;
-    return is_cleaner_tier(marker->tier) && !is_below_action(node->via) && has_marked_referent(marker, entry)
+    return is_cleaner_tier(marker->tier) && !link_is_of_action(node->via) &&
+                   has_marked_referent(marker, entry)
                ? &LIVE_ACTION
                : field;
 }
@@ -177,7 +171,7 @@ static inline struct link *link_for(struct marker *marker, uint64_t address, str
     if (field->role == FIELD_ACTION)
         field = action_field(marker, address, node, object, field);
     if (is_cleaner_tier(marker->tier) && tier_of_registry(field) == marker->tier &&
-        is_below_action(node->via))
+        link_is_of_action(node->via))
         return registry_link(marker, marker->tier);
     return paths_find_link(&marker->paths,
                            field->role == FIELD_STATIC && object->has_root_statics ? NULL : node, field,
@@ -294,9 +288,9 @@ static inline __attribute__((always_inline)) void count(struct marker *marker, s
     }
     if (witness)
         witness->node = node;
-    if (G_UNLIKELY(witness && is_cleaner_tier(marker->tier)) && target_in_role(object, FIELD_ACTION) &&
+    if (G_UNLIKELY(is_cleaner_tier(marker->tier)) && target_in_role(object, FIELD_ACTION) &&
         !has_marked_referent(marker, object))
-        witnesses_watch_registered(&marker->witnesses, target_in_role(object, FIELD_REFERENT));
+        witnesses_watch_registered(&marker->witnesses, target_in_role(object, FIELD_REFERENT), witness);
     if (G_UNLIKELY(object->kind->waits_for))
         postpone(marker, address, object);
     if (G_UNLIKELY(object->length))

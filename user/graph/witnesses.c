@@ -4,6 +4,7 @@
 
 enum {
     MOST_SAMPLED = 60000, /* a third of them is kept for links with many objects */
+    MOST_WATCHED = 8192,  /* after so many, only the sampled entries of a Cleaner tell */
     MOST_RIVALS = 16,
 };
 
@@ -39,12 +40,15 @@ void witnesses_ask_about(struct witnesses *witnesses, uint64_t address)
     witnesses->were_asked = true;
 }
 
-void witnesses_watch_registered(struct witnesses *witnesses, uint64_t address)
+void witnesses_watch_registered(struct witnesses *witnesses, uint64_t address, const struct witness *entry)
 {
-    if (!address)
+    float weight = witnesses->watched < MOST_WATCHED ? 1 : entry ? entry->weight : 0;
+
+    if (!address || !weight)
         return;
+    witnesses->watched++;
     witnesses_ask_about(witnesses, address);
-    witnesses_find(witnesses, address)->is_registered = true;
+    witnesses_find(witnesses, address)->registrations += weight;
 }
 
 bool witnesses_sample(struct witnesses *witnesses, uint64_t address, struct link *link)

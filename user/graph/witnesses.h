@@ -18,9 +18,9 @@ struct witness {
     const struct link
         *other; /* of those that refer to it too, the one that has least in common with its own */
     float weight;
-    uint8_t rivals;     /* how many were compared */
-    bool holds_loosely; /* it is a reference to what nothing holds strongly */
-    bool is_registered; /* with a Cleaner, and nothing held it before its action was followed */
+    uint8_t rivals;      /* how many were compared */
+    bool holds_loosely;  /* it is a reference to what nothing holds strongly */
+    float registrations; /* with a Cleaner, if nothing held it before their actions were followed */
     /* From holders_find(), if it has a node: */
     uint8_t grip;
     uint8_t holder; /* counted from 1; 0 if that is not listed */
@@ -29,7 +29,7 @@ struct witness {
 struct witnesses {
     GHashTable *by_address;
     uint64_t *filter;
-    guint sampled;
+    guint sampled, watched;
     bool were_asked;
 };
 
@@ -75,7 +75,8 @@ void witness_note_rival(struct witness *witness, const struct link *rival);
 /* Before a round. Afterwards its witness has a node if it was reached. */
 void witnesses_ask_about(struct witnesses *witnesses, uint64_t address);
 
-/* The same within a round, before a Cleaner's action for this object is followed. */
-void witnesses_watch_registered(struct witnesses *witnesses, uint64_t address);
+/* The same within a round, before a Cleaner's action for this object is followed. `entry` is NULL unless the
+ * Cleaner's entry is a witness. */
+void witnesses_watch_registered(struct witnesses *witnesses, uint64_t address, const struct witness *entry);
 
 void witnesses_forget_passing(struct witnesses *witnesses, const struct areas *areas);

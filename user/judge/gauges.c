@@ -219,9 +219,12 @@ static struct ruling hear_held(struct jvm_report *jvm, enum account_kind kind, s
     const struct series *whole =
         gauge_has_capacities(&jvm->totals, kind) ? &jvm->totals.held_capacity : &jvm->totals.used[kind];
     struct ruling own = judge_held(jvm, kind);
-    bool is_better_witness = gauge_has_capacities(&jvm->totals, kind) || has_garbage(&jvm->totals, kind);
+    /* The dead take no blame while a leak beside them only awaits its verdict. */
+    bool is_better_witness = own.verdict == VERDICT_LEAK
+                                 ? gauge_has_capacities(&jvm->totals, kind) || has_garbage(&jvm->totals, kind)
+                                 : own.doubt == DOUBT_TOO_SOON && jvm->accounts[kind].awaits_collection;
 
-    if ((own.verdict >= ruling.verdict && !(is_better_witness && own.verdict == VERDICT_LEAK)) ||
+    if ((own.verdict >= ruling.verdict && !is_better_witness) ||
         (double)series_last(whole).value <= (double)series_floor(whole, 0, INFINITY).value + own.rise / 2)
         return ruling;
     jvm->accounts[kind].awaits_collection = false;
