@@ -17,6 +17,7 @@
 /* With no site to blame, native memory must grow by more than a compiler takes. */
 #define UNBLAMED_FLOORS 8
 #define OPEN_AFTER_S 15.0
+#define MOST_OF 0.75
 #define STEP_S 10.0
 
 enum {
@@ -213,18 +214,24 @@ static struct ruling judge_held(const struct jvm_report *jvm, enum account_kind 
     return ruling;
 }
 
+/* Neither the dead nor a cache takes the blame while a leak beside them only awaits its verdict. */
+static bool overrules(const struct jvm_report *jvm, enum account_kind kind, const struct ruling *held,
+                      const struct ruling *used)
+{
+    if (!gauge_has_capacities(&jvm->totals, kind) && !has_garbage(&jvm->totals, kind))
+        return false;
+    return held->verdict == VERDICT_LEAK ||
+           (held->doubt == DOUBT_TOO_SOON && ruling_pace(held) < MOST_OF * ruling_pace(used));
+}
+
 /* Garbage can hide what stays, or swell it, but surveys count that alone. The whole must bear them out. */
 static struct ruling hear_held(struct jvm_report *jvm, enum account_kind kind, struct ruling ruling)
 {
     const struct series *whole =
         gauge_has_capacities(&jvm->totals, kind) ? &jvm->totals.held_capacity : &jvm->totals.used[kind];
     struct ruling own = judge_held(jvm, kind);
-    /* The dead take no blame while a leak beside them only awaits its verdict. */
-    bool is_better_witness = own.verdict == VERDICT_LEAK
-                                 ? gauge_has_capacities(&jvm->totals, kind) || has_garbage(&jvm->totals, kind)
-                                 : own.doubt == DOUBT_TOO_SOON && jvm->accounts[kind].awaits_collection;
 
-    if ((own.verdict >= ruling.verdict && !is_better_witness) ||
+    if ((own.verdict >= ruling.verdict && !overrules(jvm, kind, &own, &ruling)) ||
         (double)series_last(whole).value <= (double)series_floor(whole, 0, INFINITY).value + own.rise / 2)
         return ruling;
     jvm->accounts[kind].awaits_collection = false;
