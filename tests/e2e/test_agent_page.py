@@ -47,7 +47,9 @@ def check_native(page):
 
 
 def check_healthy(page):
-    assert page.text("h1").startswith("No suspect") and page.texts(".card")[0].startswith("Heap")
+    """An agent spreads its first surveys at random over minutes."""
+    assert page.text("h1").startswith(("No suspect", "No verdict on the heap: no survey"))
+    assert page.texts(".card")[0].startswith("Heap")
     assert not {"findings", "finalizer"} & set(page.sections()) and "Finalizer queue" not in page.text("#cards")
     assert MARKUP in page.text("#verdict > p")
 

@@ -49,7 +49,7 @@ def test_a_cache_of_loaders_that_has_filled_does_not_grow(start_jvm, attach):
 
     report = attach(jvm, "-i", "1s").await_interim_report(has_lasted)
 
-    assert any(later < earlier - 1000 for earlier, later in zip(counts, counts[1:])), "none was unloaded"
+    assert sum(site["freed"] for site in sites_of(report, "<class>")) > 1000, "none was unloaded"
     assert (leaking(report), describe(suspects(report))) == ([], [])
     assert account(report, "classes")["verdict"] == "ok", report["summary"]
     assert sorted(estimates)[len(estimates) * 9 // 10] < 2 * max(counts)

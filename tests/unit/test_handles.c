@@ -37,6 +37,28 @@ static void test_blocks_that_are_in_use_for_a_moment_are_no_accomplices(void **s
     assert_false(are_all_new(RESOURCE_MEMORY, "<native memory>", keeping_some));
 }
 
+/* In a minute, 90 classes come to be held, as the first `early` of them do within its first seconds. */
+static double room_for_classes(guint early)
+{
+    struct jvm_report jvm = {0};
+    struct series *held = &jvm.totals.held[WRAPPER_CLASS];
+    struct backing backing;
+
+    series_add(held, 0, 3000, TIMELINE_MAX);
+    for (guint second = 4; second <= 60; second += 4)
+        series_add(held, second, 3000 + early + (90 - early) * second / 60, TIMELINE_MAX);
+    backing = handles_backing(&jvm, handle_row_of(RESOURCE_CLASS, "<class>"));
+    series_clear(&backing.total);
+    series_clear(held);
+    return backing.total_rise.rise;
+}
+
+static void test_classes_of_a_warm_up_back_no_line(void **state G_GNUC_UNUSED)
+{
+    assert_in_range(room_for_classes(0), 85, 90);
+    assert_in_range(room_for_classes(60), 0, 50);
+}
+
 static struct origin descriptor_made_in(const struct frame **frame)
 {
     return (struct origin){"<file>", SOURCE_NATIVE, .stack = {frame, 1}, .resource = RESOURCE_DESCRIPTOR};
@@ -118,6 +140,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_buffers_that_no_collection_has_passed_are_no_accomplices),
+        cmocka_unit_test(test_classes_of_a_warm_up_back_no_line),
         cmocka_unit_test(test_blocks_that_are_in_use_for_a_moment_are_no_accomplices),
         cmocka_unit_test(test_a_class_that_only_mentions_a_pool_is_none),
         cmocka_unit_test(test_what_a_cleaner_opens_and_closes_is_not_forgotten),

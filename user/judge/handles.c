@@ -11,6 +11,7 @@
 #define BACKED_PATIENCE_S 10.0 /* once its account has been convicted */
 #define PASSING_SHARE 0.1
 #define MINOR_SHARE 0.25
+#define RISE_PER_LATE_RISE 3
 #define PACE_SLACK 2.5
 
 enum {
@@ -44,6 +45,15 @@ static double most_dead_bytes(const struct jvm_report *jvm)
                                                                                              : 2 * bytes;
 }
 
+/* What a JVM loaded and opened at first is no room for a line that has only made garbage since. */
+static void discount_warm_up(struct backing *backing)
+{
+    struct ruling *rise = &backing->total_rise;
+    double late = series_rise_since(&backing->total, rise->since_s + rise->seconds / 2);
+
+    rise->rise = MIN(rise->rise, RISE_PER_LATE_RISE * MAX(late, 0));
+}
+
 struct backing handles_backing(const struct jvm_report *jvm, const struct handle_row *row)
 {
     const struct account_row *account = account_row(row->account);
@@ -71,6 +81,8 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
     backing.total = series_until(total, backing.until_s);
     backing.total = series_copy(&backing.total);
     backing.total_rise = curves_judge_series(&backing.total, 0, &any_rise);
+    if (total == &jvm->totals.held[row->wrapper])
+        discount_warm_up(&backing);
     if (total == &jvm->totals.steady_capacity)
         backing.standard.floor =
             MAX(backing.standard.floor, MIN(most_dead_bytes(jvm), MINOR_SHARE * backing.total_rise.rise));
