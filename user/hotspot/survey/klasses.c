@@ -9,11 +9,7 @@
 #define ARCHIVE_BASE "MetaspaceObj::_aot_metaspace_base|MetaspaceObj::_shared_metaspace_base"
 
 enum {
-    MOST_KLASSES = 1 << 20,
-    MOST_VTABLES = 16,
-    LISTING_ATTEMPTS = 8,
     COPY_BYTES = 2048,
-    KLASS_BYTES_LIMIT = 512,
     DEEPEST_HIERARCHY = 1000,
     MOST_REFERENCES = 1 << 16,
     LARGEST_INSTANCE = 1 << 20,
@@ -22,9 +18,7 @@ enum {
 };
 
 struct klass_offsets {
-    uint32_t loader_data, next, subclass, sibling, head_bytes;
     uint32_t instance_klass_bytes, vtable_length, itable_length, map_words;
-    uint32_t data_loader, data_next, data_klasses, data_is_hidden;
     uint32_t pool_cache, constants;
 };
 
@@ -38,15 +32,7 @@ struct oop_map {
     uint32_t offset, count;
 };
 
-static const struct loader UNLISTED_LOADER = {.is_known = true};
-
-static uint64_t member(const uint8_t *head, uint32_t offset)
-{
-    uint64_t value;
-
-    memcpy(&value, head + offset, sizeof(value));
-    return value;
-}
+static const struct loader UNLISTED_LOADER;
 
 static bool is_archived(const struct klasses *klasses, uint64_t address)
 {
@@ -67,177 +53,20 @@ static void free_klass(gpointer data)
     g_free(klass);
 }
 
-/* A class that only a hidden one's data holds can go while its loader stays. */
-static const struct loader *loader_of(struct klasses *klasses, uint64_t data)
-{
-    const struct klass_offsets *at = klasses->offsets;
-    struct loader *loader = g_hash_table_lookup(klasses->loaders, GSIZE_TO_POINTER(data));
-
-    if (loader)
-        return loader;
-    loader = g_new0(struct loader, 1);
-    loader->slot = data + at->data_loader;
-    copies_forget(klasses->declared.copies);
-    if (klasses->jvm->metadata.mirror_is_handle || !jvm_word(&klasses->declared, loader->slot))
-        loader->slot = jvm_word(&klasses->declared, loader->slot);
-    if (at->data_is_hidden && jvm_uint(&klasses->declared, data + at->data_is_hidden, sizeof(bool)))
-        loader->is_known = true;
-    else if (!loader->slot)
-        loader->is_known = loader->is_built_in = true;
-    g_hash_table_insert(klasses->loaders, GSIZE_TO_POINTER(data), loader);
-    return loader;
-}
-
-static struct klass *add_klass(struct klasses *klasses, uint64_t address, const uint8_t *head)
-{
-    const struct jvm *jvm = klasses->jvm;
-    g_autofree char *name = NULL;
-    struct klass *klass;
-
-    if (!is_archived(klasses, address))
-        copies_forget(klasses->declared.copies);
-    name = class_name_from(declarations_at(klasses, address), member(head, jvm->code.klass_name));
-    if (!name || klasses->all->len >= MOST_KLASSES)
-        return NULL;
-    klass = g_new(struct klass, 1);
-    *klass = (struct klass){
-        .loader = &UNLISTED_LOADER,
-        .address = address,
-        .name_symbol = member(head, jvm->code.klass_name),
-        .super = member(head, jvm->code.klass_super),
-        .name = names_string(klasses->names, name),
-        .mirror_slot = jvm->metadata.mirror_is_handle ? member(head, jvm->metadata.klass_mirror)
-                                                      : address + jvm->metadata.klass_mirror,
-        .is_array = (int32_t)member(head, jvm->code.klass_layout_helper) < 0,
-        .is_latest_copy = true,
-    };
-    g_ptr_array_add(klasses->all, klass);
-    g_hash_table_insert(klasses->by_address, GSIZE_TO_POINTER(address), klass);
-    return klass;
-}
-
-/* False if it is unreadable, or was listed before. */
-static bool list_klass(struct klasses *klasses, uint64_t address, uint8_t head[KLASS_BYTES_LIMIT])
-{
-    struct klass *klass;
-
-    if (!address || g_hash_table_contains(klasses->by_address, GSIZE_TO_POINTER(address)) ||
-        !jvm_read(klasses->jvm, address, head, klasses->offsets->head_bytes))
-        return false;
-    klass = add_klass(klasses, address, head);
-    if (!klass)
-        return false;
-    klass->loader = loader_of(klasses, member(head, klasses->offsets->loader_data));
-    if (g_hash_table_size(klasses->vtables) < MOST_VTABLES)
-        g_hash_table_add(klasses->vtables, GSIZE_TO_POINTER(member(head, 0)));
-    return true;
-}
-
-static void list_by_loader(struct klasses *klasses)
-{
-    const struct klass_offsets *at = klasses->offsets;
-    uint64_t data = vm_static(klasses->jvm->vm, "ClassLoaderDataGraph::_head", WORD);
-    uint8_t head[KLASS_BYTES_LIMIT];
-
-    for (guint i = 0; data && i < MOST_KLASSES; i++) {
-        uint64_t address;
-
-        if (g_hash_table_contains(klasses->loaders, GSIZE_TO_POINTER(data)))
-            return;
-        loader_of(klasses, data);
-        address = jvm_word(&klasses->declared, data + at->data_klasses);
-        data = jvm_word(&klasses->declared, data + at->data_next);
-        while (list_klass(klasses, address, head))
-            address = member(head, at->next);
-    }
-}
-
-/* JDK 8 does not export a loader's list. */
-static void list_by_superclass(struct klasses *klasses)
-{
-    g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(uint64_t));
-    uint8_t head[KLASS_BYTES_LIMIT];
-
-    g_array_append_vals(waiting, &(uint64_t){class_find_core(klasses->jvm, "java/lang/Object")}, 1);
-    while (waiting->len) {
-        uint64_t address = g_array_index(waiting, uint64_t, waiting->len - 1);
-
-        g_array_set_size(waiting, waiting->len - 1);
-        if (list_klass(klasses, address, head))
-            g_array_append_vals(waiting,
-                                (uint64_t[]){member(head, klasses->offsets->sibling),
-                                             member(head, klasses->offsets->subclass)},
-                                2);
-    }
-}
-
-static int compare_klasses(gconstpointer left, gconstpointer right)
-{
-    return compare_class_names((*(const struct klass *const *)left)->name,
-                               (*(const struct klass *const *)right)->name);
-}
-
-/* Both lists have the newest first, and the sort is stable. */
-static void sort_listed(struct klasses *klasses)
-{
-    struct klass **all = (struct klass **)klasses->all->pdata;
-
-    g_ptr_array_sort(klasses->all, compare_klasses);
-    klasses->listed = klasses->all->len;
-    for (guint i = 1; i < klasses->listed; i++)
-        all[i]->is_latest_copy = all[i]->name != all[i - 1]->name;
-}
-
-static bool list_afresh(struct klasses *klasses)
-{
-    g_hash_table_remove_all(klasses->by_address);
-    g_hash_table_remove_all(klasses->loaders);
-    g_hash_table_remove_all(klasses->vtables);
-    g_ptr_array_set_size(klasses->all, 0);
-    (klasses->offsets->data_klasses && klasses->offsets->next ? list_by_loader : list_by_superclass)(klasses);
-    sort_listed(klasses);
-    return classes_are_all_listed(klasses->jvm, klasses->by_address);
-}
-
-static uint32_t optional_offset(struct vmstructs *vm, const char *names)
-{
-    return vm_has(vm, names) ? vm_offset(vm, names) : 0;
-}
-
 static struct klass_offsets *read_offsets(struct jvm *jvm)
 {
     struct vmstructs *vm = jvm->vm;
     struct klass_offsets at = {
-        .loader_data = vm_offset(vm, KLASS_LOADER),
-        .next = optional_offset(vm, "Klass::_next_link"),
-        .subclass = vm_offset(vm, "Klass::_subklass"),
-        .sibling = vm_offset(vm, "Klass::_next_sibling"),
         .instance_klass_bytes = vm_offset(vm, "InstanceKlass"),
         .vtable_length = vm_offset(vm, "Klass::_vtable_len|InstanceKlass::_vtable_len"),
         .itable_length = vm_offset(vm, "InstanceKlass::_itable_len"),
         .map_words = vm_offset(vm, "InstanceKlass::_nonstatic_oop_map_size"),
-        .data_loader = vm_offset(vm, "ClassLoaderData::_class_loader"),
-        .data_next = vm_offset(vm, "ClassLoaderData::_next"),
-        .data_klasses = optional_offset(vm, "ClassLoaderData::_klasses"),
-        .data_is_hidden =
-            optional_offset(vm, "ClassLoaderData::_has_class_mirror_holder|ClassLoaderData::_is_anonymous"),
         .pool_cache =
             vm_has(vm, "ConstantPoolCache::_resolved_references") ? vm_offset(vm, "ConstantPool::_cache") : 0,
         .constants =
             vm_offset(vm, "ConstantPoolCache::_resolved_references|ConstantPool::_resolved_references"),
     };
-    const uint32_t in_head[] = {at.loader_data,
-                                at.next,
-                                at.subclass,
-                                at.sibling,
-                                jvm->code.klass_name,
-                                jvm->code.klass_super,
-                                jvm->code.klass_layout_helper,
-                                jvm->metadata.klass_mirror};
 
-    for (guint i = 0; i < G_N_ELEMENTS(in_head); i++)
-        at.head_bytes = MAX(at.head_bytes, in_head[i] + WORD);
-    vm_expect(vm, at.head_bytes <= KLASS_BYTES_LIMIT, "the layout of a class");
     return g_memdup2(&at, sizeof(at));
 }
 
@@ -250,8 +79,6 @@ bool klasses_init(struct klasses *klasses, struct jvm *jvm, struct names *names,
         .names = names,
         .kinds = kinds_new(),
         .by_address = g_hash_table_new(hash_number, NULL),
-        .loaders = g_hash_table_new_full(hash_number, NULL, NULL, g_free),
-        .vtables = g_hash_table_new(NULL, NULL),
         .all = g_ptr_array_new_with_free_func(free_klass),
         .offsets = read_offsets(jvm),
     };
@@ -261,13 +88,7 @@ bool klasses_init(struct klasses *klasses, struct jvm *jvm, struct names *names,
         klasses->archive_high =
             vm_static(jvm->vm, "MetaspaceObj::_aot_metaspace_top|MetaspaceObj::_shared_metaspace_top", WORD);
     }
-    if (!vm_check(jvm->vm, error))
-        return false;
-    for (int i = 0; i < LISTING_ATTEMPTS; i++) {
-        if (list_afresh(klasses))
-            return vm_check(jvm->vm, error);
-    }
-    return fail(error, "its classes kept changing while they were listed, or are damaged. Try again later.");
+    return class_roll_read(&klasses->roll, jvm, error);
 }
 
 void klasses_clear(struct klasses *klasses)
@@ -276,22 +97,84 @@ void klasses_clear(struct klasses *klasses)
     jvm_end_view(&klasses->archived);
     g_clear_pointer(&klasses->kinds, kinds_free);
     g_clear_pointer(&klasses->by_address, g_hash_table_unref);
-    g_clear_pointer(&klasses->loaders, g_hash_table_unref);
-    g_clear_pointer(&klasses->vtables, g_hash_table_unref);
+    class_roll_clear(&klasses->roll);
+    g_clear_pointer(&klasses->built_in, g_ptr_array_unref);
     g_clear_pointer(&klasses->all, g_ptr_array_unref);
     g_clear_pointer(&klasses->offsets, g_free);
 }
 
-/* One that was loaded after the listing is known by the C++ class that it is of. */
+static struct klass *add_klass(struct klasses *klasses, uint64_t address, const uint8_t *head)
+{
+    const struct jvm *jvm = klasses->jvm;
+    const struct loader *loader = class_roll_loader(&klasses->roll, address);
+    uint64_t symbol = head_member(head, jvm->code.klass_name);
+    uint64_t newest =
+        GPOINTER_TO_SIZE(g_hash_table_lookup(klasses->roll.newest_by_name, GSIZE_TO_POINTER(symbol)));
+    g_autofree char *name = class_name_from(declarations_at(klasses, address), symbol);
+    struct klass *klass;
+
+    if (!name || klasses->all->len >= MOST_KLASSES)
+        return NULL;
+    klass = g_new(struct klass, 1);
+    *klass = (struct klass){
+        .loader = loader ?: &UNLISTED_LOADER,
+        .address = address,
+        .name_symbol = symbol,
+        .super = head_member(head, jvm->code.klass_super),
+        .name = names_string(klasses->names, name),
+        .mirror_slot = jvm->metadata.mirror_is_handle ? head_member(head, jvm->metadata.klass_mirror)
+                                                      : address + jvm->metadata.klass_mirror,
+        .is_array = (int32_t)head_member(head, jvm->code.klass_layout_helper) < 0,
+        .is_latest_copy = !loader || !newest || newest == address,
+    };
+    g_ptr_array_add(klasses->all, klass);
+    g_hash_table_insert(klasses->by_address, GSIZE_TO_POINTER(address), klass);
+    return klass;
+}
+
+/* A class is known by the C++ class that it is of. One that can be unloaded may have given its place to
+ * another. */
 struct klass *klasses_find(struct klasses *klasses, uint64_t address)
 {
     struct klass *klass = g_hash_table_lookup(klasses->by_address, GSIZE_TO_POINTER(address));
-    uint8_t head[KLASS_BYTES_LIMIT];
+    const struct loader *loader;
+    uint8_t head[KLASS_HEAD_LIMIT];
+    bool is_lasting;
 
-    if (klass || !address || !jvm_read(klasses->jvm, address, head, klasses->offsets->head_bytes) ||
-        !g_hash_table_contains(klasses->vtables, GSIZE_TO_POINTER(member(head, 0))))
+    if (klass || !address)
         return klass;
+    loader = class_roll_loader(&klasses->roll, address);
+    is_lasting = loader && loader->is_built_in;
+    if (!jvm_read(is_lasting ? declarations_at(klasses, address) : klasses->jvm, address, head,
+                  klasses->roll.head_bytes) ||
+        !g_hash_table_contains(klasses->roll.vtables, GSIZE_TO_POINTER(head_member(head, 0))))
+        return NULL;
+    if (!is_lasting && !is_archived(klasses, address))
+        copies_forget(klasses->declared.copies);
     return add_klass(klasses, address, head);
+}
+
+static int compare_klasses(gconstpointer left, gconstpointer right)
+{
+    return compare_class_names((*(const struct klass *const *)left)->name,
+                               (*(const struct klass *const *)right)->name);
+}
+
+const GPtrArray *klasses_built_in(struct klasses *klasses)
+{
+    if (klasses->built_in)
+        return klasses->built_in;
+    klasses->built_in = g_ptr_array_new();
+    for (guint i = 0; i < klasses->roll.classes->len; i++) {
+        uint64_t address = g_array_index(klasses->roll.classes, uint64_t, i);
+        struct klass *klass =
+            class_roll_loader(&klasses->roll, address)->is_built_in ? klasses_find(klasses, address) : NULL;
+
+        if (klass)
+            g_ptr_array_add(klasses->built_in, klass);
+    }
+    g_ptr_array_sort(klasses->built_in, compare_klasses);
+    return klasses->built_in;
 }
 
 bool klasses_confirm(struct klasses *klasses, struct klass *klass)
@@ -518,19 +401,23 @@ const GArray *klasses_statics(struct klasses *klasses, struct klass *klass, uint
     return klass->statics;
 }
 
-/* Of a member that is set once, perhaps only when its class is linked. */
-static uint64_t word_once_set(const struct klasses *klasses, uint64_t address)
+/* Of a member that is set once, perhaps only when its class is linked. Copies of an unloadable class would
+ * be forgotten before they served another. */
+static uint64_t word_once_set(const struct klasses *klasses, const struct klass *klass, uint64_t address)
 {
-    return jvm_word(declarations_at(klasses, address), address) ?: jvm_word(klasses->jvm, address);
+    uint64_t copied = klass->loader->is_built_in ? jvm_word(declarations_at(klasses, address), address) : 0;
+
+    return copied ?: jvm_word(klasses->jvm, address);
 }
 
 uint64_t klasses_constants_slot(const struct klasses *klasses, const struct klass *klass)
 {
     const struct klass_offsets *at = klasses->offsets;
-    uint64_t holder =
-        klass->is_array ? 0 : word_once_set(klasses, klass->address + klasses->jvm->metadata.klass_pool);
+    uint64_t holder = klass->is_array
+                          ? 0
+                          : word_once_set(klasses, klass, klass->address + klasses->jvm->metadata.klass_pool);
 
     if (holder && at->pool_cache)
-        holder = word_once_set(klasses, holder + at->pool_cache);
-    return holder ? word_once_set(klasses, holder + at->constants) : 0;
+        holder = word_once_set(klasses, klass, holder + at->pool_cache);
+    return holder ? word_once_set(klasses, klass, holder + at->constants) : 0;
 }

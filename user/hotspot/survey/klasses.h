@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/kinds.h"
-#include "hotspot/jvm.h"
+#include "hotspot/survey/class_roll.h"
 
 enum klass_form {
     FORM_UNREAD,
@@ -12,11 +12,6 @@ enum klass_form {
     FORM_CHUNK,  /* of a virtual thread's stack */
     FORM_OBJECT_ARRAY,
     FORM_PRIMITIVE_ARRAY,
-};
-
-struct loader {
-    uint64_t slot; /* that holds its object; 0 for the boot loader */
-    bool is_known, is_built_in;
 };
 
 struct static_field {
@@ -40,6 +35,8 @@ struct klass {
     uint64_t address, name_symbol, super;
     const char *name;
     uint64_t mirror_slot;
+    uint64_t constants_slot; /* as of `constants_epoch` */
+    uint32_t constants_epoch;
     bool is_array;
     bool is_latest_copy;
     GArray *statics;
@@ -57,9 +54,9 @@ struct klasses {
     uint64_t archive_low, archive_high;
     struct names *names;
     struct kinds *kinds;
-    GHashTable *by_address, *loaders, *vtables;
-    GPtrArray *all;
-    guint listed; /* the first of `all`, in the order of compare_class_names() */
+    struct class_roll roll;
+    GHashTable *by_address;
+    GPtrArray *all, *built_in;
     struct klass_offsets *offsets;
 };
 
@@ -69,6 +66,9 @@ void klasses_clear(struct klasses *klasses);
 /* NULL if no class lies there. */
 struct klass *klasses_find(struct klasses *klasses, uint64_t address);
 struct klass *klasses_find_and_read(struct klasses *klasses, uint64_t address);
+
+/* Those of built-in loaders, in the order of compare_class_names(). Tell the loaders apart first. */
+const GPtrArray *klasses_built_in(struct klasses *klasses);
 
 /* With its form, which is not FORM_DAMAGED. */
 static inline struct klass *klasses_of_object(struct klasses *klasses, uint64_t address)

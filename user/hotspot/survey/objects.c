@@ -145,6 +145,15 @@ static uint64_t mirror_of(struct live_heap *live, struct klass *klass)
     return klass->mirror;
 }
 
+static uint64_t constants_slot_of(struct live_heap *live, struct klass *klass)
+{
+    if (klass->constants_epoch != live->epoch) {
+        klass->constants_slot = klasses_constants_slot(&live->klasses, klass);
+        klass->constants_epoch = live->epoch;
+    }
+    return klass->constants_slot;
+}
+
 static bool read_statics(struct live_heap *live, uint64_t mirror, uint32_t first_offset, struct klass *of,
                          uint32_t count, struct object *object)
 {
@@ -178,7 +187,7 @@ static bool read_mirror(struct live_heap *live, uint64_t address, const struct k
     if (!of)
         return true;
     object->has_root_statics = of->is_latest_copy;
-    slot = klasses_constants_slot(&live->klasses, of);
+    slot = constants_slot_of(live, of);
     if (slot) {
         const struct field *field =
             kinds_add_static(live->klasses.kinds, of->name, names_string(live->feeder.names, CONSTANTS_NAME));

@@ -142,25 +142,31 @@ static void offer_handle_blocks(struct live_heap *live, struct marker *marker, u
     }
 }
 
-static void identify_loader(struct live_heap *live, struct loader *loader)
+/* They are among the oldest. False if it was disturbed. */
+static bool find_built_in_loaders(struct live_heap *live)
 {
-    uint64_t object = live_load(live, loader->slot);
-    const struct klass *klass = live_identify(live, object);
+    struct class_roll *roll = &live->klasses.roll;
 
-    loader->is_known = !live->blocks.is_disturbed;
-    loader->is_built_in = klass && is_built_in_loader(klass->name);
+    while (roll->doubtful->len && roll->built_in_unfound) {
+        struct loader *oldest = roll->doubtful->pdata[roll->doubtful->len - 1];
+        const struct klass *klass = live_identify(live, live_load(live, oldest->slot));
+
+        if (live->blocks.is_disturbed)
+            return false;
+        oldest->is_built_in = klass && is_built_in_loader(klass->name);
+        roll->built_in_unfound -= oldest->is_built_in;
+        g_ptr_array_remove_index(roll->doubtful, roll->doubtful->len - 1);
+    }
+    return true;
 }
 
 static void offer_classes(struct live_heap *live, struct marker *marker)
 {
-    for (guint i = 0; i < live->klasses.listed && !live->blocks.is_disturbed; i++) {
-        const struct klass *klass = live->klasses.all->pdata[i];
+    const GPtrArray *built_in = find_built_in_loaders(live) ? klasses_built_in(&live->klasses) : NULL;
 
-        if (!klass->loader->is_known)
-            identify_loader(live, (struct loader *)klass->loader);
-        if (klass->loader->is_built_in)
-            marker_offer(marker, &(struct root){.kind = ROOT_CLASS}, live_load(live, klass->mirror_slot));
-    }
+    for (guint i = 0; built_in && i < built_in->len && !live->blocks.is_disturbed; i++)
+        marker_offer(marker, &(struct root){.kind = ROOT_CLASS},
+                     live_load(live, ((const struct klass *)built_in->pdata[i])->mirror_slot));
 }
 
 static uint64_t object_of(struct live_heap *live, uint64_t thread, uint32_t field)
