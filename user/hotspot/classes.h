@@ -41,3 +41,15 @@ static inline uint64_t class_super(const struct jvm *jvm, uint64_t klass)
 {
     return jvm_word(jvm, klass + jvm->code.klass_super);
 }
+
+enum {
+    HEAD_LIMIT = 512 /* for the first bytes of a class or of a loader's data, which one read fetches */
+};
+
+static inline uint64_t head_member(const uint8_t *head, uint32_t offset)
+{
+    uint64_t value;
+
+    memcpy(&value, head + offset, sizeof(value));
+    return value;
+}

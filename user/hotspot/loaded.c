@@ -5,21 +5,12 @@
 
 enum {
     MOST_CLASSES = 1 << 21,
-    KLASS_BYTES = 512,
     GRANULE_SHIFT = 16, /* in which the JVM commits its metaspace */
 };
 
 struct klass_offsets {
     uint32_t subclass, sibling, loader, bytes;
 };
-
-static uint64_t member(const uint8_t *klass, uint32_t offset)
-{
-    uint64_t value;
-
-    memcpy(&value, klass + offset, sizeof(value));
-    return value;
-}
 
 static bool read_offsets(struct jvm *jvm, struct klass_offsets *at)
 {
@@ -29,7 +20,7 @@ static bool read_offsets(struct jvm *jvm, struct klass_offsets *at)
     at->bytes =
         MAX(MAX(MAX(at->subclass, at->sibling), MAX(jvm->code.klass_name, jvm->code.klass_layout_helper)),
             MAX(jvm->metadata.klass_pool, at->loader));
-    if (at->bytes > KLASS_BYTES - WORD)
+    if (at->bytes > HEAD_LIMIT - WORD)
         return false;
     at->bytes += WORD;
     return true;
@@ -53,7 +44,7 @@ static bool read_classes(struct jvm *jvm, struct loaded *loaded)
 {
     g_autoptr(GHashTable) granules = g_hash_table_new(hash_number, NULL);
     g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(uint64_t));
-    uint8_t klass[KLASS_BYTES];
+    uint8_t klass[HEAD_LIMIT];
     struct klass_offsets at;
 
     if (!read_offsets(jvm, &at))
@@ -67,15 +58,16 @@ static bool read_classes(struct jvm *jvm, struct loaded *loaded)
             continue;
         if (++read > MOST_CLASSES || !jvm_read(jvm, address, klass, at.bytes))
             return false;
-        g_array_append_vals(waiting, (uint64_t[]){member(klass, at.sibling), member(klass, at.subclass)}, 2);
-        if ((int32_t)member(klass, jvm->code.klass_layout_helper) < 0) /* an array */
+        g_array_append_vals(waiting,
+                            (uint64_t[]){head_member(klass, at.sibling), head_member(klass, at.subclass)}, 2);
+        if ((int32_t)head_member(klass, jvm->code.klass_layout_helper) < 0) /* an array */
             continue;
         if (!g_hash_table_insert(
                 loaded->classes, GSIZE_TO_POINTER(address),
-                GSIZE_TO_POINTER(member(klass, jvm->code.klass_name) ^ member(klass, at.loader))))
+                GSIZE_TO_POINTER(head_member(klass, jvm->code.klass_name) ^ head_member(klass, at.loader))))
             return false;
         note_metadata(loaded, granules, address);
-        note_metadata(loaded, granules, member(klass, jvm->metadata.klass_pool));
+        note_metadata(loaded, granules, head_member(klass, jvm->metadata.klass_pool));
     }
     g_array_sort(loaded->metadata, compare_addresses);
     return classes_are_all_listed(jvm, loaded->classes);
@@ -95,13 +87,15 @@ static bool read_loaders(struct jvm *jvm, struct loaded *loaded)
         jvm_word(jvm, class_find_core(jvm, "java/lang/Object") + vm_offset(jvm->vm, KLASS_LOADER));
     GHashTableIter iterator;
     gpointer value;
-    JVM_VIEW view = jvm_view(jvm);
+    uint32_t last = MAX(MAX(next, object), hidden);
+    uint8_t head[HEAD_LIMIT];
 
-    for (; data; data = jvm_word(&view, data + next)) {
-        if (!g_hash_table_add(seen, GSIZE_TO_POINTER(data)) || g_hash_table_size(seen) > MOST_CLASSES)
+    for (; data; data = head_member(head, next)) {
+        if (!g_hash_table_add(seen, GSIZE_TO_POINTER(data)) || g_hash_table_size(seen) > MOST_CLASSES ||
+            last > HEAD_LIMIT - WORD || !jvm_read(jvm, data, head, last + WORD))
             return false;
-        if (!hidden || !jvm_uint(&view, data + hidden, sizeof(bool)))
-            g_hash_table_insert(oldest, GSIZE_TO_POINTER(hidden ? data : jvm_word(&view, data + object)),
+        if (!hidden || !head[hidden])
+            g_hash_table_insert(oldest, GSIZE_TO_POINTER(hidden ? data : head_member(head, object)),
                                 GSIZE_TO_POINTER(data));
     }
     g_hash_table_iter_init(&iterator, oldest);

@@ -91,11 +91,8 @@ static bool on_constructors(const struct hook_terms *terms)
 
 static const struct hook hooks[] = {
     {"on_code_freed", {"_ZN9CodeCache4freeE"}, NULL, CREW_UNLOADING, 0},
-    {"on_metadata_freed",
-     {"_ZN20ClassLoaderMetaspaceD2E", "_ZN9MetaspaceD2E"},
-     NULL,
-     CREW_UNLOADING,
-     IGNORES_ARGUMENTS},
+    /* Once for all the loaders that are dead by then. */
+    {"on_metadata_freed", {"_ZN20ClassLoaderDataGraph5purgeE"}, NULL, CREW_UNLOADING, IGNORES_ARGUMENTS},
     {"on_metadata_freed", {"_ZN6Method19deallocate_contentsE"}, NULL, CREW_UNLOADING, IGNORES_ARGUMENTS},
     {"on_out_of_memory", {"_Z25report_java_out_of_memoryPKc"}, NULL, CREW_UNLOADING, IS_OPTIONAL},
 

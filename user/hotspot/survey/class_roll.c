@@ -6,7 +6,6 @@
 enum {
     MOST_VTABLES = 16,
     LISTING_ATTEMPTS = 8,
-    DATA_HEAD_LIMIT = 512,
     BUILT_IN_LOADERS = 2, /* beside the boot loader */
 };
 
@@ -18,7 +17,7 @@ struct listing {
 };
 
 /* A class that only a hidden one's data holds can go while its loader stays. */
-static struct loader *list_loader(struct listing *at, uint64_t data, uint8_t head[DATA_HEAD_LIMIT])
+static struct loader *list_loader(struct listing *at, uint64_t data, uint8_t head[HEAD_LIMIT])
 {
     struct loader *loader;
     uint64_t object;
@@ -38,10 +37,10 @@ static struct loader *list_loader(struct listing *at, uint64_t data, uint8_t hea
 }
 
 /* False if it is unreadable, or was listed before. */
-static bool list_class(struct listing *at, uint64_t address, uint8_t head[KLASS_HEAD_LIMIT])
+static bool list_class(struct listing *at, uint64_t address, uint8_t head[HEAD_LIMIT])
 {
     struct class_roll *roll = at->roll;
-    uint8_t data_head[DATA_HEAD_LIMIT];
+    uint8_t data_head[HEAD_LIMIT];
     struct loader *loader;
     gpointer name;
     uint64_t data;
@@ -67,7 +66,7 @@ static bool list_class(struct listing *at, uint64_t address, uint8_t head[KLASS_
 static void list_by_loader(struct listing *at)
 {
     uint64_t data = vm_static(at->jvm->vm, "ClassLoaderDataGraph::_head", WORD);
-    uint8_t head[KLASS_HEAD_LIMIT], data_head[DATA_HEAD_LIMIT];
+    uint8_t head[HEAD_LIMIT], data_head[HEAD_LIMIT];
 
     for (guint i = 0; data && i < MOST_KLASSES; i++, data = head_member(data_head, at->data_next)) {
         if (g_hash_table_contains(at->roll->loader_by_data, GSIZE_TO_POINTER(data)) ||
@@ -82,7 +81,7 @@ static void list_by_loader(struct listing *at)
 static void list_by_superclass(struct listing *at)
 {
     g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(uint64_t));
-    uint8_t head[KLASS_HEAD_LIMIT];
+    uint8_t head[HEAD_LIMIT];
 
     g_array_append_vals(waiting, &(uint64_t){class_find_core(at->jvm, "java/lang/Object")}, 1);
     while (waiting->len) {
@@ -143,8 +142,8 @@ static struct listing read_offsets(struct class_roll *roll, struct jvm *jvm)
 
     for (guint i = 0; i < G_N_ELEMENTS(in_head); i++)
         last = MAX(last, in_head[i]);
-    vm_expect(vm, last <= KLASS_HEAD_LIMIT - WORD, "the layout of a class");
-    vm_expect(vm, data_last <= DATA_HEAD_LIMIT - WORD, "the layout of a class loader's data");
+    vm_expect(vm, last <= HEAD_LIMIT - WORD, "the layout of a class");
+    vm_expect(vm, data_last <= HEAD_LIMIT - WORD, "the layout of a class loader's data");
     roll->head_bytes = last + WORD;
     at.data_bytes = data_last + WORD;
     return at;

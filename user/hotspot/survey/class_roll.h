@@ -2,11 +2,10 @@
  */
 #pragma once
 
-#include "hotspot/jvm.h"
+#include "hotspot/classes.h"
 
 enum {
     MOST_KLASSES = 1 << 20,
-    KLASS_HEAD_LIMIT = 512,
 };
 
 struct loader {
@@ -25,14 +24,6 @@ struct class_roll {
     guint built_in_unfound; /* at most so many of them are */
     uint32_t head_bytes;    /* of a class, which hold its name, superclass, layout and mirror */
 };
-
-static inline uint64_t head_member(const uint8_t *head, uint32_t offset)
-{
-    uint64_t value;
-
-    memcpy(&value, head + offset, sizeof(value));
-    return value;
-}
 
 /* Clear it even if this fails. */
 bool class_roll_read(struct class_roll *roll, struct jvm *jvm, GError **error);

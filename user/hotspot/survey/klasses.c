@@ -138,7 +138,7 @@ struct klass *klasses_find(struct klasses *klasses, uint64_t address)
 {
     struct klass *klass = g_hash_table_lookup(klasses->by_address, GSIZE_TO_POINTER(address));
     const struct loader *loader;
-    uint8_t head[KLASS_HEAD_LIMIT];
+    uint8_t head[HEAD_LIMIT];
     bool is_lasting;
 
     if (klass || !address)
