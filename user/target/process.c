@@ -12,6 +12,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "target/proc_status.h"
 
 #define FIND_THE_JVM "Find the JVM's pid with `pgrep -a java`."
@@ -19,9 +20,17 @@
 
 enum {
     PF_KTHREAD = 0x00200000, /* among the flags in /proc/PID/stat */
+    SHORTEST_WAIT_NS = 10 * 1000,
+    PAUSE_MS = 2,
+    MOST_PAUSES_PER_S = 64,
 };
 
-static _Thread_local long rests;
+static _Thread_local struct {
+    long rests, seen_waits; /* the times that it slept by choice, and otherwise */
+    bool has_waited;        /* in its last read */
+    long pauses;
+    double paused_first_s;
+} reader;
 
 struct process {
     pid_t pid;
@@ -177,18 +186,61 @@ bool process_check_still_runs(const struct process *process, GError **error)
     return fail(error, "it ended while we were attaching. Start it again, and give its new pid.");
 }
 
+static long count_waits(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+static bool has_waited(uint64_t began_ns)
+{
+    long seen_waits = reader.seen_waits;
+
+    if (now_ns() - began_ns >= SHORTEST_WAIT_NS)
+        reader.seen_waits = count_waits() - reader.rests;
+    return reader.seen_waits != seen_waits;
+}
+
+/* The kernel hands the lock to a reader that is still asleep, so the process waits in turn, and then the next
+ * read does. A pause lets a burst of changes to its mappings pass. Where they never stop, it is of no use. */
+static void give_way(void)
+{
+    if (now_s() > reader.paused_first_s + 1) {
+        reader.paused_first_s = now_s();
+        reader.pauses = 0;
+    }
+    if (reader.pauses++ < MOST_PAUSES_PER_S)
+        process_rest(-1, PAUSE_MS);
+}
+
+static ssize_t copy_pieces(const struct process *process, const struct iovec *from, const struct iovec *into,
+                           size_t count)
+{
+    uint64_t began_ns;
+    ssize_t copied;
+
+    if (reader.has_waited)
+        give_way();
+    began_ns = now_ns();
+    copied = process_vm_readv(process->pid, into, count, from, count, 0);
+    reader.has_waited = has_waited(began_ns);
+    return copied;
+}
+
 bool process_read(const struct process *process, uint64_t address, void *into, size_t size)
 {
-    struct iovec local = {into, size};
-    struct iovec remote = {(void *)address, size};
-    ssize_t copied = process_vm_readv(process->pid, &local, 1, &remote, 1, 0);
+    ssize_t copied =
+        copy_pieces(process, &(struct iovec){(void *)address, size}, &(struct iovec){into, size}, 1);
+
     return copied >= 0 && (size_t)copied == size;
 }
 
 size_t process_read_pieces(const struct process *process, const struct iovec *from, const struct iovec *into,
                            size_t count)
 {
-    ssize_t copied = process_vm_readv(process->pid, into, count, from, count, 0);
+    ssize_t copied = copy_pieces(process, from, into, count);
 
     return MAX(copied, 0);
 }
@@ -217,17 +269,9 @@ bool process_read_string(const struct process *process, uint64_t address, char *
     return false;
 }
 
-static long count_waits(void)
-{
-    struct rusage usage;
-
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nvcsw;
-}
-
 double process_delay_caused_s(void)
 {
-    return WAIT_PRICE_S * (double)(count_waits() - rests);
+    return WAIT_PRICE_S * (double)(count_waits() - reader.rests);
 }
 
 int process_rest(int fd, int milliseconds)
@@ -235,7 +279,7 @@ int process_rest(int fd, int milliseconds)
     long waits = count_waits();
     int ready = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds);
 
-    rests += count_waits() - waits;
+    reader.rests += count_waits() - waits;
     return ready;
 }
 
