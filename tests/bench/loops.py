@@ -55,8 +55,7 @@ def take_turn(twins, watching, seconds):
 def take_whole_cycles(twins, watching, seconds):
     """From one unloading to another, so that each turn pays for the classes that it made. The attach is part of it."""
     def read_at_unloading(tracer=None):
-        twins.jvm.call("Loops.awaitUnloading")
-        return replace(twins.read(tracer), daemon_s=0, loop_s=twins.jvm.call("Loops.cpuNanos") / 1e9)
+        return replace(twins.read(tracer, after="Loops.awaitUnloading"), daemon_s=0)
 
     before = read_at_unloading()
     with watching() as tracer:
@@ -86,12 +85,14 @@ def between_rests(turn, rest):
 
 
 def run_rounds(name, count, arguments):
-    start_twin = partial(start_loop, "allocate" if name in LUMPY else "thread" if name in WAITING else name)
+    start_twin = partial(start_loop, "allocate" if name in LUMPY - UNLOADING else "thread" if name in WAITING else name)
     short_s = arguments.trace if name in LUMPY - UNLOADING else arguments.turn
     take = take_whole_cycles if name in UNLOADING else take_turn
     with timing_bpf(), Twins(find_jdk(25), FLAGS, partial(start_loop, name), WARM_UP_CPU_S, start_twin) as twins:
         if name in WAITING:
             twins.give_twin_bursts()
+        if name in UNLOADING:
+            twins.give_twin_half()
         rivals = {} if arguments.alone else twins.rivals(arguments.async_profiler)
         turns = {side: partial(take, twins, watching, short_s) for side, watching in rivals.items()}
         turns["jleakbpf"] = partial(take, twins, twins.under_jleakbpf, arguments.trace)
@@ -119,7 +120,7 @@ def measure(name, arguments):
     if name in WAITING:
         figures.append(f"by the clock {kept('jleakbpf', pace=Reading.pace_by_clock)}")
     if name in UNLOADING:
-        figures.append(f"in its own thread {kept('jleakbpf', pace=Reading.pace_of_loop)}")
+        figures.append(f"without its twin {kept('jleakbpf', pace=Reading.pace_alone)}")
     traced = seconds_of("jleakbpf")
     dearest_s = max(part.in_probes_s() / part.clock_s for part in seconds_of("jleakbpf", "turning hot"))
     print(f"{name}: {'; '.join(figures)}; "

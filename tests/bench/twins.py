@@ -7,6 +7,7 @@ each moment.
 import os
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +35,6 @@ class Reading:
     daemon_s: float = 0
     hits: float = 0
     bpf_s: float = 0
-    loop_s: float = 0  # the part of jvm_s that the loop's own thread took, where that is read
 
     def __sub__(self, earlier):
         return Reading(*(now - then for now, then in zip(vars(self).values(), vars(earlier).values())))
@@ -46,9 +46,9 @@ class Reading:
         """Counts the time for which it waited, too."""
         return self.work / self.clock_s / (self.twin_work / self.twin_s)
 
-    def pace_of_loop(self):
-        """Leaves out the collector's threads, whose work differs much between cycles."""
-        return self.work / self.loop_s / (self.twin_work / self.twin_s)
+    def pace_alone(self):
+        """Counts what slows the twin too, such as the tracer's use of the shared cache."""
+        return self.work / (self.jvm_s + self.daemon_s)
 
     def in_probes_s(self):
         return self.hits * TRAP_S + self.bpf_s
@@ -73,10 +73,23 @@ class Twins(ExitStack):
             with suppress(ProcessLookupError):
                 os.sched_setscheduler(thread, os.SCHED_FIFO, os.sched_param(1))
 
-    def read(self, tracer=None):
+    def give_twin_half(self):
+        """For a loop that works in cycles, of which a tenth of the core would not finish one in a turn."""
+        _confine(self._twin, 0)
+
+    def read(self, tracer=None, after=None):
+        """Reads each JVM once it has returned from the call that `after` names, if any."""
+        def read_one(program):
+            jvm, count = program
+            if after:
+                jvm.call(after)
+            return count(), cpu_seconds([jvm.pid])
+
+        with ThreadPoolExecutor() as pool:
+            watched, twin = (pool.map if after else map)(read_one, self._programs)
+        clock_s = time.monotonic()
         ours = (cpu_seconds([tracer.process.pid]), *probe_hits_and_seconds(tracer.process.pid)) if tracer else ()
-        theirs = [value for jvm, count in self._programs for value in (count(), cpu_seconds([jvm.pid]))]
-        return Reading(*theirs, time.monotonic(), *ours)
+        return Reading(*watched, *twin, clock_s, *ours)
 
     def measure(self, seconds, tracer=None):
         before = self.read(tracer)

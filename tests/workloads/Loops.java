@@ -36,7 +36,6 @@ public final class Loops {
     private static volatile int keptOneIn, poolSize, burstMillis, restMillis;
     private static volatile boolean forgets;
     private static Operation operation;
-    private static long threadId;
 
     private interface Operation {
         AutoCloseable open() throws Throwable;
@@ -85,15 +84,10 @@ public final class Loops {
         });
         thread.setDaemon(true);
         thread.start();
-        threadId = thread.getId();
     }
 
     public static long done() {
         return done;
-    }
-
-    public static long cpuNanos() {
-        return ManagementFactory.getThreadMXBean().getThreadCpuTime(threadId);
     }
 
     /** Returns how many it has kept. */
