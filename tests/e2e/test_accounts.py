@@ -186,6 +186,26 @@ def test_a_leak_of_loaders_has_its_line_before_the_dropped_ones_are_unloaded(sta
 
 
 @pytest.mark.sweep
+def test_loaders_that_fill_the_heap_lead_with_its_deadline(start, attach):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leak", "heavyLoader")
+    report = attach(jvm, "-i", "2s").await_interim_report(lambda report: {"heap", "classes"} <= set(leaking(report)))
+
+    assert report["summary"].startswith("Leak: class loaders grow")
+    assert "the heap grows too, and runs out in" in report["summary"] and "is reached in" not in report["summary"]
+
+
+@pytest.mark.sweep
+def test_memory_that_is_never_touched_is_not_given_as_resident(start, attach):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leak", "untouched")
+    report = attach(jvm, "-i", "2s").await_interim_report(suspects)
+
+    assert account(report, "native_memory")["growth_is_nominal"]
+    assert "as asked for" in report["summary"] and "at the soonest" in report["summary"]
+
+
+@pytest.mark.sweep
 def test_a_jvm_that_starts_threads_without_a_break_is_surveyed_often_enough_for_a_verdict(start, attach):
     jvm = start("-Xmx512m")
     jvm.call("Crowd.gather", 200_000)

@@ -181,9 +181,7 @@ public final class Outside {
 
     /** A list keeps buffers whose memory has been freed, beside garbage. */
     public static void keepFreed(String kind) throws Exception {
-        Field field = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
-        field.setAccessible(true);
-        Object unsafe = field.get(null);
+        Object unsafe = unsafe();
         repeat(() -> {
             ByteBuffer buffer = ByteBuffer.allocateDirect(BLOCK_BYTES);
             unsafe.getClass().getMethod("invokeCleaner", ByteBuffer.class).invoke(unsafe, buffer);
@@ -272,6 +270,7 @@ public final class Outside {
             case "stream": return new InflaterInputStream(new ByteArrayInputStream(new byte[0]));
             case "thread": return new Timer("poller-" + serial++)::cancel;
             case "loader": return holding(ClassFiles.instantiate(ClassFiles.renamed(Plugin.class, "Plugin", "Plugin.java")));
+            case "heavyLoader": return holding(new Object[] {acquire("loader"), new byte[BLOCK_BYTES]});
             case "class": return holding(definer.define(ClassFiles.renamed(Plugin.class, "Rule" + serial++, "Rule.java")));
             case "mapping": return holding(file().map(FileChannel.MapMode.READ_ONLY, 0, BLOCK_BYTES));
             case "buffer": return holding(ByteBuffer.allocateDirect(BLOCK_BYTES));
@@ -284,6 +283,7 @@ public final class Outside {
             case "selfHeldBuffer": return selfHeld(acquire("buffer"));
             case "slab": return slabs.borrow();
             case "malloc": return block(BLOCK_BYTES);
+            case "untouched": return untouched();
             case "smallMalloc": return block(16);
             case "largeMalloc": return block(16 * BLOCK_BYTES);
             case "proxy": return proxy();
@@ -336,6 +336,17 @@ public final class Outside {
     private static Closeable block(int bytes) {
         long block = Natives.allocate(serial++ % Natives.WAYS, bytes);
         return () -> Natives.free(block);
+    }
+
+    private static Object unsafe() throws ReflectiveOperationException {
+        Field field = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
+        field.setAccessible(true);
+        return field.get(null);
+    }
+
+    private static Closeable untouched() throws ReflectiveOperationException {
+        Object unsafe = unsafe();
+        return holding(unsafe.getClass().getMethod("allocateMemory", long.class).invoke(unsafe, 4L * BLOCK_BYTES));
     }
 
     private static FileChannel file() throws IOException {

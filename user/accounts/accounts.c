@@ -56,6 +56,8 @@ static bool read_gauged(const struct jvm_report *jvm, struct account *account)
     }
     if (account->verdict != VERDICT_OK) {
         account->growth_per_s = ruling->growth_per_s ?: leaked;
+        account->is_nominal = account->kind == ACCOUNT_NATIVE_MEMORY && !ruling->growth_per_s &&
+                              leaked > 2 * series_pace_since(&jvm->totals.used[account->kind], 0);
         account->holder = heap_survey_holder(jvm->survey, ruling->holder) ? ruling->holder : 0;
     }
     return account->used || account->limit || account->verdict == VERDICT_LEAK;

@@ -8,6 +8,7 @@ struct account {
     guint holder;         /* counted from 1, or 0 */
     uint64_t used, limit; /* 0 if it has none */
     double growth_per_s;
+    bool is_nominal;   /* that is what its sites asked for, and far less has become resident */
     double full_in_s;  /* negative if never */
     const char *bound; /* what it then reaches */
     enum verdict verdict;

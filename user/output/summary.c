@@ -243,6 +243,18 @@ static void describe_leaking_holder(GString *sentence, const struct jvm_report *
     }
 }
 
+/* An account that explains the heap's growth leads, though the heap may run out first. NULL if it does not.
+ */
+static const struct account *heap_ahead_of(const struct account *by_urgency, guint count,
+                                           enum account_kind kind)
+{
+    for (guint i = 0; i < count && by_urgency[i].kind != kind; i++) {
+        if (by_urgency[i].kind == ACCOUNT_HEAP)
+            return &by_urgency[i];
+    }
+    return NULL;
+}
+
 static void describe_leaking_account(GString *sentence, const struct jvm_report *jvm,
                                      const struct account *account)
 {
@@ -250,6 +262,7 @@ static void describe_leaking_account(GString *sentence, const struct jvm_report 
     guint culprits = culprit ? account_count_culprits(jvm, culprit) : 0;
     struct account accounts[ACCOUNTS];
     guint count = accounts_read(jvm, accounts);
+    const struct account *heap = heap_ahead_of(accounts, count, account->kind);
 
     g_string_append(sentence, "Leak: ");
     account_append_growth(sentence, jvm, account);
@@ -265,9 +278,15 @@ static void describe_leaking_account(GString *sentence, const struct jvm_report 
     if (culprits > 1)
         g_string_append_printf(sentence, " (the first of %u leaks)", culprits);
     account_append_cause(sentence, jvm, account);
-    account_append_forecast(sentence, jvm, account);
+    if (!heap)
+        account_append_forecast(sentence, jvm, account);
+    else if (lead_forecast_s(jvm, heap) < 0)
+        g_string_append(sentence, "; the heap grows too");
+    else
+        g_string_append_printf(sentence, "; the heap grows too, and runs out in %s",
+                               duration_text(heap->full_in_s).text);
     for (const struct account *other = accounts; other < accounts + count; other++) {
-        if (other->verdict == VERDICT_LEAK && other->kind != account->kind &&
+        if (other->verdict == VERDICT_LEAK && other->kind != account->kind && other != heap &&
             other->kind != ACCOUNT_PROCESS_MEMORY)
             g_string_append_printf(sentence, "; %s grow%s too", account_row(other->kind)->title,
                                    account_row(other->kind)->is_in_bytes ? "s" : "");

@@ -112,6 +112,11 @@ static bool are_mostly_garbage(const struct jvm_report *jvm)
                (counts_loaders ? jvm->gauges.loaders : jvm->gauges.accounts[ACCOUNT_CLASSES].used);
 }
 
+const char *account_growth_caveat(const struct account *account)
+{
+    return account->is_nominal ? " (as asked for; less has become resident)" : "";
+}
+
 void account_append_growth(GString *sentence, const struct jvm_report *jvm, const struct account *account)
 {
     const struct account_row *row = account_row(account->kind);
@@ -123,8 +128,9 @@ void account_append_growth(GString *sentence, const struct jvm_report *jvm, cons
                                count_text(jvm->gauges.loaders).text,
                                bytes_text(jvm->gauges.memory[MEMORY_METASPACE]).text);
     else
-        g_string_append_printf(sentence, "%s grow%s by %s a minute", row->title, row->is_in_bytes ? "s" : "",
-                               growth_text(account->kind, account->growth_per_s).text);
+        g_string_append_printf(
+            sentence, "%s grow%s by %s a minute%s", row->title, row->is_in_bytes ? "s" : "",
+            growth_text(account->kind, account->growth_per_s).text, account_growth_caveat(account));
     if (ruling->loaders_per_s <= 0 && account->used)
         g_string_append_printf(sentence, ", to %s", amount_text(account->kind, account->used).text);
     if (account->kind == ACCOUNT_CLASSES && are_mostly_garbage(jvm))
@@ -182,8 +188,9 @@ void account_append_cause(GString *sentence, const struct jvm_report *jvm, const
 void account_append_forecast(GString *sentence, const struct jvm_report *jvm, const struct account *account)
 {
     if (!jvm->jvm_ended && account->full_in_s >= 0 && account->full_in_s < FORECAST_LIMIT_S)
-        g_string_append_printf(sentence, "; %s is reached in %s", account->bound,
-                               duration_text(account->full_in_s).text);
+        g_string_append_printf(sentence, "; %s is reached in %s%s", account->bound,
+                               duration_text(account->full_in_s).text,
+                               account->is_nominal ? " at the soonest" : "");
 }
 
 /* Direct memory may sit at its limit in a healthy JVM, which collects only when it gets there. */

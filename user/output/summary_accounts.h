@@ -7,6 +7,7 @@
 bool account_find_leading(const struct jvm_report *jvm, enum verdict verdict, struct account *leading);
 
 /* "threads grow by 600 a minute, to 1,204" */
+const char *account_growth_caveat(const struct account *account);
 void account_append_growth(GString *sentence, const struct jvm_report *jvm, const struct account *account);
 
 /* These add clauses that begin with a semicolon, or nothing. */
