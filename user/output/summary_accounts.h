@@ -6,8 +6,10 @@
 /* The one with this verdict that leads. False if there is none, or the heap leads. */
 bool account_find_leading(const struct jvm_report *jvm, enum verdict verdict, struct account *leading);
 
-/* "threads grow by 600 a minute, to 1,204" */
+/* What follows a rate that is nominal, or "". */
 const char *account_growth_caveat(const struct account *account);
+
+/* "threads grow by 600 a minute, to 1,204" */
 void account_append_growth(GString *sentence, const struct jvm_report *jvm, const struct account *account);
 
 /* These add clauses that begin with a semicolon, or nothing. */
