@@ -59,6 +59,7 @@ class Twins(ExitStack):
         """start(start_jvm) sets one to work, and returns its Jvm and a function that counts what it has done."""
         super().__init__()
         self._jdk, self._flags = jdk, flags
+        self._waiters = self.enter_context(ThreadPoolExecutor())
         self._programs = [start(self._start_jvm), (start_twin or start)(self._start_jvm)]
         (self.jvm, _), (self._twin, _) = self._programs
         while cpu_seconds([self._twin.pid]) < warm_up_cpu_s:
@@ -85,8 +86,7 @@ class Twins(ExitStack):
                 jvm.call(after)
             return count(), cpu_seconds([jvm.pid])
 
-        with ThreadPoolExecutor() as pool:
-            watched, twin = (pool.map if after else map)(read_one, self._programs)
+        watched, twin = (self._waiters.map if after else map)(read_one, self._programs)
         clock_s = time.monotonic()
         ours = (cpu_seconds([tracer.process.pid]), *probe_hits_and_seconds(tracer.process.pid)) if tracer else ()
         return Reading(*watched, *twin, clock_s, *ours)

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "hotspot/classes.h"
+#include "hotspot/loader_data.h"
 
 enum {
     MOST_CLASSES = 1 << 21,
@@ -73,30 +74,25 @@ static bool read_classes(struct jvm *jvm, struct loaded *loaded)
     return classes_are_all_listed(jvm, loaded->classes);
 }
 
-/* JDK 8 does not say which are hidden, but those have the object of an older one. The newest come first. */
+/* JDK 8 does not say which are hidden, but those have the object of an older one. */
 static bool read_loaders(struct jvm *jvm, struct loaded *loaded)
 {
-    static const char HIDDEN[] = "ClassLoaderData::_has_class_mirror_holder|ClassLoaderData::_is_anonymous";
-    uint32_t next = vm_offset(jvm->vm, "ClassLoaderData::_next");
-    uint32_t object = vm_offset(jvm->vm, "ClassLoaderData::_class_loader");
-    uint32_t hidden = vm_has(jvm->vm, HIDDEN) ? vm_offset(jvm->vm, HIDDEN) : 0;
+    struct loader_layout at = loader_layout_read(jvm->vm);
     g_autoptr(GHashTable) seen = g_hash_table_new(hash_number, NULL),
                           oldest = g_hash_table_new(hash_number, NULL);
-    uint64_t data = vm_static(jvm->vm, "ClassLoaderDataGraph::_head", WORD);
     uint64_t boot =
         jvm_word(jvm, class_find_core(jvm, "java/lang/Object") + vm_offset(jvm->vm, KLASS_LOADER));
     GHashTableIter iterator;
     gpointer value;
-    uint32_t last = MAX(MAX(next, object), hidden);
-    uint8_t head[HEAD_LIMIT];
+    struct loader_data data;
 
-    for (; data; data = head_member(head, next)) {
-        if (!g_hash_table_add(seen, GSIZE_TO_POINTER(data)) || g_hash_table_size(seen) > MOST_CLASSES ||
-            last > HEAD_LIMIT - WORD || !jvm_read(jvm, data, head, last + WORD))
+    for (uint64_t address = loader_data_first(jvm->vm); address; address = data.next) {
+        if (!g_hash_table_add(seen, GSIZE_TO_POINTER(address)) || g_hash_table_size(seen) > MOST_CLASSES ||
+            !loader_data_read(jvm, &at, address, &data))
             return false;
-        if (!hidden || !head[hidden])
-            g_hash_table_insert(oldest, GSIZE_TO_POINTER(hidden ? data : head_member(head, object)),
-                                GSIZE_TO_POINTER(data));
+        if (!data.is_hidden)
+            g_hash_table_insert(oldest, GSIZE_TO_POINTER(at.is_hidden ? address : data.object),
+                                GSIZE_TO_POINTER(address));
     }
     g_hash_table_iter_init(&iterator, oldest);
     while (g_hash_table_iter_next(&iterator, NULL, &value))

@@ -21,6 +21,12 @@ bool vm_has(const struct vmstructs *vm, const char *names);
 uint32_t vm_offset(struct vmstructs *vm, const char *names);
 uint32_t vm_constant(struct vmstructs *vm, const char *names);
 
+/* 0 if this JVM has no such field. */
+static inline uint32_t vm_optional_offset(struct vmstructs *vm, const char *names)
+{
+    return vm_has(vm, names) ? vm_offset(vm, names) : 0;
+}
+
 /* The value of a static field of `size` bytes. */
 uint64_t vm_static(struct vmstructs *vm, const char *names, size_t size);
 uint64_t vm_static_address(struct vmstructs *vm, const char *names);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "hotspot/classes.h"
+#include "hotspot/loader_data.h"
 
 enum {
     MOST_VTABLES = 16,
@@ -13,25 +14,22 @@ struct listing {
     struct class_roll *roll;
     struct jvm *jvm;
     uint32_t loader_data, next, subclass, sibling;
-    uint32_t data_loader, data_next, data_klasses, data_is_hidden, data_bytes;
+    struct loader_layout data;
 };
 
-/* A class that only a hidden one's data holds can go while its loader stays. */
-static struct loader *list_loader(struct listing *at, uint64_t data, uint8_t head[HEAD_LIMIT])
+static struct loader *list_loader(struct listing *at, uint64_t address, struct loader_data *data)
 {
     struct loader *loader;
-    uint64_t object;
 
-    if (!jvm_read(at->jvm, data, head, at->data_bytes))
+    if (!loader_data_read(at->jvm, &at->data, address, data))
         return NULL;
-    object = head_member(head, at->data_loader);
     loader = g_new0(struct loader, 1);
-    loader->slot = at->jvm->metadata.mirror_is_handle ? object : data + at->data_loader;
-    g_hash_table_insert(at->roll->loader_by_data, GSIZE_TO_POINTER(data), loader);
-    if (at->data_is_hidden && head[at->data_is_hidden])
+    loader->slot = at->jvm->metadata.mirror_is_handle ? data->object : address + at->data.object;
+    g_hash_table_insert(at->roll->loader_by_data, GSIZE_TO_POINTER(address), loader);
+    if (data->is_hidden)
         return loader;
-    loader->is_built_in = !object;
-    if (object)
+    loader->is_built_in = !data->object;
+    if (data->object)
         g_ptr_array_add(at->roll->doubtful, loader);
     return loader;
 }
@@ -40,7 +38,6 @@ static struct loader *list_loader(struct listing *at, uint64_t data, uint8_t hea
 static bool list_class(struct listing *at, uint64_t address, uint8_t head[HEAD_LIMIT])
 {
     struct class_roll *roll = at->roll;
-    uint8_t data_head[HEAD_LIMIT];
     struct loader *loader;
     gpointer name;
     uint64_t data;
@@ -50,8 +47,8 @@ static bool list_class(struct listing *at, uint64_t address, uint8_t head[HEAD_L
         return false;
     data = head_member(head, at->loader_data);
     name = GSIZE_TO_POINTER(head_member(head, at->jvm->code.klass_name));
-    loader =
-        g_hash_table_lookup(roll->loader_by_data, GSIZE_TO_POINTER(data)) ?: list_loader(at, data, data_head);
+    loader = g_hash_table_lookup(roll->loader_by_data, GSIZE_TO_POINTER(data))
+                 ?: list_loader(at, data, &(struct loader_data){0});
     if (!loader || !name)
         return false;
     g_hash_table_insert(roll->loader_by_class, GSIZE_TO_POINTER(address), loader);
@@ -65,15 +62,16 @@ static bool list_class(struct listing *at, uint64_t address, uint8_t head[HEAD_L
 
 static void list_by_loader(struct listing *at)
 {
-    uint64_t data = vm_static(at->jvm->vm, "ClassLoaderDataGraph::_head", WORD);
-    uint8_t head[HEAD_LIMIT], data_head[HEAD_LIMIT];
+    uint64_t address = loader_data_first(at->jvm->vm);
+    uint8_t head[HEAD_LIMIT];
+    struct loader_data data;
 
-    for (guint i = 0; data && i < MOST_KLASSES; i++, data = head_member(data_head, at->data_next)) {
-        if (g_hash_table_contains(at->roll->loader_by_data, GSIZE_TO_POINTER(data)) ||
-            !list_loader(at, data, data_head))
+    for (guint i = 0; address && i < MOST_KLASSES; i++, address = data.next) {
+        if (g_hash_table_contains(at->roll->loader_by_data, GSIZE_TO_POINTER(address)) ||
+            !list_loader(at, address, &data))
             return;
-        for (uint64_t address = head_member(data_head, at->data_klasses); list_class(at, address, head);)
-            address = head_member(head, at->next);
+        for (uint64_t klass = data.klasses; list_class(at, klass, head);)
+            klass = head_member(head, at->next);
     }
 }
 
@@ -104,13 +102,8 @@ static bool list_afresh(struct listing *at)
     g_hash_table_remove_all(roll->loader_by_data);
     g_array_set_size(roll->classes, 0);
     g_ptr_array_set_size(roll->doubtful, 0);
-    (at->data_klasses && at->next ? list_by_loader : list_by_superclass)(at);
+    (at->data.klasses && at->next ? list_by_loader : list_by_superclass)(at);
     return classes_are_all_listed(at->jvm, roll->loader_by_class);
-}
-
-static uint32_t optional_offset(struct vmstructs *vm, const char *names)
-{
-    return vm_has(vm, names) ? vm_offset(vm, names) : 0;
 }
 
 static struct listing read_offsets(struct class_roll *roll, struct jvm *jvm)
@@ -120,14 +113,10 @@ static struct listing read_offsets(struct class_roll *roll, struct jvm *jvm)
         roll,
         jvm,
         .loader_data = vm_offset(vm, KLASS_LOADER),
-        .next = optional_offset(vm, "Klass::_next_link"),
+        .next = vm_optional_offset(vm, "Klass::_next_link"),
         .subclass = vm_offset(vm, "Klass::_subklass"),
         .sibling = vm_offset(vm, "Klass::_next_sibling"),
-        .data_loader = vm_offset(vm, "ClassLoaderData::_class_loader"),
-        .data_next = vm_offset(vm, "ClassLoaderData::_next"),
-        .data_klasses = optional_offset(vm, "ClassLoaderData::_klasses"),
-        .data_is_hidden =
-            optional_offset(vm, "ClassLoaderData::_has_class_mirror_holder|ClassLoaderData::_is_anonymous"),
+        .data = loader_layout_read(vm),
     };
     const uint32_t in_head[] = {at.loader_data,
                                 at.next,
@@ -137,15 +126,12 @@ static struct listing read_offsets(struct class_roll *roll, struct jvm *jvm)
                                 jvm->code.klass_super,
                                 jvm->code.klass_layout_helper,
                                 jvm->metadata.klass_mirror};
-    uint32_t last = 0,
-             data_last = MAX(MAX(at.data_loader, at.data_next), MAX(at.data_klasses, at.data_is_hidden));
+    uint32_t last = 0;
 
     for (guint i = 0; i < G_N_ELEMENTS(in_head); i++)
         last = MAX(last, in_head[i]);
     vm_expect(vm, last <= HEAD_LIMIT - WORD, "the layout of a class");
-    vm_expect(vm, data_last <= HEAD_LIMIT - WORD, "the layout of a class loader's data");
     roll->head_bytes = last + WORD;
-    at.data_bytes = data_last + WORD;
     return at;
 }
 
@@ -163,7 +149,7 @@ bool class_roll_read(struct class_roll *roll, struct jvm *jvm, GError **error)
     };
     listing = read_offsets(roll, jvm);
     /* JDK 8 does not say which data is a hidden class's, and that has the object of its host's loader. */
-    roll->built_in_unfound = listing.data_is_hidden ? BUILT_IN_LOADERS : G_MAXUINT;
+    roll->built_in_unfound = listing.data.is_hidden ? BUILT_IN_LOADERS : G_MAXUINT;
     if (!vm_check(jvm->vm, error))
         return false;
     for (int i = 0; i < LISTING_ATTEMPTS; i++) {

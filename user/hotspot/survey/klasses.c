@@ -103,10 +103,10 @@ void klasses_clear(struct klasses *klasses)
     g_clear_pointer(&klasses->offsets, g_free);
 }
 
-static struct klass *add_klass(struct klasses *klasses, uint64_t address, const uint8_t *head)
+static struct klass *add_klass(struct klasses *klasses, uint64_t address, const uint8_t *head,
+                               const struct loader *loader)
 {
     const struct jvm *jvm = klasses->jvm;
-    const struct loader *loader = class_roll_loader(&klasses->roll, address);
     uint64_t symbol = head_member(head, jvm->code.klass_name);
     uint64_t newest =
         GPOINTER_TO_SIZE(g_hash_table_lookup(klasses->roll.newest_by_name, GSIZE_TO_POINTER(symbol)));
@@ -151,7 +151,7 @@ struct klass *klasses_find(struct klasses *klasses, uint64_t address)
         return NULL;
     if (!is_lasting && !is_archived(klasses, address))
         copies_forget(klasses->declared.copies);
-    return add_klass(klasses, address, head);
+    return add_klass(klasses, address, head, loader);
 }
 
 static int compare_klasses(gconstpointer left, gconstpointer right)
