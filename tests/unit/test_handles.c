@@ -10,7 +10,7 @@ static bool are_all_new(enum resource resource, const char *class_name, struct s
     struct origin origin = {class_name, SOURCE_NATIVE, .resource = resource};
 
     site.origin = &origin;
-    return handles_are_all_new(&site, GROWING_S);
+    return handles_are_all_new(&(struct jvm_report){0}, &site, GROWING_S);
 }
 
 static void test_buffers_that_no_collection_has_passed_are_no_accomplices(void **state G_GNUC_UNUSED)

@@ -5,6 +5,7 @@ import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;
 import java.io.RandomAccessFile;
+import java.lang.ref.WeakReference;
 import java.lang.reflect.Field;
 import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
@@ -26,6 +27,8 @@ import java.util.concurrent.Exchanger;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.locks.LockSupport;
+import java.util.zip.Deflater;
 import java.util.zip.InflaterInputStream;
 
 /** Uses up what lies outside the heap, 20 times a second beside a caller that gives back all that it takes. */
@@ -91,6 +94,14 @@ public final class Outside {
         repeat(() -> {
             for (int i = 0; i < 2; i++) tidy(dropped);
             guilty(kind);
+        });
+    }
+
+    /** The same line makes those that are dropped. */
+    public static void leakEveryOther(String kind) {
+        repeat(() -> {
+            guilty(kind);
+            if (steps % 2 == 0) kept.remove(kept.size() - 1);
         });
     }
 
@@ -254,7 +265,7 @@ public final class Outside {
 
     /** Some kinds cannot be given back. */
     private static void tidy(String kind) throws Exception {
-        if (!kind.matches("class|hole|copy|selfHeldBuffer")) acquire(kind).close();
+        if (!kind.matches("class|hole|copy|selfHeldBuffer|untouched")) acquire(kind).close();
     }
 
     private static Closeable acquire(String kind) throws Exception {
@@ -269,7 +280,10 @@ public final class Outside {
             case "received": return descriptor(Natives.receive());
             case "stream": return new InflaterInputStream(new ByteArrayInputStream(new byte[0]));
             case "thread": return new Timer("poller-" + serial++)::cancel;
+            case "heavyThread": return threadWith(new byte[BLOCK_BYTES]);
+            case "deflater": return new Deflater()::end;
             case "loader": return holding(ClassFiles.instantiate(ClassFiles.renamed(Plugin.class, "Plugin", "Plugin.java")));
+            case "emptyLoader": return holding(new ClassLoader() {});
             case "heavyLoader": return holding(new Object[] {acquire("loader"), new byte[BLOCK_BYTES]});
             case "class": return holding(definer.define(ClassFiles.renamed(Plugin.class, "Rule" + serial++, "Rule.java")));
             case "mapping": return holding(file().map(FileChannel.MapMode.READ_ONLY, 0, BLOCK_BYTES));
@@ -342,6 +356,17 @@ public final class Outside {
         Field field = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
         field.setAccessible(true);
         return field.get(null);
+    }
+
+    /** Only its thread holds the state. */
+    private static Closeable threadWith(byte[] state) {
+        Thread thread = new Thread(() -> {
+            while (!Thread.interrupted()) LockSupport.park();
+            state[0]++;
+        }, "poller-" + serial++);
+        WeakReference<Thread> handle = new WeakReference<>(thread);
+        thread.start();
+        return () -> handle.get().interrupt();
     }
 
     private static Closeable untouched() throws ReflectiveOperationException {

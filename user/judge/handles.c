@@ -89,12 +89,13 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
     return backing;
 }
 
-bool handles_are_all_new(const struct site_report *site, double growing_s)
+/* The collections of a collector that is not followed are not counted. */
+bool handles_are_all_new(const struct jvm_report *jvm, const struct site_report *site, double growing_s)
 {
     bool awaits_collections = account_row(origin_row(site->origin)->account)->releasing != BY_THE_PROGRAM;
 
     return site->tally.oldest_age_s < PASSING_SHARE * growing_s ||
-           (awaits_collections && !site->collections_survived);
+           (awaits_collections && !jvm->identity.unfollowed_because && !site->collections_survived);
 }
 
 static void convict_account(struct account_ruling *account, const struct site_report *site)
@@ -184,6 +185,43 @@ static void convict_sole_grower(struct jvm_report *jvm, enum account_kind kind)
     }
 }
 
+static bool makes_loaders(const struct site_report *site)
+{
+    return site->origin->source == SOURCE_NATIVE && origin_row(site->origin)->wrapper == WRAPPER_LOADER;
+}
+
+/* Loaders that are dropped stay until classes are unloaded, so a line that leaks only some outgrows those
+ * that are held. It stands if the other lines have too few. A loader that defines no class has no line. */
+static void convict_main_maker_of_loaders(struct jvm_report *jvm)
+{
+    double pace = jvm->accounts[ACCOUNT_CLASSES].loaders_per_s, others = 0, seconds, gained, share;
+    struct site_report *maker = NULL;
+
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        struct site_report *site = report_site(jvm, i);
+
+        if (makes_loaders(site) && (!maker || site->tally.live > maker->tally.live))
+            maker = site;
+    }
+    if (!maker || maker->doubt != DOUBT_TOTAL_NOT_GROWING || maker->tally.estimated)
+        return;
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        const struct site_report *site = report_site(jvm, i);
+
+        if (makes_loaders(site) && site != maker)
+            others += (double)(site->tally.live + site->tally.left_open + site->tally.unknown);
+    }
+    seconds = maker->tally.oldest_age_s;
+    gained = pace * seconds;
+    if (seconds < BACKED_PATIENCE_S || others >= MINOR_SHARE * gained ||
+        series_rise_since(&jvm->totals.held[WRAPPER_CLASS], jvm_running_s(jvm) - seconds) < gained / 2)
+        return;
+    share = MIN(pace / site_pace(maker), 1);
+    maker->verdict = VERDICT_LEAK;
+    maker->doubt = DOUBT_NONE;
+    maker->growth = (struct growth){maker->growth.bytes_per_s * share, maker->growth.objects_per_s * share};
+}
+
 /* The JVM's own blocks grow while it compiles, unlike those that JNI code asks it for. A site that grows
  * while its account is level makes garbage, or replaces what is older than the attach. */
 static bool is_bystander(const struct site_report *site, const struct account_ruling *account)
@@ -202,6 +240,8 @@ void handles_hear_accounts(struct jvm_report *jvm)
         if (jvm->accounts[kind].verdict == VERDICT_LEAK)
             convict_sole_grower(jvm, kind);
     }
+    if (jvm->accounts[ACCOUNT_CLASSES].verdict == VERDICT_LEAK)
+        convict_main_maker_of_loaders(jvm);
     for (guint i = 0; i < jvm->sites->len; i++) {
         struct site_report *site = report_site(jvm, i);
         struct account_ruling *account;

@@ -23,4 +23,4 @@ struct backing handles_backing(const struct jvm_report *jvm, const struct handle
 void handles_hear_accounts(struct jvm_report *jvm);
 
 /* Whether none of a site's handles has lasted, beside so many seconds of growth. */
-bool handles_are_all_new(const struct site_report *site, double growing_s);
+bool handles_are_all_new(const struct jvm_report *jvm, const struct site_report *site, double growing_s);

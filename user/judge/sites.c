@@ -163,8 +163,9 @@ static bool was_cleared_by_holder(const struct site_report *site, const struct h
 /* What happened to be in use at the last moment does not make its site an accomplice. */
 static bool only_passes_through(const struct trial *trial, const struct member *member, double growing_s)
 {
-    return member->site->tally.freed && (!member->levels[trial->last - 1].objects ||
-                                         (trial->row && handles_are_all_new(member->site, growing_s)));
+    return member->site->tally.freed &&
+           (!member->levels[trial->last - 1].objects ||
+            (trial->row && handles_are_all_new(trial->jvm, member->site, growing_s)));
 }
 
 static void blame(struct trial *trial, const struct ruling *ruling, struct member *members, guint count,

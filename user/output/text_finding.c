@@ -162,7 +162,11 @@ static void write_counts(FILE *out, const struct jvm_report *jvm, const struct s
     if ((tally->live || tally->queued) && site->verdict == VERDICT_OK)
         g_string_append_printf(line, "; oldest %s", duration_text(tally->oldest_age_s).text);
     page_print(out, 4, 2, "%s", line->str);
-    if ((tally->live || tally->queued) && site->verdict != VERDICT_OK)
+    if ((!tally->live && !tally->queued) || site->verdict == VERDICT_OK)
+        return;
+    if (jvm->identity.unfollowed_because)
+        page_print(out, 4, 2, "the oldest has lasted %s", duration_text(tally->oldest_age_s).text);
+    else
         page_print(out, 4, 2, "the oldest has lasted %s, through %s", duration_text(tally->oldest_age_s).text,
                    counted_text(site->collections_survived, "collection").text);
 }
