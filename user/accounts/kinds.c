@@ -64,7 +64,7 @@ static const struct handle_row HANDLE_ROWS[] = {
     {DIRECT_BUFFER_CLASS, "block", "held", "freed by the program", RESOURCE_MEMORY, ACCOUNT_DIRECT_MEMORY, WRAPPER_BUFFER, true, 1e5},
 };
 
-/* Each is held by one buffer or stream, and by none of its views. */
+/* Each is held by one buffer or stream, and by none of its views. Those with no FileDescriptor stand for themselves. */
 static const struct {
     const char *class_name;
     enum wrapper wrapper;
@@ -74,6 +74,9 @@ static const struct {
     {"java.util.zip.Inflater$InflaterZStreamRef", WRAPPER_STREAM},
     {"java.util.zip.Deflater$DeflaterZStreamRef", WRAPPER_STREAM},
     {"java.io.FileDescriptor", WRAPPER_DESCRIPTOR},
+    {"sun.nio.ch.EPollSelectorImpl", WRAPPER_DESCRIPTOR},
+    {"sun.nio.fs.LinuxWatchService", WRAPPER_DESCRIPTOR},
+    {"sun.nio.fs.UnixDirectoryStream", WRAPPER_DESCRIPTOR},
     {"sun.nio.ch.FileChannelImpl$Unmapper", WRAPPER_MAPPING},
     {"java.lang.ClassLoader", WRAPPER_LOADER},
     {"java.lang.Class", WRAPPER_CLASS},
