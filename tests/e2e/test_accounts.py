@@ -1,5 +1,6 @@
 """What runs out outside the heap, on JVMs that nothing asks to collect."""
 import json
+import math
 import os
 import re
 import shlex
@@ -22,9 +23,9 @@ HEALTHY_SECONDS = 35
 TENURING = ["-Xms512m", "-Xmx512m", "-Xmn8m", "-XX:MaxTenuringThreshold=0", "-XX:MaxDirectMemorySize=256m"]
 # Its account, the class of its site, and whether a Java object stands for it.
 LEAKS = {
-    "pipe": ("descriptors", "<pipe>", True), "selector": ("descriptors", "<selector>", False),
-    "watcher": ("descriptors", "<event descriptor>", False),
-    "listing": ("descriptors", "<duplicate descriptor>", False),
+    "pipe": ("descriptors", "<pipe>", True), "selector": ("descriptors", "<selector>", True),
+    "watcher": ("descriptors", "<event descriptor>", True),
+    "listing": ("descriptors", "<duplicate descriptor>", True),
     "stream": ("zlib_streams", "java.util.zip.Inflater", True), "thread": ("threads", "<thread>", False),
     "loader": ("classes", "<class loader>", True), "class": ("classes", "<class>", False),
     "mapping": ("mappings", "<mapping>", True), "buffer": ("direct_memory", "java.nio.DirectByteBuffer", True),
@@ -186,13 +187,73 @@ def test_a_leak_of_loaders_has_its_line_before_the_dropped_ones_are_unloaded(sta
 
 
 @pytest.mark.sweep
+@pytest.mark.parametrize("version, kind", [(8, "loader"), (11, "loader"), (8, "mapping"), (8, "buffer")])
+def test_what_collections_release_has_its_line_under_a_collector_that_is_not_followed(start, attach, kind):
+    jvm = start("-Xmx256m", "-XX:+UseConcMarkSweepGC", "-XX:CMSTriggerInterval=10000")
+    jvm.call("Outside.leakEveryOther", kind)
+    report = attach(jvm, "-i", "2s").await_interim_report(
+        lambda report: any(site["class"] == LEAKS[kind][1] and site["freed"] for site in suspects(report)))
+
+    assert report["unfollowed_because"] and " at workloads." in report["summary"]
+    assert all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report)), describe(suspects(report))
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("version", [8, 21])
+def test_a_line_that_leaks_only_some_of_its_loaders_is_named_before_the_rest_are_unloaded(start, attach):
+    jvm = start("-Xmx256m", "-XX:MetaspaceSize=1g")
+    jvm.call("Outside.leakEveryOther", "loader")
+    report = attach(jvm, "-i", "2s").await_interim_report(
+        lambda report: any(site["class"] == "<class loader>" for site in suspects(report)))
+    [site] = [site for site in suspects(report) if site["class"] == "<class loader>"]
+
+    assert site["freed"] == 0 and passes_through(site, OUTSIDE, "guilty")
+    assert site["growth_objects_per_minute"] == pytest.approx(jvm.call("Outside.stepsPerMinute") / 2, rel=0.2)
+
+
+@pytest.mark.sweep
+def test_dropped_loaders_take_no_blame_for_a_leak_of_those_that_define_no_class(start, attach):
+    def has_watched_the_leak(report):
+        assert not any(passes_through(site, OUTSIDE, "tidy") for site in suspects(report)), describe(suspects(report))
+        return "classes" in leaking(report) and report["duration_seconds"] > 50
+
+    jvm = start("-Xmx256m", "-XX:MetaspaceSize=1g")
+    jvm.call("Outside.leakBesideGarbage", "emptyLoader", "loader")
+    report = attach(jvm, "-i", "2s").await_interim_report(has_watched_the_leak)
+
+    assert any(site["class"] == "<class loader>" and site["live"] > 100 for site in report["sites"])
+
+
+@pytest.mark.sweep
 def test_loaders_that_fill_the_heap_lead_with_its_deadline(start, attach):
     jvm = start("-Xmx256m")
     jvm.call("Outside.leak", "heavyLoader")
     report = attach(jvm, "-i", "2s").await_interim_report(lambda report: {"heap", "classes"} <= set(leaking(report)))
 
     assert report["summary"].startswith("Leak: class loaders grow")
-    assert "the heap grows too, and runs out in" in report["summary"] and "is reached in" not in report["summary"]
+    assert "the heap grows too, and reaches its limit in" in report["summary"]
+    assert "is reached in" not in report["summary"]
+
+
+@pytest.mark.sweep
+def test_threads_that_fill_the_heap_lead_with_their_line(start, attach):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leak", "heavyThread")
+    report = attach(jvm, "-i", "2s").await_interim_report(
+        lambda report: "heap" in leaking(report) and any(site["class"] == "<thread>" for site in suspects(report)))
+
+    assert report["summary"].startswith("Leak: threads grow")
+    assert "the heap grows too, and reaches its limit in" in report["summary"]
+    assert account(report, "heap")["next_step"].startswith("Shut down the thread")
+
+
+@pytest.mark.sweep
+def test_native_memory_points_to_the_streams_that_fill_it(start, attach):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leak", "deflater")
+    report = attach(jvm, "-i", "2s").await_interim_report(lambda report: "native_memory" in leaking(report))
+
+    assert "zlib streams" in account(report, "native_memory")["next_step"]
 
 
 @pytest.mark.sweep
@@ -200,9 +261,13 @@ def test_memory_that_is_never_touched_is_not_given_as_resident(start, attach):
     jvm = start("-Xmx256m")
     jvm.call("Outside.leak", "untouched")
     report = attach(jvm, "-i", "2s").await_interim_report(suspects)
+    native = account(report, "native_memory")
 
-    assert account(report, "native_memory")["growth_is_nominal"]
-    assert "as asked for" in report["summary"] and "at the soonest" in report["summary"]
+    assert native["asked_for_per_second"] * 60 == pytest.approx(
+        jvm.call("Outside.stepsPerMinute") * 4 * BLOCK_BYTES, rel=0.2)
+    assert native["growth_per_second"] < native["asked_for_per_second"] / 4 and "asked for)" in report["summary"]
+    assert (native["full_in_seconds"] or math.inf) > 2 * account(report, "process_memory")["limit"] / native[
+        "asked_for_per_second"]
 
 
 @pytest.mark.sweep
@@ -243,6 +308,20 @@ def test_the_agent_exports_a_leaking_account(start, running, tmp_path):
     assert agent.total("suspect") == 1
     resident = agent.total("account_used", account="process_memory")
     assert agent.total("resident_bytes") == pytest.approx(resident, rel=0.1)
+
+
+@pytest.mark.sweep
+def test_the_agents_index_gives_the_heaps_deadline_for_loaders_that_fill_it(start, running, tmp_path):
+    tag = new_tag()
+    jvm = start(tag, "-Xmx256m")
+    agent = running.enter_context(Agent([], tag, tmp_path))
+    agent.await_tracing(jvm.pid)
+    jvm.call("Outside.leak", "heavyLoader")
+    for name in ("heap", "classes"):
+        agent.await_total("account_leak", 1, account=name)
+    page = agent.get("/").body.decode()
+
+    assert "Leak: class loaders grow" in page and re.search(r"<b>full in \dm \d+s</b><small>heap: ", page)
 
 
 def test_diff_gives_the_accounts_that_changed(start, tmp_path):

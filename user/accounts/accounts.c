@@ -34,11 +34,22 @@ static bool read_finalizer_queue(const struct jvm_report *jvm, struct account *a
     return jvm->queue.read_at_s >= 0 || account->verdict != VERDICT_OK;
 }
 
+/* What is asked for may never be touched, and only what is resident counts towards the limit. */
+static void measure_native_growth(const struct jvm_report *jvm, struct account *account, double asked_per_s,
+                                  double asking_s)
+{
+    const struct series *resident = &jvm->totals.used[account->kind];
+
+    account->growth_per_s = jvm->accounts[account->kind].growth_per_s
+                                ?: series_pace_since(resident, series_last(resident).time_s - asking_s);
+    account->asked_per_s = asked_per_s > 2 * account->growth_per_s ? asked_per_s : 0;
+}
+
 /* A site can be convicted before its account, as its counts are exact. Under --class only sites count. */
 static bool read_gauged(const struct jvm_report *jvm, struct account *account)
 {
     const struct account_ruling *ruling = &jvm->accounts[account->kind];
-    double leaked = 0;
+    double leaked = 0, leaking_s = 0;
 
     account->used = jvm->gauges.accounts[account->kind].used;
     account->limit = jvm->gauges.accounts[account->kind].limit;
@@ -50,14 +61,15 @@ static bool read_gauged(const struct jvm_report *jvm, struct account *account)
         if (site->verdict == VERDICT_LEAK && site->origin->source == SOURCE_NATIVE &&
             origin_row(site->origin)->account == account->kind) {
             leaked += site_pace(site);
+            leaking_s = MAX(leaking_s, site->tally.oldest_age_s);
             account->verdict = VERDICT_LEAK;
             account->doubt = DOUBT_NONE;
         }
     }
     if (account->verdict != VERDICT_OK) {
         account->growth_per_s = ruling->growth_per_s ?: leaked;
-        account->is_nominal = account->kind == ACCOUNT_NATIVE_MEMORY && !ruling->growth_per_s &&
-                              leaked > 2 * series_pace_since(&jvm->totals.used[account->kind], 0);
+        if (account->kind == ACCOUNT_NATIVE_MEMORY && leaked)
+            measure_native_growth(jvm, account, leaked, leaking_s ?: jvm->duration_s);
         account->holder = heap_survey_holder(jvm->survey, ruling->holder) ? ruling->holder : 0;
     }
     return account->used || account->limit || account->verdict == VERDICT_LEAK;

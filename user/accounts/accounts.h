@@ -8,9 +8,9 @@ struct account {
     guint holder;         /* counted from 1, or 0 */
     uint64_t used, limit; /* 0 if it has none */
     double growth_per_s;
-    bool is_nominal;   /* that is what its sites asked for, and far less has become resident */
-    double full_in_s;  /* negative if never */
-    const char *bound; /* what it then reaches */
+    double asked_per_s; /* by its leaking sites, if far less becomes resident; else 0 */
+    double full_in_s;   /* negative if never */
+    const char *bound;  /* what it then reaches */
     enum verdict verdict;
     enum doubt doubt;
 };

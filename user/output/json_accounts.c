@@ -47,7 +47,8 @@ static json_t *account_json(const struct jvm_report *jvm, const struct account *
 
     json_object_set_new(object, "next_step", json_take_text(next_step_of_account(jvm, account)));
     if (account->kind == ACCOUNT_NATIVE_MEMORY)
-        json_object_set_new(object, "growth_is_nominal", json_boolean(account->is_nominal));
+        json_object_set_new(object, "asked_for_per_second",
+                            account->asked_per_s ? json_from_real(account->asked_per_s) : json_null());
     if (account->kind == ACCOUNT_CLASSES)
         json_object_update_new(
             object, json_pack("{sI sI so}", "loaders", (json_int_t)jvm->gauges.loaders, "metaspace_bytes",

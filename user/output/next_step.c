@@ -92,6 +92,11 @@ static char *step_for_doubt(const struct jvm_report *jvm, enum doubt doubt)
                : g_strdup(remedy);
 }
 
+static char *step_for_leaking_threads(const struct jvm_report *jvm)
+{
+    return step_at(jvm, ACCOUNT_THREADS, account_culprit(jvm, ACCOUNT_THREADS)->origin);
+}
+
 static char *step_for_leak(const struct jvm_report *jvm, const struct site_report *site)
 {
     const struct holder *holder = heap_survey_holder(jvm->survey, site->holder);
@@ -103,6 +108,8 @@ static char *step_for_leak(const struct jvm_report *jvm, const struct site_repor
                    : step_without_line(jvm, kind);
     if (kind != ACCOUNT_HEAP || !holder || !site->origin->stack.depth)
         return step_at(jvm, kind, site->origin);
+    if (holder_hangs_on_leaking_threads(jvm, holder))
+        return step_for_leaking_threads(jvm);
 
     g_autofree char *place = place_of(jvm, site->origin);
 
@@ -147,6 +154,8 @@ char *next_step_of_holder(const struct jvm_report *jvm, const struct holder *hol
         return NULL;
     if (holder->verdict == VERDICT_UNCONFIRMED)
         return step_for_doubt(jvm, holder->doubt);
+    if (holder_hangs_on_leaking_threads(jvm, holder))
+        return step_for_leaking_threads(jvm);
     if (!has_line(jvm, holder))
         return g_strdup_printf("No line was seen to fill %s, so look for the code that adds to it.",
                                short_name(holder));
@@ -220,6 +229,8 @@ char *next_step_of_account(const struct jvm_report *jvm, const struct account *a
         return step_for_leak(jvm, culprit);
     if (holder)
         return g_strdup_printf("Find what should close them and remove them from %s.", short_name(holder));
+    if (account->kind == ACCOUNT_NATIVE_MEMORY && account_culprit(jvm, ACCOUNT_ZLIB_STREAMS))
+        return g_strdup("Start with the zlib streams that leak: their memory lies here.");
     candidate = candidate_for(jvm, account->kind);
     return candidate ? step_for_candidate(jvm, candidate) : step_without_line(jvm, account->kind);
 }

@@ -243,18 +243,6 @@ static void describe_leaking_holder(GString *sentence, const struct jvm_report *
     }
 }
 
-/* An account that explains the heap's growth leads, though the heap may run out first. NULL if it does not.
- */
-static const struct account *heap_ahead_of(const struct account *by_urgency, guint count,
-                                           enum account_kind kind)
-{
-    for (guint i = 0; i < count && by_urgency[i].kind != kind; i++) {
-        if (by_urgency[i].kind == ACCOUNT_HEAP)
-            return &by_urgency[i];
-    }
-    return NULL;
-}
-
 static void describe_leaking_account(GString *sentence, const struct jvm_report *jvm,
                                      const struct account *account)
 {
@@ -262,7 +250,7 @@ static void describe_leaking_account(GString *sentence, const struct jvm_report 
     guint culprits = culprit ? account_count_culprits(jvm, culprit) : 0;
     struct account accounts[ACCOUNTS];
     guint count = accounts_read(jvm, accounts);
-    const struct account *heap = heap_ahead_of(accounts, count, account->kind);
+    struct account soonest = account_or_heap_ahead(jvm, account);
 
     g_string_append(sentence, "Leak: ");
     account_append_growth(sentence, jvm, account);
@@ -278,15 +266,15 @@ static void describe_leaking_account(GString *sentence, const struct jvm_report 
     if (culprits > 1)
         g_string_append_printf(sentence, " (the first of %u leaks)", culprits);
     account_append_cause(sentence, jvm, account);
-    if (!heap)
+    if (soonest.kind == account->kind)
         account_append_forecast(sentence, jvm, account);
-    else if (lead_forecast_s(jvm, heap) < 0)
+    else if (lead_forecast_s(jvm, &soonest) < 0)
         g_string_append(sentence, "; the heap grows too");
     else
-        g_string_append_printf(sentence, "; the heap grows too, and runs out in %s",
-                               duration_text(heap->full_in_s).text);
+        g_string_append_printf(sentence, "; the heap grows too, and reaches %s in %s", soonest.bound,
+                               duration_text(soonest.full_in_s).text);
     for (const struct account *other = accounts; other < accounts + count; other++) {
-        if (other->verdict == VERDICT_LEAK && other->kind != account->kind && other != heap &&
+        if (other->verdict == VERDICT_LEAK && other->kind != account->kind && other->kind != soonest.kind &&
             other->kind != ACCOUNT_PROCESS_MEMORY)
             g_string_append_printf(sentence, "; %s grow%s too", account_row(other->kind)->title,
                                    account_row(other->kind)->is_in_bytes ? "s" : "");

@@ -7,7 +7,8 @@
 
 #define NEARLY_SPENT_SHARE 0.9
 #define CLASS_LOADING_S 40.0 /* a start-up keeps a steady pace for no longer */
-#define TELLING_FLOORS 8     /* of growth that is unconfirmed, in a minute */
+#define ENTRIES_PER_THREAD 4
+#define TELLING_FLOORS 8 /* of growth that is unconfirmed, in a minute */
 
 const struct site_report *account_culprit(const struct jvm_report *jvm, enum account_kind kind)
 {
@@ -56,12 +57,27 @@ static bool heap_has_line_of_its_own(const struct jvm_report *jvm, const struct 
     return false;
 }
 
+/* One long-lived thread of the same name, with a queue that grows, would have far more entries. */
+bool holder_hangs_on_leaking_threads(const struct jvm_report *jvm, const struct holder *holder)
+{
+    const struct site_report *culprit = account_culprit(jvm, ACCOUNT_THREADS);
+    const char *name =
+        culprit && culprit->makers ? g_array_index(culprit->makers, struct maker, 0).thread : NULL;
+    g_autofree char *root = name ? g_strdup_printf("thread \"%s\"", name) : NULL;
+
+    return root && holder && holder->path->len &&
+           strstr(g_array_index(holder->path, const char *, 0), root) &&
+           holder->entries <= ENTRIES_PER_THREAD * jvm->gauges.accounts[ACCOUNT_THREADS].used;
+}
+
 /* The heap then grows only by the wrappers, and by what they hold. A loader holds what any line makes. */
 static bool explains_heap(const struct jvm_report *jvm, const struct account *account)
 {
     const struct holder *own = heap_survey_holder(jvm->survey, account->holder),
                         *first = jvm_growing_holder(jvm);
 
+    if (account->kind == ACCOUNT_THREADS)
+        return holder_hangs_on_leaking_threads(jvm, first);
     return own && first && own->path->len && first->path->len &&
            g_array_index(own->path, const char *, 0) == g_array_index(first->path, const char *, 0) &&
            (account->kind == ACCOUNT_CLASSES ||
@@ -103,6 +119,19 @@ bool account_find_leading(const struct jvm_report *jvm, enum verdict verdict, st
     return first && first->kind != ACCOUNT_HEAP;
 }
 
+struct account account_or_heap_ahead(const struct jvm_report *jvm, const struct account *leading)
+{
+    struct account accounts[ACCOUNTS];
+    guint count = accounts_read(jvm, accounts);
+
+    for (guint i = 0; leading->verdict == VERDICT_LEAK && i < count && accounts[i].kind != leading->kind;
+         i++) {
+        if (accounts[i].kind == ACCOUNT_HEAP)
+            return accounts[i];
+    }
+    return *leading;
+}
+
 static bool are_mostly_garbage(const struct jvm_report *jvm)
 {
     bool counts_loaders = jvm->accounts[ACCOUNT_CLASSES].loaders_per_s > 0;
@@ -112,9 +141,12 @@ static bool are_mostly_garbage(const struct jvm_report *jvm)
                (counts_loaders ? jvm->gauges.loaders : jvm->gauges.accounts[ACCOUNT_CLASSES].used);
 }
 
-const char *account_growth_caveat(const struct account *account)
+void account_append_rate(GString *text, const struct account *account)
 {
-    return account->is_nominal ? " (as asked for; less has become resident)" : "";
+    g_string_append_printf(text, "%s a minute", growth_text(account->kind, account->growth_per_s).text);
+    if (account->asked_per_s)
+        g_string_append_printf(text, " (of %s asked for)",
+                               growth_text(account->kind, account->asked_per_s).text);
 }
 
 void account_append_growth(GString *sentence, const struct jvm_report *jvm, const struct account *account)
@@ -122,17 +154,17 @@ void account_append_growth(GString *sentence, const struct jvm_report *jvm, cons
     const struct account_row *row = account_row(account->kind);
     const struct account_ruling *ruling = &jvm->accounts[account->kind];
 
-    if (ruling->loaders_per_s > 0)
+    if (ruling->loaders_per_s > 0) {
         g_string_append_printf(sentence, "class loaders grow by %s a minute, to %s with %s of metaspace",
                                growth_text(account->kind, ruling->loaders_per_s).text,
                                count_text(jvm->gauges.loaders).text,
                                bytes_text(jvm->gauges.memory[MEMORY_METASPACE]).text);
-    else
-        g_string_append_printf(
-            sentence, "%s grow%s by %s a minute%s", row->title, row->is_in_bytes ? "s" : "",
-            growth_text(account->kind, account->growth_per_s).text, account_growth_caveat(account));
-    if (ruling->loaders_per_s <= 0 && account->used)
-        g_string_append_printf(sentence, ", to %s", amount_text(account->kind, account->used).text);
+    } else {
+        g_string_append_printf(sentence, "%s grow%s by ", row->title, row->is_in_bytes ? "s" : "");
+        account_append_rate(sentence, account);
+        if (account->used)
+            g_string_append_printf(sentence, ", to %s", amount_text(account->kind, account->used).text);
+    }
     if (account->kind == ACCOUNT_CLASSES && are_mostly_garbage(jvm))
         g_string_append(sentence, ", of which most await unloading");
 }
@@ -188,9 +220,8 @@ void account_append_cause(GString *sentence, const struct jvm_report *jvm, const
 void account_append_forecast(GString *sentence, const struct jvm_report *jvm, const struct account *account)
 {
     if (!jvm->jvm_ended && account->full_in_s >= 0 && account->full_in_s < FORECAST_LIMIT_S)
-        g_string_append_printf(sentence, "; %s is reached in %s%s", account->bound,
-                               duration_text(account->full_in_s).text,
-                               account->is_nominal ? " at the soonest" : "");
+        g_string_append_printf(sentence, "; %s is reached in %s", account->bound,
+                               duration_text(account->full_in_s).text);
 }
 
 /* Direct memory may sit at its limit in a healthy JVM, which collects only when it gets there. */

@@ -71,8 +71,8 @@ static void write_growth(FILE *out, const struct jvm_report *jvm, const struct a
 {
     g_autoptr(GString) line = g_string_new(NULL);
 
-    g_string_printf(line, "%s: grows by %s a minute%s", verdict_word(account->verdict),
-                    growth_text(account->kind, account->growth_per_s).text, account_growth_caveat(account));
+    g_string_printf(line, "%s: grows by ", verdict_word(account->verdict));
+    account_append_rate(line, account);
     if (account->doubt)
         g_string_append_printf(line, ", but %s", doubt_words(account->doubt)->cause);
     account_append_cause(line, jvm, account);
