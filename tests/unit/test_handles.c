@@ -1,5 +1,6 @@
 #include "scene.h"
 
+#include "accounts/accounts.h"
 #include "judge/handles.h"
 #include "ledger/lines.h"
 
@@ -136,6 +137,24 @@ static void test_the_jvms_own_frees_cast_doubt_on_its_own_blocks(void **state)
     assert_says(text, "Next: Restart with -XX:NativeMemoryTracking");
 }
 
+static void test_a_process_whose_parts_are_level_has_no_deadline(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) sites = g_array_new(false, false, sizeof(struct site_report));
+    struct jvm_report jvm = {.sites = sites};
+    struct account accounts[ACCOUNTS];
+    guint count;
+
+    for (enum account_kind kind = 0; kind < ACCOUNTS; kind++)
+        jvm.accounts[kind].verdict = VERDICT_OK;
+    jvm.accounts[ACCOUNT_PROCESS_MEMORY] = (struct account_ruling){VERDICT_LEAK, .growth_per_s = 1e6};
+    jvm.gauges.accounts[ACCOUNT_PROCESS_MEMORY] = (struct allowance){1e8, 1e9};
+    count = accounts_read(&jvm, accounts);
+
+    assert_int_equal(accounts[count - 1].kind, ACCOUNT_PROCESS_MEMORY);
+    assert_int_equal(accounts[count - 1].verdict, VERDICT_OK);
+    assert_true(accounts[count - 1].full_in_s < 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +163,7 @@ int main(void)
         cmocka_unit_test(test_blocks_that_are_in_use_for_a_moment_are_no_accomplices),
         cmocka_unit_test(test_a_class_that_only_mentions_a_pool_is_none),
         cmocka_unit_test(test_what_a_cleaner_opens_and_closes_is_not_forgotten),
+        cmocka_unit_test(test_a_process_whose_parts_are_level_has_no_deadline),
         scene_test(test_the_jvms_own_frees_cast_no_doubt_on_a_librarys_leak),
         scene_test(test_a_leak_with_a_line_in_doubt_asks_for_no_restart),
         scene_test(test_the_jvms_own_frees_cast_doubt_on_its_own_blocks),

@@ -103,11 +103,11 @@ static void join_memory(const struct jvm_report *jvm, struct account all[static 
     if (worst > process->verdict)
         *process = (struct account){process->kind,
                                     .used = process->used,
-                                    process->limit,
-                                    worst == VERDICT_OK ? 0 : process->growth_per_s,
-                                    -1,
+                                    .limit = process->limit,
+                                    .growth_per_s = worst == VERDICT_OK ? 0 : process->growth_per_s,
+                                    .full_in_s = -1,
                                     .verdict = worst,
-                                    worst == VERDICT_OK ? DOUBT_NONE : DOUBT_TOO_SOON};
+                                    .doubt = worst == VERDICT_OK ? DOUBT_NONE : DOUBT_TOO_SOON};
     if (heap->verdict == VERDICT_LEAK && process->limit && heap->limit + outside > process->limit) {
         process->growth_per_s += heap->growth_per_s;
         process->verdict = VERDICT_LEAK;

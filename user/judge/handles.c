@@ -98,11 +98,19 @@ bool handles_are_all_new(const struct jvm_report *jvm, const struct site_report 
            (awaits_collections && !jvm->identity.unfollowed_because && !site->collections_survived);
 }
 
-static void convict_account(struct account_ruling *account, const struct site_report *site)
+/* Native memory that is asked for may never become resident. */
+static void convict_account(struct jvm_report *jvm, const struct site_report *site)
 {
+    enum account_kind kind = origin_row(site->origin)->account;
+    struct account_ruling *account = &jvm->accounts[kind];
+    double pace =
+        kind == ACCOUNT_NATIVE_MEMORY
+            ? series_pace_since(&jvm->totals.used[kind], jvm_running_s(jvm) - site->tally.oldest_age_s)
+            : site_pace(site);
+
     account->verdict = VERDICT_LEAK;
     account->doubt = DOUBT_NONE;
-    account->growth_per_s = MAX(account->growth_per_s, site_pace(site));
+    account->growth_per_s = MAX(account->growth_per_s, pace);
 }
 
 static bool share_their_callers(const struct site_report *a, const struct site_report *b)
@@ -257,7 +265,7 @@ void handles_hear_accounts(struct jvm_report *jvm)
             site->verdict = VERDICT_UNCONFIRMED;
             site->doubt = DOUBT_EVICTS;
         } else if (MIN(site->verdict, account->verdict) == VERDICT_LEAK && origin_pool_frame(site->origin)) {
-            convict_account(account, site);
+            convict_account(jvm, site);
             site->verdict = VERDICT_UNCONFIRMED;
             site->doubt = DOUBT_POOL;
         }

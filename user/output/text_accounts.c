@@ -83,6 +83,11 @@ static void write_growth(FILE *out, const struct jvm_report *jvm, const struct a
         text_write_holder_path(out, 4, heap_survey_holder(jvm->survey, account->holder));
 }
 
+static bool grows(const struct account *account)
+{
+    return account->growth_per_s > 0 || account->asked_per_s > 0;
+}
+
 static void write_account(FILE *out, const struct jvm_report *jvm, const struct account *account)
 {
     const char *title = account->kind == ACCOUNT_HEAP ? "heap" : account_row(account->kind)->title;
@@ -104,12 +109,12 @@ static void write_account(FILE *out, const struct jvm_report *jvm, const struct 
         g_string_append_printf(line, "; OutOfMemoryError after %s",
                                duration_text(jvm->heap.ran_out_at_s).text);
     page_print(out, 0, 2, "%s", line->str);
-    if (account->kind >= FIRST_GAUGED_ACCOUNT && account->growth_per_s > 0)
+    if (account->kind >= FIRST_GAUGED_ACCOUNT && grows(account))
         write_growth(out, jvm, account);
     if (account->growth_per_s > 0 || account_is_nearly_spent(account))
         write_parts(out, jvm->gauges.parts, account->kind);
     if (account->kind == ACCOUNT_HEAP ? !jvm_growing_holder(jvm) && !account_culprit(jvm, ACCOUNT_HEAP)
-                                      : account->growth_per_s > 0)
+                                      : grows(account))
         next_step_print(out, next_step_of_account(jvm, account));
 }
 
@@ -123,7 +128,7 @@ void text_write_accounts(FILE *out, const struct jvm_report *jvm)
     for (const struct account *account = accounts; account < accounts + count; account++) {
         if (account->used && account->kind != ACCOUNT_FINALIZER_QUEUE &&
             (account->kind != ACCOUNT_HEAP || !jvm->is_untraced) &&
-            (account->kind != ACCOUNT_NATIVE_MEMORY || account->growth_per_s > 0))
+            (account->kind != ACCOUNT_NATIVE_MEMORY || grows(account)))
             write_account(out, jvm, account);
     }
 }
