@@ -1,6 +1,7 @@
 """A site's stack is the one that Throwable gives."""
 import json
 import re
+import signal
 import subprocess
 import zipfile
 from collections import Counter
@@ -163,3 +164,17 @@ def test_discarded_code_never_lends_its_name_to_other_code(start_jvm, attach, tm
     assert {stack: count for stack, count in named.items() if count > truth.get(stack, 0)} == {}
     assert sum(named.values()) >= generations * objects / 3
     assert re.search(r"Plugin\d*::execute", compilation_log(jvm))
+
+
+@on_every_version(routine=[8, 17, 25])
+def test_deoptimised_code_keeps_its_names_through_an_unloading(start_jvm, attach):
+    jvm = start_jvm(*EAGER_COMPILERS, "-XX:CompileCommand=dontinline,workloads.Stacks::createAndStay")
+    jvm.call("Stacks.compileWhatWillRetire", 10 * ROUNDS)
+    tracer = attach(jvm)
+    tracer.process.send_signal(signal.SIGSTOP)
+    jvm.call("Stacks.createInRetiredCode")
+    tracer.process.send_signal(signal.SIGCONT)
+    report = tracer.stop()
+
+    assert reported_stacks(report) == true_stacks(jvm) != {}
+    assert was_deoptimised(compilation_log(jvm), "Stacks::retired")

@@ -9,6 +9,9 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
 /** Creates finalizable objects under stacks of many shapes, and counts them by the stack that Throwable gives. */
@@ -129,6 +132,33 @@ public final class Stacks {
     private static void neverInlined(boolean deoptimiseCaller) throws ReflectiveOperationException {
         if (deoptimiseCaller) step = (Step) Class.forName("workloads.Stacks$LateStep").getDeclaredConstructor().newInstance();
         Heap.sink = new Witness();
+    }
+
+    public static void compileWhatWillRetire(int rounds) throws ReflectiveOperationException {
+        for (int round = 0; round < rounds; round++) retired(null);
+    }
+
+    /** Classes are unloaded while a thread stays under compiled code that may no longer be entered. */
+    public static void createInRetiredCode() throws InterruptedException {
+        CountDownLatch created = new CountDownLatch(1);
+        Thread thread = new Thread(new FutureTask<>(() -> retired(created)));
+        thread.setDaemon(true);
+        thread.start();
+        created.await();
+        System.gc();
+    }
+
+    private static Step retired(CountDownLatch created) throws ReflectiveOperationException {
+        createAndStay(created);
+        step.take();
+        return step;
+    }
+
+    private static void createAndStay(CountDownLatch created) throws ReflectiveOperationException {
+        if (created == null) return;
+        neverInlined(true);
+        created.countDown();
+        while (true) LockSupport.park();
     }
 
     public static Object counts() {

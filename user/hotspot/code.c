@@ -11,10 +11,10 @@ static bool is_still_there(const struct jvm *jvm, const struct raw_stack *stack,
 {
     if (raw->facts.kind == RAW_INTERPRETED)
         return method_is_still_there(jvm, raw);
-    /* Retired code lingers after the classes inlined in it are gone. */
+    /* Dead code lingers after the classes inlined in it are gone. */
     return describe_pc(jvm, raw->place) == raw->facts.bits &&
            (!stack->generation || *stack->generation == stack->walked_in ||
-            nmethod_is_in_use(jvm, find_blob(jvm, raw->place)));
+            nmethod_is_alive(jvm, find_blob(jvm, raw->place)));
 }
 
 static const struct frame *name_stub(const void *context, struct names *names, uint64_t pc)

@@ -8,6 +8,7 @@ enum {
     SCOPE_HEAD_BYTES = 15, /* three integers: the sender's scope, the method's index, the bci */
     FIRST_BCI = -1,
     LAST_TIER = 4,
+    RELEASE_WITH_UNUSED_STATE = 11,
     SLOW_PATH_SEARCH_LIMIT = 4096,
 };
 
@@ -128,9 +129,10 @@ bool nmethod_is_graals(const struct jvm *jvm, uint64_t nmethod)
     return jvm->nmethod.graal_tier && jvm_uint(jvm, nmethod + jvm->nmethod.graal_tier, 1) == LAST_TIER;
 }
 
-bool nmethod_is_in_use(const struct jvm *jvm, uint64_t nmethod)
+/* The states are not exported. Those of dead code come after "not entrant". */
+bool nmethod_is_alive(const struct jvm *jvm, uint64_t nmethod)
 {
-    int8_t state;
+    uint8_t state, not_entrant = jvm->release < RELEASE_WITH_UNUSED_STATE ? 1 : 2;
 
-    return jvm_read(jvm, nmethod + jvm->nmethod.state, &state, sizeof(state)) && state == 0;
+    return jvm_read(jvm, nmethod + jvm->nmethod.state, &state, sizeof(state)) && state <= not_entrant;
 }

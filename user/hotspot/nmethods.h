@@ -16,5 +16,5 @@ size_t nmethod_positions(const struct jvm *jvm, uint64_t nmethod, uint64_t pc, b
  * method. */
 bool nmethod_is_graals(const struct jvm *jvm, uint64_t nmethod);
 
-/* Whether the JVM still enters it, which keeps every method in it loaded. */
-bool nmethod_is_in_use(const struct jvm *jvm, uint64_t nmethod);
+/* Whether a thread may still run it, even if none may enter it. Every method in it is then still loaded. */
+bool nmethod_is_alive(const struct jvm *jvm, uint64_t nmethod);
