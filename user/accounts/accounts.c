@@ -143,7 +143,7 @@ static void forecast(const struct jvm_report *jvm, struct account *account, cons
                  account_row(ACCOUNT_PROCESS_MEMORY)->limit);
 }
 
-static int compare_urgency(const void *left, const void *right)
+int account_compare_urgency(const void *left, const void *right)
 {
     const struct account *a = left, *b = right;
     double a_s = a->full_in_s < 0 ? INFINITY : a->full_in_s, b_s = b->full_in_s < 0 ? INFINITY : b->full_in_s;
@@ -169,7 +169,7 @@ guint accounts_read(const struct jvm_report *jvm, struct account accounts[static
         if (is_known[kind])
             accounts[count++] = all[kind];
     }
-    qsort(accounts, count, sizeof(*accounts), compare_urgency);
+    qsort(accounts, count, sizeof(*accounts), account_compare_urgency);
     return count;
 }
 

@@ -18,6 +18,9 @@ struct account {
 /* Those that are known of a JVM that was judged, most urgent first. Returns how many there are. */
 guint accounts_read(const struct jvm_report *jvm, struct account accounts[static ACCOUNTS]);
 
+/* By verdict, and then by deadline. */
+int account_compare_urgency(const void *left, const void *right);
+
 /* Where the pool lends out that has most of what the account's sites hold, or NULL. */
 const struct frame *account_pool(const struct jvm_report *jvm, enum account_kind kind);
 

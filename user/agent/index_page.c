@@ -27,7 +27,6 @@ enum standing {
 struct row {
     const struct member_view *member;
     struct lead lead;
-    struct account soonest;
     enum standing standing;
     double left_s; /* until something is full */
 };
@@ -61,13 +60,12 @@ static struct row row_of(const struct member_view *member)
     jvm = bulletin_jvm(member->bulletin);
     row.lead = lead_of(jvm);
     row.standing = standing_of(jvm, &row.lead);
-    row.soonest = account_or_heap_ahead(jvm, &row.lead.account);
     if (jvm->heap.ran_out_at_s)
         row.left_s = -1;
     else if (row.lead.verdict == VERDICT_BACKLOG)
         row.left_s = 0;
-    else if (lead_forecast_s(jvm, &row.soonest) >= 0)
-        row.left_s = row.soonest.full_in_s;
+    else if (lead_forecast_s(jvm, &row.lead.soonest) >= 0)
+        row.left_s = row.lead.soonest.full_in_s;
     return row;
 }
 
@@ -96,7 +94,7 @@ static char *describe_trace(const struct bulletin *bulletin)
 
 static void write_urgency(FILE *out, const struct jvm_report *jvm, const struct row *row)
 {
-    const struct account *account = &row->soonest;
+    const struct account *account = &row->lead.soonest;
     g_autofree char *title = g_strdelimit(g_strdup(account_row(account->kind)->name), "_", ' ');
 
     fputs("<td>", out);

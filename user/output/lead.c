@@ -25,15 +25,15 @@ static struct lead lead_with_queue(const struct jvm_report *jvm)
     const struct site_report *first = sum_at(jvm, 0);
     bool is_to_blame = first && (jvm_is_blocked(jvm) ? first->blocker : first->verdict == VERDICT_BACKLOG);
 
-    return (struct lead){VERDICT_BACKLOG, account_of(jvm, ACCOUNT_FINALIZER_QUEUE),
-                         is_to_blame ? first : NULL, 0};
+    return (struct lead){VERDICT_BACKLOG, .account = account_of(jvm, ACCOUNT_FINALIZER_QUEUE),
+                         is_to_blame ? first : NULL};
 }
 
 static struct lead lead_with_heap_leak(const struct jvm_report *jvm)
 {
     const struct holder *holder = jvm_growing_holder(jvm);
-    struct lead lead = {VERDICT_LEAK, account_of(jvm, ACCOUNT_HEAP), NULL,
-                        holder && holder->verdict == VERDICT_LEAK};
+    struct lead lead = {VERDICT_LEAK, .account = account_of(jvm, ACCOUNT_HEAP),
+                        .holder = holder && holder->verdict == VERDICT_LEAK};
 
     for (guint i = 0; !lead.finding && sum_at(jvm, i); i++) {
         if (sum_at(jvm, i)->verdict == VERDICT_LEAK &&
@@ -52,13 +52,13 @@ static struct lead lead_calmly(const struct jvm_report *jvm)
 
     for (guint i = 0; i < count && !jvm->heap.ran_out_at_s; i++) {
         if (account_is_nearly_spent(&accounts[i]))
-            return (struct lead){VERDICT_OK, accounts[i], NULL, 0};
+            return (struct lead){VERDICT_OK, .account = accounts[i]};
     }
-    return (struct lead){VERDICT_OK, account_of(jvm, ACCOUNT_HEAP), NULL, 0};
+    return (struct lead){VERDICT_OK, .account = account_of(jvm, ACCOUNT_HEAP)};
 }
 
 /* Growth that is unconfirmed has no line, as its reader would act on that. */
-struct lead lead_of(const struct jvm_report *jvm)
+static struct lead choose_lead(const struct jvm_report *jvm)
 {
     const struct site_report *first = sum_at(jvm, 0);
     struct account account;
@@ -68,17 +68,29 @@ struct lead lead_of(const struct jvm_report *jvm)
     if (account_of(jvm, ACCOUNT_FINALIZER_QUEUE).verdict == VERDICT_BACKLOG)
         return lead_with_queue(jvm);
     if (account_find_leading(jvm, VERDICT_LEAK, &account))
-        return (struct lead){VERDICT_LEAK, account, account_culprit(jvm, account.kind), account.holder};
+        return (struct lead){VERDICT_LEAK, .account = account, account_culprit(jvm, account.kind),
+                             account.holder};
     if (jvm_verdict(jvm) == VERDICT_LEAK)
         return lead_with_heap_leak(jvm);
     if (account_find_leading(jvm, VERDICT_UNCONFIRMED, &account))
-        return (struct lead){VERDICT_UNCONFIRMED, account, NULL, account.holder};
+        return (struct lead){VERDICT_UNCONFIRMED, .account = account, .holder = account.holder};
     if (jvm_growing_holder(jvm))
-        return (struct lead){VERDICT_UNCONFIRMED, account_of(jvm, ACCOUNT_HEAP), NULL, 1};
+        return (struct lead){VERDICT_UNCONFIRMED, .account = account_of(jvm, ACCOUNT_HEAP), .holder = 1};
     if (first && first->verdict == VERDICT_UNCONFIRMED && !jvm_blind_because(jvm) && !jvm_never_ran(jvm))
-        return (struct lead){VERDICT_UNCONFIRMED, account_of(jvm, origin_row(first->origin)->account), NULL,
-                             0};
+        return (struct lead){VERDICT_UNCONFIRMED,
+                             .account = account_of(jvm, origin_row(first->origin)->account)};
     return lead_calmly(jvm);
+}
+
+struct lead lead_of(const struct jvm_report *jvm)
+{
+    struct lead lead = choose_lead(jvm);
+    struct account heap = account_of(jvm, ACCOUNT_HEAP);
+
+    lead.soonest = lead.account.verdict == VERDICT_LEAK && account_compare_urgency(&heap, &lead.account) < 0
+                       ? heap
+                       : lead.account;
+    return lead;
 }
 
 double lead_forecast_s(const struct jvm_report *jvm, const struct account *account)

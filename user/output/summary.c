@@ -243,14 +243,13 @@ static void describe_leaking_holder(GString *sentence, const struct jvm_report *
     }
 }
 
-static void describe_leaking_account(GString *sentence, const struct jvm_report *jvm,
-                                     const struct account *account)
+static void describe_leaking_account(GString *sentence, const struct jvm_report *jvm, const struct lead *lead)
 {
-    const struct site_report *culprit = account_culprit(jvm, account->kind);
+    const struct account *account = &lead->account, *soonest = &lead->soonest;
+    const struct site_report *culprit = lead->finding;
     guint culprits = culprit ? account_count_culprits(jvm, culprit) : 0;
     struct account accounts[ACCOUNTS];
     guint count = accounts_read(jvm, accounts);
-    struct account soonest = account_or_heap_ahead(jvm, account);
 
     g_string_append(sentence, "Leak: ");
     account_append_growth(sentence, jvm, account);
@@ -266,15 +265,15 @@ static void describe_leaking_account(GString *sentence, const struct jvm_report 
     if (culprits > 1)
         g_string_append_printf(sentence, " (the first of %u leaks)", culprits);
     account_append_cause(sentence, jvm, account);
-    if (soonest.kind == account->kind)
+    if (soonest->kind == account->kind)
         account_append_forecast(sentence, jvm, account);
-    else if (lead_forecast_s(jvm, &soonest) < 0)
+    else if (lead_forecast_s(jvm, soonest) < 0)
         g_string_append(sentence, "; the heap grows too");
     else
-        g_string_append_printf(sentence, "; the heap grows too, and reaches %s in %s", soonest.bound,
-                               duration_text(soonest.full_in_s).text);
+        g_string_append_printf(sentence, "; the heap grows too, and reaches %s in %s", soonest->bound,
+                               duration_text(soonest->full_in_s).text);
     for (const struct account *other = accounts; other < accounts + count; other++) {
-        if (other->verdict == VERDICT_LEAK && other->kind != account->kind && other->kind != soonest.kind &&
+        if (other->verdict == VERDICT_LEAK && other->kind != account->kind && other->kind != soonest->kind &&
             other->kind != ACCOUNT_PROCESS_MEMORY)
             g_string_append_printf(sentence, "; %s grow%s too", account_row(other->kind)->title,
                                    account_row(other->kind)->is_in_bytes ? "s" : "");
@@ -423,7 +422,7 @@ char *summary_sentence(const struct jvm_report *jvm)
             g_string_append_printf(sentence, "; see also %s below",
                                    counted_text(count_leaks(jvm), "leak").text);
     } else if (lead.verdict == VERDICT_LEAK && is_outside_heap) {
-        describe_leaking_account(sentence, jvm, &lead.account);
+        describe_leaking_account(sentence, jvm, &lead);
     } else if (lead.verdict == VERDICT_LEAK) {
         describe_leak(sentence, jvm);
     } else if (ran_out_suddenly(jvm)) {

@@ -119,19 +119,6 @@ bool account_find_leading(const struct jvm_report *jvm, enum verdict verdict, st
     return first && first->kind != ACCOUNT_HEAP;
 }
 
-struct account account_or_heap_ahead(const struct jvm_report *jvm, const struct account *leading)
-{
-    struct account accounts[ACCOUNTS];
-    guint count = accounts_read(jvm, accounts);
-
-    for (guint i = 0; leading->verdict == VERDICT_LEAK && i < count && accounts[i].kind != leading->kind;
-         i++) {
-        if (accounts[i].kind == ACCOUNT_HEAP)
-            return accounts[i];
-    }
-    return *leading;
-}
-
 static bool are_mostly_garbage(const struct jvm_report *jvm)
 {
     bool counts_loaders = jvm->accounts[ACCOUNT_CLASSES].loaders_per_s > 0;

@@ -6,9 +6,6 @@
 /* The one with this verdict that leads. False if there is none, or the heap leads. */
 bool account_find_leading(const struct jvm_report *jvm, enum verdict verdict, struct account *leading);
 
-/* Whose deadline counts. A leak that explains the heap's growth leads, though the heap may run out first. */
-struct account account_or_heap_ahead(const struct jvm_report *jvm, const struct account *leading);
-
 /* Whether it grows because threads that leak each hold a part of it. It may be NULL. */
 bool holder_hangs_on_leaking_threads(const struct jvm_report *jvm, const struct holder *holder);
 

@@ -52,7 +52,8 @@ json_t *html_findings(const struct jvm_report *jvm, const struct lead *lead, str
     g_hash_table_add(named_holders, GUINT_TO_POINTER(lead->holder));
     for (guint i = 0; i < jvm->findings->len; i++) {
         const struct site_report *sum = &g_array_index(jvm->findings, struct finding, i).sum;
-        struct lead other = {sum->verdict, {.kind = origin_row(sum->origin)->account}, sum, sum->holder};
+        struct lead other = {sum->verdict, .account = {.kind = origin_row(sum->origin)->account}, sum,
+                             sum->holder};
 
         if (sum == lead->finding || !is_worth_a_look(jvm, sum))
             continue;
@@ -63,7 +64,7 @@ json_t *html_findings(const struct jvm_report *jvm, const struct lead *lead, str
     }
     for (guint rank = 1; jvm_growing_holder(jvm) && heap_survey_holder(jvm->survey, rank); rank++) {
         const struct holder *holder = heap_survey_holder(jvm->survey, rank);
-        struct lead other = {VERDICT_LEAK, {.kind = ACCOUNT_HEAP}, NULL, rank};
+        struct lead other = {VERDICT_LEAK, .account = {.kind = ACCOUNT_HEAP}, NULL, rank};
 
         if (holder->verdict == VERDICT_LEAK && !g_hash_table_contains(named_holders, GUINT_TO_POINTER(rank)))
             json_array_append_new(list, finding_json(jvm, &other, next_step_of_holder(jvm, holder), names));
