@@ -376,6 +376,7 @@ struct meter {
     __u64 limit_ns, limit_at_ns, earns_ns_per_ms;
     __s64 reserve_floor_ns; /* past its limit it borrows what the reserve holds above this */
     __u64 grace_ns;
+    __u64 shift_at_ns;
     /* A shift makes up for the rest before it while it spends its quota, but not after `makes_up_until_ns`.
      */
     __u64 quota_from_ns, quota_ns, makes_up_until_ns;

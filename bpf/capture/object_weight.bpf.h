@@ -7,6 +7,7 @@ enum {
     RUN_CAPTURES = 1024,
     FEWEST_CAPTURES = 16,  /* that tell a thread's pace */
     ENOUGH_CAPTURES = 256, /* of a shift, to tell it better than the shift before */
+    LONGEST_CPU_WAIT_MS = 20,
 };
 
 static __always_inline struct waypoint between(const struct waypoint *from, const struct waypoint *to)
@@ -16,6 +17,7 @@ static __always_inline struct waypoint between(const struct waypoint *from, cons
 
 /* The rest's captures at the pace of the latest ones, in OBJECT_PARTS; 0 if there is no telling. Bytes
  * mislead where the thread had other work in the rest. Time bounds that, unless the probes took most of it.
+ * A shift may hold one burst alone, so the wait for it counts too; that of two, as one may be short by luck.
  */
 static __always_inline __u64 captures_in_rest(const struct object_meter *objects)
 {
@@ -23,18 +25,25 @@ static __always_inline __u64 captures_in_rest(const struct object_meter *objects
     __u64 captures = objects->captures + (objects->per_run.bytes ? RUN_CAPTURES : 0);
     __u64 bytes = run.bytes + objects->per_run.bytes, missed;
     __s64 own_ns = run.own_ns + objects->per_run.own_ns;
+    __s64 waited_ns = (__s64)(objects->wait_ms + objects->earlier_wait_ms) * NS_PER_MS;
 
     if (captures < FEWEST_CAPTURES || !bytes)
         return 0;
     missed = objects->rest.bytes * captures / bytes;
+    own_ns = (own_ns > 0 ? own_ns : 0) + waited_ns;
     if (own_ns > 0 && objects->rest.own_ns > 0)
         missed = min_u64(missed, objects->rest.own_ns * captures / (__u64)own_ns);
     return missed * OBJECT_PARTS + 1;
 }
 
 static __always_inline void begin_object_shift(struct object_meter *objects, const struct meter *meter,
-                                               const struct waypoint *now)
+                                               const struct waypoint *now, __u64 now_ns)
 {
+    __u64 wait_ms =
+        is_making_up(meter, now_ns) && objects->to.own_ns ? (now_ns - meter->shift_at_ns) / NS_PER_MS : 0;
+
+    objects->earlier_wait_ms = objects->wait_ms;
+    objects->wait_ms = wait_ms > LONGEST_CPU_WAIT_MS ? wait_ms : 0;
     objects->rest = between(&objects->to, now);
     objects->owed_for_rest = captures_in_rest(objects);
     arrears_begin(&objects->arrears, meter, objects->owed_for_rest, objects->owed_for_rest);
@@ -64,7 +73,7 @@ __noinline __u64 weigh_capture(struct object_meter *objects, __u64 crew, __u64 t
     if (!objects)
         return 0;
     if (objects->arrears.shift != meter->shift || !objects->to.own_ns)
-        begin_object_shift(objects, meter, &now);
+        begin_object_shift(objects, meter, &now, now_ns);
     else
         objects->captures++;
     objects->to = now;

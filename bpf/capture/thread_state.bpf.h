@@ -27,9 +27,11 @@ struct waypoint {
 /* A thread's pace in making objects or handles that we capture exactly. */
 struct object_meter {
     struct waypoint from, to; /* the first and the latest capture of a run */
-    __u64 captures;           /* in it */
-    struct waypoint per_run;  /* the length of the last whole one */
-    struct waypoint rest;     /* that of the rest before this shift */
+    __u32 captures;           /* in it */
+    __u16 wait_ms,
+        earlier_wait_ms;     /* from the start of this shift to its first capture, and of the one before */
+    struct waypoint per_run; /* the length of the last whole one */
+    struct waypoint rest;    /* that of the rest before this shift */
     __u64 owed_for_rest;
     struct arrears arrears;
 };

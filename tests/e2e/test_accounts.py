@@ -415,6 +415,18 @@ def test_bursts_of_buffers_that_overdraw_the_budget_take_no_blame_for_a_leak(sta
 
 
 @pytest.mark.sweep
+@pytest.mark.parametrize("version", [8, 21])
+def test_the_pace_within_a_burst_does_not_stand_for_a_rest(start, attach):
+    jvm = start("-Xmx256m", "-XX:MaxDirectMemorySize=2g")
+    tracer = attach(jvm, "-i", "1s")
+    jvm.call("Outside.leakInBursts", "smallBuffer", 1200, 1)
+    report = tracer.await_interim_report(lambda report: report["duration_seconds"] > 20)
+
+    leak, = [site for site in report["sites"] if site["source"] == "native" and passes_through(site, OUTSIDE, "guilty")]
+    assert report["lost"]["handles_rested"] and 1 / 3 < leak["live"] / jvm.call("Outside.kept") < 3
+
+
+@pytest.mark.sweep
 @pytest.mark.parametrize("version", [11, 25])
 def test_buffers_that_the_actions_of_dead_objects_hold_are_dead(start, attach):
     jvm = start(*TENURING)

@@ -158,6 +158,7 @@ static void plan_making_up(struct steward *steward, enum crew crew)
     meter->quota_from_ns = meter->spent_ns;
     meter->quota_ns = in_ns(quota_s);
     meter->makes_up_until_ns = until_ns;
+    meter->shift_at_ns = now_ns();
 }
 
 static bool put_on(struct steward *steward, enum crew crew)
