@@ -28,8 +28,8 @@ struct waypoint {
 struct object_meter {
     struct waypoint from, to; /* the first and the latest capture of a run */
     __u32 captures;           /* in it */
-    __u16 wait_ms,
-        earlier_wait_ms;     /* from the start of this shift to its first capture, and of the one before */
+    __u16 wait_ms;            /* from the start of this shift to its first capture */
+    __u16 earlier_wait_ms;
     struct waypoint per_run; /* the length of the last whole one */
     struct waypoint rest;    /* that of the rest before this shift */
     __u64 owed_for_rest;
