@@ -5,8 +5,8 @@ import pytest
 
 from cases import case
 from harness.waiting import wait_until
-from reports import (EXACT, RESOURCE, Counts, assert_exact, assert_within_margin, describe, locate_objects, losses,
-                     passes_through, resource_counts, sites_of, suspects)
+from reports import (EXACT, RESOURCE, Counts, account, assert_exact, assert_within_margin, describe, locate_objects,
+                     losses, passes_through, resource_counts, sites_of, suspects)
 from scenarios import SHIFTS_BUFFER_KB, await_rests, trace_in_shifts
 
 ITEM, LOOPS, HANDLES = "workloads.Hoard$Item", "workloads.Loops", "workloads.Handles"
@@ -79,6 +79,20 @@ def test_a_leak_beside_a_pool_gets_the_growth(start_jvm, attach, loop):
         return leak > 2 * pool and sum(site["unknown"] for site in loop_sites(report, "holdOn")) > 4000
 
     tracer.await_interim_report(leak_leads)
+
+
+@pytest.mark.parametrize("version", [25])
+def test_surveys_give_the_growth_of_streams_once_their_probes_have_rested(start_jvm, attach):
+    jvm = start_loop(start_jvm, "gunzip")
+    tracer = attach(jvm, "-i", "1s")
+    began_s, done_before = time.monotonic(), jvm.call("Loops.done")
+    jvm.call("Loops.keepOneIn", KEPT_ONE_IN)
+    report = tracer.await_interim_report(lambda report: report["duration_seconds"] > 10
+                                         and account(report, "zlib_streams")["verdict"] == "leak")
+    leaked_per_s = (jvm.call("Loops.done") - done_before) / KEPT_ONE_IN / (time.monotonic() - began_s)
+
+    assert report["lost"]["handles_rested"]
+    assert account(report, "zlib_streams")["growth_per_second"] == pytest.approx(leaked_per_s, rel=0.4)
 
 
 @pytest.mark.parametrize("version", [25])

@@ -107,23 +107,33 @@ static void record_accounts(struct totals *totals, const struct snapshot *snapsh
             used -= MIN(MAPPINGS_PER_PIECE *
                             (gauges->accounts[ACCOUNT_THREADS].used + gauges->metaspace_mappings),
                         used);
-        if (kind < FIRST_MAPPED_ACCOUNT || gauges->is_mapped_anew)
+        if (kind != ACCOUNT_ZLIB_STREAMS && (kind < FIRST_MAPPED_ACCOUNT || gauges->is_mapped_anew))
             add(&totals->used[kind], snapshot->time_s, used);
     }
     for (enum memory_part part = 0; gauges->is_mapped_anew && part < MEMORY_PARTS; part++)
         add(&totals->memory[part], snapshot->time_s, gauges->memory[part]);
 }
 
+/* No gauge counts them. The probes do until they first rest, and then the surveys' counts replace theirs. */
+static void record_streams(struct totals *totals, const struct sites *sites, struct snapshot *snapshot)
+{
+    struct series *used = &totals->used[ACCOUNT_ZLIB_STREAMS], *held = &totals->held[WRAPPER_STREAM];
+
+    if (snapshot->native.shifts[RESOURCE_ZLIB].has_rested) {
+        series_clear(used);
+        *used = series_copy(held);
+    } else {
+        add(used, snapshot->time_s, net_gain(sites, snapshot, RESOURCE_ZLIB).objects);
+    }
+    snapshot->gauges.accounts[ACCOUNT_ZLIB_STREAMS].used =
+        MAX(series_last(used).value, series_last(held).value);
+}
+
 void totals_record(struct totals *totals, const struct sites *sites, struct snapshot *snapshot,
                    const struct snapshot *before)
 {
-    uint64_t *streams = &snapshot->gauges.accounts[ACCOUNT_ZLIB_STREAMS].used;
-
-    *streams = snapshot->native.shifts[RESOURCE_ZLIB].has_rested
-                   ? 0
-                   : net_gain(sites, snapshot, RESOURCE_ZLIB).objects;
     record_accounts(totals, snapshot);
-    *streams = MAX(*streams, series_last(&totals->held[WRAPPER_STREAM]).value);
+    record_streams(totals, sites, snapshot);
     for (enum resource resource = FIRST_RESOURCE; resource < RESOURCE_COUNT; resource++) {
         const struct shift_reading *now = &snapshot->native.shifts[resource],
                                    *then = &before->native.shifts[resource];
