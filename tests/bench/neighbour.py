@@ -3,17 +3,19 @@
 The traced JVM is level, or leaks descriptors, mappings and blocks of malloc, so that every probe in that library is on.
 """
 import argparse
+import time
 from contextlib import contextmanager, nullcontext
 from functools import partial
 
 from harness.jdk import find_jdk
 from harness.natives import load_natives
 from harness.tracer import Tracer
-from loops import FLAGS, WARM_UP_CPU_S, start_loop
+from loops import FLAGS, ROUNDS_PER_JVM, WARM_UP_CPU_S, start_loop
 from rounds import interleave, jvm_in_folder, mean_ratio
 from twins import Twins
 
 LEAKS = {"malloc": "<malloc in libblocks.so>", "mapping": "<mapping>", "pipe": "<pipe>"}
+SETTLING_S = 3
 
 
 @contextmanager
@@ -25,18 +27,25 @@ def traced(jvm, folder, site_classes):
         tracer.stop()
 
 
-def measure(leaks, arguments):
-    jdk = find_jdk(25)
-    with Twins(jdk, FLAGS, partial(start_loop, "file"), WARM_UP_CPU_S, partial(start_loop, "allocate")) as twins:
+def run_rounds(twins, leaks, count, seconds):
+    """Both sides share a JVM that has settled. Just after one starts, the ratio to the twin is up to 3% higher."""
+    with jvm_in_folder(find_jdk(25), ["-Xmx64m"]) as (jvm, folder):
         def take_turn(is_traced):
-            with jvm_in_folder(jdk, ["-Xmx64m"]) as (jvm, folder):
-                load_natives(jvm, folder)
-                for kind in leaks:
-                    jvm.call("Outside.leak", kind)
-                with traced(jvm, folder, set(leaks.values())) if is_traced else nullcontext():
-                    return twins.measure(arguments.turn).pace()
+            with traced(jvm, folder, set(leaks.values())) if is_traced else nullcontext():
+                return twins.measure(seconds).pace()
 
-        rounds = interleave(arguments.rounds, {side: partial(take_turn, side) for side in (False, True)})
+        load_natives(jvm, folder)
+        for kind in leaks:
+            jvm.call("Outside.leak", kind)
+        time.sleep(SETTLING_S)
+        return interleave(count, {side: partial(take_turn, side) for side in (False, True)})
+
+
+def measure(leaks, arguments):
+    start, start_twin = partial(start_loop, "file"), partial(start_loop, "allocate")
+    with Twins(find_jdk(25), FLAGS, start, WARM_UP_CPU_S, start_twin) as twins:
+        rounds = [turns for done in range(0, arguments.rounds, ROUNDS_PER_JVM)
+                  for turns in run_rounds(twins, leaks, min(arguments.rounds - done, ROUNDS_PER_JVM), arguments.turn)]
     return mean_ratio([(turns[False], turns[True]) for turns in rounds])
 
 
