@@ -23,8 +23,9 @@ class Session:
     def __init__(self, jdk, folder, wrapper, program_wrapper, main):
         self.log, self.report, self._errors = folder / "signals", folder / "report.json", folder / "stderr"
         self.keyboard, terminal = os.openpty()
-        # The report goes to a file, as nobody reads the screen.
-        command = ["setsid", "--ctty", *wrapper, "sh", "-c", f'exec "$@" >{folder}/stdout 2>{self._errors}', "sh",
+        # The report goes to a file, as nobody reads the screen. Under nohup, SIGHUP would be inherited as ignored.
+        command = ["env", "--default-signal", "setsid", "--ctty", *wrapper,
+                   "sh", "-c", f'exec "$@" >{folder}/stdout 2>{self._errors}', "sh",
                    tracer_path(), "-o", self.report, "--", *program_wrapper, jdk.java, "-Xmx32m", "-cp",
                    workload_classes(), *(main or ["workloads.Signals", self.log])]
         self.leader = subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal)
