@@ -103,9 +103,12 @@ def run_rounds(name, count, arguments):
         return interleave(count, sides)
 
 
+def rounds_of_each_jvm(rounds):
+    return [min(rounds - done, ROUNDS_PER_JVM) for done in range(0, rounds, ROUNDS_PER_JVM)]
+
+
 def measure(name, arguments):
-    rounds = [turns for done in range(0, arguments.rounds, ROUNDS_PER_JVM)
-              for turns in run_rounds(name, min(arguments.rounds - done, ROUNDS_PER_JVM), arguments)]
+    rounds = [turns for count in rounds_of_each_jvm(arguments.rounds) for turns in run_rounds(name, count, arguments)]
 
     def kept(side, seconds=slice(None), pace=Reading.pace):
         return mean_ratio([(pace(total(turns[side][0])), pace(total(turns[side][1][seconds]))) for turns in rounds])

@@ -10,7 +10,7 @@ from functools import partial
 from harness.jdk import find_jdk
 from harness.natives import load_natives
 from harness.tracer import Tracer
-from loops import FLAGS, ROUNDS_PER_JVM, WARM_UP_CPU_S, start_loop
+from loops import FLAGS, WARM_UP_CPU_S, rounds_of_each_jvm, start_loop
 from rounds import interleave, jvm_in_folder, mean_ratio
 from twins import Twins
 
@@ -44,8 +44,8 @@ def run_rounds(twins, leaks, count, seconds):
 def measure(leaks, arguments):
     start, start_twin = partial(start_loop, "file"), partial(start_loop, "allocate")
     with Twins(find_jdk(25), FLAGS, start, WARM_UP_CPU_S, start_twin) as twins:
-        rounds = [turns for done in range(0, arguments.rounds, ROUNDS_PER_JVM)
-                  for turns in run_rounds(twins, leaks, min(arguments.rounds - done, ROUNDS_PER_JVM), arguments.turn)]
+        rounds = [turns for count in rounds_of_each_jvm(arguments.rounds)
+                  for turns in run_rounds(twins, leaks, count, arguments.turn)]
     return mean_ratio([(turns[False], turns[True]) for turns in rounds])
 
 
