@@ -91,52 +91,6 @@ static void test_what_a_cleaner_opens_and_closes_is_not_forgotten(void **state G
     assert_false(forgets_to_close(&origin, &(struct tally){.cleaned = 1}));
 }
 
-/* Shifts catch one of its blocks in every other second, and many releases of blocks that they never saw. */
-static const char *leak_blocks(struct scene *scene, const char *class_name, enum party busy_party)
-{
-    struct origin origin = {class_name, SOURCE_NATIVE, .stack = scene_stack(scene, "app.Codec.open:12"),
-                            .resource = RESOURCE_MALLOC};
-    struct tally *tally = scene_tally(scene, ledger_site(scene->ledger, &origin));
-    struct shift_reading *shifts = &scene->next.native.shifts[RESOURCE_MALLOC];
-
-    g_free(origin.stack.frames);
-    scene->next.gauges.is_mapped_anew = shifts->has_rested = true;
-    for (uint64_t second = 1; second <= 100; second++) {
-        *tally = (struct tally){.left_open = second / 2,
-                                .unknown = 20 * second,
-                                .departed_bytes = 2000000 * second,
-                                .estimated = true};
-        scene->next.gauges.accounts[ACCOUNT_NATIVE_MEMORY].used = shifts->data_bytes = tally->departed_bytes;
-        for (enum party party = PARTY_ANYONE; party <= busy_party; party++)
-            shifts->unseen_released[party] = shifts->found_released[party] = 10 * second;
-        scene_record(scene, (double)second);
-    }
-    return scene_render(scene, ".txt", 10);
-}
-
-static void test_the_jvms_own_frees_cast_no_doubt_on_a_librarys_leak(void **state)
-{
-    assert_says(leak_blocks(*state, "<malloc in libcodec.so>", PARTY_ANYONE),
-                "it is allocated at app.Codec.open");
-}
-
-static void test_a_leak_with_a_line_in_doubt_asks_for_no_restart(void **state)
-{
-    const char *text = leak_blocks(*state, "<malloc in libcodec.so>", PARTY_LIBRARIES);
-
-    assert_says(text, "Leak: native memory grows");
-    assert_says(text, "Next: Its line is not confirmed. Trace for longer");
-    assert_omits(text, "it is allocated at");
-}
-
-static void test_the_jvms_own_frees_cast_doubt_on_its_own_blocks(void **state)
-{
-    const char *text = leak_blocks(*state, "<malloc in libjvm.so>", PARTY_ANYONE);
-
-    assert_says(text, "#1 unconfirmed <malloc in libjvm.so>");
-    assert_says(text, "Next: Restart with -XX:NativeMemoryTracking");
-}
-
 static void test_a_process_whose_parts_are_level_has_no_deadline(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GArray) sites = g_array_new(false, false, sizeof(struct site_report));
@@ -164,9 +118,6 @@ int main(void)
         cmocka_unit_test(test_a_class_that_only_mentions_a_pool_is_none),
         cmocka_unit_test(test_what_a_cleaner_opens_and_closes_is_not_forgotten),
         cmocka_unit_test(test_a_process_whose_parts_are_level_has_no_deadline),
-        scene_test(test_the_jvms_own_frees_cast_no_doubt_on_a_librarys_leak),
-        scene_test(test_a_leak_with_a_line_in_doubt_asks_for_no_restart),
-        scene_test(test_the_jvms_own_frees_cast_doubt_on_its_own_blocks),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

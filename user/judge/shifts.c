@@ -20,6 +20,10 @@
 /* A nominal size is what a handle may come to need. */
 #define LEAST_PART_OF_SIZE 0.125
 #define ESTIMATE_SLACK 2.0
+/* Of the total's rise, what lines must claim together to be given the remainder. Shifts see only the start
+ * of each burst of work, so a leak's claim may be small. But the JVM always keeps a little as it compiles. */
+#define LEAST_CLAIMED 0.01
+#define LEAST_CLAIMED_BY_JVM 0.25
 
 enum {
     FEWEST_COLLECTIONS = 2,
@@ -29,7 +33,8 @@ enum {
 /* What a site's rise says of the total's. */
 struct claim {
     double rise;    /* in captures */
-    double handles; /* that those stand for */
+    double burst;   /* the most of them that one shift added, which are one piece of evidence */
+    double handles; /* that they stand for */
     double weight;  /* of its part in the total's growth */
     bool is_excessive;
 };
@@ -68,23 +73,22 @@ static bool is_seen_releasing(const struct site_report *site, double rise, doubl
     return rise < found / watched_s * LOOK_LAG_S || (found >= POOL_FINDS && 2 * found > rise);
 }
 
-static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_report *site,
-                              const struct claim *claim, double since_s)
+static struct ruling judge_left_open(const struct site_report *site, double since_s)
 {
-    const struct shift_history *shifts = &jvm->totals.shifts[site->origin->resource];
-    enum party party = origin_party(site->origin);
-    double rise = claim->rise;
-    double unseen = series_rise_since(&shifts->unseen_released[party], since_s);
-    double missed = MAX(unseen - series_rise_since(&shifts->found_released[party], since_s), 0);
-    double now_s = series_last(&shifts->total).time_s;
+    return curves_judge_series(&site->left_open, since_s, &(struct standard){.fewest_rises = 2});
+}
 
-    if (claim->is_excessive || rise < DOUBT_FACTOR * missed ||
-        is_seen_releasing(site, rise, now_s - series_at(&shifts->total, 0).time_s) ||
-        2 * site->tally.unwatched > site->tally.left_open)
-        return DOUBT_RELEASES_MISSED;
-    if (rise - missed < FEWEST_LEFT_OPEN + DEVIATIONS * sqrt(unseen))
-        return DOUBT_FEW_SAMPLES;
-    /* Only a collection releases what is left to a Cleaner, as every direct buffer is. */
+/* Only a collection releases what is left to a Cleaner, as every direct buffer is. */
+static enum doubt doubt_about_cleaners(const struct jvm_report *jvm, const struct site_report *site,
+                                       const struct ruling *total)
+{
+    double now_s = series_last(&jvm->totals.shifts[site->origin->resource].total).time_s;
+    double earliest_s = total->since_s - total->uneven_s;
+    struct ruling own = judge_left_open(site, earliest_s);
+    double since_s = own.verdict == VERDICT_OK
+                         ? total->since_s
+                         : CLAMP(own.since_s - own.uneven_s, earliest_s, total->since_s);
+
     if (account_row(origin_row(site->origin)->account)->releasing != BY_THE_PROGRAM)
         return series_rise_since(&jvm->old_collection_series, since_s) < FEWEST_COLLECTIONS
                    ? DOUBT_FEW_COLLECTIONS
@@ -95,11 +99,36 @@ static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_re
                : DOUBT_NONE;
 }
 
+static bool is_jvms_own(const struct site_report *site)
+{
+    return origin_is_jvm_malloc(site->origin) && !origin_is_jni_call(site->origin);
+}
+
+/* `claimed` is by all the JVM's own sites, or by all the others. */
+static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_report *site,
+                              const struct claim *claim, const struct ruling *total, double claimed)
+{
+    const struct shift_history *shifts = &jvm->totals.shifts[site->origin->resource];
+    enum party party = origin_party(site->origin);
+    double rise = claim->rise, since_s = total->since_s;
+    double unseen = series_rise_since(&shifts->unseen_released[party], since_s);
+    double missed = MAX(unseen - series_rise_since(&shifts->found_released[party], since_s), 0);
+    double now_s = series_last(&shifts->total).time_s;
+
+    if (claim->is_excessive || rise < DOUBT_FACTOR * missed ||
+        is_seen_releasing(site, rise, now_s - series_at(&shifts->total, 0).time_s) ||
+        2 * site->tally.unwatched > site->tally.left_open)
+        return DOUBT_RELEASES_MISSED;
+    if (rise - claim->burst + 1 - missed < FEWEST_LEFT_OPEN + DEVIATIONS * sqrt(unseen) ||
+        claimed < total->rise * (is_jvms_own(site) ? LEAST_CLAIMED_BY_JVM : LEAST_CLAIMED))
+        return DOUBT_FEW_SAMPLES;
+    return doubt_about_cleaners(jvm, site, total);
+}
+
 /* 0 unless it keeps rising, and the total could hold that. */
 static double rise_of(const struct jvm_report *jvm, const struct site_report *site, double since_s)
 {
-    const struct standard standard = {.fewest_rises = 2};
-    double rise = curves_judge_series(&site->left_open, since_s, &standard).verdict == VERDICT_OK
+    double rise = judge_left_open(site, since_s).verdict == VERDICT_OK
                       ? 0
                       : series_rise_since(&site->left_open, since_s);
 
@@ -109,17 +138,28 @@ static double rise_of(const struct jvm_report *jvm, const struct site_report *si
                : 0;
 }
 
-/* The further a claim passes all that the total gained, the less it explains. */
+/* Of those that stay open, and not of all: a site may free its large blocks, and keep its small ones. */
+static double amount_of(const struct site_report *site, double rise, double handles)
+{
+    return resource_row(site->origin->resource)->has_sizes
+               ? rise * (double)site->tally.left_open_bytes / (double)MAX(site->tally.left_open, 1)
+               : handles;
+}
+
+/* The further a claim passes all that the total gained, the less it explains. A burst weighs no more than
+ * all the other shifts. */
 static struct claim claim_of(const struct jvm_report *jvm, const struct site_report *site,
                              const struct ruling *total)
 {
     double rise = rise_of(jvm, site, total->since_s);
     double handles = rise * MAX((double)site->tally.unknown / (double)MAX(site->tally.left_open, 1), 1);
-    double amount = handles * size_of(site);
+    double amount = amount_of(site, rise, handles);
     double most = total->rise * (has_nominal_size(site) ? 1 / LEAST_PART_OF_SIZE : ESTIMATE_SLACK);
+    double burst = MIN(series_largest_step_since(&site->left_open, total->since_s), rise);
+    double recurring = rise > 0 ? (rise - burst + MIN(burst, MAX(rise - burst, 1))) / rise : 0;
 
-    return (struct claim){rise, handles, amount > most ? most * pow(most / amount, 2) : amount,
-                          amount > most};
+    return (struct claim){rise, burst, handles,
+                          recurring * (amount > most ? most * pow(most / amount, 2) : amount), amount > most};
 }
 
 /* `pace` is its part of the total's. Streams are counted instead, as their size is nominal. */
@@ -140,7 +180,7 @@ static void judge_resource(struct jvm_report *jvm, enum resource resource)
         .patience_s = SHORTEST_SPAN_S, .longest_patience_s = SHORTEST_SPAN_S, .fewest_rises = 2};
     struct ruling total = curves_judge_series(&jvm->totals.shifts[resource].total, 0, &standard);
     g_autofree struct claim *claims = g_new0(struct claim, jvm->sites->len);
-    double weights = 0;
+    double weights = 0, jvms_weights = 0;
 
     for (guint i = 0; total.seconds >= SHORTEST_SPAN_S && i < jvm->sites->len; i++) {
         const struct site_report *site = report_site(jvm, i);
@@ -148,15 +188,21 @@ static void judge_resource(struct jvm_report *jvm, enum resource resource)
         if (site->origin->source == SOURCE_NATIVE && site->origin->resource == resource) {
             claims[i] = claim_of(jvm, site, &total);
             weights += claims[i].weight;
+            jvms_weights += is_jvms_own(site) ? claims[i].weight : 0;
         }
     }
     for (guint i = 0; i < jvm->sites->len; i++) {
         struct site_report *site = report_site(jvm, i);
         const struct claim *claim = &claims[i];
-        enum doubt doubt = claim->weight > 0 ? doubt_about(jvm, site, claim, total.since_s) : DOUBT_NONE;
-        enum verdict verdict = doubt ? VERDICT_UNCONFIRMED : VERDICT_LEAK;
+        enum doubt doubt;
+        enum verdict verdict;
 
-        if (claim->weight <= 0 || verdict >= site->verdict)
+        if (claim->weight <= 0)
+            continue;
+        doubt =
+            doubt_about(jvm, site, claim, &total, is_jvms_own(site) ? jvms_weights : weights - jvms_weights);
+        verdict = doubt ? VERDICT_UNCONFIRMED : VERDICT_LEAK;
+        if (verdict >= site->verdict)
             continue;
         site->verdict = verdict;
         site->doubt = doubt;

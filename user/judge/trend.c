@@ -286,13 +286,13 @@ static struct ruling judge_stretch(const struct curve *curve, guint first)
         count_rises(&stretch) < MIN(curve->last, 2) ||
         (is_recovering(&stretch) && 2 * growth_s(&stretch) < time_at(curve, first) - time_at(curve, 0)))
         return ruling;
-    ruling =
-        (struct ruling){VERDICT_UNCONFIRMED,
-                        DOUBT_NONE,
-                        time_at(curve, first),
-                        shape_on(&stretch, BY_CLOCK) == SHAPE_STEADY ? span_s(&stretch) : growth_s(&stretch),
-                        stretch.rise,
-                        stretch.error};
+    ruling = (struct ruling){
+        .verdict = VERDICT_UNCONFIRMED,
+        .since_s = time_at(curve, first),
+        .seconds = shape_on(&stretch, BY_CLOCK) == SHAPE_STEADY ? span_s(&stretch) : growth_s(&stretch),
+        .rise = stretch.rise,
+        .error = stretch.error,
+    };
     /* A program slows down as its heap runs out. */
     if ((shape == SHAPE_UNEVEN && !used_up_the_room(&stretch)) || is_recovering(&stretch))
         ruling.doubt = DOUBT_UNSTEADY;
@@ -373,6 +373,7 @@ struct ruling trend_judge(const struct reading *readings, guint count, const str
          first = next_start(&curve, first)) {
         struct ruling ruling = judge_stretch(&curve, first);
 
+        ruling.uneven_s = worst.verdict == VERDICT_OK ? 0 : ruling.since_s - worst.since_s;
         if (ruling.verdict == VERDICT_LEAK)
             worst = ruling;
     }

@@ -37,6 +37,7 @@ struct ruling {
     /* Unless it is ok: */
     double since_s, seconds; /* for which it grew */
     double rise, error;
+    double uneven_s; /* for which it grew before that, though not as a leak does */
 };
 
 /* Whether so much growth takes a telling part of the room that is left. */

@@ -79,6 +79,7 @@ void tally_add(struct tally *total, const struct tally *part)
     total->departed_bytes += part->departed_bytes;
     total->cleaned += part->cleaned;
     total->left_open += part->left_open;
+    total->left_open_bytes += part->left_open_bytes;
     total->queued_open += part->queued_open;
     total->live_bytes += part->live_bytes;
     total->young += part->young;

@@ -72,6 +72,17 @@ double series_rise_since(const struct series *series, double since_s)
     return (double)series_last(series).value - (double)series_at(series, since_s).value;
 }
 
+double series_largest_step_since(const struct series *series, double since_s)
+{
+    double step = 0;
+
+    for (guint i = 1; i < series->length; i++) {
+        if (series->points[i].time_s > since_s)
+            step = MAX(step, (double)series->points[i].value - (double)series->points[i - 1].value);
+    }
+    return step;
+}
+
 double series_pace_since(const struct series *series, double since_s)
 {
     double seconds = series_last(series).time_s - series_at(series, since_s).time_s;

@@ -27,7 +27,8 @@ struct point series_last(const struct series *series);
 /* The last point at or before this time, or else the first one. */
 struct point series_at(const struct series *series, double time_s);
 double series_rise_since(const struct series *series, double since_s);
-/* Neither is negative. */
+/* None is negative. */
+double series_largest_step_since(const struct series *series, double since_s);
 double series_pace_since(const struct series *series, double since_s);
 double series_peak_rise_since(const struct series *series, double since_s);
 

@@ -15,6 +15,7 @@ enum {
 
 struct site_count {
     uint64_t open, unwatched, found_closed; /* each counted once; the first two only if it is evidence */
+    uint64_t open_bytes;                    /* that `open` stands for */
     uint64_t open_parts, closed_parts, bytes;
 };
 
@@ -22,6 +23,7 @@ struct watched {
     struct handle_key key;
     int site;
     uint64_t mark, parts, bytes;
+    uint64_t open_bytes;       /* its part of its site's */
     uint64_t since, next_look; /* in refreshes */
     /* Not from before the first rest: a pool leaves its fill open then, with no unseen release to offset it.
      */
@@ -82,6 +84,7 @@ static void count_as_closed(struct left_open *left, const struct watched *watche
     if (!process_is_alive(left->process))
         return;
     count->open -= watched->is_evidence;
+    count->open_bytes -= watched->open_bytes;
     count->found_closed++;
     found[PARTY_ANYONE] += watched->is_evidence;
     if (origin_party(stacks_origin(left->stacks, watched->site)) == PARTY_LIBRARIES)
@@ -135,6 +138,7 @@ static void take(void *context, struct handle_key key, const struct handle *hand
                               stacks_site(left->stacks, handle->stack_id),
                               .parts = handle->parts,
                               .bytes = handle->bytes,
+                              .open_bytes = handle->shift > 0 ? handle_bytes(handle) : 0,
                               .since = left->refreshes,
                               .is_evidence = handle->shift > 0};
     struct site_count *count;
@@ -145,6 +149,7 @@ static void take(void *context, struct handle_key key, const struct handle *hand
     g_array_set_size(left->sites, MAX(left->sites->len, (guint)watched.site + 1));
     count = &g_array_index(left->sites, struct site_count, watched.site);
     count->open += watched.is_evidence;
+    count->open_bytes += watched.open_bytes;
     count->open_parts += handle->parts;
     count->bytes += handle_bytes(handle);
     watch(left, &watched);
@@ -165,6 +170,7 @@ void left_open_count(const struct left_open *left, struct snapshot *snapshot)
         struct tally *tally = tally_of(snapshot->tallies, site);
 
         tally->left_open = count->open;
+        tally->left_open_bytes = count->open_bytes;
         tally->unwatched = count->unwatched;
         tally->found_closed = count->found_closed;
         tally->unknown += count->open_parts;
