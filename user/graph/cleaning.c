@@ -1,6 +1,6 @@
 #include "graph/cleaning.h"
 
-static bool is_in_action(const struct node *node)
+bool cleaning_is_in_action(const struct node *node)
 {
     return node && is_cleaner_tier(node->via->tier) && link_is_of_action(node->via);
 }
@@ -20,7 +20,7 @@ static float *count_cycles(const struct paths *paths, const struct witnesses *wi
     for (guint i = paths->nodes->len; i--;) {
         const struct node *above = ((const struct node *)paths->nodes->pdata[i])->via->from;
 
-        if (cycles[i] && is_in_action(above))
+        if (cycles[i] && cleaning_is_in_action(above))
             cycles[above->id] += cycles[i];
     }
     return cycles;
@@ -36,7 +36,7 @@ float *cleaning_dead_shares(const struct paths *paths, const struct witnesses *w
 
         if (!is_cleaner_tier(node->via->tier) || node->via->field == &LIVE_ACTION)
             continue;
-        shares[i] = is_in_action(node->via->from) ? shares[node->via->from->id] : 1;
+        shares[i] = cleaning_is_in_action(node->via->from) ? shares[node->via->from->id] : 1;
         if (cycles[i] && shares[i])
             shares[i] = MAX(1 - cycles[i] / (float)MAX(node_amount(node).objects, 1), 0);
     }

@@ -4,5 +4,7 @@
 
 #include "graph/witnesses.h"
 
+bool cleaning_is_in_action(const struct node *node);
+
 /* For each node, the share of its objects that only the actions of dead objects hold. To be freed. */
 float *cleaning_dead_shares(const struct paths *paths, const struct witnesses *witnesses);

@@ -402,7 +402,7 @@ static void weigh_actions(struct division *division)
         const struct node *node = division->paths->nodes->pdata[i];
         struct place *top = division->places[node->via->id].top;
 
-        if (is_cleaner_tier(node->via->tier) && link_is_of_action(node->via)) {
+        if (cleaning_is_in_action(node)) {
             top->action_bytes += (double)node_amount(node).bytes;
             top->dead_action_bytes += (double)node_amount(node).bytes * division->dead_shares[i];
         }
