@@ -342,7 +342,8 @@ struct handle {
     __u64 parts; /* what it stands for, in OBJECT_PARTS */
     __u64 mark;  /* tells a thread or class from a later one at its address; 0 if unknown */
     __u32 stack_id, thread_key, born_tick;
-    __u32 shift; /* of its releases; once that is over, its release may have gone unseen */
+    __u32 shift : 31;   /* of its releases; once that is over, its release may have gone unseen */
+    __u32 is_early : 1; /* acquired before the last quarter of that shift */
 };
 
 static inline __u64 handle_bytes(const struct handle *handle)
@@ -376,7 +377,7 @@ struct meter {
     __u64 limit_ns, limit_at_ns, earns_ns_per_ms;
     __s64 reserve_floor_ns; /* past its limit it borrows what the reserve holds above this */
     __u64 grace_ns;
-    __u64 shift_at_ns;
+    __u64 shift_at_ns, first_hit_ns;
     /* A shift makes up for the rest before it while it spends its quota, but not after `makes_up_until_ns`.
      */
     __u64 quota_from_ns, quota_ns, makes_up_until_ns;

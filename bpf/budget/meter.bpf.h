@@ -52,6 +52,14 @@ static __always_inline __u64 shift_progress(const struct meter *meter, __u64 now
     return is_making_up(meter, now_ns) ? spent_ns * PROGRESS_PARTS / meter->quota_ns : 0;
 }
 
+/* Then nothing was in use for just a moment as the shift began. */
+static __always_inline bool began_in_lull(const struct meter *meter, __u64 now_ns)
+{
+    __u64 first_hit_ns = meter->spent_ns == meter->quota_from_ns ? now_ns : meter->first_hit_ns;
+
+    return first_hit_ns > meter->shift_at_ns + meter->quota_ns / GRACE_FRACTION;
+}
+
 static __always_inline __s64 overdraft_ns(const struct meter *meter, __u64 now_ns)
 {
     __u64 limit_at_ns = *(const volatile __u64 *)&meter->limit_at_ns;
@@ -70,6 +78,8 @@ __noinline int charge(__u64 crew, __u64 cost_ns, __u64 now_ns)
     struct meter *meter = meter_of(crew);
     __s64 over_ns;
 
+    if (meter->spent_ns == meter->quota_from_ns)
+        meter->first_hit_ns = now_ns;
     __sync_fetch_and_add(&meter->spent_ns, cost_ns);
     over_ns = overdraft_ns(meter, now_ns);
     if (over_ns <= 0 || meter->phase >= PHASE_SPENT)

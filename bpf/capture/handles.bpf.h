@@ -60,7 +60,8 @@ __noinline int count_unknown_release(__u64 space, bool is_older, __u64 caller, _
     if (is_older)
         __sync_fetch_and_add(&state.older_released[space], 1);
     if (!meter_of(releases_of(space))->shift || !takes_on_handles(space) ||
-        (is_making_up(meter, now_ns) && shift_progress(meter, now_ns) <= PROGRESS_PARTS / GRACE_FRACTION))
+        (is_making_up(meter, now_ns) && shift_progress(meter, now_ns) <= PROGRESS_PARTS / GRACE_FRACTION &&
+         !began_in_lull(meter, now_ns)))
         return 0;
     __sync_fetch_and_add(&state.late_released[space], 1);
     if (space == SPACE_MALLOC && caller - settings.allocator_code >= settings.allocator_code_bytes)
@@ -86,6 +87,16 @@ __noinline bool release_handle(__u64 value, __u64 space, __u32 releaser_id)
     return true;
 }
 
+/* A shift ends as soon as either crew has spent its quota. */
+__noinline bool is_early_in_shift(__u64 space, __u64 now_ns)
+{
+    const struct meter *meter = meter_of(acquisitions_of(space));
+    __u64 progress =
+        max_u64(shift_progress(meter, now_ns), shift_progress(meter_of(releases_of(space)), now_ns));
+
+    return is_making_up(meter, now_ns) && progress < PROGRESS_PARTS * 3 / 4;
+}
+
 /* Takes over the entry's hold on its stack id. */
 __noinline int add_handle(const struct acquisition *acquired, struct entry *entry, __u64 parts, __u64 now_ns)
 {
@@ -103,6 +114,7 @@ __noinline int add_handle(const struct acquisition *acquired, struct entry *entr
     handle.thread_key = entry->thread_key;
     handle.born_tick = entry->born_tick;
     handle.shift = meter_of(releases_of(key.space))->shift;
+    handle.is_early = is_early_in_shift(key.space, now_ns);
     if (bpf_map_update_elem(&handles, &key, &handle, BPF_NOEXIST) != 0) {
         count_loss(KERNEL_LOSS_HANDLES_FULL);
         count_departure(slot, DEPARTED_UNKNOWN, handle.parts, handle_bytes(&handle));

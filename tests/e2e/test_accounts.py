@@ -156,6 +156,30 @@ def test_malloc_is_watched_beside_a_loop_of_arenas(start, attach):
 
 
 @pytest.mark.sweep
+@pytest.mark.parametrize("cache", [(20_000, 20_000, 10), (5000, 0, 2), (0, 0, 0)], ids=["full", "filling", "none"])
+def test_a_leak_too_late_in_each_burst_for_shifts_is_blamed_on_nothing_else(start, attach, cache):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leakLateInBursts", *cache)
+    report = attach(jvm, "-i", "2s").await_interim_report(lambda report: report["duration_seconds"] > 55)
+    blamed = [site for site in suspects(report) if site["source"] == "native"]
+
+    assert "native_memory" in leaking(report) and report["lost"]["armed_rested"] > 10
+    assert all(passes_through(site, OUTSIDE, "guilty") for site in blamed), describe(blamed)
+    assert "it is the allocator's own" not in report["summary"]
+
+
+@pytest.mark.sweep
+def test_a_leak_at_the_start_of_each_burst_is_named_with_its_line(start, attach):
+    jvm = start("-Xmx256m")
+    jvm.call("Outside.leakEarlyInBursts")
+    report = attach(jvm, "-i", "2s").await_interim_report(
+        lambda report: any(site["source"] == "native" for site in suspects(report)))
+
+    assert report["lost"]["armed_rested"] > 3
+    assert all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report)), describe(suspects(report))
+
+
+@pytest.mark.sweep
 def test_fragmentation_is_named_and_no_line(start, attach):
     jvm = start("-Xmx256m")
     jvm.call("Outside.leak", "hole")

@@ -58,7 +58,7 @@ static void test_the_jvms_own_frees_cast_doubt_on_its_own_blocks(void **state)
     const char *text = leak_blocks(*state, "<malloc in libjvm.so>", PARTY_ANYONE);
 
     assert_says(text, "#1 unconfirmed <malloc in libjvm.so>");
-    assert_says(text, "Next: Restart with -XX:NativeMemoryTracking");
+    assert_says(text, "Next: Raise --max-cpu, so that every call of malloc is watched.");
 }
 
 /* What a site leaves open in each shift, and in one of them besides. Bytes are all that a capture stands for.
@@ -67,6 +67,7 @@ struct habit {
     const char *class_name;
     uint64_t captures, bytes_each;
     uint64_t burst, freed_bytes;
+    bool is_early;
 };
 
 static const struct habit LEAKING = {"<malloc in libcodec.so>", .captures = 100, .bytes_each = 5000};
@@ -78,6 +79,7 @@ static struct tally tally_after(const struct habit *habit, uint64_t second)
 
     return (struct tally){.left_open = open,
                           .left_open_bytes = open * habit->bytes_each,
+                          .left_open_early = habit->is_early ? open : open * 3 / 4,
                           .unknown = 30 * open,
                           .freed = 1,
                           .departed_bytes = open * habit->bytes_each + habit->freed_bytes,
@@ -140,7 +142,7 @@ static void test_what_the_jvm_keeps_as_it_compiles_is_not_the_leak(void **state)
 {
     struct habit compiling = {"<malloc in libjvm.so>", .captures = 3, .bytes_each = 200000};
 
-    assert_only_leak(judge_habits(*state, steady_total, LEAKING, compiling), LEAKING.class_name, 0.8 * MB);
+    assert_only_leak(judge_habits(*state, steady_total, LEAKING, compiling), LEAKING.class_name, 1.7 * MB);
 }
 
 static void test_the_large_blocks_that_a_site_frees_add_nothing_to_its_claim(void **state)
@@ -166,6 +168,24 @@ static void test_a_trickle_is_not_blamed_for_a_leak_that_shifts_never_see(void *
                      VERDICT_UNCONFIRMED);
 }
 
+static void test_a_line_at_the_start_of_each_burst_gets_no_more_than_it_claims(void **state)
+{
+    struct habit filling = LEAKING;
+    const struct site_report *site;
+
+    filling.is_early = true;
+    site = ranked(judge_habits(*state, steady_total, filling, TIDY), 0);
+    assert_int_equal(site->verdict, VERDICT_UNCONFIRMED);
+    assert_in_range(site->growth.bytes_per_s, 0.15 * MB, 0.19 * MB);
+}
+
+static void test_a_line_at_the_start_of_each_burst_is_convicted_of_what_it_explains(void **state)
+{
+    struct habit leaking = {LEAKING.class_name, .captures = 100, .bytes_each = 40000, .is_early = true};
+
+    assert_only_leak(judge_habits(*state, steady_total, leaking, TIDY), leaking.class_name, 1.9 * MB);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -178,6 +198,8 @@ int main(void)
         scene_test(test_the_large_blocks_that_a_site_frees_add_nothing_to_its_claim),
         scene_test(test_the_jvm_is_convicted_of_growth_that_it_explains),
         scene_test(test_a_trickle_is_not_blamed_for_a_leak_that_shifts_never_see),
+        scene_test(test_a_line_at_the_start_of_each_burst_gets_no_more_than_it_claims),
+        scene_test(test_a_line_at_the_start_of_each_burst_is_convicted_of_what_it_explains),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -22,6 +22,7 @@ import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.Timer;
 import java.util.concurrent.Exchanger;
 import java.util.concurrent.ExecutorService;
@@ -33,7 +34,7 @@ import java.util.zip.InflaterInputStream;
 
 /** Uses up what lies outside the heap, 20 times a second beside a caller that gives back all that it takes. */
 public final class Outside {
-    private static final int STEP_MILLIS = 50, BLOCK_BYTES = 64 << 10, GARBAGE_BYTES = 100_000;
+    private static final int STEP_MILLIS = 50, BLOCK_BYTES = 64 << 10, PAGE_BYTES = 4000, GARBAGE_BYTES = 100_000;
     private static final List<Object> kept = new ArrayList<>();
     private static final Deque<Closeable> recent = new ArrayDeque<>();
     private static final ExecutorService workers = Executors.newFixedThreadPool(150);
@@ -142,6 +143,29 @@ public final class Outside {
         repeat(() -> {
             replaceOldest(replaced, size);
             guilty(kind);
+        });
+    }
+
+    /** Each burst begins by adding to a cache of so many, which has `filled` at first, and ends in the leak. */
+    public static void leakLateInBursts(int size, int filled, int added) {
+        List<Closeable> cache = new ArrayList<>();
+        Random random = new Random(1);
+        for (int i = 0; i < filled; i++) cache.add(block(PAGE_BYTES));
+        repeat(() -> {
+            for (int i = 0; i < added; i++) {
+                if (cache.size() == size) cache.remove(random.nextInt(size)).close();
+                cache.add(block(PAGE_BYTES));
+            }
+            giveBack("smallMalloc", 5000);
+            keep("malloc", 2);
+        });
+    }
+
+    /** Each burst begins with the leak. */
+    public static void leakEarlyInBursts() {
+        repeat(() -> {
+            keep("malloc", 2);
+            giveBack("smallMalloc", 5000);
         });
     }
 

@@ -167,6 +167,7 @@ const struct table_schema SITES_TABLE = {"sites", OWNED_BY_JVM, "site", sizeof(R
     VALUE("young_bytes", site.tally.young_bytes),
     VALUE("left_open", site.tally.left_open),
     VALUE("left_open_bytes", site.tally.left_open_bytes),
+    VALUE("left_open_early", site.tally.left_open_early),
     VALUE("left_open_unwatched", site.tally.unwatched),
     VALUE("left_open_found_closed", site.tally.found_closed),
     VALUE("live_variance", site.tally.alive.objects_variance),

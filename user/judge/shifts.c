@@ -20,10 +20,11 @@
 /* A nominal size is what a handle may come to need. */
 #define LEAST_PART_OF_SIZE 0.125
 #define ESTIMATE_SLACK 2.0
-/* Of the total's rise, what lines must claim together to be given the remainder. Shifts see only the start
- * of each burst of work, so a leak's claim may be small. But the JVM always keeps a little as it compiles. */
-#define LEAST_CLAIMED 0.01
-#define LEAST_CLAIMED_BY_JVM 0.25
+/* Of the total's rise, what sites must claim together to be given the remainder. Shifts may see only the
+ * start of each burst of work, so far less will do for a line that is still at it as they end. */
+#define LEAST_CLAIMED 0.25
+#define LEAST_CLAIMED_IF_CUT_SHORT 0.01
+#define MOST_EARLY_IF_CUT_SHORT 0.9
 
 enum {
     FEWEST_COLLECTIONS = 2,
@@ -37,6 +38,8 @@ struct claim {
     double handles; /* that they stand for */
     double weight;  /* of its part in the total's growth */
     bool is_excessive;
+    bool explains; /* enough of it to share in what no site claims */
+    enum doubt doubt;
 };
 
 bool shifts_total_grows(const struct shift_history *shifts)
@@ -53,6 +56,11 @@ bool shifts_total_grows(const struct shift_history *shifts)
         highest = MAX(highest, total->points[i].peak);
     }
     return heights >= FEWEST_HEIGHTS && 2 * heights >= total->length - recent;
+}
+
+bool shifts_were_needed(const struct jvm_report *jvm, enum resource resource)
+{
+    return jvm->totals.shifts[resource].unseen_released[PARTY_ANYONE].length > 0;
 }
 
 static double size_of(const struct site_report *site)
@@ -104,9 +112,17 @@ static bool is_jvms_own(const struct site_report *site)
     return origin_is_jvm_malloc(site->origin) && !origin_is_jni_call(site->origin);
 }
 
-/* `claimed` is by all the JVM's own sites, or by all the others. */
+/* The JVM always keeps a little as it compiles. */
+static double least_claimed(const struct site_report *site)
+{
+    return !is_jvms_own(site) && (double)site->tally.left_open_early <
+                                     MOST_EARLY_IF_CUT_SHORT * (double)site->tally.left_open
+               ? LEAST_CLAIMED_IF_CUT_SHORT
+               : LEAST_CLAIMED;
+}
+
 static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_report *site,
-                              const struct claim *claim, const struct ruling *total, double claimed)
+                              const struct claim *claim, const struct ruling *total)
 {
     const struct shift_history *shifts = &jvm->totals.shifts[site->origin->resource];
     enum party party = origin_party(site->origin);
@@ -119,8 +135,7 @@ static enum doubt doubt_about(const struct jvm_report *jvm, const struct site_re
         is_seen_releasing(site, rise, now_s - series_at(&shifts->total, 0).time_s) ||
         2 * site->tally.unwatched > site->tally.left_open)
         return DOUBT_RELEASES_MISSED;
-    if (rise - claim->burst + 1 - missed < FEWEST_LEFT_OPEN + DEVIATIONS * sqrt(unseen) ||
-        claimed < total->rise * (is_jvms_own(site) ? LEAST_CLAIMED_BY_JVM : LEAST_CLAIMED))
+    if (rise - claim->burst + 1 - missed < FEWEST_LEFT_OPEN + DEVIATIONS * sqrt(unseen))
         return DOUBT_FEW_SAMPLES;
     return doubt_about_cleaners(jvm, site, total);
 }
@@ -157,9 +172,12 @@ static struct claim claim_of(const struct jvm_report *jvm, const struct site_rep
     double most = total->rise * (has_nominal_size(site) ? 1 / LEAST_PART_OF_SIZE : ESTIMATE_SLACK);
     double burst = MIN(series_largest_step_since(&site->left_open, total->since_s), rise);
     double recurring = rise > 0 ? (rise - burst + MIN(burst, MAX(rise - burst, 1))) / rise : 0;
+    struct claim claim = {rise, burst, handles,
+                          recurring * (amount > most ? most * pow(most / amount, 2) : amount),
+                          .is_excessive = amount > most};
 
-    return (struct claim){rise, burst, handles,
-                          recurring * (amount > most ? most * pow(most / amount, 2) : amount), amount > most};
+    claim.doubt = claim.weight > 0 ? doubt_about(jvm, site, &claim, total) : DOUBT_NONE;
+    return claim;
 }
 
 /* `pace` is its part of the total's. Streams are counted instead, as their size is nominal. */
@@ -174,40 +192,65 @@ static struct growth growth_of(const struct site_report *site, const struct clai
                                : handles_per_s};
 }
 
+/* The JVM's own sites claim together, and so do all the others. A pool's claim is of no help to them. */
+static void find_explaining(const struct jvm_report *jvm, struct claim *claims, double rise)
+{
+    double claimed[2] = {0};
+
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        if (claims[i].doubt != DOUBT_RELEASES_MISSED)
+            claimed[is_jvms_own(report_site(jvm, i))] += claims[i].weight;
+    }
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        const struct site_report *site = report_site(jvm, i);
+
+        claims[i].explains = MAX(claimed[is_jvms_own(site)], claims[i].weight) >= rise * least_claimed(site);
+        if (!claims[i].explains)
+            claims[i].doubt = DOUBT_RELEASES_MISSED;
+    }
+}
+
+/* A site that explains little gets no more than it claims. */
+static void share_growth(struct jvm_report *jvm, const struct claim *claims, const struct ruling *total)
+{
+    double pace = ruling_pace(total), major = 0, minor = 0, minor_scale;
+
+    for (guint i = 0; i < jvm->sites->len; i++)
+        *(claims[i].explains ? &major : &minor) += claims[i].weight;
+    minor_scale = MIN(pace / (major + minor), 1 / total->seconds);
+    for (guint i = 0; i < jvm->sites->len; i++) {
+        struct site_report *site = report_site(jvm, i);
+        const struct claim *claim = &claims[i];
+        enum verdict verdict = claim->doubt ? VERDICT_UNCONFIRMED : VERDICT_LEAK;
+
+        if (claim->weight <= 0 || verdict >= site->verdict)
+            continue;
+        site->verdict = verdict;
+        site->doubt = claim->doubt;
+        site->growth =
+            growth_of(site, claim,
+                      claim->weight * (claim->explains ? (pace - minor * minor_scale) / major : minor_scale),
+                      total->seconds);
+    }
+}
+
 static void judge_resource(struct jvm_report *jvm, enum resource resource)
 {
     const struct standard standard = {
         .patience_s = SHORTEST_SPAN_S, .longest_patience_s = SHORTEST_SPAN_S, .fewest_rises = 2};
     struct ruling total = curves_judge_series(&jvm->totals.shifts[resource].total, 0, &standard);
     g_autofree struct claim *claims = g_new0(struct claim, jvm->sites->len);
-    double weights = 0, jvms_weights = 0;
 
-    for (guint i = 0; total.seconds >= SHORTEST_SPAN_S && i < jvm->sites->len; i++) {
+    if (total.seconds < SHORTEST_SPAN_S)
+        return;
+    for (guint i = 0; i < jvm->sites->len; i++) {
         const struct site_report *site = report_site(jvm, i);
 
-        if (site->origin->source == SOURCE_NATIVE && site->origin->resource == resource) {
+        if (site->origin->source == SOURCE_NATIVE && site->origin->resource == resource)
             claims[i] = claim_of(jvm, site, &total);
-            weights += claims[i].weight;
-            jvms_weights += is_jvms_own(site) ? claims[i].weight : 0;
-        }
     }
-    for (guint i = 0; i < jvm->sites->len; i++) {
-        struct site_report *site = report_site(jvm, i);
-        const struct claim *claim = &claims[i];
-        enum doubt doubt;
-        enum verdict verdict;
-
-        if (claim->weight <= 0)
-            continue;
-        doubt =
-            doubt_about(jvm, site, claim, &total, is_jvms_own(site) ? jvms_weights : weights - jvms_weights);
-        verdict = doubt ? VERDICT_UNCONFIRMED : VERDICT_LEAK;
-        if (verdict >= site->verdict)
-            continue;
-        site->verdict = verdict;
-        site->doubt = doubt;
-        site->growth = growth_of(site, claim, ruling_pace(&total) * claim->weight / weights, total.seconds);
-    }
+    find_explaining(jvm, claims, total.rise);
+    share_growth(jvm, claims, &total);
 }
 
 void shifts_judge(struct jvm_report *jvm)

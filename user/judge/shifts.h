@@ -11,4 +11,7 @@
 /* Whether it has mostly been at a new height of late. */
 bool shifts_total_grows(const struct shift_history *shifts);
 
+/* Whether some of the resource's acquisitions went unseen. */
+bool shifts_were_needed(const struct jvm_report *jvm, enum resource resource);
+
 void shifts_judge(struct jvm_report *jvm);

@@ -80,6 +80,7 @@ void tally_add(struct tally *total, const struct tally *part)
     total->cleaned += part->cleaned;
     total->left_open += part->left_open;
     total->left_open_bytes += part->left_open_bytes;
+    total->left_open_early += part->left_open_early;
     total->queued_open += part->queued_open;
     total->live_bytes += part->live_bytes;
     total->young += part->young;

@@ -77,6 +77,7 @@ struct tally {
      * we cannot look at, and the others that a later look found closed. */
     uint64_t left_open, unwatched, found_closed;
     uint64_t left_open_bytes;          /* of all that the first stand for */
+    uint64_t left_open_early;          /* those of the first that came before their shift's last quarter */
     uint64_t queued_open;              /* of the queued objects, those whose resource was never closed */
     uint64_t live_bytes, queued_bytes; /* the objects themselves, not what they hold */
     double oldest_age_s;               /* of the live and queued ones */

@@ -1,5 +1,6 @@
 #include "output/next_step.h"
 
+#include "judge/shifts.h"
 #include "ledger/lines.h"
 #include "ledger/own_code.h"
 #include "output/lead.h"
@@ -231,8 +232,11 @@ char *next_step_of_account(const struct jvm_report *jvm, const struct account *a
         return g_strdup_printf("Find what should close them and remove them from %s.", short_name(holder));
     if (account->kind == ACCOUNT_NATIVE_MEMORY && account_culprit(jvm, ACCOUNT_ZLIB_STREAMS))
         return g_strdup("Start with the zlib streams that leak: their memory lies here.");
-    candidate = candidate_for(jvm, account->kind);
-    return candidate ? step_for_candidate(jvm, candidate) : step_without_line(jvm, account->kind);
+    if ((candidate = candidate_for(jvm, account->kind)))
+        return step_for_candidate(jvm, candidate);
+    return account->kind == ACCOUNT_NATIVE_MEMORY && shifts_were_needed(jvm, RESOURCE_MALLOC)
+               ? g_strdup("Raise --max-cpu, so that every call of malloc is watched.")
+               : step_without_line(jvm, account->kind);
 }
 
 char *next_step_of_jvm(const struct jvm_report *jvm)

@@ -2,6 +2,7 @@
 
 #include "judge/classes.h"
 #include "judge/gauges.h"
+#include "judge/shifts.h"
 #include "ledger/lines.h"
 #include "output/vocabulary.h"
 
@@ -179,10 +180,13 @@ static const char *explain_native_memory(const struct jvm_report *jvm)
         has_blocks |= site->origin->resource == RESOURCE_MALLOC;
         held_bytes += site->origin->resource == RESOURCE_MALLOC ? (double)site->tally.live_bytes : 0;
     }
-    return has_blocks && held_bytes < account->growth_per_s * account->growing_s / 2
-               ? "the blocks of malloc that stay do not explain it, so it is the allocator's own "
-                 "fragmentation, or comes from aligned_alloc or mmap, which are not traced"
-               : NULL;
+    if (!has_blocks || held_bytes >= account->growth_per_s * account->growing_s / 2)
+        return NULL;
+    return shifts_were_needed(jvm, RESOURCE_MALLOC)
+               ? "the calls of malloc that were watched do not explain it, so it comes from the others, from "
+                 "the allocator's own fragmentation, or from aligned_alloc or mmap"
+               : "the blocks of malloc that stay do not explain it, so it is the allocator's own "
+                 "fragmentation, or comes from aligned_alloc or mmap, which are not traced";
 }
 
 void account_append_cause(GString *sentence, const struct jvm_report *jvm, const struct account *account)

@@ -15,7 +15,7 @@ enum {
 
 struct site_count {
     uint64_t open, unwatched, found_closed; /* each counted once; the first two only if it is evidence */
-    uint64_t open_bytes;                    /* that `open` stands for */
+    uint64_t open_bytes, open_early;        /* that `open` stands for, and those of it that came early */
     uint64_t open_parts, closed_parts, bytes;
 };
 
@@ -28,6 +28,7 @@ struct watched {
     /* Not from before the first rest: a pool leaves its fill open then, with no unseen release to offset it.
      */
     bool is_evidence;
+    bool is_early; /* and evidence */
 };
 
 struct left_open {
@@ -85,6 +86,7 @@ static void count_as_closed(struct left_open *left, const struct watched *watche
         return;
     count->open -= watched->is_evidence;
     count->open_bytes -= watched->open_bytes;
+    count->open_early -= watched->is_early;
     count->found_closed++;
     found[PARTY_ANYONE] += watched->is_evidence;
     if (origin_party(stacks_origin(left->stacks, watched->site)) == PARTY_LIBRARIES)
@@ -140,7 +142,8 @@ static void take(void *context, struct handle_key key, const struct handle *hand
                               .bytes = handle->bytes,
                               .open_bytes = handle->shift > 0 ? handle_bytes(handle) : 0,
                               .since = left->refreshes,
-                              .is_evidence = handle->shift > 0};
+                              .is_evidence = handle->shift > 0,
+                              .is_early = handle->shift > 0 && handle->is_early};
     struct site_count *count;
 
     stacks_let_go(left->stacks, handle->stack_id);
@@ -150,6 +153,7 @@ static void take(void *context, struct handle_key key, const struct handle *hand
     count = &g_array_index(left->sites, struct site_count, watched.site);
     count->open += watched.is_evidence;
     count->open_bytes += watched.open_bytes;
+    count->open_early += watched.is_early;
     count->open_parts += handle->parts;
     count->bytes += handle_bytes(handle);
     watch(left, &watched);
@@ -171,6 +175,7 @@ void left_open_count(const struct left_open *left, struct snapshot *snapshot)
 
         tally->left_open = count->open;
         tally->left_open_bytes = count->open_bytes;
+        tally->left_open_early = count->open_early;
         tally->unwatched = count->unwatched;
         tally->found_closed = count->found_closed;
         tally->unknown += count->open_parts;
