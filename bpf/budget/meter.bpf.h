@@ -8,6 +8,7 @@
 enum {
     /* A hit that seems to take longer was preempted, or ran a pass, which is charged apart. */
     LONGEST_HIT_NS = 100 * 1000,
+    LONGEST_CPU_WAIT_MS = 20,
     PROGRESS_PARTS = 1024,
     NS_PER_MS = 1000 * 1000,
 };
@@ -52,12 +53,13 @@ static __always_inline __u64 shift_progress(const struct meter *meter, __u64 now
     return is_making_up(meter, now_ns) ? spent_ns * PROGRESS_PARTS / meter->quota_ns : 0;
 }
 
-/* Then nothing was in use for just a moment as the shift began. */
-static __always_inline bool began_in_lull(const struct meter *meter, __u64 now_ns)
+/* Then nothing was in use for just a moment as the shift began. A thread that only waited for a CPU may go on
+ * with a release, before it has acquired anything. */
+static __always_inline bool began_in_lull(const struct meter *acquisitions, __u64 now_ns)
 {
-    __u64 first_hit_ns = meter->spent_ns == meter->quota_from_ns ? now_ns : meter->first_hit_ns;
-
-    return first_hit_ns > meter->shift_at_ns + meter->quota_ns / GRACE_FRACTION;
+    if (acquisitions->spent_ns == acquisitions->quota_from_ns)
+        return now_ns > acquisitions->shift_at_ns + LONGEST_CPU_WAIT_MS * NS_PER_MS;
+    return acquisitions->first_hit_ns > acquisitions->shift_at_ns + acquisitions->quota_ns / GRACE_FRACTION;
 }
 
 static __always_inline __s64 overdraft_ns(const struct meter *meter, __u64 now_ns)

@@ -7,7 +7,6 @@ enum {
     RUN_CAPTURES = 1024,
     FEWEST_CAPTURES = 16,  /* that tell a thread's pace */
     ENOUGH_CAPTURES = 256, /* of a shift, to tell it better than the shift before */
-    LONGEST_CPU_WAIT_MS = 20,
 };
 
 static __always_inline struct waypoint between(const struct waypoint *from, const struct waypoint *to)

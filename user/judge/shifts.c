@@ -192,7 +192,7 @@ static struct growth growth_of(const struct site_report *site, const struct clai
                                : handles_per_s};
 }
 
-/* The JVM's own sites claim together, and so do all the others. A pool's claim is of no help to them. */
+/* The JVM's own sites claim together, and so do all the others. One that may be a pool stands alone. */
 static void find_explaining(const struct jvm_report *jvm, struct claim *claims, double rise)
 {
     double claimed[2] = {0};
@@ -204,7 +204,9 @@ static void find_explaining(const struct jvm_report *jvm, struct claim *claims, 
     for (guint i = 0; i < jvm->sites->len; i++) {
         const struct site_report *site = report_site(jvm, i);
 
-        claims[i].explains = MAX(claimed[is_jvms_own(site)], claims[i].weight) >= rise * least_claimed(site);
+        claims[i].explains = claims[i].doubt == DOUBT_RELEASES_MISSED
+                                 ? claims[i].weight >= rise * LEAST_CLAIMED
+                                 : claimed[is_jvms_own(site)] >= rise * least_claimed(site);
         if (!claims[i].explains)
             claims[i].doubt = DOUBT_RELEASES_MISSED;
     }
