@@ -13,7 +13,7 @@ from reports import assert_exact, losses, passes_through, resource_counts
 from scenarios import collector_flags, run_young_collections
 from test_concurrent import QUIET_WHEN_IDLE, report_at_rest
 from test_stacks import EVERY_TIER, ROUNDS, WITNESS, reported_stacks, true_stacks
-from test_survey import COUNT, CROWD, assert_matches_histogram, held, histogram_without_filler
+from test_survey import COUNT, CROWD, NO_DEAD_SPACE, assert_matches_histogram, held, histogram_without_filler
 
 pytestmark = pytest.mark.sweep
 UPDATES = [list(updates) for _, updates in itertools.groupby(BUILDS, release_of)]
@@ -70,7 +70,7 @@ def test_objects_are_followed_through_cycles(start_jvm, attach, flags):
 
 @pytest.mark.parametrize("version, flags", pairs(pausing=True) + pairs(pausing=False))
 def test_a_survey_counts_as_jcmd_does(start_jvm, jdk, flags, tmp_path):
-    jvm = start_jvm(*flags, "-Xmx512m", "-XX:MarkSweepDeadRatio=0")
+    jvm = start_jvm(*flags, "-Xmx512m", *NO_DEAD_SPACE)
     jvm.call("Crowd.gather", 4 * COUNT)
     found, histogram = run_survey(tmp_path, "heap", "-p", jvm.pid)[0], histogram_without_filler(jvm, jdk, flags)
 

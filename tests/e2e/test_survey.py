@@ -21,6 +21,8 @@ from harness.waiting import wait_until
 from launchers import NOBODY, as_nobody, in_container, only_child
 
 COUNT = 30_000
+# The JVM's histogram counts the dead space that its full collection leaves, as int[]. The second flag is Parallel's.
+NO_DEAD_SPACE = ["-XX:MarkSweepDeadRatio=0", "-XX:HeapMaximumCompactionInterval=0"]
 CROWD = "static workloads.Crowd."
 SURVEYS_UNDER_LOAD = int(os.environ.get("SURVEYS", 8))
 BUSTLE_BYTES = 49_152 * 216
@@ -76,8 +78,7 @@ def safepoint_log(jdk, path):
 @on_every_collector(routine=["8-G1", "11-Parallel", "17-ZGC", "21-Serial", "25-G1", "25-GenZGC", "21-Shenandoah"])
 def test_an_idle_heap_is_counted_as_the_jvm_counts_it_with_no_safepoint(start_jvm, survey, jdk, flags, tmp_path):
     log = tmp_path / "safepoints.log"
-    # Otherwise the histogram counts the dead space that a full collection leaves, as int[].
-    jvm = start_jvm(*flags, "-Xmx512m", "-XX:MarkSweepDeadRatio=0", *safepoint_log(jdk, log))
+    jvm = start_jvm(*flags, "-Xmx512m", *NO_DEAD_SPACE, *safepoint_log(jdk, log))
     jvm.call("Crowd.gather", 4 * COUNT)
     jvm.call("Heap.retain", 20)
     jvm.call("Heap.release")
