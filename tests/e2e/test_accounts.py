@@ -4,8 +4,11 @@ import math
 import os
 import re
 import shlex
+import sqlite3
 import subprocess
 import tempfile
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -207,6 +210,27 @@ def test_a_leak_of_loaders_has_its_line_before_the_dropped_ones_are_unloaded(sta
         lambda report: any(site["class"] == "<class loader>" for site in suspects(report)))
 
     assert report["old_collections"] == 0
+    assert all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report)), describe(suspects(report))
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("version", [17, 25])
+def test_kept_loaders_do_not_seem_to_go_at_an_old_collection(start, attach, tmp_path):
+    """Here collections are the hazard: after each, classes are unknown until they are listed again."""
+    jvm = start("-Xmx256m", "-XX:+UseG1GC")
+    jvm.call("Outside.leak", "loader")
+    jvm.call("Background.collectFully", 2500)
+    tracer = attach(jvm, "-o", tmp_path / "trace.jleak")
+    time.sleep(HEALTHY_SECONDS)
+    report = tracer.stop()
+    with closing(sqlite3.connect(tmp_path / "trace.jleak")) as capture:
+        levels = [objects for [objects] in capture.execute(
+            "SELECT objects FROM reading_levels WHERE site ="
+            " (SELECT site FROM sites WHERE class = '<class loader>' ORDER BY freed, live DESC) ORDER BY rowid")]
+
+    assert report["old_collections"] >= 3 and levels == sorted(levels)
+    assert any(0 < earlier == later for earlier, later in zip(levels, levels[1:])), "no reading awaited a listing"
+    assert any(site["class"] == "<class loader>" for site in suspects(report)), report["summary"]
     assert all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report)), describe(suspects(report))
 
 

@@ -60,6 +60,26 @@ static void test_classes_of_a_warm_up_back_no_line(void **state G_GNUC_UNUSED)
     assert_in_range(room_for_classes(60), 0, 50);
 }
 
+static void test_loaders_that_await_a_listing_keep_their_level(void **state)
+{
+    struct scene *scene = *state;
+    struct origin origin = {"<class loader>", SOURCE_NATIVE, .stack = scene_stack(scene, "a.Script.load:7"),
+                            .resource = RESOURCE_CLASS};
+    int site = ledger_site(scene->ledger, &origin);
+    const GArray *levels;
+
+    g_free(origin.stack.frames);
+    *scene_tally(scene, site) = (struct tally){.live = 40, .alive = {40, 40, 4000}};
+    scene_record(scene, 1);
+    *scene_tally(scene, site) = (struct tally){.unknown = 50, .awaits_listing = true};
+    scene_record(scene, 2);
+    *scene_tally(scene, site) = (struct tally){.live = 30, .freed = 30, .alive = {30, 30, 3000}};
+    scene_record(scene, 3);
+    levels = ranked(scene_judge(scene), 0)->levels[BY_READING];
+    assert_int_equal(g_array_index(levels, struct level, 1).objects, 40);
+    assert_int_equal(g_array_index(levels, struct level, 2).objects, 30);
+}
+
 static struct origin descriptor_made_in(const struct frame **frame)
 {
     return (struct origin){"<file>", SOURCE_NATIVE, .stack = {frame, 1}, .resource = RESOURCE_DESCRIPTOR};
@@ -114,6 +134,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_buffers_that_no_collection_has_passed_are_no_accomplices),
         cmocka_unit_test(test_classes_of_a_warm_up_back_no_line),
+        scene_test(test_loaders_that_await_a_listing_keep_their_level),
         cmocka_unit_test(test_blocks_that_are_in_use_for_a_moment_are_no_accomplices),
         cmocka_unit_test(test_a_class_that_only_mentions_a_pool_is_none),
         cmocka_unit_test(test_what_a_cleaner_opens_and_closes_is_not_forgotten),

@@ -181,7 +181,9 @@ static void record_reading(struct timeline *timeline, const struct sites *sites,
 {
     timeline_advance(timeline, snapshot, snapshot->time_s);
     for (guint i = 0; i < count_tallies(sites, snapshot); i++) {
-        if (sites_at(sites, i)->origin.source == SOURCE_NATIVE)
+        if (tally_at(snapshot, i)->awaits_listing)
+            timeline_repeat(timeline, sites_at(sites, i));
+        else if (sites_at(sites, i)->origin.source == SOURCE_NATIVE)
             timeline_set(timeline, sites_at(sites, i), &tally_at(snapshot, i)->alive,
                          departed(tally_at(snapshot, i)));
     }

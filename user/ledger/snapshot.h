@@ -88,6 +88,7 @@ struct tally {
     struct estimate surveyed;          /* those samples that the latest survey reached */
     double unlucky_variance;           /* of `live`, from objects that were thinned away; part of `alive` */
     bool estimated;                    /* sampled, or thinned */
+    bool awaits_listing; /* an old collection may have unloaded some classes: until then they are unknown */
     bool top_frame_guessed; /* for some objects: compiled code has no exact position at the probe */
 };
 

@@ -201,12 +201,16 @@ static void count_handles(const struct counting *counting)
         if (site == NO_SITE)
             continue;
         if (key->space == SPACE_CLASS && handle->id > sweeps_last_examined_class(census->sweeps) &&
-            handle->id <= counting->last_examined_id)
-            tally_of(counting->snapshot->tallies, site)->unknown += handle->parts;
-        else
+            handle->id <= counting->last_examined_id) {
+            struct tally *tally = tally_of(counting->snapshot->tallies, site);
+
+            tally->unknown += handle->parts;
+            tally->awaits_listing = true;
+        } else {
             count_survivor(counting, &entry,
                            (struct weight){handle->parts, handle_bytes(handle), handle->bytes}, site, false,
                            NULL);
+        }
     }
 }
 
