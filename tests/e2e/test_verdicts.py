@@ -13,6 +13,7 @@ from harness.jdk import COLLECTORS, VERSIONS
 from harness.jvm import workload_classes
 from harness.tracer import read_report, run_tracer
 from reports import account, describe, passes_through, suspects
+from scenarios import ATTEMPTS
 
 RUNS = int(os.environ.get("VERDICT_RUNS", 3))
 SECONDS = 30
@@ -166,6 +167,21 @@ def test_a_few_seconds_of_modest_growth_may_be_a_warm_up(trace_service, capture,
 
     assert_healthy(report)
     assert report["summary"].startswith("Unconfirmed growth: static workloads.Leaks.responses")
+
+
+def test_what_was_made_at_once_between_the_first_two_surveys_does_not_grow(start_jvm, attach):
+    for _ in range(ATTEMPTS):
+        jvm = start_jvm()
+        tracer = attach(jvm, "-i", "100ms")
+        tracer.await_interim_report(lambda report: report["surveys"] >= 1)
+        jvm.call("Resources.keep", 0, 77)
+        report = tracer.await_interim_report(
+            lambda report: any(site["live"] == 77 and site["holder"] for site in report["sites"]))
+        if report["surveys"] == 2:
+            break
+
+    assert report["surveys"] == 2
+    assert all(site["verdict"] == "ok" for site in report["sites"]), report["summary"]
 
 
 @pytest.fixture

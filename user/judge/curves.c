@@ -28,7 +28,7 @@ struct standard curves_gauge_standard(double patience_s, double floor)
                              .may_level_off = true};
 }
 
-static struct moment last_moment(const struct jvm_report *jvm, enum examiner examiner)
+struct moment curves_last_moment(const struct jvm_report *jvm, enum examiner examiner)
 {
     guint count = jvm->moments[examiner]->len;
 
@@ -39,7 +39,8 @@ static struct moment last_moment(const struct jvm_report *jvm, enum examiner exa
  */
 static double time_by_work(const struct jvm_report *jvm)
 {
-    struct moment survey = last_moment(jvm, BY_SURVEY), collection = last_moment(jvm, BY_COLLECTION);
+    struct moment survey = curves_last_moment(jvm, BY_SURVEY),
+                  collection = curves_last_moment(jvm, BY_COLLECTION);
     double worked_s =
         survey.time_s * ((double)collection.allocated_bytes / (double)MAX(survey.allocated_bytes, 1) - 1);
 
@@ -155,7 +156,7 @@ double curves_largest_heap_rise(const struct jvm_report *jvm, guint first)
 double curves_heap_level_since_s(const struct jvm_report *jvm, double bytes_per_s)
 {
     const struct moment *moments = curves_moments(jvm, BY_COLLECTION);
-    struct moment last = last_moment(jvm, BY_COLLECTION);
+    struct moment last = curves_last_moment(jvm, BY_COLLECTION);
     guint count = jvm->moments[BY_COLLECTION]->len;
     double since_s = INFINITY, spread = 0;
 

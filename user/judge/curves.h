@@ -34,6 +34,9 @@ double curves_heap_level_since_s(const struct jvm_report *jvm, double bytes_per_
 /* The last one at or before this time, or else the first. There must be one. */
 guint curves_moment_at(const struct jvm_report *jvm, enum examiner examiner, double time_s);
 
+/* All zeroes if there is none. */
+struct moment curves_last_moment(const struct jvm_report *jvm, enum examiner examiner);
+
 static inline const struct moment *curves_moments(const struct jvm_report *jvm, enum examiner examiner)
 {
     return (const struct moment *)jvm->moments[examiner]->data;

@@ -22,6 +22,7 @@
 /* A stack with this many entries' worth of evidence, that has since gained under this share, is level. */
 #define LEVEL_ENTRIES 10
 #define LEVEL_GAIN 0.25
+#define STEP_SHARE 0.25 /* of the time between two examinations */
 #define EXHAUSTION_MATTERS_S (15 * 60)
 
 struct member {
@@ -168,6 +169,27 @@ static bool only_passes_through(const struct trial *trial, const struct member *
             (trial->row && handles_are_all_new(trial->jvm, member->site, growing_s)));
 }
 
+/* Two examinations cannot tell a step from a slope. Where a survey found every object, their births can. */
+static bool rose_in_one_step(const struct trial *trial, const struct site_report *site,
+                             const struct ruling *ruling)
+{
+    double first_born_s = INFINITY, last_born_s = 0;
+
+    if (trial->last > 1 || trial->row || site->tally.estimated || !site->keepings ||
+        curves_last_moment(trial->jvm, BY_SURVEY).time_s <
+            curves_last_moment(trial->jvm, trial->examiner).time_s)
+        return false;
+    for (guint i = 0; i < site->keepings->len; i++) {
+        const struct keeping *keeping = &g_array_index(site->keepings, struct keeping, i);
+
+        if (keeping->held.bytes_variance > 0)
+            return false;
+        first_born_s = MIN(first_born_s, keeping->first_born_s);
+        last_born_s = MAX(last_born_s, keeping->last_born_s);
+    }
+    return last_born_s - MAX(first_born_s, ruling->since_s) < STEP_SHARE * ruling->seconds;
+}
+
 static void blame(struct trial *trial, const struct ruling *ruling, struct member *members, guint count,
                   const struct level *pool)
 {
@@ -184,7 +206,7 @@ static void blame(struct trial *trial, const struct ruling *ruling, struct membe
         double factor;
 
         if (member->left_out || growth.bytes_per_s <= 0 || was_cleared_by_holder(site, holder) ||
-            only_passes_through(trial, member, ruling->seconds))
+            only_passes_through(trial, member, ruling->seconds) || rose_in_one_step(trial, site, ruling))
             continue;
         if (has_holder)
             own = hear_holder(trial, holder, *ruling, growth.bytes_per_s * sure_share(ruling));
