@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "judge/backlog.h"
+#include "judge/trend.h"
 
 static struct trend trend_of_queue(const struct series *length, const struct series *finalized)
 {
@@ -157,6 +158,19 @@ static void test_an_overloaded_finalizer_always_shows_growth(G_GNUC_UNUSED void 
     }
 }
 
+static void test_one_step_of_work_makes_no_leak_of_a_cache_that_has_filled(G_GNUC_UNUSED void **state)
+{
+    static const double BLOCKS[] = {0,    0,    2100, 9800, 9400,  7200,  9300,
+                                    7100, 7500, 8100, 9300, 10400, 11600, 10500};
+    struct standard standard = {
+        .patience_s = 10, .longest_patience_s = 600, .fewest_rises = 3, .may_level_off = true};
+    struct reading readings[G_N_ELEMENTS(BLOCKS)];
+
+    for (guint i = 0; i < G_N_ELEMENTS(readings); i++)
+        readings[i] = (struct reading){4 * i, i < 3 ? 0 : 40, .value = BLOCKS[i]};
+    assert_int_not_equal(trend_judge(readings, G_N_ELEMENTS(readings), &standard).verdict, VERDICT_LEAK);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -166,6 +180,7 @@ int main(void)
         cmocka_unit_test(test_growth_is_found_after_a_long_plateau),
         cmocka_unit_test(test_a_finalizer_that_keeps_up_never_shows_growth),
         cmocka_unit_test(test_an_overloaded_finalizer_always_shows_growth),
+        cmocka_unit_test(test_one_step_of_work_makes_no_leak_of_a_cache_that_has_filled),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

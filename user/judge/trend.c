@@ -14,6 +14,7 @@
 /* So much growth needs no patience: of the room that is left, or once it is over, in floors. */
 #define TELLING_SHARE 0.1
 #define TELLING_FLOORS 20
+#define LARGEST_STEP_OF_WORK 0.75
 #define READINGS_PER_OUTLIER 8
 
 enum axis {
@@ -231,13 +232,25 @@ static bool used_up_the_room(const struct stretch *stretch)
            trend_is_telling(standard, stretch->rise);
 }
 
+/* A program that allocates next to nothing has its work counted in a step or two, along which any rise is a
+ * straight line. */
+static bool work_came_at_once(const struct stretch *stretch, double work)
+{
+    double largest = 0;
+
+    for (guint i = stretch->first; i < stretch->top; i++)
+        largest =
+            MAX(largest, place_of(stretch->curve, BY_WORK, i + 1) - place_of(stretch->curve, BY_WORK, i));
+    return stretch->knot_count > 2 && largest > LARGEST_STEP_OF_WORK * work;
+}
+
 /* A cache that allocates only when it misses keeps pace with that work until it is full. So where the growth
  * is most of the work, only a sudden stop is the load's. */
 static enum shape shape_by_work(const struct stretch *stretch)
 {
     const struct curve *curve = stretch->curve;
     double work = place_of(curve, BY_WORK, stretch->top) - place_of(curve, BY_WORK, stretch->first);
-    enum shape shape = shape_on(stretch, BY_WORK);
+    enum shape shape = work_came_at_once(stretch, work) ? SHAPE_LEVEL : shape_on(stretch, BY_WORK);
 
     return curve->standard->works_in_bytes && 2 * stretch->rise > work && !used_up_the_room(stretch)
                ? MAX(shape, shape_until(stretch, BY_CLOCK, time_at(curve, stretch->top)))
