@@ -172,6 +172,23 @@ def test_a_leak_too_late_in_each_burst_for_shifts_is_blamed_on_nothing_else(star
 
 
 @pytest.mark.sweep
+def test_a_full_cache_that_turns_over_in_bursts_is_never_blamed_for_the_leak_behind_it(start, attach):
+    jvm, size = start("-Xmx256m"), 5000
+    jvm.call("Outside.leakAfterTurning", size, 2000)
+
+    def has_lasted(report):
+        blamed = [site for site in suspects(report) if site["source"] == "native"]
+        assert all(passes_through(site, OUTSIDE, "guilty") for site in blamed), describe(blamed)
+        return report["duration_seconds"] > 55
+
+    report = attach(jvm, "-i", "2s").await_interim_report(has_lasted)
+    cache = max((site for site in report["sites"] if site["source"] == "native"), key=lambda site: site["freed"])
+
+    assert "native_memory" in leaking(report) and report["lost"]["armed_rested"] > 10
+    assert not cache["exact"] and cache["live"] - 2 * cache["live_margin"] <= size
+
+
+@pytest.mark.sweep
 def test_a_leak_at_the_start_of_each_burst_is_named_with_its_line(start, attach):
     jvm = start("-Xmx256m")
     jvm.call("Outside.leakEarlyInBursts")

@@ -71,13 +71,17 @@ static void test_loaders_that_await_a_listing_keep_their_level(void **state)
     g_free(origin.stack.frames);
     *scene_tally(scene, site) = (struct tally){.live = 40, .alive = {40, 40, 4000}};
     scene_record(scene, 1);
-    *scene_tally(scene, site) = (struct tally){.unknown = 50, .awaits_listing = true};
+    *scene_tally(scene, site) = (struct tally){.unknown = 50, .unlisted = {50, 50, 5000}};
     scene_record(scene, 2);
     *scene_tally(scene, site) = (struct tally){.live = 30, .freed = 30, .alive = {30, 30, 3000}};
     scene_record(scene, 3);
+    *scene_tally(scene, site) = (struct tally){
+        .live = 70, .freed = 30, .unknown = 1, .alive = {70, 70, 7000}, .unlisted = {1, 1, 100}};
+    scene_record(scene, 4);
     levels = ranked(scene_judge(scene), 0)->levels[BY_READING];
     assert_int_equal(g_array_index(levels, struct level, 1).objects, 40);
     assert_int_equal(g_array_index(levels, struct level, 2).objects, 30);
+    assert_int_equal(g_array_index(levels, struct level, 3).objects, 70);
 }
 
 static struct origin descriptor_made_in(const struct frame **frame)

@@ -161,6 +161,22 @@ public final class Outside {
         });
     }
 
+    /** Every two seconds, replaces so many entries of a full cache, and then leaks. */
+    public static void leakAfterTurning(int size, int turned) {
+        Closeable[] cache = new Closeable[size];
+        Random random = new Random(1);
+        for (int i = 0; i < size; i++) cache[i] = block(PAGE_BYTES);
+        repeat(() -> {
+            for (int i = 0; i < turned; i++) {
+                int place = random.nextInt(size);
+                cache[place].close();
+                cache[place] = block(PAGE_BYTES);
+            }
+            keep("malloc", 30);
+            Thread.sleep(2000);
+        });
+    }
+
     /** Each burst begins with the leak. */
     public static void leakEarlyInBursts() {
         repeat(() -> {

@@ -176,16 +176,27 @@ static void record_collection(struct examinations *examinations, const struct si
     record_registered(examinations, &snapshot->queue, unexamined, &latest->totals[TOTAL_FINALIZABLE]);
 }
 
+/* After an old collection some classes await a listing. They count for as much as keeps the level. */
+static void record_handles(struct timeline *timeline, const struct site *site, const struct tally *tally)
+{
+    const struct level *levels = timeline_levels(timeline, site);
+    double missing =
+        levels && timeline->length > 1 ? levels[timeline->length - 2].objects - tally->alive.objects : 0;
+    double share = tally->unlisted.entries ? CLAMP(missing / tally->unlisted.objects, 0, 1) : 0;
+    struct estimate held = estimate_part(&tally->unlisted, share);
+
+    estimate_add(&held, &tally->alive);
+    timeline_set(timeline, site, &held,
+                 departed(tally) - MIN((uint64_t)tally->unlisted.objects, tally->unknown));
+}
+
 static void record_reading(struct timeline *timeline, const struct sites *sites,
                            const struct snapshot *snapshot)
 {
     timeline_advance(timeline, snapshot, snapshot->time_s);
     for (guint i = 0; i < count_tallies(sites, snapshot); i++) {
-        if (tally_at(snapshot, i)->awaits_listing)
-            timeline_repeat(timeline, sites_at(sites, i));
-        else if (sites_at(sites, i)->origin.source == SOURCE_NATIVE)
-            timeline_set(timeline, sites_at(sites, i), &tally_at(snapshot, i)->alive,
-                         departed(tally_at(snapshot, i)));
+        if (sites_at(sites, i)->origin.source == SOURCE_NATIVE)
+            record_handles(timeline, sites_at(sites, i), tally_at(snapshot, i));
     }
 }
 

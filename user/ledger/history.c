@@ -70,6 +70,13 @@ void estimate_add(struct estimate *total, const struct estimate *part)
     total->bytes_variance += part->bytes_variance;
 }
 
+struct estimate estimate_part(const struct estimate *whole, double share)
+{
+    return (struct estimate){(uint64_t)ceil((double)whole->entries * share), whole->objects * share,
+                             whole->bytes * share, whole->objects_variance * share,
+                             whole->bytes_variance * share};
+}
+
 void tally_add(struct tally *total, const struct tally *part)
 {
     total->live += part->live;

@@ -47,6 +47,7 @@ uint64_t history_collections_since(const struct history *history, double time_s)
 uint64_t tally_created(const struct tally *tally);
 bool tally_holds_nothing(const struct tally *tally);
 void estimate_add(struct estimate *total, const struct estimate *part);
+struct estimate estimate_part(const struct estimate *whole, double share);
 void tally_add(struct tally *total, const struct tally *part);
 
 /* Its live objects, less those that are too young to tell from garbage. */

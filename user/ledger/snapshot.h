@@ -86,9 +86,9 @@ struct tally {
     struct estimate alive;             /* behind the other live ones */
     struct estimate survivors;         /* those of them that the latest old collection could have freed */
     struct estimate surveyed;          /* those samples that the latest survey reached */
+    struct estimate unlisted;          /* behind those unknown classes that the next listing will settle */
     double unlucky_variance;           /* of `live`, from objects that were thinned away; part of `alive` */
     bool estimated;                    /* sampled, or thinned */
-    bool awaits_listing; /* an old collection may have unloaded some classes: until then they are unknown */
     bool top_frame_guessed; /* for some objects: compiled code has no exact position at the probe */
 };
 

@@ -118,16 +118,6 @@ void timeline_set(struct timeline *timeline, gconstpointer key, const struct est
     curve->departed = departed;
 }
 
-void timeline_repeat(struct timeline *timeline, gconstpointer key)
-{
-    struct curve *curve = g_hash_table_lookup(timeline->curves, key);
-
-    if (curve && timeline->length > 1) {
-        curve->levels[timeline->length - 1] = curve->levels[timeline->length - 2];
-        curve->levels[timeline->length - 1].gone = 0;
-    }
-}
-
 void timeline_add_exactly(struct timeline *timeline, gconstpointer key, struct amount amount)
 {
     struct level *level = &curve_of(timeline, key)->levels[timeline->length - 1];

@@ -54,8 +54,6 @@ struct moment *timeline_advance(struct timeline *timeline, const struct snapshot
  * live. */
 void timeline_set(struct timeline *timeline, gconstpointer key, const struct estimate *held,
                   uint64_t departed);
-/* For a moment at which it could not be counted. */
-void timeline_repeat(struct timeline *timeline, gconstpointer key);
 void timeline_add_exactly(struct timeline *timeline, gconstpointer key, struct amount amount);
 
 /* Gives `heir` the earlier levels of `key`, if most of the one has just appeared and most of the other has

@@ -1,5 +1,8 @@
 #include "trace/census.h"
 
+#include <math.h>
+
+#include "base/hash.h"
 #include "ledger/history.h"
 #include "trace/budget/crews.h"
 #include "trace/epoch.h"
@@ -7,6 +10,7 @@
 #include "trace/survey/keepings.h"
 
 #define TICKS_PER_S (1e9 / TICK_NS)
+#define PACE_ERROR 0.5 /* the standard error of what a shift makes of a rest, as a share of that */
 
 static const enum loss loss_of[KERNEL_LOSS_COUNT] = {
     [KERNEL_LOSS_TABLE_FULL] = LOSS_TABLE_FULL,
@@ -184,8 +188,33 @@ static void count_entry(void *context, const struct entry *entry)
     }
 }
 
+/* What one more part adds to the variance of a sum whose parts all err alike. */
+static double add_guess(double *sum, double part)
+{
+    double before = *sum;
+
+    *sum += part;
+    return pow(PACE_ERROR, 2) * (pow(*sum, 2) - pow(before, 2));
+}
+
+/* The handles of one shift all owe their weight to one guess at the pace of the rest before it. `guesses` has
+ * a struct estimate for each site and second of birth. */
+static void add_error_of_shift(GHashTable *guesses, struct tally *tally, int site,
+                               const struct handle *handle)
+{
+    gpointer key = GSIZE_TO_POINTER((uint64_t)site << 32 | (uint32_t)(handle->born_tick / TICKS_PER_S));
+    struct estimate *guess = g_hash_table_lookup(guesses, key);
+    double unseen = (double)handle->parts / OBJECT_PARTS - 1;
+
+    if (!guess)
+        g_hash_table_insert(guesses, key, guess = g_new0(struct estimate, 1));
+    tally->alive.objects_variance += add_guess(&guess->objects, unseen);
+    tally->alive.bytes_variance += add_guess(&guess->bytes, unseen * (double)handle->bytes);
+}
+
 static void count_handles(const struct counting *counting)
 {
+    g_autoptr(GHashTable) guesses = g_hash_table_new_full(hash_number, NULL, NULL, g_free);
     const struct census *census = counting->census;
     const struct handles *handles = census->handles;
 
@@ -197,20 +226,21 @@ static void count_handles(const struct counting *counting)
                               .id = handle->id,
                               .thread_key = sweeps_thread_key(census->sweeps, census->threads, key, handle),
                               .born_tick = handle->born_tick};
+        struct weight weight = {handle->parts, handle_bytes(handle), handle->bytes};
+        struct tally *tally;
 
         if (site == NO_SITE)
             continue;
+        tally = tally_of(counting->snapshot->tallies, site);
         if (key->space == SPACE_CLASS && handle->id > sweeps_last_examined_class(census->sweeps) &&
             handle->id <= counting->last_examined_id) {
-            struct tally *tally = tally_of(counting->snapshot->tallies, site);
-
             tally->unknown += handle->parts;
-            tally->awaits_listing = true;
-        } else {
-            count_survivor(counting, &entry,
-                           (struct weight){handle->parts, handle_bytes(handle), handle->bytes}, site, false,
-                           NULL);
+            add_to_estimate(&tally->unlisted, weight);
+            continue;
         }
+        count_survivor(counting, &entry, weight, site, false, NULL);
+        if (handle->parts > OBJECT_PARTS)
+            add_error_of_shift(guesses, tally, site, handle);
     }
 }
 
