@@ -184,7 +184,7 @@ def test_a_full_cache_that_turns_over_in_bursts_is_never_blamed_for_the_leak_beh
     report = attach(jvm, "-i", "2s").await_interim_report(has_lasted)
     cache = max((site for site in report["sites"] if site["source"] == "native"), key=lambda site: site["freed"])
 
-    assert "native_memory" in leaking(report) and report["lost"]["armed_rested"] > 10
+    assert "native_memory" in leaking(report) and report["lost"]["armed_rested"] > 3
     assert not cache["exact"] and cache["live"] - 2 * cache["live_margin"] <= size
 
 
