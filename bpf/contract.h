@@ -380,7 +380,7 @@ struct meter {
     __u64 shift_at_ns, first_hit_ns;
     /* A shift makes up for the rest before it while it spends its quota, but not after `makes_up_until_ns`.
      */
-    __u64 quota_from_ns, quota_ns, makes_up_until_ns;
+    __u64 quota_from_ns, quota_ns, makes_up_until_ns, rest_ns;
     __u32 stretch;      /* that rest's length, in STRETCH_PARTS of a shift's */
     __u32 rests, shift; /* count the starts and the ends of rests */
     __u32 phase;

@@ -126,6 +126,13 @@ __noinline int add_handle(const struct acquisition *acquired, struct entry *entr
     return 0;
 }
 
+/* The stretch is planned for a shift as busy as the last. One that lasts longer has less to make up for. */
+static __always_inline __u64 weigh_by_time(const struct meter *meter, __u64 now_ns)
+{
+    return min_u64(stretched(meter, OBJECT_PARTS, now_ns),
+                   OBJECT_PARTS + OBJECT_PARTS * meter->rest_ns / max_u64(now_ns - meter->shift_at_ns, 1));
+}
+
 /* A thread has no room to keep its pace in every space, so time serves for the armed ones. */
 static __always_inline __u64 weigh_handle(struct thread_state *mine, __u64 space, __u64 now_ns)
 {
@@ -133,7 +140,7 @@ static __always_inline __u64 weigh_handle(struct thread_state *mine, __u64 space
 
     barrier_var(space);
     if (space >= FIRST_ARMED_SPACE)
-        return stretched(meter_of(crew), OBJECT_PARTS, now_ns);
+        return weigh_by_time(meter_of(crew), now_ns);
     return weigh_capture(&mine->handles[space], crew, mine->walker.thread, now_ns);
 }
 

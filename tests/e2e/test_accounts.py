@@ -109,6 +109,7 @@ def test_one_rest_does_not_drown_a_leak_of_large_blocks_in_its_margin(start, att
     assert suspects(report) and all(passes_through(site, OUTSIDE, "guilty") for site in suspects(report))
     assert not any(site["exact"] for site in leaked(report))
     assert sum(site["live_margin"] for site in leaked(report)) < sum(site["live"] for site in leaked(report)) / 8
+    assert sum(site["live"] - site["live_margin"] for site in leaked(report)) <= jvm.call("Outside.kept")
 
 
 @pytest.mark.sweep

@@ -155,6 +155,7 @@ static void plan_making_up(struct steward *steward, enum crew crew)
     meter->stretch = lround(MIN(stretch, LONGEST_STRETCH) * STRETCH_PARTS);
     if (needed->makes_up_until_ns == until_ns)
         meter->stretch = MAX(meter->stretch, needed->stretch);
+    meter->rest_ns = in_ns(steward->reviewed_s - shift->marked_s);
     meter->quota_from_ns = meter->spent_ns;
     meter->quota_ns = in_ns(quota_s);
     meter->makes_up_until_ns = until_ns;
